@@ -37,6 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     atexit.register(gc.freeze)
     try:
+        _import_msgspec_quickly()
         options = _parse(list(sys.argv[1:] if arguments is None else arguments))
         status: int = options.execute(options)
         if sys.stdout:
@@ -50,6 +51,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python complains when it flushes at exit
         return _BROKEN_PIPE_STATUS
+
+
+def _import_msgspec_quickly() -> None:
+    """It prefers typing_extensions, which has nothing that it needs here, and takes a sixth of a run's start."""
+    if "typing_extensions" not in sys.modules:
+        sys.modules["typing_extensions"] = None  # type: ignore[assignment]
+        try:
+            importlib.import_module("msgspec")
+        finally:
+            del sys.modules["typing_extensions"]
 
 
 def _parse(arguments: list[str]) -> argparse.Namespace:

@@ -38,7 +38,14 @@ _Levels = dict[int, dict[int, list[Level]]]  # by the journal's metric and stack
 @functools.lru_cache(maxsize=1 << 16)
 def resolve_file(folder: str, name: str) -> str:
     """A code object's file name as a real path. Names such as `<string>` stay as they are."""
-    return name if name.startswith("<") else real_path(os.path.join(folder, name))
+    if name.startswith("<"):
+        return name
+    parent, last = os.path.split(os.path.join(folder, name))
+    path = os.path.join(_real_folder(parent), last)  # files are many, and share few folders
+    return real_path(path) if os.sep != "/" or last in ("", ".", "..") or os.path.islink(path) else path
+
+
+_real_folder = functools.lru_cache(maxsize=1 << 12)(real_path)
 
 
 class Assembler:

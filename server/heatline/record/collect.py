@@ -3,7 +3,6 @@
 import signal
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 
 import msgspec
 
@@ -34,13 +33,12 @@ class Plan(msgspec.Struct, kw_only=True):
     pid: int | None = None
 
 
-@dataclass(frozen=True)
-class Ending:
+class Ending(msgspec.Struct, frozen=True):
     """What the owner saw."""
 
     wall_s: float
     status: int  # as `os.waitstatus_to_exitcode` gives it: negative for a signal
-    watched: Mapping[int, Watched] = field(default_factory=dict)
+    watched: Mapping[int, Watched] = {}
 
     @property
     def exit_code(self) -> int:

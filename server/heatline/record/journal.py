@@ -5,9 +5,8 @@
 
 import enum
 import struct
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from heatline.agent.recorder import FIELD_SEPARATOR
 from heatline.profiles.metrics import Metric
@@ -82,8 +81,7 @@ class _Table(enum.Enum):
     ODD_CELLS = 9, "<IHBBIIqq"
 
 
-@dataclass(frozen=True)
-class Description:
+class Description(NamedTuple):
     """What the agent said about its process. The child of a fork repeats its parent's."""
 
     agent_pid: int
@@ -95,8 +93,7 @@ class Description:
     package_folders: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Journal:
+class Journal(NamedTuple):
     pid: int
     parent_pid: int
     description: Description

@@ -1,24 +1,20 @@
 """Watch the program's processes from outside: their resident size, and those that are not being recorded."""
 
-import contextlib
 import os
 import time
-from typing import TYPE_CHECKING
 
 import msgspec
 
 from heatline.agent.ray_driver import APART_SUFFIX
 from heatline.record import journal as journals
+from heatline.record.processes import all_pids, look_at
 from heatline.record.runfolder import RunFolder
-
-if TYPE_CHECKING:
-    import psutil
 
 _MOST_POINTS = 512
 
 
 class Watched(msgspec.Struct):
-    process: "psutil.Process"
+    started: float
     name: str = ""
     is_gone: bool = False
     cpu_s: float = 0
@@ -28,14 +24,12 @@ class Watched(msgspec.Struct):
 
 
 class Monitor:
-    """psutil is imported at the first poll, which a program that ends at once never gets to."""
-
     def __init__(self, folder: RunFolder, pid: int, started_ns: int) -> None:
         self.watched: dict[int, Watched] = {}
         self._folder = folder
         self._pid = pid
         self._started_ns = started_ns
-        self._known_pids = _all_pids() - {pid}
+        self._known_pids = all_pids() - {pid}
 
     @property
     def elapsed_s(self) -> float:
@@ -52,14 +46,12 @@ class Monitor:
     def poll(self) -> None:
         self._find_new_processes()
         now = self.elapsed_s
-        for watched in self.watched.values():
+        for pid, watched in self.watched.items():
             if not watched.is_gone:
-                _measure(watched, now)
+                _measure(pid, watched, now)
 
     def _find_new_processes(self) -> None:
-        import psutil
-
-        pids = _all_pids()
+        pids = all_pids()
         new_pids, self._known_pids = pids - self._known_pids, pids
         # A journal also tells of a daemon, which has left the tree of processes.
         recorded = set(map(journals.pid_of, self._folder.journals()))
@@ -67,10 +59,9 @@ class Monitor:
         for pid in apart:
             self.watched.pop(pid, None)
         for pid in sorted((new_pids | recorded) - self.watched.keys() - apart):
-            with contextlib.suppress(psutil.Error):
-                process = psutil.Process(pid)
-                if pid == self._pid or pid in recorded or process.ppid() in self.watched:
-                    self.watched[pid] = Watched(process, first_seen_s=self.elapsed_s)
+            seen = look_at(pid)
+            if seen and (pid == self._pid or pid in recorded or seen.parent_pid in self.watched):
+                self.watched[pid] = Watched(seen.started, first_seen_s=self.elapsed_s)
 
     def _apart_pids(self) -> set[int]:
         """Ray's daemons: what they start is recorded in another way, or is not the program's."""
@@ -81,28 +72,13 @@ class Monitor:
         return {int(name.removesuffix(APART_SUFFIX)) for name in names if name.endswith(APART_SUFFIX)}
 
 
-def _all_pids() -> set[int]:
-    try:
-        return {int(name) for name in os.listdir("/proc") if name.isdigit()}
-    except OSError:  # macOS and Windows
-        import psutil
-
-        return set(psutil.pids())
-
-
-def _measure(watched: Watched, now: float) -> None:
-    import psutil
-
-    try:
-        with watched.process.oneshot():
-            size, times, name = watched.process.memory_info().rss, watched.process.cpu_times(), watched.process.name()
-    except psutil.Error:
-        size = 0
-    if not size:  # it has ended, but may not have been waited for yet
+def _measure(pid: int, watched: Watched, now: float) -> None:
+    seen = look_at(pid)
+    if not seen or seen.started != watched.started or not seen.resident_bytes:
         watched.is_gone = True
         return
-    watched.name, watched.cpu_s, watched.last_seen_s = name, times.user + times.system, now
-    watched.resident.append((round(now, 3), size))
+    watched.name, watched.cpu_s, watched.last_seen_s = seen.name, seen.cpu_s, now
+    watched.resident.append((round(now, 3), seen.resident_bytes))
     if len(watched.resident) > _MOST_POINTS:
         watched.resident = _thin(watched.resident)
 

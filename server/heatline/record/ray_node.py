@@ -215,7 +215,7 @@ class _Packer:
             if (digest := self._digest(journal.description, name, deliveries))
         }
         document = {**facts, "journals": journals, "files": files, "sent_ns": time.monotonic_ns()}
-        deliveries[folder.name] = zlib.compress(json.dumps(document, default=vars, separators=(",", ":")).encode(), 1)
+        deliveries[folder.name] = zlib.compress(json.dumps(document, separators=(",", ":")).encode(), 1)
         return deliveries
 
     def _digest(self, description: Description, name: str, deliveries: dict[str, bytes]) -> str | None:

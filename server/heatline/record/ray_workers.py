@@ -1,7 +1,6 @@
 """Join the deliveries of a Ray job's workers to its driver's profile."""
 
 import collections
-import dataclasses
 import functools
 from collections.abc import Iterator
 
@@ -78,8 +77,7 @@ class _Workers:
         elif delivery.node.id not in self._inbox.notes[delivery.job].swept:
             self._unswept.add(node)
         for journal in delivery.journals:
-            moved = dataclasses.replace(
-                journal,
+            moved = journal._replace(
                 files=[self._name_file(delivery, journal, name) for name in journal.files],
                 started_ns=journal.started_ns + offset_ns,
                 latest_ns=journal.latest_ns + offset_ns,
@@ -140,6 +138,4 @@ def _leave_out_thread(process: Process, thread_id: int | None) -> None:
 
 
 def _outline(journal: Journal) -> Journal:
-    return dataclasses.replace(
-        journal, files=[], functions=[], lines=[], frames=[], stacks=[], held_at_peak=[], cells=[]
-    )
+    return journal._replace(files=[], functions=[], lines=[], frames=[], stacks=[], held_at_peak=[], cells=[])

@@ -10,7 +10,6 @@ from heatline.profiles import storage
 from heatline.profiles.model import Profile
 from heatline.record.collect import Plan, collect
 from heatline.record.live import read_plan
-from heatline.record.ray_job import RayJob
 from heatline.record.runfolder import RunFolder
 
 _KEPT_FOR_S = 7 * 24 * 3600
@@ -31,6 +30,8 @@ def recover(output: Path) -> Profile | None:
             continue
         profile = collect(folder, plan, None)
         if (folder.path / ray_driver.INBOX).is_dir():
+            from heatline.record.ray_job import RayJob
+
             profile = RayJob().finish(folder, profile)
         if not _is_running(plan):
             storage.save(profile, output)
