@@ -3,7 +3,6 @@
 Usage: merge_scale.py [COUNT...]. Each worker is a copy of one real recording, with a host, folder and clock of its own.
 """
 
-import dataclasses
 import json
 import os
 import subprocess
@@ -55,7 +54,7 @@ def write_parts(one: Profile, folder: Path, count: int) -> None:
 
 def write_deliveries(run: RunFolder, count: int) -> int:
     """Returns the size of one."""
-    recorded, inbox = dataclasses.asdict(journal.read(run.journals()[0])), run.path / "ray"
+    recorded, inbox = journal.read(run.journals()[0]), run.path / "ray"
     inbox.mkdir(exist_ok=True)
     (inbox / "job.notes").write_text(json.dumps({"pid": 0}))
     for number in range(count):

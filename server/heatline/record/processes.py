@@ -1,4 +1,4 @@
-"""Look at other processes. Linux's /proc is read directly, since psutil takes longer to import than a run's polls do."""
+"""Look at other processes. On Linux that is done without psutil, whose import takes longer than all of the polls."""
 
 import os
 import sys
