@@ -1,7 +1,10 @@
 """Fill a new profile's tables, so that equal functions, frames and stacks get one number."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from typing import Generic, TypeVar
+
+from msgspec.structs import astuple
 
 from heatline.profiles.model import NO_STACK, Frame, Function, Profile, Stack
 
@@ -29,15 +32,23 @@ class Tables:
         self._stack_numbers: dict[tuple[int, int], int] = {}
 
     def stack(self, stack: Stack) -> int:
-        number = self._stack_numbers.setdefault((stack.parent, stack.frame), len(self._stacks))
-        if number == len(self._stacks):
-            self._stacks.append(stack)
-        return number
+        return self._child((stack.parent, stack.frame))
 
     def stacks(self, tree: Iterable[tuple[int, int]], frames: Sequence[int]) -> list[int]:
         """The numbers of another tree's stacks, each given as its parent and frame there, less its placeholder."""
+        if len(self._stacks) == 1 and len(set(frames)) == len(frames):  # most runs have no other, and nothing to join
+            self._stacks += [Stack(parent, frames[frame]) for parent, frame in tree]
+            return list(range(len(self._stacks)))
         numbers, known = [NO_STACK], self._stack_numbers.get
         for parent, frame in tree:
             key = numbers[parent], frames[frame]
-            numbers.append(known(key) or self.stack(Stack(*key)))
+            numbers.append(known(key) or self._child(key))
         return numbers
+
+    def _child(self, key: tuple[int, int]) -> int:
+        if not self._stack_numbers:
+            self._stack_numbers.update(zip(map(astuple, self._stacks[1:]), itertools.count(1)))
+        number = self._stack_numbers.setdefault(key, len(self._stacks))
+        if number == len(self._stacks):
+            self._stacks.append(Stack(*key))
+        return number

@@ -26,7 +26,7 @@ _HEADER = struct.Struct("<8sI")
 
 def save(profile: Profile, path: Path) -> None:
     """Replace `path` in one step, so that a failed write leaves an earlier profile as it was."""
-    data = _HEADER.pack(_SIGNATURE, FORMAT_VERSION) + zlib.compress(msgspec.json.encode(profile), 3)
+    data = _HEADER.pack(_SIGNATURE, FORMAT_VERSION) + zlib.compress(msgspec.json.encode(profile), 2)
     try:
         write_atomically(path, data)
     except OSError as error:

@@ -261,8 +261,8 @@ def _check(journal: Journal) -> None:
     is_whole = (
         stacks > 0
         and all(file < files and first >= LIBRARY_LINE for _, file, first, _, _ in journal.functions)
-        and all(min(peaks) >= 0 for _, _, _, *peaks in journal.functions)
-        and all(file < files and min(peaks) >= 0 for file, _, *peaks in journal.lines)
+        and all(host >= 0 and device >= 0 for _, _, _, host, device in journal.functions)
+        and all(file < files and host >= 0 and device >= 0 for file, _, host, device in journal.lines)
         and all(function < functions and line < lines for function, line in journal.frames)
         and all(parent < index and frame < frames for index, (parent, frame) in enumerate(journal.stacks[1:], 1))
         and all(role <= Role.MANY for _, role in journal.threads)

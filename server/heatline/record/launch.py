@@ -1,5 +1,7 @@
 """Prepare the environment in which `python script.py` starts the recorder by itself."""
 
+import contextlib
+import importlib.util
 import os
 import shutil
 import time
@@ -24,10 +26,12 @@ def prepare(
     if os.pathsep in str(boot):
         raise HeatlineError(f"the temporary folder {folder.path} has {os.pathsep!r} in its path; set TMPDIR to another")
     (boot / _AGENT_PACKAGE / "portable").mkdir(parents=True)
-    shutil.copyfile(_AGENT / "sitecustomize.py", boot / "sitecustomize.py")
-    portable = [f"portable/{name}" for name in os.listdir(_AGENT / "portable") if name.endswith(".py")]
-    for name in ("__init__.py", "recorder.py", *portable):
-        shutil.copyfile(_AGENT / name, boot / _AGENT_PACKAGE / name)
+    _copy_compiled("sitecustomize.py", boot)
+    for name in ("__init__.py", "recorder.py"):
+        _copy_compiled(name, boot / _AGENT_PACKAGE)
+    for name in os.listdir(_AGENT / "portable"):
+        if name.endswith(".py"):
+            shutil.copyfile(_AGENT / "portable" / name, boot / _AGENT_PACKAGE / "portable" / name)
     options = recorders.options(choice, with_memory=with_memory, with_gpu=with_gpu, rates=rates)
     settings = options, native.library_for_programs(), choice, time.time_ns() - time.monotonic_ns()
     (boot / recorder.SETTINGS_FILE).write_bytes(os.fsencode(recorder.FIELD_SEPARATOR.join(map(str, settings))))
@@ -61,6 +65,15 @@ def add_agents(folder: RunFolder, names: list[str]) -> None:
         shutil.copyfile(_AGENT / "imports.py", boot / "_heatline_imports.py")
         for name in names:
             shutil.copyfile(_AGENT / f"{name}.py", boot / f"_heatline_with_{name}.py")
+
+
+def _copy_compiled(name: str, folder: Path) -> None:
+    """With its bytecode, which a program in the same Python then need not make."""
+    source, copy = str(_AGENT / name), str(folder / name)
+    shutil.copy2(source, copy)
+    with contextlib.suppress(OSError):
+        (folder / "__pycache__").mkdir(exist_ok=True)
+        shutil.copyfile(importlib.util.cache_from_source(source), importlib.util.cache_from_source(copy))
 
 
 def _original_environment() -> dict[str, str]:
