@@ -4,6 +4,7 @@
 #include "cpython/codes.h"
 #include "cpython/interpreter.h"
 #include "journal/intern.h"
+#include "journal/recursion.h"
 
 #define LONGEST_FRAME 128
 #define ALWAYS_LOOKED_UP 3 /* the innermost frames, which tell the kind of time */
@@ -99,12 +100,17 @@ static bool intern_frames(struct walk *walk, size_t count) {
     return true;
 }
 
+/* Close the gaps among the innermost `count` of `interned`. Returns how many are left. */
+static size_t drop_unstarted(struct walk *walk, size_t count) {
+    size_t kept = 0;
+    for (size_t index = 0; index < count; index++)
+        if (walk->interned[index] != NO_RECORD) walk->interned[kept++] = walk->interned[index];
+    return kept;
+}
+
 static uint32_t intern_whole(struct walk *walk) {
     if (!intern_frames(walk, walk->depth)) return NO_RECORD;
-    size_t kept = 0;
-    for (size_t index = 0; index < walk->depth; index++)
-        if (walk->interned[index] != NO_RECORD) walk->interned[kept++] = walk->interned[index];
-    return intern_stack(walk->interned, kept);
+    return intern_stack(walk->interned, drop_unstarted(walk, walk->depth));
 }
 
 static size_t count_known(const struct walk *walk) {
@@ -117,22 +123,29 @@ static size_t count_known(const struct walk *walk) {
     return count;
 }
 
-uint32_t walk_intern(struct walk *walk) {
+static uint32_t intern_as(struct walk *walk, enum stack_use use) {
     if (!intern_has_room(walk->depth)) return intern_whole(walk);
     size_t depth = count_known(walk);
     if (!intern_frames(walk, walk->depth - depth)) return NO_RECORD;
     uint32_t stack = depth ? walk->known[depth - 1].stack : EMPTY_STACK;
     for (; depth < walk->depth; depth++) {
         size_t index = walk->depth - 1 - depth;
-        if (walk->interned[index] != NO_RECORD) stack = intern_child(stack, walk->interned[index]);
+        uint32_t frame = walk->interned[index], child = stack;
+        if (frame != NO_RECORD) child = (use == FOR_SAMPLE ? intern_find_child : intern_child)(stack, frame);
+        if (child == NO_RECORD) break;
+        stack = child;
         walk->known[depth] = (struct known_frame){walk->frames[index].code, walk->frames[index].instruction, stack};
     }
     walk->known_depth = depth ? depth - 1 : 0; /* not the innermost, whose code may not have been readable */
     walk->known_at_deaths = code_deaths;
-    return stack;
+    if (depth == walk->depth) return stack;
+    if (use != FOR_SAMPLE) return NO_RECORD;
+    return recursion_intern(stack, walk->interned, drop_unstarted(walk, walk->depth - depth));
 }
 
-uint32_t capture_stack(uintptr_t thread_state, enum read_method method) {
+uint32_t walk_intern(struct walk *walk) { return intern_as(walk, FOR_EVENT); }
+
+uint32_t capture_stack(uintptr_t thread_state, enum read_method method, enum stack_use use) {
     walk_begin(shared_walk, method);
-    return walk_thread(shared_walk, thread_state) ? walk_intern(shared_walk) : NO_RECORD;
+    return walk_thread(shared_walk, thread_state) ? intern_as(shared_walk, use) : NO_RECORD;
 }

@@ -59,5 +59,10 @@ uint32_t walk_intern(struct walk *walk);
 /* The walk that whoever holds the session's lock may use. */
 extern struct walk *shared_walk;
 
+enum stack_use {
+    FOR_EVENT, /* what is counted in full needs its very own stack */
+    FOR_SAMPLE /* one of many may be charged to a variant of it: see journal/recursion.h */
+};
+
 /* A thread's stack, read into `shared_walk`. */
-uint32_t capture_stack(uintptr_t thread_state, enum read_method method);
+uint32_t capture_stack(uintptr_t thread_state, enum read_method method, enum stack_use use);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/map.h"
+#include "journal/recursion.h"
 
 static struct indexes { struct map text, files, functions, lines, frames, stacks; } indexes;
 
@@ -23,6 +24,7 @@ static uint32_t intern(struct map *index, uint64_t key, enum table table, const 
 
 bool intern_open(void) {
     indexes = (struct indexes){0};
+    recursion_open();
     return intern_text("") == 0 && journal_append(TABLE_STACKS, &(struct stack_record){0}) == EMPTY_STACK;
 }
 
@@ -30,6 +32,7 @@ void intern_close(void) {
     struct map *all[] = {&indexes.text,  &indexes.files,  &indexes.functions,
                          &indexes.lines, &indexes.frames, &indexes.stacks};
     for (size_t index = 0; index < LENGTH(all); index++) map_clear(all[index]);
+    recursion_close();
 }
 
 uint32_t intern_new_visit(void) { return ++visits ? visits : ++visits; }
@@ -74,6 +77,11 @@ uint32_t intern_child(uint32_t parent, uint32_t frame) {
     return intern(&indexes.stacks, pair(parent, frame), TABLE_STACKS, &(struct stack_record){parent, frame});
 }
 
+uint32_t intern_find_child(uint32_t parent, uint32_t frame) {
+    const uint64_t *known = map_find(&indexes.stacks, pair(parent, frame));
+    return known ? (uint32_t)*known : NO_RECORD;
+}
+
 /* Keep only each file's innermost frame. Whatever the scope, the same line owns the cost. */
 static size_t shorten(uint32_t *frames, size_t depth) {
     uint32_t visit = intern_new_visit();
@@ -86,7 +94,7 @@ static size_t shorten(uint32_t *frames, size_t depth) {
     return kept;
 }
 
-/* Recursion through many call sites makes new stacks without end, so whole ones get only part of the table. */
+/* A large program can go on making new stacks, so whole ones get only part of the table. */
 bool intern_has_room(size_t count) {
     return journal->tables[TABLE_STACKS].count + count <= journal_capacity(TABLE_STACKS) / 4;
 }
@@ -94,8 +102,8 @@ bool intern_has_room(size_t count) {
 uint32_t intern_stack(uint32_t *frames, size_t depth) {
     uint32_t stack = EMPTY_STACK;
     size_t left = depth;
-    for (const uint64_t *known; left && (known = map_find(&indexes.stacks, pair(stack, frames[left - 1]))); left--)
-        stack = (uint32_t)*known;
+    for (uint32_t child; left && (child = intern_find_child(stack, frames[left - 1])) != NO_RECORD; left--)
+        stack = child;
     if (left && !intern_has_room(left)) {
         journal_note(PROBLEM_STACKS_SHORTENED);
         left = shorten(frames, depth);

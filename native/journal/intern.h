@@ -16,6 +16,9 @@ uint32_t intern_function(const char *name, const char *file, int first_line);
 uint32_t intern_frame(uint32_t function, uint32_t line);
 uint32_t intern_child(uint32_t parent, uint32_t frame);
 
+/* As `intern_child`, but NO_RECORD if it is new. */
+uint32_t intern_find_child(uint32_t parent, uint32_t frame);
+
 /* Whether that many more stack records may be spent on whole stacks. */
 bool intern_has_room(size_t count);
 

@@ -15,6 +15,7 @@
 
 #define ALIGNMENT 65536 /* the largest page size of any supported machine */
 #define FIRST_BUCKET_NS (4 * MILLISECONDS)
+#define WORTH_RELEASING (128 << 10)
 
 static const struct {
     uint32_t record_size;
@@ -130,6 +131,11 @@ uint32_t journal_extend(enum table table, uint32_t count) {
         reserved[table] = wanted;
     }
     return first;
+}
+
+void journal_release(enum table table) {
+    if (reserved[table] < WORTH_RELEASING) return;
+    if (madvise(RECORDS(char, table), reserved[table], MADV_REMOVE) == 0) reserved[table] = 0;
 }
 
 uint32_t journal_append(enum table table, const void *record) {

@@ -21,6 +21,9 @@ uint32_t journal_extend(enum table table, uint32_t count);
 /* Returns the record's index, or NO_RECORD. */
 uint32_t journal_append(enum table table, const void *record);
 
+/* Give back the disk blocks of a table whose records are no longer needed. */
+void journal_release(enum table table);
+
 uint32_t journal_capacity(enum table table);
 
 static inline void journal_note(enum problem problem) { journal->problems |= problem; }

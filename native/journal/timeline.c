@@ -6,7 +6,7 @@
 /* Buckets double in width when there are too many of them, or too many cells in more than a few. */
 #define MOST_BUCKETS 128
 #define FEW_BUCKETS 32
-#define MANY_CELLS 49152
+#define MANY_CELLS 24576
 
 static struct map cell_index;
 static uint32_t bucket;
@@ -61,6 +61,7 @@ static bool merge_buckets(void) {
         }
     }
     STORE(journal->generation, journal->generation + 1);
+    journal_release(from);
     map_clear(&cell_index);
     cell_index = merged;
     bucket /= 2;

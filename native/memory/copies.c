@@ -41,9 +41,8 @@ static SLOW_PATH void *record(void *result, size_t size) {
     }
     if (weight && PEEK(session.with_memory) && session_enter()) {
         timeline_advance();
-        struct cost cost = origin_of_call();
+        struct cost cost = origin_of_call(exact);
         cost.metric = METRIC_COPY;
-        cost.flags |= exact ? CELL_EXACT : 0;
         cost.weight = weight;
         timeline_add(cost);
         session_leave();

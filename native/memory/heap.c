@@ -62,10 +62,9 @@ static void keep(void *address, size_t size, uint32_t holder, int64_t weight) {
 
 /* Returns the holder for the calling thread's stack. */
 static uint32_t charge(size_t size, int64_t weight, bool for_python) {
-    struct cost cost = origin_of_call();
+    struct cost cost = origin_of_call(size >= ALLOCATION_INTERVAL);
     local.allocation_depth = MIN(shared_walk->depth, UINT16_MAX);
     cost.metric = for_python ? METRIC_ALLOC_PYTHON : METRIC_ALLOC_NATIVE;
-    cost.flags |= size >= ALLOCATION_INTERVAL ? CELL_EXACT : 0;
     cost.weight = weight;
     timeline_add(cost);
     return holder_in(SPACE_HOST, cost.stack);

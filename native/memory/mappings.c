@@ -42,9 +42,8 @@ static uint32_t release(uintptr_t start, size_t size) {
 }
 
 static uint32_t charge(size_t size) {
-    struct cost cost = origin_of_call();
+    struct cost cost = origin_of_call(true);
     cost.metric = METRIC_ALLOC_NATIVE;
-    cost.flags |= CELL_EXACT;
     cost.weight = (int64_t)size;
     timeline_add(cost);
     return holder_in(SPACE_HOST, cost.stack);

@@ -7,12 +7,13 @@
 #include "time/helpers.h"
 #include "time/threads.h"
 
-struct cost origin_of_call(void) {
+struct cost origin_of_call(bool is_exact) {
     const struct thread *thread = threads_own();
-    struct cost cost = {.stack = capture_stack(own_thread_state(), READ_PROBED), .count = 1};
+    uint32_t stack = capture_stack(own_thread_state(), READ_PROBED, is_exact ? FOR_EVENT : FOR_SAMPLE);
+    struct cost cost = {.stack = stack, .flags = is_exact ? CELL_EXACT : 0, .count = 1};
     if (cost.stack == EMPTY_STACK && thread && thread->role == ROLE_LIBRARY) {
         cost.stack = helpers_stack_for_memory();
-        cost.flags = CELL_INFERRED;
+        cost.flags |= CELL_INFERRED;
     }
     if (cost.stack == NO_RECORD) cost.stack = EMPTY_STACK;
     cost.thread = thread ? thread->record : SHARED_THREAD_RECORD;

@@ -1,6 +1,7 @@
 /* The map and the filter against a plain array, and the journal's bounds. Usage: tables FOLDER */
 #include "base/filter.h"
 #include "base/map.h"
+#include "journal/recursion.h"
 #include "recording.h"
 
 static void test_map_and_filter_agree_with_an_array(void) {
@@ -52,6 +53,31 @@ static void test_a_day_long_run_keeps_its_totals_in_bounded_space(void) {
     CHECK(journal->tables[table].count < 70000 && !journal->problems);
 }
 
+static bool has_frame(uint32_t stack, uint32_t frame) {
+    while (stack != EMPTY_STACK && STACKS[stack].frame != frame) stack = STACKS[stack].parent;
+    return stack != EMPTY_STACK;
+}
+
+/* A tree is walked through three call sites. One walk in four also passes a fourth, and a step in the middle of each
+ * goes through a function that is not recursive, another in each half of the run. */
+static void test_variants_of_a_recursion_stay_few_and_keep_its_figures(void) {
+    enum { DEPTH = 30, SAMPLES = 100000 };
+    uint32_t walk = intern_function("walk", "/tree.py", 1), step = intern_function("step", "/tree.py", 10);
+    uint32_t before = journal->tables[TABLE_STACKS].count, early = 0, rare = intern_frame(walk, 4), with_rare = 0;
+    for (int sample = 0; sample < SAMPLES; sample++) {
+        uint32_t frames[DEPTH];
+        for (int depth = 0; depth < DEPTH; depth++) frames[depth] = intern_frame(walk, 1 + random_word() % 3);
+        if (random_word() % 4 == 0) frames[DEPTH / 3] = rare;
+        uint32_t innermost = frames[0], middle = frames[DEPTH / 2] = intern_frame(step, 11 + (sample > SAMPLES / 2));
+        uint32_t stack = recursion_intern(EMPTY_STACK, frames, DEPTH);
+        CHECK(STACKS[stack].frame == innermost && has_frame(stack, middle));
+        with_rare += has_frame(stack, rare);
+        if (sample == SAMPLES / 10) early = journal->tables[TABLE_STACKS].count - before;
+    }
+    CHECK(journal->tables[TABLE_STACKS].count - before < 3 * early && early < 20000 && !journal->problems);
+    CHECK(with_rare > SAMPLES * 0.18 && with_rare < SAMPLES * 0.32);
+}
+
 static void test_endless_new_stacks_are_shortened_but_keep_their_innermost_lines(void) {
     enum { DEPTH = 40 };
     uint32_t own = intern_function("own", "/own.py", 1), library = intern_function("library", "/library.py", 1);
@@ -82,6 +108,7 @@ int main(int count, char **arguments) {
     test_map_and_filter_agree_with_an_array();
     open_recording(arguments[1]);
     test_a_day_long_run_keeps_its_totals_in_bounded_space();
+    test_variants_of_a_recursion_stay_few_and_keep_its_figures();
     test_endless_new_stacks_are_shortened_but_keep_their_innermost_lines();
     test_a_full_journal_ends_the_recording();
     discard_recording();
