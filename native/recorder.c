@@ -62,6 +62,7 @@ static enum heatline_result open_tables(void) {
     timeline_open();
     holders_open();
     heap_open();
+    copies_open();
     gpu_open();
     mappings_reset();
     cpu_open();
@@ -138,6 +139,7 @@ int heatline_start(const char *folder, const char *python_name, const char *desc
     snprintf(settings.description, sizeof settings.description, "%s", description);
     settings.options = options;
     STORE(session.with_memory, options & HEATLINE_WITH_MEMORY);
+    cpu_count_afresh();
     cpu_set_interval(options >> HEATLINE_INTERVAL_SHIFT);
     int window_bits = options >> HEATLINE_WINDOW_SHIFT & 31;
     heap_set_interval(window_bits ? UINT32_C(1) << window_bits : 0);

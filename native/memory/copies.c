@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/pause.h"
 #include "base/session.h"
 #include "memory/origin.h"
 
@@ -9,6 +10,8 @@
  * little, and at most about two thousand samples a second for one that does nothing else. */
 #define SHORTEST_INTERVAL (256 * 1024)
 #define LONGEST_INTERVAL (16 * 1024 * 1024)
+#define SAMPLES_PER_DOUBLING 512 /* of the shortest interval, which so stays a small part of all that was copied */
+#define MOST_DOUBLINGS 3
 #define LONGEST_TINY 16
 #define TOO_SOON_NS (500 * MICROSECONDS)
 #define TOO_LATE_NS (2 * MILLISECONDS)
@@ -16,12 +19,17 @@
 void *__memcpy_chk(void *to, const void *from, size_t size, size_t room);
 void *__memmove_chk(void *to, const void *from, size_t size, size_t room);
 
+static uint64_t samples_taken;
+
+void copies_open(void) { STORE(samples_taken, 0); }
+
 static uint32_t next_interval(uint32_t interval) {
+    uint32_t shortest = SHORTEST_INTERVAL << MIN(PEEK(samples_taken) / SAMPLES_PER_DOUBLING, MOST_DOUBLINGS);
     int64_t now = now_ns(), since = now - local.last_copy_sample_ns;
     local.last_copy_sample_ns = now;
     if (since < TOO_SOON_NS) interval *= 2;
-    for (; since > TOO_LATE_NS && interval > SHORTEST_INTERVAL; since /= 2) interval /= 2;
-    return MIN(MAX(interval, SHORTEST_INTERVAL), LONGEST_INTERVAL);
+    for (; since > TOO_LATE_NS && interval > shortest; since /= 2) interval /= 2;
+    return MIN(MAX(interval, shortest), LONGEST_INTERVAL);
 }
 
 static inline bool is_large(size_t size) {
@@ -45,6 +53,7 @@ static SLOW_PATH void *record(void *result, size_t size) {
         cost.metric = METRIC_COPY;
         cost.weight = weight;
         timeline_add(cost);
+        STORE(samples_taken, samples_taken + !is_paused());
         session_leave();
     }
     return result;

@@ -4,3 +4,5 @@
 #include "hooks/got.h"
 
 extern const struct hook copy_hooks[];
+
+void copies_open(void);

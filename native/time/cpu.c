@@ -25,7 +25,7 @@
 enum clock_kind { CLOCK_TICKED_TOTAL, CLOCK_TICKED_USER, CLOCK_EXACT };
 
 static int64_t chosen_interval_ns; /* or 0 */
-static uint64_t samples_taken;
+static uint64_t own_samples, *samples_taken = &own_samples;
 static char timer_mark; /* its address tells these timers' signals from any other */
 
 /* CPU time of threads that ended before, or soon after, their first sample. The next new thread to be sampled stands
@@ -55,16 +55,23 @@ bool cpu_can_time_threads(void) {
     return timer >= 0 && syscall(SYS_timer_delete, timer) == 0;
 }
 
-void cpu_open(void) {
-    unclaimed_ns = 0;
-    STORE(samples_taken, 0);
+void cpu_open(void) { unclaimed_ns = 0; }
+
+void cpu_count_afresh(void) {
+    static pid_t owner; /* a child that starts a recording of its own leaves its parent's count alone */
+    if (owner != getpid()) {
+        void *page = mmap(NULL, sizeof *samples_taken, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+        STORE(samples_taken, page == MAP_FAILED ? &own_samples : page);
+        owner = getpid();
+    }
+    STORE(*samples_taken, 0);
 }
 
 void cpu_set_interval(int milliseconds) { chosen_interval_ns = milliseconds * MILLISECONDS; }
 
 int64_t cpu_interval_ns(void) {
     if (chosen_interval_ns > 0) return chosen_interval_ns;
-    return PEEK(samples_taken) < PLENTY_OF_SAMPLES ? INTERVAL_NS : LATER_INTERVAL_NS;
+    return PEEK(*samples_taken) < PLENTY_OF_SAMPLES ? INTERVAL_NS : LATER_INTERVAL_NS;
 }
 
 static bool set_timer(int timer, int64_t first_ns, int64_t every_ns) {
@@ -138,7 +145,7 @@ static uint32_t with_library_frame(uint32_t stack, const struct library *library
 }
 
 static void plan_next_sample(struct sampling *sampling, size_t depth) {
-    STORE(samples_taken, samples_taken + !is_paused());
+    __atomic_add_fetch(samples_taken, !is_paused(), __ATOMIC_RELAXED);
     int64_t interval = cpu_interval_ns(), rest = REST_PER_FRAME_NS * (int64_t)depth;
     if (sampling->armed && sampling->interval_ns != interval && set_timer(sampling->timer, interval, interval))
         sampling->interval_ns = interval;

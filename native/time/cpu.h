@@ -16,6 +16,10 @@ bool cpu_can_time_threads(void);
 
 void cpu_open(void);
 
+/* Start the count of samples by which the rate falls. Forked children share it, so that a pool is as cheap to record
+ * as one process. Call it before a session begins. */
+void cpu_count_afresh(void);
+
 /* The CPU time between samples, or 0 for the default. Set it before a session begins. */
 void cpu_set_interval(int milliseconds);
 

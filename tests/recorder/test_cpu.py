@@ -251,3 +251,15 @@ def test_samples_thin_out_in_a_long_run_and_the_figures_stay_right(recorder):
     """)
     assert cpu(run["late"]) == pytest.approx(1.5, abs=0.15)
     assert 85 <= run["late"]["samples"]["cpu"] / 1.5 <= 125
+
+
+@pytest.mark.long
+def test_a_fork_goes_on_at_its_parents_rate_and_its_figures_stay_right(recorder):
+    run = recorder.run("""
+        import os, time
+        while time.thread_time() < 8: sum(range(10_000))
+        if os.fork(): os.wait(); os._exit(0)
+        while time.thread_time() < 1.5: sum(range(10_000))  # @child
+    """)
+    assert cpu(run["child"]) == pytest.approx(1.5, abs=0.15)
+    assert 85 <= run["child"]["samples"]["cpu"] / 1.5 <= 125

@@ -163,6 +163,22 @@ def test_numpy_copies_and_views(recorder, with_numpy):
     assert run.figure("view", "copy_bytes") < 20 * MB
 
 
+def test_samples_of_slow_copying_thin_out_and_the_figures_stay_right(recorder):
+    run = recorder.run("""
+        import time
+        source, target = memoryview(bytes(128 << 10)), memoryview(bytearray(128 << 10))
+        for turn in range(8192):
+            target[:] = source  # @early
+            if turn % 4 == 0: time.sleep(0.001)
+        for turn in range(1024):
+            target[:] = source  # @late
+            time.sleep(0.001)
+    """)
+    assert run["early"]["copy_bytes"] == pytest.approx(1024 * MB, rel=0.03)
+    assert run["late"]["copy_bytes"] == pytest.approx(128 * MB, rel=0.1)
+    assert run["late"]["samples"]["copy"] < 200  # 512 at the shortest distance
+
+
 def test_cpu_only_leaves_memory_unmeasured_not_zero(recorder):
     run = recorder.run("blob = bytes(64 << 20); sum(range(10_000_000))  # @line", "--cpu-only")
     assert run["line"]["native_s"] > 0
