@@ -10,6 +10,7 @@
 /* While no thread blocks or wakes, ticks have nothing to tell, and grow with the length of the calm. */
 #define CALM_PER_TICK 16
 #define SLOWEST_CALM_TICK_NS (4 * MEAN_TICK_NS)
+#define MOST_SLOWNESS 25
 
 /* Ticks may use a 400th of the program's CPU time, a 100th of the time in which it wants none, and a reserve. */
 #define BUSY_TIME_PER_COST 400
@@ -24,7 +25,7 @@ static int64_t around(int64_t mean_ns) { return mean_ns * 3 / 5 + (int64_t)(rand
 /* A process that gets only part of a core, as each of a large pool's workers does, moves slower by as much. */
 static int64_t calm_tick(const struct tick *tick) {
     double slowness = tick->has_runner ? MAX((double)tick->length_ns / (double)(tick->ran_ns + 1), 1) : 1;
-    double stretched = (double)MIN(calm_ns / CALM_PER_TICK, SLOWEST_CALM_TICK_NS) * slowness;
+    double stretched = (double)MIN(calm_ns / CALM_PER_TICK, SLOWEST_CALM_TICK_NS) * MIN(slowness, MOST_SLOWNESS);
     return (int64_t)MIN(stretched, (double)calm_ns);
 }
 
@@ -41,7 +42,7 @@ static int64_t affordable_tick(const struct tick *tick, int64_t cost_ns) {
 int64_t pace_after(const struct tick *tick, int64_t cost_ns) {
     calm_ns = tick->is_eventful ? 0 : calm_ns + tick->length_ns;
     int64_t calm = calm_tick(tick), affordable = affordable_tick(tick, cost_ns);
-    return around(MIN(MAX(MAX(calm, affordable), MEAN_TICK_NS), SLOWEST_TICK_NS));
+    return around(MAX(MAX(calm, MIN(affordable, SLOWEST_TICK_NS)), MEAN_TICK_NS));
 }
 
 int64_t pace_reset(void) {

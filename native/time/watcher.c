@@ -21,7 +21,9 @@
 #endif
 #define UNSHARE_FIRST 2 /* CLOSE_RANGE_UNSHARE */
 
+/* A search of /proc finds the rare threads that no hook saw start. Its cost grows with the number of all threads. */
 #define SEARCH_INTERVAL_NS SECONDS
+#define SEARCH_INTERVAL_PER_THREAD_NS (10 * MILLISECONDS)
 #define STACK_BYTES (1 << 20)
 #define EXIT_PATIENCE_NS (100 * MILLISECONDS)
 
@@ -59,10 +61,10 @@ static void add_found(pid_t tid) {
     session_leave();
 }
 
-static void search_if_due(void) {
+static void search_if_due(size_t thread_count) {
     static int64_t searched_ns;
-    if (!__atomic_exchange_n(&should_search, false, __ATOMIC_ACQ_REL) && now_ns() < searched_ns + SEARCH_INTERVAL_NS)
-        return;
+    int64_t due_ns = searched_ns + MAX(SEARCH_INTERVAL_NS, (int64_t)thread_count * SEARCH_INTERVAL_PER_THREAD_NS);
+    if (!__atomic_exchange_n(&should_search, false, __ATOMIC_ACQ_REL) && now_ns() < due_ns) return;
     searched_ns = now_ns();
     procfs_each_thread(add_found);
     if (!session_enter()) return;
@@ -74,7 +76,7 @@ static void search_if_due(void) {
 
 /* Returns false when there is nothing left to watch. */
 static bool run_tick(struct tick *tick) {
-    search_if_due();
+    search_if_due(tick->thread_count);
     if (python.is_finalizing() || !session_enter()) return false;
     int64_t now = timeline_advance();
     tick->length_ns = now - MAX(last_tick_ns, journal->started_ns);

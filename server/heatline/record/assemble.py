@@ -128,10 +128,11 @@ class Assembler:
     def _name_threads(self, process: Process, journal: Journal) -> None:
         """The recorder cannot see `Thread.name`, so a Python thread is named after the function that it runs."""
         unnamed = {index for index, (_, role) in enumerate(journal.threads) if role == Role.PYTHON}
+        entry_point = functools.cache(self._entry_point)
         for sample in process.samples:
             if not unnamed:
                 return
-            if sample.thread in unnamed and sample.metric != Metric.AWAIT and (name := self._entry_point(sample.stack)):
+            if sample.thread in unnamed and sample.metric != Metric.AWAIT and (name := entry_point(sample.stack)):
                 process.threads[sample.thread].name = name
                 unnamed.remove(sample.thread)
 

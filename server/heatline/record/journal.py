@@ -133,11 +133,12 @@ def read(path: Path) -> Journal:
     raise JournalError("it kept changing while it was read")
 
 
-def read_files(path: Path, skipped: int) -> tuple[Description, list[str]]:
-    """Only the files that have been seen to run, which is far less work than `read`."""
+def read_files(path: Path, skipped: int) -> tuple[Description, list[str]] | None:
+    """Only the files that have been seen to run, which is far less work than `read`. None if there are no more."""
     with path.open("rb", buffering=0) as file:
         first = _Reader(file)
-        paths = first.records(_Table.FILES)[skipped:]
+        if not (paths := first.records(_Table.FILES)[skipped:]):
+            return None
         text = _Reader(file).text()
     return _parse_description(text.at(first.description)), [text.at(offset) for (offset,) in paths]
 

@@ -124,7 +124,9 @@ class Watch:
                     self._keep_sources_of(path)
 
     def _keep_sources_of(self, journal: Path) -> None:
-        description, names = journals.read_files(journal, self._files_seen[journal])
+        if not (news := journals.read_files(journal, self._files_seen[journal])):
+            return
+        description, names = news
         self._files_seen[journal] += len(names)
         library, packages = description.standard_library + os.sep, f"-packages{os.sep}"
         names = [n for n in names if n.endswith(".py") and packages not in n and not n.startswith(library)]
