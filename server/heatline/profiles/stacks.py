@@ -28,15 +28,20 @@ class StackTree:
         """The outermost function below the owner: the library call that it made."""
         self.importing = [False] * size
         """Whether an import is running below the user's innermost line."""
-        for index in range(1, size):
-            parent, frame = self._stacks[index].parent, self.frame(index)
-            if self._in_scope[frame.function]:
-                self.owner[index] = frame
+        files = [function.file for function in profile.functions]
+        imports = [file.startswith(_IMPORT_MACHINERY) for file in files]
+        self._scoped_stacks = []
+        owner, callee, importing = self.owner, self.callee, self.importing
+        for index, stack in enumerate(self._stacks[1:], 1):
+            parent, frame = stack.parent, profile.frames[stack.frame]
+            function = frame.function
+            if self._in_scope[function]:
+                owner[index] = frame
+                self._scoped_stacks.append(index)
             else:
-                self.owner[index] = self.owner[parent]
-                self.callee[index] = frame.function if self.callee[parent] is None else self.callee[parent]
-            file = profile.functions[frame.function].file
-            self.importing[index] = file.startswith(_IMPORT_MACHINERY) or (self.importing[parent] and not own(file))
+                owner[index] = owner[parent]
+                callee[index] = function if callee[parent] is None else callee[parent]
+            importing[index] = imports[function] or (importing[parent] and not own(files[function]))
 
     def frame(self, stack: int) -> Frame:
         return self._profile.frames[self._stacks[stack].frame]
@@ -70,7 +75,8 @@ class StackTree:
         """The stacks at which each key in scope first appears. Their subtrees count a recursion only once."""
         found: dict[Key, list[int]] = collections.defaultdict(list)
         open_keys: set[Key] = set()
-        pending = list(self._children[NO_STACK])
+        children = self._children_towards_scope
+        pending = list(children.get(NO_STACK, ()))
         while pending:
             stack = pending.pop()
             frame = self.frame(abs(stack))
@@ -81,7 +87,7 @@ class StackTree:
                 open_keys.add(key)
                 found[key].append(stack)
                 pending.append(-stack)
-            pending.extend(self._children[stack])
+            pending.extend(children.get(stack, ()))
         return found
 
     def with_descendants(self, stacks: list[int]) -> set[int]:
@@ -97,6 +103,19 @@ class StackTree:
         """Drop each stack that lies on top of another one in the list."""
         nested = self.with_descendants([child for stack in stacks for child in self._children[stack]])
         return [stack for stack in stacks if stack not in nested]
+
+    @functools.cached_property
+    def _children_towards_scope(self) -> dict[int, list[int]]:
+        """The tree without the branches that stay in libraries, which are most of it."""
+        kept = {NO_STACK}
+        for stack in self._scoped_stacks:
+            while stack not in kept:
+                kept.add(stack)
+                stack = self._stacks[stack].parent
+        children: dict[int, list[int]] = {}
+        for stack in sorted(kept - {NO_STACK}):
+            children.setdefault(self._stacks[stack].parent, []).append(stack)
+        return children
 
     @functools.cached_property
     def _children(self) -> list[list[int]]:

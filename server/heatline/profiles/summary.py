@@ -48,7 +48,7 @@ class Summary:
     def totals(self) -> Figures:
         """The whole run, summed over threads and processes. `peak_bytes` is the highest footprint."""
         row = Figures(file="", line=0)
-        self._sum(self._by_stack).fill(row, self.measured, self.profile.wall_s)
+        Costs.sum(list(self._by_line.values())).fill(row, self.measured, self.profile.wall_s)
         row.peak_bytes, row.gpu_peak_bytes = self._memory.peak(), self._gpu.memory.peak()
         self._blank_unmeasured(row)
         return row
@@ -84,7 +84,7 @@ class Summary:
         for (file, number), entries in sorted(self._line_entries.items()):
             row = LineRow(file=file, line=number, text=texts(file).get(number))
             stacks = self._stacks_by_line.get((file, number), [])
-            self._fill(row, stacks, entries)
+            self._fill(row, self._by_line.get((file, number)) or Costs(), stacks, entries)
             if self._memory.processes:
                 self._fill_memory(row)
             self._gpu.fill_line(row, stacks)
@@ -108,7 +108,7 @@ class Summary:
                 continue
             function = self.profile.functions[index]
             row = FunctionRow(name=function.name, file=function.file, line=function.first_line)
-            self._fill(row, stacks[index], entries)
+            self._fill(row, self._sum(stacks[index]), stacks[index], entries)
             row.peak_bytes = self._memory.peak_below(entries, {index})
             row.gpu_peak_bytes = self._gpu.memory.peak_below(entries, {index})
             if self._memory.processes:
@@ -188,8 +188,11 @@ class Summary:
     def _stacks_below(self) -> list[float]:
         return self._tree.subtree_sums(dict.fromkeys(self._by_stack, 1))
 
-    def _fill(self, row: Figures, stacks: list[int], entries: list[int]) -> None:
-        costs = self._sum(stacks)
+    @functools.cached_property
+    def _by_line(self) -> dict[Line | None, Costs]:
+        return {line: self._sum(stacks) for line, stacks in self._stacks_by_line.items()}
+
+    def _fill(self, row: Figures, costs: Costs, stacks: list[int], entries: list[int]) -> None:
         costs.fill(row, self.measured, self.profile.wall_s)
         row.total_s = round(sum(self._cpu_below[stack] for stack in entries), 9)
         if Metric.WAIT in self.measured:
