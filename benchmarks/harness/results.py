@@ -47,21 +47,31 @@ class Results:
     def estimate(self, tool: str, workloads: Sequence[str]) -> Estimate | None:
         """The median, over these workloads, of each one's median.
 
-        A few rounds say little about their own spread, so the margin comes from all runs of plain against plain: it is
-        how far the same estimate moves when each round is disturbed by one of those.
+        A few rounds say little about their own spread, so the margin comes from runs of plain against plain: it is how
+        far the same estimate moves when each round is disturbed by one of those. Some workloads are far noisier than
+        the rest, so it is the wider of two: with the runs of all workloads, and with each workload's own.
         """
-        cells = [ratios for workload in workloads if (ratios := self.ratios(tool, workload))]
+        cells = {workload: ratios for workload in workloads if (ratios := self.ratios(tool, workload))}
         if not cells:
             return None
-        medians = list(map(statistics.median, cells))
-        value = statistics.median(medians)
-        noise = [ratio for each in list(self._ratios) if each[0] == tools.PLAIN for ratio in self.ratios(*each)]
-        if not noise:
+        value = statistics.median(map(statistics.median, cells.values()))
+        noise = {name: own for kind, name in list(self._ratios) if kind == tools.PLAIN and (own := self._noise(name))}
+        if not (pooled := [ratio for own in noise.values() for ratio in own]):
             return Estimate(value, float("nan"))
-        noise += [1 / ratio for ratio in noise]  # either run could have been the first
-        draw = random.Random(0).choices
-        moved = [
-            statistics.median(m * statistics.median(draw(noise, k=len(c))) for m, c in zip(medians, cells, strict=True))
-            for _ in range(_RESAMPLES)
-        ]
-        return Estimate(value, statistics.quantiles((abs(each - value) for each in moved), n=20)[-1])
+        with_pooled = [(ratios, pooled) for ratios in cells.values()]
+        with_own = [(ratios, noise.get(name, pooled)) for name, ratios in cells.items()]
+        return Estimate(value, max(_margin(value, with_pooled), _margin(value, with_own)))
+
+    def _noise(self, workload: str) -> list[float]:
+        """Either of two plain runs could have been the first."""
+        return [each for ratio in self.ratios(tools.PLAIN, workload) for each in (ratio, 1 / ratio)]
+
+
+def _margin(value: float, cells: Sequence[tuple[list[float], list[float]]]) -> float:
+    """Each cell is its rounds, and the noise that may disturb them."""
+    draw, median = random.Random(0).choices, statistics.median
+    moved = (
+        median(median(rounds) * median(draw(noise, k=len(rounds))) for rounds, noise in cells)
+        for _ in range(_RESAMPLES)
+    )
+    return statistics.quantiles((abs(each - value) for each in moved), n=20)[-1]
