@@ -14,18 +14,20 @@ from harness.bench import DEFAULT_FOLDER, Bench
 from harness.results import Results
 
 SIDE_BY_SIDE, IN_TURN = "side-by-side", "in-turn"
+_MOST_SLOWDOWN = 18  # a run that takes longer is taken to hang
 
 
 def measure(bench: Bench, results: Results, options: argparse.Namespace) -> None:
+    limit_s = _MOST_SLOWDOWN * options.seconds
     for done in range(options.rounds):
         for name in options.workloads:
             for tool in (tool for tool in options.tools if results.rounds(tool, name) <= done):
                 program, ratio = workloads.lasting(bench, name, options.seconds, options.core), None
                 try:
                     if options.method == SIDE_BY_SIDE:
-                        ratio = timing.side_by_side(bench, tool, program, options.core)
+                        ratio = timing.side_by_side(bench, tool, program, options.core, limit_s)
                     else:
-                        ratio = timing.in_turn(bench, tool, program, plain_first=done % 2 == 0)
+                        ratio = timing.in_turn(bench, tool, program, limit_s, plain_first=done % 2 == 0)
                     print(f"{name}, {tool}: {ratio:.3f}", file=sys.stderr)
                 except timing.RunFailed as error:
                     print(f"{name}, {tool} failed: {error}", file=sys.stderr)

@@ -78,8 +78,8 @@ class Run:
         return Times(*map(float, figures))
 
 
-def alone(bench: Bench, tool: str, program: list[str], last_line: str = "done") -> Times:
-    with Run(bench, tool, program) as run:
+def alone(bench: Bench, tool: str, program: list[str], last_line: str = "done", limit_s: int = _LIMIT_S) -> Times:
+    with Run(bench, tool, program, limit_s) as run:
         return run.wait(last_line)
 
 
@@ -93,14 +93,18 @@ def pinned(core: int) -> Iterator[None]:
         os.sched_setaffinity(0, cores)
 
 
-def side_by_side(bench: Bench, tool: str, program: list[str], core: int) -> float:
+def side_by_side(bench: Bench, tool: str, program: list[str], core: int, limit_s: int) -> float:
     """The ratio of CPU times while both share one core, so that both meet the same disturbances."""
-    with pinned(core), Run(bench, tools.PLAIN, program) as plain, Run(bench, tool, program) as profiled:
+    with (
+        pinned(core),
+        Run(bench, tools.PLAIN, program, limit_s) as plain,
+        Run(bench, tool, program, limit_s) as profiled,
+    ):
         return profiled.wait().cpu_s / plain.wait().cpu_s
 
 
-def in_turn(bench: Bench, tool: str, program: list[str], *, plain_first: bool) -> float:
+def in_turn(bench: Bench, tool: str, program: list[str], limit_s: int, *, plain_first: bool) -> float:
     """The ratio of elapsed times of two runs, one after the other, which is what a user feels."""
     order = (tools.PLAIN, tool) if plain_first else (tool, tools.PLAIN)
-    first, second = (alone(bench, each, program).elapsed_s for each in order)
+    first, second = (alone(bench, each, program, limit_s=limit_s).elapsed_s for each in order)
     return second / first if plain_first else first / second
