@@ -203,7 +203,7 @@ def test_tiny_array_operations(heatline):
             for point in points:  # expect: tiny-operations
                 offset = point - points[0]
                 total += np.linalg.norm(offset)
-        for _ in rounds():
+        for _ in rounds(1):  # its share in the interpreter is small, and needs more samples
             for point in points:
                 length(point)
 

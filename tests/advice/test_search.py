@@ -58,6 +58,18 @@ def test_few_samples_or_waiting_give_no_finding(tmp_path):
     assert found(waiting.spend(Metric.WAIT, 8, ("crunch", 6))) == []
 
 
+@pytest.mark.parametrize(
+    ("python_share", "object_mb_per_s", "tiny"),
+    [(0.11, 39, True), (0.02, 233, True), (0.2, 0, True), (0.08, 21, False), (0, 44, False), (0.14, 0, False)],
+)
+def test_the_traces_of_tiny_operations_add_up(tmp_path, python_share, object_mb_per_s, tiny):
+    source = "import numpy as np\nfor point in points:\n    np.linalg.norm(point)\n"
+    line = ("<module>", 3)
+    builder = ProfileBuilder(tmp_path / "a.py", source, wall_s=1).spend(Metric.PYTHON, python_share, line)
+    builder.spend(Metric.NATIVE, 1 - python_share, line, ("norm", "/site-packages/numpy/linalg.py"))
+    assert found(builder.churn(object_mb_per_s * MB, line)) == ([("tiny-operations", 2)] if tiny else [])
+
+
 def test_without_memory_figures(heatline):
     program = "y = list(range(1000))\nfor _ in range(9000):\n    y = [v + 1 for v in y]  # expect: elementwise-loop"
     assert_findings(heatline, program, "--cpu-only")

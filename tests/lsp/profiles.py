@@ -87,6 +87,11 @@ class ProfileBuilder:
         self.process.samples.append(Sample(self._stack(calls), 0, Metric.COPY, 0, size, 100))
         return self
 
+    def churn(self, size, *calls):
+        """Make `size` bytes of objects, and keep none."""
+        self.process.samples.append(Sample(self._stack(calls), 0, Metric.ALLOC_PYTHON, 0, size, 100))
+        return self
+
     def hold(self, size, *calls, growing=False):
         """Allocate `size` bytes and keep them: at once, or bit by bit through the whole run."""
         stack = self._stack(calls)

@@ -14,8 +14,9 @@ RULE = Rule("tiny-operations", "Many tiny array operations")
 _LIBRARIES = ("/numpy/", "/torch/", "/jax/", "/cupy/", "/tensorflow/")
 _LEAST_LIBRARY_SHARE = 0.25
 # Calls are not counted, but each leaves traces: some interpreter time, and an object for its result.
-_LEAST_PYTHON_SHARE = 0.15
-_LEAST_OBJECT_BYTES_PER_S = 60 << 20
+# Either of these amounts is enough, and so is a part of each: a slow machine makes fewer objects in a second.
+_ENOUGH_PYTHON_SHARE = 0.15
+_ENOUGH_OBJECT_BYTES_PER_S = 60 << 20
 _PROBLEM = "This loop makes many array operations, each so small that the call costs more than the arithmetic."
 _ADVICE = "Stack the data and make each call once, with `axis=` or broadcasting. For single numbers, use `math`."
 
@@ -53,5 +54,6 @@ def _is_call_overhead(evidence: Evidence, span: Span) -> bool:
     # One large call can run Python code too, as `np.loadtxt` does; it then keeps what it makes.
     if any((row.peak_bytes or 0) > 8 << 20 for row in evidence.rows(span)):
         return False
-    makes_objects = (own.python_alloc_bytes or 0) >= _LEAST_OBJECT_BYTES_PER_S * own.cpu_s
-    return makes_objects or (own.python_s or 0) >= _LEAST_PYTHON_SHARE * own.cpu_s
+    explained_by_interpreter_s = (own.python_s or 0) / _ENOUGH_PYTHON_SHARE
+    explained_by_objects_s = (own.python_alloc_bytes or 0) / _ENOUGH_OBJECT_BYTES_PER_S
+    return explained_by_interpreter_s + explained_by_objects_s >= own.cpu_s
