@@ -28,6 +28,21 @@ test_pythons() {
     (IFS=: && echo "${found[*]:-$PWD/.venv/bin/python}")
 }
 
+# Prints each version once, and the distribution's build. Heatline's own Python runs every test anyway.
+smoke_pythons() {
+    local python version found=() seen
+    local ask='import sys; print("%d.%d%s" % (*sys.version_info[:2], sys.abiflags))'
+    seen=" $(.venv/bin/python -c "$ask") "
+    while read -r python; do
+        version=$("$python" -c "$ask")
+        if [[ $python = /usr/bin/* || $seen != *" $version "* ]]; then
+            found+=("$python")
+            seen+="$version "
+        fi
+    done < <(test_pythons | tr : '\n')
+    (IFS=: && echo "${found[*]:-$PWD/.venv/bin/python}")
+}
+
 # Runs two commands at the same time. The second one's output is held back until the first has ended.
 side_by_side() {
     local log second status=0

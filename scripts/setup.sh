@@ -16,20 +16,29 @@ find_python() {
 
 has "${CC:-cc}" || fail "Building the recorder needs a C compiler. Install gcc, or set CC."
 
-if ! cmp -s pyproject.toml .venv/installed-from.toml; then
-    step "Installing Heatline into .venv"
-    python=$(find_python)
-    [ -x .venv/bin/python ] || "$python" -m venv .venv
-    .venv/bin/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
-    cp pyproject.toml .venv/installed-from.toml
-fi
+set_up_python() {
+    if ! cmp -s pyproject.toml .venv/installed-from.toml; then
+        step "Installing Heatline into .venv"
+        local python
+        python=$(find_python)
+        [ -x .venv/bin/python ] || "$python" -m venv .venv
+        .venv/bin/python -m pip install --quiet --disable-pip-version-check --no-compile --editable '.[dev]'
+        # pip would use one core, and compile the libraries' own tests too. Like pip, pass over files that do not parse.
+        .venv/bin/python -W ignore -m compileall -qq -j 0 -x '/tests/' .venv/lib || true
+        cp pyproject.toml .venv/installed-from.toml
+    fi
 
-step "Building the recorder"
-.venv/bin/python native/build.py
-.venv/bin/python -m compileall -q server # where PYTHONDONTWRITEBYTECODE is set, each start would compile it again
+    step "Building the recorder"
+    .venv/bin/python native/build.py
+    .venv/bin/python -m compileall -q server # where PYTHONDONTWRITEBYTECODE is set, each start would compile it again
+}
 
-if ! cmp -s extension/package-lock.json extension/node_modules/installed-from.json; then
-    step "Installing the extension's packages"
-    npm --prefix extension ci --no-audit --no-fund --loglevel=error
-    cp extension/package-lock.json extension/node_modules/installed-from.json
-fi
+set_up_extension() {
+    if ! cmp -s extension/package-lock.json extension/node_modules/installed-from.json; then
+        step "Installing the extension's packages"
+        npm --prefix extension ci --no-audit --no-fund --loglevel=error
+        cp extension/package-lock.json extension/node_modules/installed-from.json
+    fi
+}
+
+side_by_side set_up_python set_up_extension

@@ -6,12 +6,14 @@ source "$(dirname "$0")/common.sh"
 set_up() { bash scripts/setup.sh; }
 install_tools() { bash scripts/tools.sh; }
 
-front_ends() {
-    step "Lint and types"
-    .venv/bin/ruff check
-    .venv/bin/ruff format --check
+check_python_types() {
+    step "Python's types and layers"
     .venv/bin/mypy
     .venv/bin/lint-imports --no-cache --no-logo
+}
+
+check_and_package_extension() {
+    step "Lint and types of the extension and the viewer"
     npm --prefix extension run --silent check
     local page=server/heatline/viewer/web
     extension/node_modules/.bin/tsc -p $page
@@ -22,20 +24,25 @@ front_ends() {
     npm --prefix extension test --silent
 
     bash scripts/package.sh
-    if has chromium && [ -x "${CODE_SERVER_PREFIX:-.tools/code-server}/bin/code-server" ]; then
-        step "The packaged extension in VS Code"
-        npm --prefix extension run --silent test:editor
-    else
-        step "Skipped: the tests in VS Code need chromium on PATH, and code-server"
-    fi
 }
 
 side_by_side set_up install_tools
-front_ends
+
+step "Python's lint"
+.venv/bin/ruff check
+.venv/bin/ruff format --check
+side_by_side check_python_types check_and_package_extension
+
+if has chromium && [ -x "${CODE_SERVER_PREFIX:-.tools/code-server}/bin/code-server" ]; then
+    step "The packaged extension in VS Code"
+    npm --prefix extension run --silent test:editor
+else
+    step "Skipped: the tests in VS Code need chromium on PATH, and code-server"
+fi
 
 # Sampled figures get coarser without a free core, so their tests never run beside a browser or a cluster.
 step "Smoke tests on each Python"
-HEATLINE_TEST_PYTHONS=$(test_pythons) .venv/bin/pytest -q -n 2 -m 'smoke and not long'
+HEATLINE_TEST_PYTHONS=$(smoke_pythons) .venv/bin/pytest -q -n 2 -m 'smoke and not long'
 
 step "All tests, on Heatline's own Python"
 .venv/bin/pytest -q -n 2 --dist loadgroup --durations 10 -m 'not long' --ignore tests/cluster --ignore tests/viewer \

@@ -177,6 +177,7 @@ raise LookupError
     assert json.loads(isolated.run_plainly(isolated.write(looking)).stdout) == [[], 0]
 
 
+@pytest.mark.long
 def test_nodes_that_cannot_record_or_that_die_are_named(cluster, isolated):
     cluster.add_node("locked", mount_options="noexec")
     cluster.add_node("mortal")

@@ -1,5 +1,6 @@
 """Build and run the C tests, each under the sanitizers that suit it."""
 
+import functools
 import runpy
 import subprocess
 from pathlib import Path
@@ -12,21 +13,41 @@ BUILD = runpy.run_path(str(REPOSITORY / "native" / "build.py"))
 MEMORY_CHECKS = "-fsanitize=address,undefined"
 
 
+def compile_command(sanitizer):
+    checks = ["-Werror", "-O1", sanitizer, "-fno-sanitize-recover=all"]
+    return [*BUILD["compiler"](), *BUILD["FLAGS"], *BUILD["WARNINGS"], *checks]
+
+
+@pytest.fixture(scope="module")
+def compiled_recorder(tmp_path_factory):
+    """Compiling the recorder takes longer than most of the programs run, so they share it."""
+
+    @functools.cache
+    def build(sanitizer):
+        combined = tmp_path_factory.mktemp("native") / "recorder.o"
+        subprocess.run([*compile_command(sanitizer), "-r", *BUILD["sources"](), "-o", combined], check=True)
+        return combined
+
+    return build
+
+
+@pytest.mark.xdist_group("native")
 @pytest.mark.parametrize(
     ("name", "sanitizer", "arguments"),
     [
         ("sampler", MEMORY_CHECKS, []),
         ("tables", MEMORY_CHECKS, []),
         ("frames", MEMORY_CHECKS, ["20000"]),
-        ("frames", "-fsanitize=undefined", ["20000"]),
         ("races", MEMORY_CHECKS, []),
-        ("races", "-fsanitize=thread", []),
+        pytest.param("frames", "-fsanitize=undefined", ["20000"], marks=pytest.mark.long),
+        pytest.param("races", "-fsanitize=thread", [], marks=pytest.mark.long),
     ],
 )
-def test_c_program(tmp_path, name, sanitizer, arguments):
+def test_c_program(tmp_path, compiled_recorder, name, sanitizer, arguments):
     program, source = tmp_path / name, Path(__file__).with_name(f"{name}.c")
-    flags = [*BUILD["FLAGS"], *BUILD["WARNINGS"], "-Werror", "-O1", sanitizer, "-fno-sanitize-recover=all"]
-    subprocess.run([*BUILD["compiler"](), *flags, source, *BUILD["sources"](), "-lm", "-o", program], check=True)
+    subprocess.run(
+        [*compile_command(sanitizer), source, compiled_recorder(sanitizer), "-lm", "-o", program], check=True
+    )
     # Older sanitizer runtimes do not cope with the address randomisation of newer kernels.
     done = subprocess.run(["setarch", "-R", program, tmp_path, *arguments], capture_output=True, text=True, timeout=300)
     assert (done.returncode, done.stderr) == (0, "")

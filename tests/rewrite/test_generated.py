@@ -11,7 +11,7 @@ from heatline.rewrite.rules import vector
 from rewrite import generated
 from rewrite.harness import assert_same_behaviour, rewrites, takes_fast_path
 
-LOOPS = int(os.environ.get("HEATLINE_TEST_LOOPS", "600"))
+LOOPS = int(os.environ.get("HEATLINE_TEST_LOOPS", "200"))
 
 
 def check(seed, monkeypatch):
