@@ -42,7 +42,8 @@ fi
 
 # Sampled figures get coarser without a free core, so their tests never run beside a browser or a cluster.
 step "Smoke tests on each Python"
-HEATLINE_TEST_PYTHONS=$(smoke_pythons) .venv/bin/pytest -q -n 2 -m 'smoke and not long'
+mapfile -t smoke_files < <(grep -rlF --include '*.py' mark.smoke tests) # importing the others takes a while
+HEATLINE_TEST_PYTHONS=$(smoke_pythons) .venv/bin/pytest -q -n 2 -m 'smoke and not long' "${smoke_files[@]}"
 
 step "All tests, on Heatline's own Python"
 .venv/bin/pytest -q -n 2 --dist loadgroup --durations 10 -m 'not long' --ignore tests/cluster --ignore tests/viewer \

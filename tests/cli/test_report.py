@@ -66,6 +66,12 @@ def test_source_is_shown_as_text_and_colour_only_where_wanted(recorded):
     assert show(recorded, PYTHONIOENCODING="ascii").isascii()
 
 
+def test_the_command_prints_the_figures_that_other_tests_read_directly(heatline):
+    run = heatline.run("blob = bytes(40 << 20)\nfor i in range(3_000_000): i & 3")
+    assert run.report["lines"]
+    assert heatline.report() == run.report
+
+
 def test_json_has_the_public_fields(recorded):
     report = recorded.report()
     assert (report["schema"], report["exit_code"], report["warnings"], report["findings"]) == (1, 0, [], [])

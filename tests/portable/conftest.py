@@ -19,6 +19,9 @@ class Portable(Heatline):
     def run_command(self, *arguments):
         return super().run_command("--recorder", "portable", *arguments)
 
+    def _figures(self):
+        return self.report()  # on other systems these are the only tests, so they cover the command too
+
 
 @pytest.fixture(params=[sys.executable, *(pytest.param(path, marks=pytest.mark.long) for path in OTHERS)])
 def portable(tmp_path, request):

@@ -8,6 +8,12 @@ from heatline.rewrite.optimizer import optimize
 from rewrite.endpoint import ScriptedEndpoint
 
 
+@pytest.fixture(autouse=True)
+def without_blas_threads(monkeypatch):
+    """They spin when NumPy is imported, which is a third of the CPU time of the many short processes here."""
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
+
+
 @pytest.fixture
 def endpoint():
     with ScriptedEndpoint() as running:

@@ -10,6 +10,10 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from heatline.profiles import storage
+from heatline.profiles.summary import Summary
+from heatline.report import json_report
+
 MB = 1 << 20
 REPOSITORY = Path(__file__).resolve().parents[2]
 COMMAND = [sys.executable, "-P", "-m", "heatline"]
@@ -114,7 +118,7 @@ class Heatline:
         script = source if isinstance(source, Path) else self.write(source)
         done = self._execute(self.run_command(*options, script, *arguments))
         assert self.output.exists(), done.stderr
-        return Run(done.returncode, done.stdout, done.stderr, self.report(), script)
+        return Run(done.returncode, done.stdout, done.stderr, self._figures(), script)
 
     def run_plainly(self, script, *arguments):
         return self._execute([self.python, str(script), *map(str, arguments)])
@@ -133,6 +137,10 @@ class Heatline:
         command = ["cc", "-shared", "-fPIC", "-O1", "-fno-builtin", "-xc", "-", "-o", str(path), *flags]
         subprocess.run(command, input="#define _GNU_SOURCE\n" + textwrap.dedent(source), text=True, check=True)
         return path
+
+    def _figures(self):
+        """As `report`, without the start of one more process for each of hundreds of runs."""
+        return json.loads(json_report.render(Summary(storage.load(self.output))))
 
     def _execute(self, command, **options):
         options = {"cwd": self.folder, "env": self.environment, "input": "", **options}
