@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from heatline.profiles.leaks import find_leak
+from heatline.profiles.leaks import find_growth, find_leak
 from heatline.profiles.memory import Usage
 from heatline.profiles.model import Level, Process
 
@@ -13,7 +13,7 @@ MB = 1 << 20
 BUCKETS = 100
 
 
-def judge(megabytes_at, first_bucket=0, *, is_active=lambda bucket: False, run_s=10):
+def judge(megabytes_at, first_bucket=0, *, is_active=lambda bucket: False, run_s=10, find=find_leak):
     process = Process(
         host="",
         pid=1,
@@ -29,7 +29,7 @@ def judge(megabytes_at, first_bucket=0, *, is_active=lambda bucket: False, run_s
     )
     sizes = [int(megabytes_at(bucket) * MB) for bucket in range(BUCKETS)]
     changed = [b for b in range(BUCKETS) if sizes[b] != (sizes[b - 1] if b else 0) or is_active(b)]
-    return find_leak(Usage(process, [Level(bucket, sizes[bucket], sizes[bucket]) for bucket in changed]), first_bucket)
+    return find(Usage(process, [Level(bucket, sizes[bucket], sizes[bucket]) for bucket in changed]), first_bucket)
 
 
 @pytest.mark.parametrize(
@@ -98,3 +98,21 @@ def test_a_full_cache_whose_few_samples_come_and_go_is_taken_for_a_leak_in_under
 def test_a_list_that_is_built_in_a_moment_is_no_leak():
     assert judge(lambda bucket: bucket, run_s=0.1) is None
     assert judge(lambda bucket: bucket, run_s=0.5)
+
+
+@pytest.mark.parametrize("way_down", [[0], [20, 0], [204, 0], [300, 204, 100, 0]], ids=str)
+def test_growth_is_found_wherever_buckets_end_in_the_last_release(way_down):
+    sizes = [4 * step for step in range(1, 96)] + way_down + [0] * 5
+    assert judge(sizes.__getitem__, find=find_growth).bytes == 380 * MB
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        pytest.param(lambda b: 4 * min(b, 99 - b), id="a queue that fills and drains"),
+        pytest.param(lambda b: 400 * (b < 98) or 204 * (b < 99), id="a table"),
+        pytest.param(lambda b: (b + 1) % 20 * 20, id="batches"),
+    ],
+)
+def test_a_release_at_the_end_makes_no_growth_of_other_shapes(shape):
+    assert judge(shape, find=find_growth) is None

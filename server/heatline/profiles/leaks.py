@@ -65,8 +65,10 @@ def find_leak(usage: Usage, first_bucket: int) -> Leak | None:
 def find_growth(usage: Usage, first_bucket: int) -> Leak | None:
     """As `find_leak`, but it may all be released at the end, as a list in a training function is when that returns."""
     sizes = [level.end_bytes for level in usage.levels]
-    while len(sizes) > 1 and sizes[-1] <= max(sizes) / 2:
-        sizes.pop()
+    if sizes and sizes[-1] <= (half := max(sizes) / 2):
+        # Releasing takes time, so a bucket may end anywhere on the way down.
+        while len(sizes) > 1 and (sizes[-1] <= half or sizes[-1] < sizes[-2]):
+            sizes.pop()
     return find_leak(Usage(usage.process, usage.levels[: len(sizes)]), first_bucket)
 
 
