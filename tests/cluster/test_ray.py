@@ -63,7 +63,9 @@ here, there = {"resources": {"head": 1}}, {"resources": {"other": 1}}
 references = [work.options(**here).remote(0.6, 30), work.options(**there).remote(1.0, 70)]
 references += [look.options(**there).remote(__file__), fail.options(**there).remote()]
 doomed = Doomed.options(**there).remote()
-print(json.dumps([outcome(each) for each in [*references, doomed.die.remote()]]))
+outcomes = [outcome(each) for each in [*references, doomed.die.remote()]]
+with open("outcomes.json", "w") as file:  # Ray prints the worker's death at a time of its own
+    json.dump(outcomes, file)
 """
 BURNING_TASK = """
 import glob, os, time
@@ -104,8 +106,9 @@ def only(heatline, run, *options):
 
 
 def test_results_and_failures_are_the_jobs_own(recorded):
-    _, run = recorded
-    assert run.truth == [
+    heatline, run = recorded
+    assert run.status == 0, run.stderr
+    assert json.loads((heatline.folder / "outcomes.json").read_text()) == [
         ["head", "yes", "too"],
         ["other", "yes", "too"],
         [False, []],
