@@ -34,10 +34,10 @@ def test_other_object_allocators_count_each_block_once(recorder, with_gil, alloc
     recorder.environment["PYTHONMALLOC"] = allocator
     run = recorder.run("""
         blob = bytes(32 << 20)  # @blob
-        kept = [bytes(200) for _ in range(200_000)]  # @small
+        kept = [bytes(200) for _ in range(1_000_000)]  # @small
     """)
     assert run["blob"]["alloc_bytes"] == pytest.approx(32 * MB, abs=MB)
-    assert run["small"]["peak_bytes"] == pytest.approx(200_000 * 241, rel=0.2)
+    assert run["small"]["peak_bytes"] == pytest.approx(1_000_000 * 241, rel=0.2)
 
 
 def test_c_allocators_and_maps_are_native(recorder):
