@@ -67,7 +67,7 @@ def test_the_traces_of_tiny_operations_add_up(tmp_path, python_share, object_mb_
     line = ("<module>", 3)
     builder = ProfileBuilder(tmp_path / "a.py", source, wall_s=1).spend(Metric.PYTHON, python_share, line)
     builder.spend(Metric.NATIVE, 1 - python_share, line, ("norm", "/site-packages/numpy/linalg.py"))
-    assert found(builder.churn(object_mb_per_s * MB, line)) == ([("tiny-operations", 2)] if tiny else [])
+    assert found(builder.allocate(object_mb_per_s * MB, line)) == ([("tiny-operations", 2)] if tiny else [])
 
 
 def test_without_memory_figures(heatline):

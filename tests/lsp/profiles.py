@@ -87,16 +87,14 @@ class ProfileBuilder:
         self.process.samples.append(Sample(self._stack(calls), 0, Metric.COPY, 0, size, 100))
         return self
 
-    def churn(self, size, *calls):
-        """Make `size` bytes of objects, and keep none."""
+    def allocate(self, size, *calls):
         self.process.samples.append(Sample(self._stack(calls), 0, Metric.ALLOC_PYTHON, 0, size, 100))
         return self
 
     def hold(self, size, *calls, growing=False):
         """Allocate `size` bytes and keep them: at once, or bit by bit through the whole run."""
-        stack = self._stack(calls)
-        self.process.samples.append(Sample(stack, 0, Metric.ALLOC_PYTHON, 0, size, 100))
-        self.process.holdings.append(Holding(stack, size, _levels(size, growing)))
+        self.allocate(size, *calls)
+        self.process.holdings.append(Holding(self._stack(calls), size, _levels(size, growing)))
         self.process.line_peaks.append(LinePeak(self.file, calls[-1][1], size))
         self.process.function_peaks += [(self._function(*call), size) for call in calls]
         footprint = size + (self.process.footprint[0].max_bytes if self.process.footprint else 0)
