@@ -17,7 +17,6 @@ from heatline.lsp.actions import code_actions, optimize_lenses
 from heatline.lsp.client import Client
 from heatline.lsp.commands import Commands
 from heatline.lsp.display import Display
-from heatline.lsp.endpoint import take_endpoint
 from heatline.lsp.history import History
 from heatline.lsp.hover import breakdowns_at
 from heatline.lsp.lenses import code_lenses
@@ -27,6 +26,7 @@ from heatline.lsp.presenter import Presenter
 from heatline.lsp.review import Review
 from heatline.lsp.runner import Runner
 from heatline.profiles import storage
+from heatline.rewrite.model.endpoint import take_endpoint
 
 
 class _Protocol(LanguageServerProtocol):
