@@ -1,22 +1,18 @@
 """Make a candidate of what a model wrote."""
 
 import ast
-import re
 import textwrap
 
 from heatline.rewrite import syntax
 from heatline.rewrite.candidate import Candidate, alias_in_file, indented
 from heatline.rewrite.checking.verifier import Refused
 from heatline.rewrite.model import screen
+from heatline.rewrite.model.blocks import code_in
 from heatline.rewrite.observed import Captured
 from heatline.rewrite.regions import Region
 from heatline.rewrite.source import last_line, parse
 
 _LONGEST_ANSWER = 100_000
-_FENCE = re.compile(
-    r"^[ \t]*```[ \t]*(?:python3?|py)?[ \t]*\n(.*?)^[ \t]*```", re.DOTALL | re.MULTILINE | re.IGNORECASE
-)
-_THINKING = re.compile(r"<think>.*?</think>", re.DOTALL)
 _USUAL = {"np": "numpy", "pd": "pandas", "torch": "torch", "math": "math"}
 _LIBRARIES = ("numpy", "pandas", "torch")
 
@@ -25,15 +21,13 @@ def candidate_from(answer: str, region: Region, captured: Captured) -> Candidate
     """Raises Refused unless it is code that may run."""
     if len(answer) > _LONGEST_ANSWER:
         raise Refused("the answer is too long")
-    answer = _THINKING.sub("", answer.replace("\r\n", "\n").replace("\r", "\n"))
-    fence = _FENCE.search(answer)
-    code = textwrap.dedent(fence[1] if fence else answer).strip("\n")
+    code, is_fenced = code_in(answer, region.source.text)
     try:
         statements = parse(code).body
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise Refused(
             f"it is not valid Python: {getattr(error, 'msg', 'too deeply nested')}"
-            if fence
+            if is_fenced
             else "the answer is prose, not code"
         ) from None
     if reason := screen.objection(region, captured, statements):
