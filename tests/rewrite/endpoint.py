@@ -3,46 +3,54 @@
 import json
 import textwrap
 import threading
-import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from heatline.rewrite.interface import Endpoint
+from heatline.rewrite.model.endpoint import Endpoint
 
 KEY = "sk-not-a-real-key"
 
 
-def completion(text, finish_reason="stop"):
-    return 200, {"choices": [{"message": {"role": "assistant", "content": text}, "finish_reason": finish_reason}]}
+def completion(text, finish_reason="stop", **message):
+    message |= {"role": "assistant", "content": text}
+    return 200, {"choices": [{"message": message, "finish_reason": finish_reason}]}
 
 
 def code(text):
     return completion(f"Here it is:\n```python\n{textwrap.dedent(text).strip()}\n```")
 
 
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        script = self.server.script
+        script.paths.append(self.path)
+        script.headers.append(self.headers)
+        script.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        answer = script.answers[min(len(script.requests), len(script.answers)) - 1]
+        if callable(answer):
+            answer(self)
+        else:
+            self.reply(*answer)
+
+    def reply(self, status, body, headers=None):
+        self.send_response(status)
+        for name, value in {"Content-Type": "application/json", "Retry-After-Ms": "1", **(headers or {})}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body if isinstance(body, bytes) else json.dumps(body).encode())
+
+    def log_message(self, *_):
+        pass
+
+
 class ScriptedEndpoint:
-    """`answers` are a status and a body each; the last one repeats. None never answers."""
+    """`answers` are the arguments of `Handler.reply`, or functions that take the handler. The last one repeats."""
 
-    def __init__(self):
-        self.answers, self.requests = [], []
-        script = self
-
-        class Handler(BaseHTTPRequestHandler):
-            def do_POST(self):
-                script.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-                if (answer := script.answers[min(len(script.requests), len(script.answers)) - 1]) is None:
-                    time.sleep(5)
-                    return
-                self.send_response(answer[0])
-                self.send_header("Content-Type", "application/json")
-                self.send_header("Retry-After-Ms", "1")
-                self.end_headers()
-                self.wfile.write(json.dumps(answer[1]).encode())
-
-            def log_message(self, *_):
-                pass
-
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+    def __init__(self, handler=Handler):
+        self.answers, self.requests, self.paths, self.headers = [], [], [], []
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), handler)
+        self._server.script = self
+        self.port = self._server.server_port
+        self.url = f"http://127.0.0.1:{self.port}/v1"
 
     def answering(self, *answers):
         """The options that make the optimiser ask only this server."""

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 
 from heatline.profiles.rows import LineRow
 from heatline.rewrite.checking.verifier import Refused, Uncheckable, Verifier
-from heatline.rewrite.interface import Cancelled, Consent, Endpoint, Outcome, Refusal, Rewrite
+from heatline.rewrite.interface import Cancelled, Consent, Outcome, Refusal, Rewrite
 from heatline.rewrite.model import client, prompt
 from heatline.rewrite.model.answers import candidate_from
+from heatline.rewrite.model.endpoint import Endpoint
 
 MOST_ROUNDS = 4
 
@@ -20,7 +21,7 @@ def ask_model(endpoint: Endpoint, verifier: Verifier, figures: Mapping[int, Line
     ]
     for number in range(1, MOST_ROUNDS + 1):
         supervisor.report(f"asking {endpoint.model}, round {number} of {MOST_ROUNDS}")
-        answer = "(cut off)"
+        answer = "(no answer)"  # some endpoints reject a conversation with an empty message
         try:
             answer = client.ask(endpoint, messages, supervisor)
             candidate = candidate_from(answer, region, captured)
@@ -42,9 +43,7 @@ def ask_model(endpoint: Endpoint, verifier: Verifier, figures: Mapping[int, Line
                 edits=candidate.edits(region),
             )
             return
-        except client.CutOff:
-            refusal = "the answer was cut off at the model's limit of length"
-        except Refused as reason:
+        except (client.NoAnswer, Refused) as reason:
             refusal = str(reason)
         outcome.refusals.append(Refusal("model", refusal))
         messages += [{"role": "assistant", "content": answer}, {"role": "user", "content": prompt.objection(refusal)}]
