@@ -31,6 +31,7 @@ export function activate(context: vscode.ExtensionContext): void {
     optimize: (request) => reportFailure(log, () => optimizer.optimize(request)),
     consent: (question) => consent.ask(question),
     review: (proposal) => reportFailure(log, () => review.show(proposal)),
+    start: (run) => reportFailure(log, () => optimizer.start(run)),
   });
   const history = new History(context.workspaceState);
   const runner = new Runner(server, history, log);

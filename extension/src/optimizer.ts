@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import type { History } from "./history";
-import type { OptimizeRequest } from "./protocol";
+import type { OptimizeRequest, PreparedRun } from "./protocol";
 import type { Review } from "./review";
 import { type Runner, saveChangedFiles } from "./runner";
 import type { Server } from "./server";
@@ -10,6 +10,8 @@ import { requestFor } from "./workspace";
 
 /** The editor's part in a rewrite: what to run for it, and what follows when it is applied. */
 export class Optimizer {
+  private root = "";
+
   constructor(
     private readonly server: Server,
     private readonly runner: Runner,
@@ -22,9 +24,15 @@ export class Optimizer {
     const profiled = this.profiledTarget;
     const target = request.chooseRun || !profiled ? await pickCaptureTarget(this.history.targets, profiled) : profiled;
     if (target) {
+      this.root = target.root;
       await saveChangedFiles();
       await this.server.optimize({ ...request, run: await requestFor(target, this.log) });
     }
+  }
+
+  /** The run that captures the inputs gets a terminal like any other, so that the program can read its input. */
+  start(run: PreparedRun): Promise<void> {
+    return this.runner.startTask(run, this.root);
   }
 
   async apply(): Promise<void> {

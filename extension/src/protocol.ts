@@ -32,6 +32,7 @@ export const ServerNotification = {
   profile: "heatline/profile",
   run: "heatline/run",
   proposal: "heatline/proposal",
+  start: "heatline/start",
 } as const;
 
 export const ServerRequest = {
@@ -47,6 +48,7 @@ export interface Options {
   live?: boolean;
   ignoredFindings?: Array<string>;
   reviews?: boolean;
+  terminal?: boolean;
   decorations?: boolean;
   restore?: boolean | string;
 }

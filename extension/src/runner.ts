@@ -46,7 +46,7 @@ export class Runner {
     }
   }
 
-  private async startTask(run: PreparedRun, root: string): Promise<void> {
+  async startTask(run: PreparedRun, root: string): Promise<void> {
     // A task that starts before the last one has ended gets a second terminal.
     await Promise.race([this.taskEnded, new Promise((resolve) => setTimeout(resolve, 1000))]);
     const task = createTask(run, root);

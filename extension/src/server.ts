@@ -43,6 +43,7 @@ export interface Dialogue {
   optimize(request: OptimizeRequest): unknown;
   consent(question: Question): Promise<boolean>;
   review(proposal: Proposal): unknown;
+  start(run: PreparedRun): unknown;
 }
 
 /** The one owner of the language client. The server starts when it is first needed. */
@@ -199,6 +200,7 @@ export class Server implements vscode.Disposable {
     );
     client.onRequest<boolean, void>(ServerRequest.consent, (question: Question) => this.dialogue.consent(question));
     client.onNotification(ServerNotification.proposal, (proposal: Proposal) => void this.dialogue.review(proposal));
+    client.onNotification(ServerNotification.start, (run: PreparedRun) => void this.dialogue.start(run));
     client.onNotification(ServerNotification.heat, (heat: Heat) => this.heatEmitter.fire(heat));
     client.onNotification(ServerNotification.profile, ({ overview }: ProfileState) => {
       // A trace may take minutes to analyse, so it is not brought back.
@@ -228,6 +230,7 @@ export class Server implements vscode.Disposable {
     return {
       decorations: true,
       reviews: true,
+      terminal: true,
       metric: this.context.workspaceState.get(METRIC),
       restore: this.context.workspaceState.get(SHOWN_PROFILE, false),
       codeLens: settings.get("codeLens"),

@@ -8,10 +8,8 @@ import pytest
 from lsprotocol import types
 
 from heatline.lsp.documents import Document
-from heatline.lsp.endpoint import take_endpoint
 from heatline.lsp.messages import Command
 from heatline.profiles.model import Metric
-from heatline.rewrite.interface import OPENAI_URL, Endpoint
 from lsp.harness import until
 from lsp.profiles import ProfileBuilder
 from lsp.scripted_model import ScriptedModel
@@ -218,12 +216,12 @@ async def test_a_wrong_key_is_named_but_not_shown(model, begin, script):
 
 
 async def test_source_goes_to_a_remote_host_only_after_a_question_of_its_own(monkeypatch, model, begin, script):
-    # Not a loopback name, yet it leads to the scripted model: a request would be seen, and stay on this machine.
-    monkeypatch.setenv("HEATLINE_ENDPOINT", model.url.replace("127.0.0.1", "127.1"))
+    # Ollama would pass this request on. The scripted model would see it, and it stays on this machine.
+    monkeypatch.setenv("HEATLINE_MODEL", "scripted:cloud")
     editor = await begin()
     await optimize(editor, script, RANK, "Cancel", askModel=True)
     await search_ends(editor)
-    assert "Send this code to 127.1?" in editor.questions[-1]
+    assert "Send this code to ollama.com?" in editor.questions[-1]
     assert model.keys == []
 
 
@@ -236,12 +234,3 @@ async def test_the_user_is_told_why_there_is_no_rewrite(begin, script):
     await optimize(editor, script, RANK, "Run")
     [message] = await until(lambda: editor.messages)
     assert "no checked rewrite was found. Rules: " in message
-
-
-def test_heatlines_own_variables_win_and_are_not_passed_on():
-    shared = {"OPENAI_API_KEY": "theirs", "OPENAI_BASE_URL": "http://localhost:1"}
-    environment = shared | {"HEATLINE_MODEL": "m", "HEATLINE_API_KEY": "own", "HEATLINE_ENDPOINT": "http://localhost:2"}
-    assert (take_endpoint(environment), environment) == (Endpoint("m", "http://localhost:2", "own"), shared)
-    assert take_endpoint(shared | {"HEATLINE_MODEL": "m"}) == Endpoint("m", "http://localhost:1", "theirs")
-    assert take_endpoint({"HEATLINE_MODEL": "m"}) == Endpoint("m", OPENAI_URL, None)
-    assert take_endpoint(dict(shared)) is None

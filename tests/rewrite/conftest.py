@@ -6,6 +6,7 @@ import pytest
 from heatline.rewrite.interface import Launch, Spot, Supervisor
 from heatline.rewrite.optimizer import optimize
 from rewrite.endpoint import ScriptedEndpoint
+from rewrite.harness import running
 
 
 @pytest.fixture(autouse=True)
@@ -29,7 +30,9 @@ def optimise(heatline, monkeypatch):
         script = heatline.write(source)
         (line,) = (n for n, text in enumerate(script.read_text().split("\n"), 1) if text.endswith("# @hot"))
         launch = Launch(python, arguments or (str(script),), str(heatline.folder), dict(os.environ))
-        (outcome,) = optimize([Spot(str(script), line, {})], launch, supervisor or Supervisor(), **options)
+        (outcome,) = optimize(
+            [Spot(str(script), line, {})], launch, running(launch), supervisor or Supervisor(), **options
+        )
         return outcome
 
     return run

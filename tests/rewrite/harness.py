@@ -3,6 +3,7 @@
 import ast
 import copy
 import math
+import subprocess
 import sys
 import textwrap
 import types
@@ -13,16 +14,29 @@ import numpy as np
 import pandas as pd
 
 from heatline.rewrite import syntax
-from heatline.rewrite.candidate import Inapplicable
-from heatline.rewrite.interface import apply_edits
+from heatline.rewrite.candidate import Digits, Inapplicable
+from heatline.rewrite.interface import Ran, apply_edits
 from heatline.rewrite.observed import Captured
 from heatline.rewrite.probe.describe import describe_paths
 from heatline.rewrite.regions import regions_around
 from heatline.rewrite.rules import RULES
 from heatline.rewrite.source import Source
+from support.running import COMMAND
 
 HEADER = "import math\n\nimport numpy as np\nimport pandas as pd\n\n\n"
 LIBRARIES = ["numpy", "pandas"]
+
+
+def running(launch):
+    """Runs the program as the editor does."""
+
+    def run(folder):
+        options = ["-q", "--cpu-only", "--no-gpu", "--capture-into", folder, "-o", folder / "run.heatline"]
+        command = [*COMMAND, "run", *options, "--python", launch.python, *launch.arguments]
+        done = subprocess.run(command, cwd=launch.cwd, env=launch.environment, capture_output=True, text=True)
+        return Ran(done.stderr.strip().rpartition("\n")[2] if done.returncode else None)
+
+    return run
 
 
 def load(text):
@@ -32,7 +46,7 @@ def load(text):
 
 
 def rewrites(code, *arguments):
-    """The whole text, and each rewritten text. Raises Inapplicable if there is none."""
+    """The whole text, and each rewritten text with how far its floats may be off. Raises Inapplicable if there is none."""
     text = HEADER + textwrap.dedent(code).lstrip("\n")
     source = Source("<f>", text)
     function = next(node for node in source.tree.body if getattr(node, "name", "") == "f")
@@ -42,7 +56,8 @@ def rewrites(code, *arguments):
     found, reason = [], Inapplicable()
     for rule in RULES:
         try:
-            found += [apply_edits(text, candidate.edits(region)) for candidate in rule(region, captured)]
+            for candidate in rule(region, captured):
+                found.append((apply_edits(text, candidate.edits(region)), 1e-9 * (candidate.digits is Digits.ROUNDED)))
         except Inapplicable as error:
             reason = error if str(error) and not str(reason) else reason
     if not found:
@@ -94,7 +109,7 @@ def takes_fast_path(new_text, arguments):
     return fallback is None or fallback + 1 not in seen
 
 
-def assert_same_behaviour(old_text, new_text, make_arguments, tolerance=1e-9):
+def assert_same_behaviour(old_text, new_text, make_arguments, tolerance):
     old, new = (outcome(load(text), make_arguments()) for text in (old_text, new_text))
     assert is_same(old, new, tolerance), f"\n{new_text}\ngiven {make_arguments()!r}\nold {old!r}\nnew {new!r}"
 
@@ -106,6 +121,7 @@ def is_same(old, new, tolerance):
         return list(old) == list(new) and all(is_same(old[name], new[name], tolerance) for name in old)
     if isinstance(old, pd.Series):
         labels_agree = old.name == new.name and old.index.equals(new.index) and old.dtype == new.dtype
+        labels_agree &= old.attrs == new.attrs
         return labels_agree and is_same(old.tolist(), new.tolist(), tolerance)
     if isinstance(old, np.ndarray | np.generic):
         tolerance = max(tolerance, 1e-4) if old.dtype == np.float32 and tolerance else tolerance
@@ -116,6 +132,8 @@ def is_same(old, new, tolerance):
         return len(old) == len(new) and all(is_same(a, b, tolerance) for a, b in zip(old, new, strict=True))
     if isinstance(old, complex):
         return is_same((old.real, old.imag), (new.real, new.imag), tolerance)
+    if isinstance(old, float) and not tolerance:
+        return old.hex() == new.hex()
     if isinstance(old, float):
         return math.isclose(old, new, rel_tol=tolerance, abs_tol=tolerance) or (math.isnan(old) and math.isnan(new))
     return old == new

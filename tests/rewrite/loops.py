@@ -12,6 +12,7 @@ INTS, BINS = chance.integers(-50, 50, 40), chance.integers(0, 5, 40)
 A, B, POINTS = chance.random((6, 7)), chance.random((7, 5)), chance.random((12, 2))
 ORDERS = pd.DataFrame({"price": abs(X) * 10, "quantity": BINS})
 LABELLED = ORDERS.assign(region=chance.choice(["north", "south"], 40))
+ORDERS.attrs["currency"] = "euro"
 NAMES, ALLOWED = [f"n{i % 17}" for i in range(40)], [f"n{i}" for i in range(0, 20, 2)]
 PEOPLE, VISITS = [{"id": i, "name": f"n{i}"} for i in range(9)], [{"who": i % 12, "at": i} for i in range(30)]
 
@@ -25,12 +26,6 @@ def relu(v):
         return 0.0
     scaled = v * 2
     return scaled
-
-
-def fee(row):
-    if row["quantity"] > 2 and row["price"] > 5:
-        return row["price"] * 0.9
-    return row["price"]
 
 
 def case_map(x=X, y=Y):
@@ -95,11 +90,17 @@ def case_math(x=X, y=Y):
     return out
 
 
-def case_helper(x=X):
-    out = np.zeros(len(x))
-    for i in range(len(x)):
-        out[i] = relu(x[i])
-    return out
+def case_variables_that_are_read_afterwards(x=X, y=Y):
+    for i, v in enumerate(x):
+        d = v - y[i]
+        x[i] = d * d
+    return i, v, d
+
+
+def case_totals_that_start_anywhere(a=A, totals=X[:6]):
+    for i in range(len(a)):
+        for j in range(a.shape[1]):
+            totals[i] += a[i, j]
 
 
 def case_stencil(x=X, y=Y):
@@ -408,7 +409,7 @@ def case_apply_for_text(df=ORDERS):
 
 
 def case_apply_to_rows(df=LABELLED):
-    df["fee"] = df.apply(fee, axis=1)
+    df["fee"] = df.apply(lambda r: r["price"] * 0.9 if r["quantity"] > 2 and r["price"] > 5 else r["price"], axis=1)
 
 
 def case_rounded_prices(df=ORDERS):
@@ -455,6 +456,14 @@ def case_grown_array(xs=XS):
     out = np.array([])
     for v in xs:
         out = np.append(out, v * 2)
+    return out
+
+
+def case_a_buffer_that_is_filled_again(x=X):
+    out, buffer = np.empty((0, 2)), np.zeros(2)
+    for v in x:
+        buffer.fill(v)
+        out = np.vstack([out, buffer])
     return out
 
 

@@ -31,11 +31,11 @@ def check(seed, monkeypatch):
         def make(trial=trial, kinds=kinds):
             return generated.arguments(random.Random(f"{seed} {trial}"), kinds, is_awkward=trial > 0)
 
-        # The last candidate keeps the order of additions, so cancelling terms cannot set it apart.
-        assert_same_behaviour(old, candidates[-1], make)
-        if trial == 0:
-            assert_same_behaviour(old, candidates[0], make)
-    return takes_fast_path(candidates[0], seen)
+        # Cancelling terms can set a form that rounds far apart, so it gets only the ordinary input.
+        for new, tolerance in candidates:
+            if not (tolerance and trial):
+                assert_same_behaviour(old, new, make, tolerance)
+    return takes_fast_path(candidates[0][0], seen)
 
 
 def test_no_generated_loop_is_rewritten_wrongly(monkeypatch):

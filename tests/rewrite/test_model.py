@@ -1,13 +1,11 @@
 """The conversation with a model: what it is told, what it may run, and how the endpoint can fail."""
 
 import json
-import threading
 
 import pytest
 
-from heatline.errors import HeatlineError
-from heatline.rewrite.interface import Cancelled, Consent, Endpoint, Supervisor
-from heatline.rewrite.model import client
+from heatline.rewrite.interface import Cancelled, Consent, Supervisor
+from heatline.rewrite.model.endpoint import Endpoint
 from rewrite.endpoint import KEY, code, completion
 
 PROGRAM = """
@@ -72,46 +70,12 @@ def test_model_code_runs_without_the_key(optimise, endpoint, monkeypatch):
     assert optimise(program, **endpoint.answering(code("return x * factor + len(key())"))).rewrite.checked
 
 
-@pytest.mark.parametrize(
-    ("answer", "words"),
-    [
-        ((401, {"error": {"message": f"Incorrect API key provided: {KEY}"}}), "did not accept the API key"),
-        ((429, {"error": {"code": "insufficient_quota"}}), "no credit"),
-        ((429, {"error": {"code": "rate_limit_exceeded"}}), "limiting the rate"),
-        ((404, {}), "no model named scripted"),
-        ((500, {}), "HTTP status 500"),
-        ((200, {"hello": 1}), "did not answer in OpenAI's protocol"),
-        (None, "did not answer within"),
-    ],
-)
-def test_each_failure_of_the_endpoint_has_its_own_message(endpoint, monkeypatch, answer, words):
-    monkeypatch.setattr(client, "TIMEOUT_S", 20 if answer else 0.3)
-    with pytest.raises(HeatlineError, match=words) as raised:
-        client.ask(endpoint.answering(answer)["endpoint"], [], Supervisor())
-    assert KEY not in str(raised.value)
-
-
 def test_nothing_runs_or_is_sent_without_consent(optimise, endpoint, heatline, monkeypatch):
     program = "open('ran', 'w')\nsum(range(9))  # @hot\n"
     options = endpoint.answering(RIGHT)
     with pytest.raises(Cancelled):
         optimise(program, Supervisor(allows=lambda *_: False), **options)
-    monkeypatch.setattr(Endpoint, "is_remote", True)
+    monkeypatch.setattr(Endpoint, "remote_host", "example.org")
     with pytest.raises(Cancelled):
         optimise(program, Supervisor(allows=lambda consent, _: consent != Consent.SEND_SOURCE), **options)
     assert not endpoint.requests and not (heatline.folder / "ran").exists()
-
-
-@pytest.mark.parametrize(
-    ("url", "is_remote"),
-    [("http://localhost:1/v1", False), ("http://[::1]/v1", False), ("https://localhost.example/v1", True)],
-)
-def test_which_endpoints_are_remote(url, is_remote):
-    assert Endpoint("any", url).is_remote == is_remote
-
-
-def test_cancelling_stops_the_program_and_deletes_the_inputs(optimise, heatline):
-    supervisor = Supervisor(report=lambda _: threading.Timer(0.5, supervisor.cancelled.set).start())
-    with pytest.raises(Cancelled):
-        optimise("import time\ntime.sleep(600)\nsum(range(9))  # @hot\n", supervisor)
-    assert list(heatline.temporary.iterdir()) == []

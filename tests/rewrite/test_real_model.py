@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from heatline.rewrite.interface import Endpoint, apply_edits
+from heatline.rewrite.interface import apply_edits
+from heatline.rewrite.model.endpoint import Endpoint
 
 URL = os.environ.get("HEATLINE_TEST_ENDPOINT")
 PROGRAM = """\

@@ -11,14 +11,15 @@ from heatline.rewrite.rules import vector
 from rewrite import loops
 from rewrite.harness import assert_same_behaviour, rewrites, takes_fast_path
 
-HELPERS = inspect.getsource(loops.relu) + inspect.getsource(loops.fee)
+HELPERS = inspect.getsource(loops.relu)
 EACH = "for i in range(len(x)):\n    "
 REFUSED = {
     "another iteration writes": EACH.replace("(len", "(1, len") + "x[i] = x[i - 1] + y[i]",
     "another iteration": EACH + "x[i] = x[i] / x[0]",
     "of an earlier one": "s = 0.0\n" + EACH + "s += x[i]\n    y[i] = s",
     "the last": "last = 0.0\n" + EACH + "y[i] = last\n    last = x[i]",
-    "`i` is used after": EACH + "x[i] = 1\nreturn i",
+    "`t` is used after": EACH + "if x[i] > 0:\n        t = x[i]\n        y[i] = t\nreturn t",
+    "must stay in one place": EACH + "y[i] = relu(x[i])",
     "same element": EACH + "y[0] = x[i]",
     "different types": "out = []\nfor v in x:\n    out.append(v if v > 0 else 0)\nreturn out",
     "break": "n = 0\nfor v in x:\n    if v > 1:\n        break\n    n += 1\nreturn n",
@@ -37,10 +38,12 @@ def test_rewritten(name, block, monkeypatch):
     header = f"def f({', '.join(inspect.signature(case).parameters)}):"
     code, arguments = HELPERS + re.sub("def .*", header, inspect.getsource(case)), case.__defaults__
     old, candidates = rewrites(code, *arguments)
-    for new in candidates:
+    for new, tolerance in candidates:
         assert takes_fast_path(new, arguments), new
         for change in (lambda value: value, *map(_cut_to, (0, 1, 3))):
-            assert_same_behaviour(old, new, lambda change=change: tuple(map(change, copy.deepcopy(arguments))))
+            assert_same_behaviour(
+                old, new, lambda change=change: tuple(map(change, copy.deepcopy(arguments))), tolerance
+            )
 
 
 def _cut_to(length):
@@ -51,4 +54,4 @@ def _cut_to(length):
 def test_left_alone(reason):
     body = "\n".join(f"    {line}" for line in REFUSED[reason].split("\n"))
     with pytest.raises(Inapplicable, match=reason):
-        rewrites(f"def f(x, y):\n{body}\n", loops.X, loops.Y)
+        rewrites(f"{HELPERS}def f(x, y):\n{body}\n", loops.X, loops.Y)

@@ -3,9 +3,9 @@
 import argparse
 import contextlib
 import os
+import shlex
 import signal
 import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,26 +15,34 @@ from heatline.errors import HeatlineError
 if TYPE_CHECKING:
     from heatline.profiles.summary import Summary
     from heatline.record.program import Program
-    from heatline.rewrite.interface import Endpoint, Spot
+    from heatline.rewrite.interface import Ran, Spot
+    from heatline.rewrite.model.endpoint import Endpoint
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "heatline optimize (SCRIPT | -m MODULE) [options] [-- ARGS...]"
-    parser.epilog = "It runs the program twice: to profile it, and until it has the inputs of the hot code."
+    parser.epilog = "It runs the program once, to its end. Rewrites are checked on copies, which can change nothing."
     program = parser.add_mutually_exclusive_group(required=True)
     program.add_argument("script", nargs="?", metavar="SCRIPT")
     program.add_argument("-m", dest="module", metavar="MODULE", help="run a module, such as pytest")
     parser.add_argument("--apply", action="store_true", help="write the checked rewrites into your files")
+    parser.add_argument(
+        "--allow-rounding", action="store_true", help="also those that change the last digits of floats"
+    )
     parser.add_argument("--json", action="store_true", help="print the rewrites and refusals as JSON")
     parser.add_argument("--python", metavar="EXE", help="default: the active environment's, else Heatline's own")
     parser.add_argument("--profile", type=Path, metavar="FILE", help="take the hot lines from this profile")
     parser.add_argument("--line", metavar="[FILE:]N", help="only this line")
     parser.add_argument("--no-llm", action="store_true", help="use rules alone")
     parser.add_argument("--model", metavar="NAME", help="the model to ask if no rule fits; default: $HEATLINE_MODEL")
-    parser.add_argument("--endpoint", metavar="URL", help="default: $OPENAI_BASE_URL, else OpenAI's")
+    parser.add_argument(
+        "--endpoint", metavar="URL", help="default: $HEATLINE_ENDPOINT, else $OPENAI_BASE_URL, else OpenAI's"
+    )
 
 
 def execute(options: argparse.Namespace) -> int:
+    from heatline.profiles import storage
+    from heatline.profiles.summary import Summary
     from heatline.record import interpreter
     from heatline.record.program import Program
     from heatline.report import rewrites
@@ -48,48 +56,70 @@ def execute(options: argparse.Namespace) -> int:
     program.check()
     endpoint, python = _endpoint(options), os.path.abspath(interpreter.choose(options.python))
     interpreter.check_for_rewrites(python)
-    summary = _summary(options, program, python)
-    spots = _spots(options, summary, for_memory_too=endpoint is not None)
-    launch = Launch(python, tuple(program.interpreter_arguments()), os.getcwd(), dict(os.environ))
-    # So that the captured inputs are deleted, and the program is stopped.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    outcomes = optimize(spots, launch, Supervisor(report=rewrites.print_step), endpoint=endpoint)
+    summary = Summary(storage.load(options.profile)) if options.profile else None
+    # So that the captured inputs are deleted.
+    for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
+    outcomes = optimize(
+        _spots(options, summary, for_memory_too=endpoint is not None),
+        Launch(python, tuple(program.interpreter_arguments()), os.getcwd(), dict(os.environ)),
+        lambda folder: _run(options, program, python, folder, has_model=endpoint is not None),
+        Supervisor(report=rewrites.print_step),
+        endpoint=endpoint,
+        allows_rounding=options.allow_rounding,
+    )
     if options.apply:
-        apply_rewrites(outcomes)
-    (rewrites.print_json if options.json else rewrites.print_diffs)(outcomes, is_applied=options.apply)
+        apply_rewrites(outcomes, allows_rounding=options.allow_rounding)
+    show = rewrites.print_json if options.json else rewrites.print_diffs
+    show(outcomes, is_applied=options.apply, allows_rounding=options.allow_rounding)
     return 0
 
 
 def _endpoint(options: argparse.Namespace) -> "Endpoint | None":
     """Naming a model is the consent to send it source."""
-    from heatline.rewrite.interface import OPENAI_URL, Endpoint
+    from heatline.rewrite.model.endpoint import take_endpoint
 
-    if options.no_llm or not (model := options.model or os.environ.get("HEATLINE_MODEL")):
-        if options.endpoint and not options.no_llm:
-            raise HeatlineError("--endpoint needs a model; name one with --model")
-        return None
-    url = options.endpoint or os.environ.get("OPENAI_BASE_URL") or OPENAI_URL
-    endpoint = Endpoint(model, url, os.environ.get("OPENAI_API_KEY"))
-    if not url.startswith(("http://", "https://")) or not endpoint.host:
-        raise HeatlineError("the endpoint is not a web address; give one such as http://localhost:11434/v1")
-    if url == OPENAI_URL and not endpoint.key:
-        raise HeatlineError("there is no key for OpenAI; set OPENAI_API_KEY, or name a local server with --endpoint")
-    return endpoint
+    endpoint = take_endpoint(os.environ, model=options.model, url=options.endpoint)
+    if options.endpoint and not endpoint and not options.no_llm:
+        raise HeatlineError("--endpoint needs a model; name one with --model")
+    return None if options.no_llm else endpoint
 
 
-def _summary(options: argparse.Namespace, program: "Program", python: str) -> "Summary":
-    from heatline.profiles import storage
+def _run(options: argparse.Namespace, program: "Program", python: str, folder: Path, *, has_model: bool) -> "Ran":
     from heatline.profiles.summary import Summary
+    from heatline.record.capturing import Capturing
     from heatline.record.run import Request, run
+    from heatline.rewrite.interface import Ran
 
-    if options.profile:
-        return Summary(storage.load(options.profile))
-    with _signals_restored(), tempfile.TemporaryDirectory() as folder:
-        profile = run(Request(program=program, output=Path(folder, "run.heatline"), python=python, spares_stdout=True))
+    request = Request(
+        program=program,
+        output=folder / "run.heatline",
+        python=python,
+        spares_stdout=True,
+        attachments=(Capturing(folder, tells_hot_lines=not (options.profile or options.line)),),
+    )
+    with _signals_restored():
+        profile = run(request)
     # After Ctrl-C, the part of a long run that was seen is enough.
-    if profile.exit_code and profile.signal != "SIGINT":
-        raise HeatlineError(f"{profile.warnings[0].rstrip('.')}; make it run to its end first")
-    return Summary(profile)
+    failure = profile.warnings[0].rstrip(".") if profile.exit_code and profile.signal != "SIGINT" else None
+    spots = None if options.profile else _spots(options, Summary(profile), for_memory_too=has_model)
+    if failure and (profile.signal or spots == []):
+        raise HeatlineError(f"{failure}; make it run to its end first")
+    if failure:
+        print(f"heatline: {failure}; the part that ran is used", file=sys.stderr)
+    return Ran(failure, spots, lambda file, line: _second_command(options, file, line))
+
+
+def _second_command(options: argparse.Namespace, file: str, line: int) -> str:
+    """Without the program's arguments and the endpoint, which may hold secrets."""
+    words = ["heatline", "optimize", *([options.script] if options.script else ["-m", options.module])]
+    words += ["--line", f"{os.path.relpath(file)}:{line}"]
+    words += [
+        word for name in ("python", "model") if (value := getattr(options, name)) for word in (f"--{name}", value)
+    ]
+    words += ["--no-llm"] * options.no_llm + ["--endpoint", "URL"] * bool(options.endpoint)
+    return shlex.join(words) + " -- ARGS..." * bool(options.program)
 
 
 @contextlib.contextmanager
@@ -106,7 +136,8 @@ def _signals_restored() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
-def _spots(options: argparse.Namespace, summary: "Summary", *, for_memory_too: bool) -> "list[Spot]":
+def _spots(options: argparse.Namespace, summary: "Summary | None", *, for_memory_too: bool) -> "list[Spot] | None":
+    """None if only a profile can tell them."""
     from heatline.profiles.paths import real_path
     from heatline.rewrite.interface import Spot
     from heatline.rewrite.source import Source
@@ -117,7 +148,9 @@ def _spots(options: argparse.Namespace, summary: "Summary", *, for_memory_too: b
         if not number.isdecimal() or not (file or options.script):
             raise HeatlineError(f"--line {options.line} names no line; give one such as jobs/train.py:42")
         file = real_path(file or options.script)
-        return [Spot(file, int(number), figures_by_file(summary)[file])]
+        return [Spot(file, int(number), figures_by_file(summary)[file] if summary else {})]
+    if summary is None:
+        return None
     spots = hot_spots(summary, for_memory_too=for_memory_too)
     sources = {file: Source.read(file) for file in {spot.file for spot in spots}}
     for file, source in sources.items():

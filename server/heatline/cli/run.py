@@ -38,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--root", metavar="FOLDER", help="the folder of your code; default: the git root")
     add("--config", type=Path, metavar="YAML", help="more options, besides [tool.heatline] of pyproject.toml")
     add("--run-folder", type=Path, help=argparse.SUPPRESS)  # how an editor follows and stops the run
+    add("--capture-into", type=Path, help=argparse.SUPPRESS)  # how it has the run capture inputs for a rewrite
     scope_flags.add_arguments(parser)
     scalene.add_arguments(parser)
 
@@ -93,6 +94,7 @@ def execute(options: argparse.Namespace) -> int:
         save_interval_s=options.profile_interval,
         attachments=tuple(_attachments(options)),
         folder=RunFolder(options.run_folder) if options.run_folder else None,
+        kills_after_stop=not options.capture_into,
     )
     for note in scalene.notes(options):
         print(f"heatline: {note}", file=sys.stderr)
@@ -155,6 +157,10 @@ def _attachments(options: argparse.Namespace) -> "Iterator[Attachment]":
         from heatline.record.variables import Variables
 
         yield Variables()
+    if options.capture_into:
+        from heatline.record.capturing import Capturing
+
+        yield Capturing(options.capture_into)
     waits = [Metric.WAIT, Metric.GIL_WAIT, Metric.PREEMPTED] * options.use_virtual_time
     yield Omitting([Metric.AWAIT, *waits] if waits or options.no_async else [])
 

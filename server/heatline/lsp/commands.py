@@ -52,8 +52,7 @@ class Commands:
 
         @self._command(Command.PREPARE_RUN)
         async def prepare_run(request: RunRequest) -> PreparedRun:
-            run = runner.begin(request, in_terminal=True)
-            return PreparedRun(run.id, run.title, run.command, str(run.profile_path))
+            return runner.begin(request, in_terminal=True).prepared
 
         @self._command(Command.RUN_EXITED)
         async def run_exited(run_id: str) -> None:

@@ -45,7 +45,7 @@ def _question(consent: Consent, detail: str, launch: Launch) -> Question:
     )
     if consent is Consent.RUN_PROGRAM:
         message = "Run your program again, to capture this code's inputs?"
-        detail += f"\n\nIt runs in {visible(launch.cwd)}, and is stopped once it has reached the code."
+        detail += f"\n\nIt runs in {visible(launch.cwd)}, once and to its end, and does all that a plain run does."
     else:
-        message = "Run the model's code, to check it? It was screened, but it runs with your rights, in no sandbox."
+        message = "Run the model's code, to check it? It is kept from writing and from the network, but can read."
     return Question(json.dumps([consent.name, program]), message, detail, "Run", "Always for This Script")

@@ -38,12 +38,13 @@ class Command(enum.StrEnum):
 
 
 class Notification(enum.StrEnum):
-    """Sent only to a client that sets `Options.decorations` or, for a proposal, `Options.reviews`."""
+    """The first three need `Options.decorations`. A proposal needs `reviews`, and a start `terminal`."""
 
     HEAT = "heatline/heat"
     PROFILE = "heatline/profile"
     RUN = "heatline/run"
     PROPOSAL = "heatline/proposal"
+    START = "heatline/start"
 
 
 class Request(enum.StrEnum):
@@ -65,6 +66,7 @@ class Options(Message, frozen=True):
     live: bool = True  # show figures while the program runs
     ignored_findings: list[str] = []
     reviews: bool = False  # the client shows `Question` and `Proposal` itself, and can choose what to run
+    terminal: bool = False  # the client starts the run for a rewrite itself, so that the program can read input
     decorations: bool = False  # the client draws `Heat` itself, so it gets no inlay hints
     restore: bool | str = True  # at start-up show the workspace's newest profile, none, or the one at this path
 

@@ -7,6 +7,7 @@ import threading
 import uuid
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 from lsprotocol import types
@@ -17,14 +18,17 @@ from heatline.lsp.client import Client
 from heatline.lsp.consent import Permissions
 from heatline.lsp.display import Display
 from heatline.lsp.history import History
-from heatline.lsp.messages import OptimizeRequest, Place
+from heatline.lsp.messages import OptimizeRequest, Place, RunRequest
 from heatline.lsp.programs import launch_of, request_without_arguments, root_of
 from heatline.lsp.review import Review
 from heatline.lsp.runner import Runner
-from heatline.rewrite.interface import Cancelled, Consent, Endpoint, Launch, Outcome, Spot, Supervisor
+from heatline.rewrite.interface import Cancelled, Consent, Launch, Outcome, Ran, Spot, Supervisor
+from heatline.rewrite.model.endpoint import Endpoint
 
 _TOKEN_PREFIX = "optimize-"  # the extension shows this progress as a notification
 _POLL_S = 0.1
+
+T = TypeVar("T")
 
 
 class Optimizer:
@@ -65,7 +69,7 @@ class Optimizer:
 
         async def work() -> None:
             try:
-                outcomes = await self._search(spot, launch, cancelled, use_rules=not request.ask_model)
+                outcomes = await self._search(spot, run, launch, cancelled, use_rules=not request.ask_model)
                 await self._review.present(outcomes, profiled or run, has_model=self._endpoint is not None)
             except Cancelled:
                 pass
@@ -95,12 +99,18 @@ class Optimizer:
         return Spot(document.file, self._display.locate(place).range.start.line + 1, figures)
 
     async def _search(
-        self, spot: Spot, launch: Launch, cancelled: threading.Event, *, use_rules: bool
+        self, spot: Spot, run: RunRequest, launch: Launch, cancelled: threading.Event, *, use_rules: bool
     ) -> list[Outcome]:
+        loop = asyncio.get_running_loop()
+
+        def run_program(check_folder: Path) -> Ran:
+            ended = _result(asyncio.run_coroutine_threadsafe(self._runner.capture(run, check_folder), loop), cancelled)
+            return Ran(f"exit status {ended.exit_code}" if ended.exit_code else None)
+
         def search(supervisor: Supervisor) -> list[Outcome]:
             from heatline.rewrite.optimizer import optimize  # slow to import, and most sessions never need it
 
-            return optimize([spot], launch, supervisor, endpoint=self._endpoint, use_rules=use_rules)
+            return optimize([spot], launch, run_program, supervisor, endpoint=self._endpoint, use_rules=use_rules)
 
         title = f"Optimising {Path(spot.file).name}:{spot.line}"
         try:
@@ -122,9 +132,14 @@ class Optimizer:
 
         def allows(consent: Consent, detail: str) -> bool:
             answer = asyncio.run_coroutine_threadsafe(self._permissions.allows(consent, detail, launch), loop)
-            while not cancelled.is_set():
-                if concurrent.futures.wait([answer], _POLL_S).done:
-                    return answer.result()
-            raise Cancelled
+            return _result(answer, cancelled)
 
         return Supervisor(tell, allows, cancelled)
+
+
+def _result(future: concurrent.futures.Future[T], cancelled: threading.Event) -> T:
+    while not cancelled.is_set():
+        if concurrent.futures.wait([future], _POLL_S).done:
+            return future.result()
+    future.cancel()
+    raise Cancelled

@@ -37,7 +37,7 @@ def tools_folder(python: Path) -> str | None:
 
 
 def launch_of(request: RunRequest, root: Path) -> Launch:
-    """The program as a profiling run would start it, but without the profiler."""
+    """The program as a run starts it."""
     from heatline.record import interpreter  # it loads the recorder's parts, which showing a profile does not need
 
     cwd = working_directory(request, root)

@@ -14,7 +14,7 @@ import msgspec
 import psutil
 
 from heatline.errors import HeatlineError
-from heatline.lsp.messages import RunRequest
+from heatline.lsp.messages import PreparedRun, RunRequest
 from heatline.lsp.programs import tools_folder, working_directory
 from heatline.profiles import storage
 from heatline.profiles.model import Profile
@@ -31,19 +31,25 @@ _OWN_CONSOLE = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 
 
 class Run:
-    def __init__(self, request: RunRequest, root: Path) -> None:
+    def __init__(self, request: RunRequest, root: Path, check_folder: Path | None = None) -> None:
+        """With a `check_folder`, it captures inputs for the optimiser, and its profile is not kept."""
         self.request = request
+        self._check_folder = check_folder
         cwd = working_directory(request, root)
         self.title = Path(request.script).name if request.script else f"-m {request.module}"
         stem = Path(request.script or f"{request.module}.py").stem
         self.profile_path = root / storage.DEFAULT_FOLDER / f"{stem}{storage.SUFFIX}"
         self.output_path: Path | None = None
         """Where the program's output goes, if it has no terminal."""
+        self._output_file = self.profile_path.with_suffix(".out")
+        self.exit_code: int | None = None
         self.stopped = False
         self._exited = False
         self._snapshot: Profile | None = None
         self._folder = RunFolder.create()
         self.id = self._folder.path.name
+        if check_folder:
+            self.profile_path = self._folder.path / self.profile_path.name
         launch = {
             "command": self._owner_command(request, root, cwd),
             "cwd": str(cwd),
@@ -59,9 +65,13 @@ class Run:
             raise HeatlineError(f"cannot write to {self._folder.path}: {error.strerror}; free some space") from error
         self.command = [*_OWN_PYTHON, "-m", "heatline.lsp.launcher", str(self._launch_file)]
 
+    @property
+    def prepared(self) -> PreparedRun:
+        return PreparedRun(self.id, self.title, self.command, str(self.profile_path))
+
     def start_without_terminal(self) -> None:
         """Start the command here, away from the standard input and output that LSP uses."""
-        self.output_path = self.profile_path.with_suffix(".out")
+        self.output_path = self._output_file
         try:
             self.output_path.parent.mkdir(exist_ok=True)
             with self.output_path.open("wb") as output:
@@ -122,6 +132,7 @@ class Run:
                 self._folder.remove()
                 if status.state == "failed":
                     raise HeatlineError(status.error or "the run failed")
+                self.exit_code = status.exit_code
                 return True
             if status and status != before:
                 on_status(status)
@@ -153,10 +164,13 @@ class Run:
         command = [*_OWN_PYTHON, "-m", "heatline", "run", "-q", "--run-folder", str(self._folder.path)]
         command += ["--root", str(root), "-o", str(self.profile_path)]
         command += ["--python", request.python] if request.python else []
-        command += ["--cpu-only"] * request.cpu_only + ["--profile-all"] * request.profile_all
-        command += ["--trace"] * request.trace + ["--ray"] * request.ray + ["--variables"] * request.variables
-        command += [f"--profile-only={part}" for part in request.profile_only]
-        command += [f"--profile-exclude={part}" for part in request.profile_exclude]
+        if self._check_folder:
+            command += ["--capture-into", str(self._check_folder), "--cpu-only", "--no-gpu"]
+        else:
+            command += ["--cpu-only"] * request.cpu_only + ["--profile-all"] * request.profile_all
+            command += ["--trace"] * request.trace + ["--ray"] * request.ray + ["--variables"] * request.variables
+            command += [f"--profile-only={part}" for part in request.profile_only]
+            command += [f"--profile-exclude={part}" for part in request.profile_exclude]
         # An absolute path cannot be taken for an option.
         command += [str(cwd / request.script)] if request.script else ["-m", str(request.module)]
         return [*command, *request.args]

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from pathlib import Path
 
 from lsprotocol import types
 
@@ -40,6 +41,31 @@ class Runner:
             run.start_without_terminal()
         self._current = run, asyncio.create_task(self._watch(run))
         self._announce(run, running=True)
+        return run
+
+    async def capture(self, request: RunRequest, check_folder: Path) -> Run:
+        """Run the program to its end, for the optimiser. Cancelling this interrupts it, as Ctrl-C does."""
+        self.check_idle()
+        run = Run(request, root_of(request, self._client.folders), check_folder)
+        if self._client.options.terminal:
+            self._client.notify(Notification.START, run.prepared)
+        else:
+            run.start_without_terminal()
+
+        async def watch() -> None:
+            try:
+                await run.wait(lambda _: None)
+            finally:
+                self._current = None
+                self._announce(run, running=False)
+
+        self._current = run, (watching := asyncio.create_task(watch()))
+        self._announce(run, running=True)
+        try:
+            await asyncio.shield(watching)  # it may take a while to clean up, and no other run starts until then
+        except asyncio.CancelledError:
+            run.stop()
+            raise
         return run
 
     def note_exit(self, run_id: str) -> None:

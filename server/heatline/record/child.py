@@ -42,7 +42,11 @@ class Child:
         return None
 
     def interrupt(self) -> None:
-        self._send(signal.SIGINT)
+        """As Ctrl-C does, it reaches the program's workers too, if this run has a process group to itself."""
+        if os.getpgid(self.pid) == os.getpid():
+            os.killpg(os.getpid(), signal.SIGINT)
+        else:
+            self._send(signal.SIGINT)
 
     def kill(self) -> None:
         self._send(signal.SIGKILL)

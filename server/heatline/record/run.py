@@ -46,6 +46,7 @@ class Request(msgspec.Struct, frozen=True, kw_only=True):
     save_interval_s: float | None = None  # how often the profile so far is written
     attachments: tuple[Attachment, ...] = ()
     folder: RunFolder | None = None  # a front end's, which it also removes
+    kills_after_stop: bool = True  # a program that still runs some seconds after that front end has interrupted it
 
 
 def run(request: Request) -> Profile:
@@ -98,7 +99,7 @@ def _record(request: Request, folder: RunFolder) -> Profile:
     plan.pid = child.pid
     with contextlib.suppress(OSError):  # without the plan, only recovery is lost
         folder.write(PLAN_FILE, msgspec.json.encode(plan))
-    watch = Watch(child, folder, plan)
+    watch = Watch(child, folder, plan, kills_after_stop=request.kills_after_stop)
 
     def save_so_far() -> None:
         with contextlib.suppress(HeatlineError):  # the last save says why

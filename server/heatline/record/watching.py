@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import math
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -43,13 +44,14 @@ class _Chore(msgspec.Struct):
 
 
 class Watch:
-    def __init__(self, child: Child, folder: RunFolder, plan: Plan) -> None:
+    def __init__(self, child: Child, folder: RunFolder, plan: Plan, *, kills_after_stop: bool = True) -> None:
         self.sources = Sources(plan.started_at, plan.sources)
         self.warnings: list[str] = []
         self.plan = plan
         self._child, self._folder = child, folder
         self._monitor = Monitor(folder, child.pid, plan.started_ns)
         self._files_seen: collections.Counter[Path] = collections.Counter()
+        self._stop_patience_s = _STOP_PATIENCE_S if kills_after_stop else math.inf
         self._kill_at_s: float | None = None
         self._chores: list[_Chore] = []
         self._poll = _Chore(self._monitor.poll, "Watching the program's processes", _POLL_INTERVAL_S[1], due_s=0)
@@ -112,7 +114,7 @@ class Watch:
     def _obey_stop(self) -> None:
         if self._kill_at_s is None and self._folder.stop_requested():
             self._child.interrupt()
-            self._kill_at_s = self._monitor.elapsed_s + _STOP_PATIENCE_S
+            self._kill_at_s = self._monitor.elapsed_s + self._stop_patience_s
         if self._kill_at_s is not None and self._monitor.elapsed_s > self._kill_at_s:
             self._child.kill()
 

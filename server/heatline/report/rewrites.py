@@ -10,7 +10,7 @@ from rich.text import Text
 
 from heatline.report import cells
 from heatline.report.terminal import PipeConsole
-from heatline.rewrite.applying import diff
+from heatline.rewrite.applying import diff, may_apply
 from heatline.rewrite.interface import NO_RULE_FITS, Outcome
 
 SCHEMA = 1
@@ -22,7 +22,7 @@ def print_step(step: str) -> None:
         print(f"heatline: {cells.plain(step)}", file=sys.stderr)
 
 
-def print_diffs(outcomes: Sequence[Outcome], *, is_applied: bool) -> None:
+def print_diffs(outcomes: Sequence[Outcome], *, is_applied: bool, allows_rounding: bool) -> None:
     console = PipeConsole(highlight=False, soft_wrap=True)
     untried = [outcome for outcome in outcomes if outcome.refusals == [NO_RULE_FITS]]
     for outcome in (outcome for outcome in outcomes if outcome not in untried):
@@ -31,7 +31,8 @@ def print_diffs(outcomes: Sequence[Outcome], *, is_applied: bool) -> None:
         if rewrite is None:
             console.print(cells.plain(f"{place}  No rewrite", "bold"))
         else:
-            console.print(cells.plain(f"{place}  {rewrite.headline}", "bold" if rewrite.checked else "bold yellow"))
+            is_same = may_apply(rewrite, allows_rounding=False)
+            console.print(cells.plain(f"{place}  {rewrite.headline}", "bold" if is_same else "bold yellow"))
         for line in (
             *(rewrite.evidence if rewrite else ()),
             *(f"Refused ({r.origin}): {r.reason}." for r in outcome.refusals),
@@ -45,27 +46,31 @@ def print_diffs(outcomes: Sequence[Outcome], *, is_applied: bool) -> None:
     if untried:
         places = ", ".join(f"{os.path.relpath(outcome.file)}:{outcome.first_line}" for outcome in untried)
         console.print(cells.plain(f"No rule fits {places}; --model asks a language model.", "dim"))
-    count = sum(outcome.rewrite is not None and outcome.rewrite.checked for outcome in outcomes)
+    checked = [outcome.rewrite for outcome in outcomes if outcome.rewrite and outcome.rewrite.checked]
+    count = sum(may_apply(rewrite, allows_rounding=allows_rounding) for rewrite in checked)
     if count:
         rewrites = f"{count} checked rewrite{'s' * (count > 1)}"
-        console.print(
-            f"Applied {rewrites}."
-            if is_applied
-            else f"Found {rewrites}; --apply writes {'them' if count > 1 else 'it'}."
-        )
-    else:
+        console.print(f"Applied {rewrites}." if is_applied else f"Found {rewrites}; --apply writes {_them(count)}.")
+    if left := len(checked) - count:
+        which = f"{left} rewrites change" if left > 1 else "1 rewrite changes"
+        console.print(f"{which} the last digits; --apply writes {_them(left)} only with --allow-rounding.")
+    if not checked:
         console.print("Found no checked rewrite." if outcomes else "No line of your code is hot enough to rewrite.")
 
 
-def print_json(outcomes: Sequence[Outcome], *, is_applied: bool) -> None:
-    report = {"schema": SCHEMA, "regions": [_as_json(outcome, is_applied) for outcome in outcomes]}
+def _them(count: int) -> str:
+    return "them" if count > 1 else "it"
+
+
+def print_json(outcomes: Sequence[Outcome], *, is_applied: bool, allows_rounding: bool) -> None:
+    report = {"schema": SCHEMA, "regions": [_as_json(outcome, is_applied, allows_rounding) for outcome in outcomes]}
     sys.stdout.buffer.write(msgspec.json.encode(report) + b"\n")
 
 
-def _as_json(outcome: Outcome, is_applied: bool) -> dict[str, Any]:
+def _as_json(outcome: Outcome, is_applied: bool, allows_rounding: bool) -> dict[str, Any]:
     fields: dict[str, Any] = msgspec.to_builtins(outcome)
     if rewrite := outcome.rewrite:
         del fields["rewrite"]["old_text"], fields["rewrite"]["edits"]
         fields["rewrite"]["diff"] = "\n".join([*diff(outcome.file, rewrite), ""])
-        fields["rewrite"]["applied"] = is_applied and rewrite.checked
+        fields["rewrite"]["applied"] = is_applied and may_apply(rewrite, allows_rounding=allows_rounding)
     return fields

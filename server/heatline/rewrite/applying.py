@@ -24,11 +24,14 @@ def diff(name: str, rewrite: Rewrite) -> list[str]:
     return list(difflib.unified_diff(old, new, name, name, lineterm=""))
 
 
-def apply_rewrites(outcomes: Iterable[Outcome]) -> None:
-    """An unchecked suggestion is never written."""
+def may_apply(rewrite: Rewrite, *, allows_rounding: bool) -> bool:
+    return rewrite.checked and (allows_rounding or not rewrite.rounds)
+
+
+def apply_rewrites(outcomes: Iterable[Outcome], *, allows_rounding: bool = False) -> None:
     by_file: dict[tuple[str, str], set[Edit]] = collections.defaultdict(set)
     for outcome in outcomes:
-        if outcome.rewrite and outcome.rewrite.checked:
+        if outcome.rewrite and may_apply(outcome.rewrite, allows_rounding=allows_rounding):
             by_file[outcome.file, outcome.rewrite.old_text].update(outcome.rewrite.edits)
     for (file, old_text), edits in by_file.items():
         try:

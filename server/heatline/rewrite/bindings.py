@@ -13,7 +13,7 @@ _OFTEN_IMPORTED_BY_STAR = {"abs", "all", "any", "bool", "max", "min", "pow", "ro
 _TYPES = {"type", "bool", "int", "float", "str", "list", "tuple", "dict", "range", "object"}
 
 
-def visible_scopes(source: Source, statement: ast.stmt) -> list[Scope]:
+def visible_scopes(source: Source, statement: ast.AST) -> list[Scope]:
     return [
         node for node in source.ancestors(statement) if isinstance(node, Scope) and not isinstance(node, ast.ClassDef)
     ]
@@ -23,7 +23,7 @@ def own_names(scope: Scope) -> set[str]:
     return syntax.bound(scope.body) | (syntax.parameters(scope) if isinstance(scope, syntax.FUNCTIONS) else set())
 
 
-def is_fixed(source: Source, statement: ast.stmt, name: str) -> bool:
+def is_fixed(source: Source, statement: ast.AST, name: str) -> bool:
     """Whether it is a built-in, or is bound by one import or `def` and nothing else: so the same in every run."""
     scopes, count = visible_scopes(source, statement), 0
     for node in ast.walk(source.tree):
@@ -35,6 +35,34 @@ def is_fixed(source: Source, statement: ast.stmt, name: str) -> bool:
         if (is_variable or is_definition) and source.scope_of(node) in scopes:
             count += 2 if is_variable else 1
     return count <= 1
+
+
+def scope_of_name(source: Source, name: ast.Name) -> Scope:
+    return next((scope for scope in visible_scopes(source, name) if name.id in own_names(scope)), source.tree)
+
+
+def library_name(source: Source, node: ast.AST, path: str | None) -> str | None:
+    """Such as `len` or `numpy.sqrt`, if the file's own imports say that this is what `path` means at that node."""
+    root, dot, rest = (path or "").partition(".")
+    if not root or not is_fixed(source, node, root):
+        return None
+    scopes = visible_scopes(source, node)
+    for each in ast.walk(source.tree):
+        if isinstance(each, ast.alias) and syntax.bound([each]) == {root} and source.scope_of(each) in scopes:
+            statement = source.parent(each)
+            if isinstance(statement, ast.ImportFrom):
+                return f"{'.' * statement.level}{statement.module}.{each.name}{dot}{rest}"
+            return f"{each.name if each.asname else root}{dot}{rest}"
+    if root in set().union(*map(own_names, scopes)):
+        return None
+    stars = [
+        each.module
+        for each in ast.walk(source.tree)
+        if isinstance(each, ast.ImportFrom) and "*" in syntax.bound([each])
+    ]
+    if root in BUILT_IN and not (stars and root in _OFTEN_IMPORTED_BY_STAR):
+        return f"{root}{dot}{rest}"
+    return f"{stars[-1]}.{root}{dot}{rest}" if stars and set(stars) <= {"math", "numpy"} else None
 
 
 def is_surely_bound(source: Source, statement: ast.stmt, name: str) -> bool:

@@ -1,6 +1,7 @@
 """New text for a region, and how it is laid out in the file."""
 
 import ast
+import enum
 import io
 import keyword
 import re
@@ -23,12 +24,21 @@ class Inapplicable(Exception):
     """A rule cannot rewrite this region. The message says why, and is empty if the rule has nothing to do with it."""
 
 
+class Digits(enum.Enum):
+    """What a candidate is meant to do to floats. The verifier holds it to that."""
+
+    HIDDEN = enum.auto()  # squares may differ in their last bit, which `heatline.rewrite.digits` shows no use to see
+    EXACT = enum.auto()
+    ROUNDED = enum.auto()
+
+
 @dataclass(frozen=True)
 class Candidate:
     title: str  # such as "Vectorise this loop"
     lines: tuple[str, ...]  # in place of the region's, indented as they will be
     imports: Mapping[str, str] = field(default_factory=dict)  # the modules that it uses, by alias
     guard: str = ""  # in words, when the original remains for other inputs
+    digits: Digits = field(default=Digits.EXACT, compare=False)
 
     def statements(self) -> list[ast.stmt]:
         return parse_indented(self.lines)
@@ -53,7 +63,11 @@ class Names:
         self._taken = syntax.mentioned([region.scope]).union(*outer, bindings.BUILT_IN, keyword.kwlist)
 
     def fresh(self, wanted: str) -> str:
+        """In a module that others import, it is a name that `import *` leaves out."""
         wanted = re.sub(r"\W+", "_", wanted).strip("_").removeprefix("self_") or "values"
+        return self._unused("_" * self._region.is_exported + wanted)
+
+    def _unused(self, wanted: str) -> str:
         name = next(name for n in range(1, 1000) if (name := wanted if n == 1 else f"{wanted}{n}") not in self._taken)
         self._taken.add(name)
         return name
@@ -62,7 +76,7 @@ class Names:
         if name not in self._installed:
             raise Inapplicable(f"{name} is not installed in the program's environment")
         known = alias_in_file(self._region, name) or next((a for a, n in self.imports.items() if n == name), None)
-        alias = known or self.fresh(_USUAL_ALIASES.get(name, name))
+        alias = known or self._unused(_USUAL_ALIASES.get(name, name))
         self.imports[alias] = name
         return alias
 

@@ -1,21 +1,12 @@
 """What the rest of a file does with the variables that a region sets. Every answer errs on the safe side."""
 
 import ast
-import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 from heatline.rewrite import syntax
 from heatline.rewrite.source import Scope, Source, last_line
 
 _SEES_ALL_VARIABLES = {"locals", "globals", "vars", "eval", "exec"}
-CASTS = {"int", "floor", "ceil", "trunc", "rint", "astype", "divmod", "hash"}
-ROUNDINGS = {"round", "around"}
-_LOGGING = ("debug", "info", "warning", "error", "log")
-_SHOWS_ALL_DIGITS = {"print", "str", "repr", "dump", "dumps", "hex", "tobytes", "write", "format", *_LOGGING}
-_FEW_DIGITS = 3  # sums of prices can fall on a tie at so few decimals
-_KEEP_NO_DIGITS = {"len", "type", "isinstance"}
-_SHOWN_BY_ITS_SHAPE = {"shape", "size", "ndim", "dtype"}
 
 
 def is_read_later(source: Source, statements: Sequence[ast.stmt], name: str) -> bool:
@@ -24,8 +15,7 @@ def is_read_later(source: Source, statements: Sequence[ast.stmt], name: str) -> 
     elsewhere = [node for node in ast.walk(scope) if isinstance(node, (*syntax.FUNCTIONS, ast.GeneratorExp))]
     if any(node is not scope and _captures(node, name) for node in elsewhere if not _is_within(node, statements)):
         return True
-    declared = (node.names for node in ast.walk(scope) if isinstance(node, ast.Global | ast.Nonlocal))
-    if any(name in names for names in declared) or syntax.mentioned([scope]) & _SEES_ALL_VARIABLES:
+    if is_open_to_others(scope, name):
         return True
     node: ast.AST = statements[-1]
     while node is not scope:
@@ -48,6 +38,12 @@ def is_read_later(source: Source, statements: Sequence[ast.stmt], name: str) -> 
             return True
         node = parent
     return False
+
+
+def is_open_to_others(scope: Scope, name: str) -> bool:
+    """Whether code can reach a variable without naming it in this scope."""
+    declared = (node.names for node in ast.walk(scope) if isinstance(node, ast.Global | ast.Nonlocal))
+    return any(name in names for names in declared) or bool(syntax.mentioned([scope]) & _SEES_ALL_VARIABLES)
 
 
 def _is_within(node: ast.AST, statements: Sequence[ast.stmt]) -> bool:
@@ -104,119 +100,3 @@ def only_has_elements_shown(source: Source, statements: Sequence[ast.stmt], name
             if not is_printed and not (isinstance(shown, ast.FormattedValue) and shown.conversion in (-1, ord("s"))):
                 return False
     return True
-
-
-@dataclass(frozen=True)
-class Sensitivity:
-    """A place where the last digit of a float can change what the program does."""
-
-    reason: str
-    is_certain: bool  # rounding to a number of digits only rarely shows it
-
-
-def sensitivity(source: Source, statements: Sequence[ast.stmt]) -> Sensitivity | None:
-    """Follows the region's results by name, through assignments and returns, within this file."""
-    for node in syntax.walk(statements):
-        if syntax.called_name(node) in CASTS | ROUNDINGS:
-            return Sensitivity(f"line {getattr(node, 'lineno', 0)} rounds or casts", True)
-    scope = source.scope_of(statements[0])
-    written = _written(statements)
-    attributes = {node.attr for node in syntax.walk(statements) if isinstance(node, ast.Attribute)}
-    tainted = {(source.tree if name in attributes else scope, name) for name in written}
-    if isinstance(scope, syntax.FUNCTIONS) and written & syntax.parameters(scope):
-        for call in (node for node in ast.walk(source.tree) if syntax.called_name(node) == scope.name):
-            tainted |= {(source.scope_of(call), name) for name in syntax.mentioned(getattr(call, "args", []))}
-    if any(isinstance(node, ast.Return) for node in syntax.walk(statements)):
-        tainted.add((source.tree, getattr(scope, "name", "")))
-    found: dict[bool, Sensitivity] = {}
-    pending = list(tainted)
-    while pending:
-        owner, name = pending.pop()
-        for node in ast.walk(owner):
-            is_use = name in (getattr(node, "id", None), getattr(node, "attr", None))
-            if is_use and isinstance(getattr(node, "ctx", None), ast.Load) and not _is_within(node, statements):
-                for result in _follow(source, node):
-                    if isinstance(result, Sensitivity):
-                        found.setdefault(result.is_certain, result)
-                    elif result not in tainted:
-                        tainted.add(result)
-                        pending.append(result)
-    return found.get(True) or found.get(False)
-
-
-def _written(statements: Sequence[ast.stmt]) -> set[str]:
-    names = set()
-    for node in syntax.walk(statements):
-        targets = [node.target] if isinstance(node, ast.AugAssign) else getattr(node, "targets", [])
-        match node:
-            case ast.Call(ast.Attribute(owner, "append" | "extend")):
-                targets = [owner]
-        for target in targets:
-            while isinstance(target, ast.Subscript):
-                target = target.value
-            names |= {target.attr} if isinstance(target, ast.Attribute) else syntax.mentioned([target])
-    return names
-
-
-def _digits_shown(node: ast.AST) -> int | None:
-    """How many decimals a format or a rounding keeps, if it limits them."""
-    match node:
-        case ast.FormattedValue(format_spec=ast.JoinedStr() as form):
-            text = ast.unparse(form)
-        case ast.BinOp(ast.Constant(str(text)), ast.Mod()) | ast.Call(ast.Attribute(ast.Constant(str(text)), "format")):
-            if re.search(r"%[sr]|\{\w*(![sr])?\}", text):
-                return None
-        case ast.Call(ast.Name("format"), [_, ast.Constant(str(text))]):
-            pass
-        case ast.Call(_, [*rest, digits]) if syntax.called_name(node) in ROUNDINGS:
-            has_digits = bool(rest) or syntax.number_in(digits) is not None
-            return int(syntax.number_in(digits) or 0) if has_digits else None
-        case _:
-            return None
-    return min((int(count or 6) for count in re.findall(r"(?:\.(\d+)|%(?=[feg]))", text)), default=None)
-
-
-def _function_named(source: Source, name: str) -> ast.FunctionDef | None:
-    return next((n for n in ast.walk(source.tree) if isinstance(n, ast.FunctionDef) and n.name == name), None)
-
-
-def _follow(source: Source, node: ast.AST) -> Iterator[Sensitivity | tuple[Scope, str]]:
-    """Climb from a use to its statement. Yields a sensitive use, or the names that the value passes into."""
-    for parent in source.ancestors(node):
-        line, called = getattr(parent, "lineno", 0), syntax.called_name(parent)
-        match parent:
-            case ast.Attribute(attr=attribute) if attribute in _SHOWN_BY_ITS_SHAPE:
-                return
-            case ast.Call() if called in _KEEP_NO_DIGITS:
-                return
-            case ast.FormattedValue() | ast.BinOp() | ast.Call() if (digits := _digits_shown(parent)) is not None:
-                yield from [Sensitivity(f"line {line} rounds it", False)] * (digits <= _FEW_DIGITS)
-                return
-            case ast.BinOp(left=ast.Constant(value=str()), op=ast.Mod()):
-                yield Sensitivity(f"line {line} shows all its digits", True)
-                return
-            case ast.Call(ast.Name(name)) if node in parent.args and (callee := _function_named(source, name)):
-                yield from ((callee, each.arg) for each in callee.args.args[parent.args.index(node) :][:1])
-            case ast.Call() if called in CASTS | ROUNDINGS:
-                yield Sensitivity(f"line {line} rounds or casts it", True)
-                return
-            case ast.Compare(ops=[ast.Eq() | ast.NotEq() | ast.In()]) | ast.BinOp(op=ast.FloorDiv() | ast.Mod()):
-                yield Sensitivity(f"line {line} depends on its exact value", True)
-                return
-            case ast.Compare():
-                yield Sensitivity(f"line {line} compares it", False)
-                return
-            case ast.FormattedValue() | ast.Call() if called is None or called in _SHOWS_ALL_DIGITS:
-                yield Sensitivity(f"line {line} shows all its digits", True)
-                return
-            case ast.Return():
-                yield source.tree, getattr(source.scope_of(parent), "name", "")
-                return
-            case ast.For() | ast.comprehension() if node is parent.iter:
-                yield from ((source.scope_of(parent), name) for name in syntax.mentioned([parent.target]))
-                return
-            case ast.stmt():
-                is_simple = not hasattr(parent, "body")
-                yield from ((source.scope_of(parent), name) for name in _written([parent] if is_simple else []))
-                return
-        node = parent

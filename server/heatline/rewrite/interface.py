@@ -1,16 +1,13 @@
 """What a front end gives to the optimiser, and what it gets back."""
 
 import enum
-import ipaddress
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
-from urllib.parse import urlsplit
 
 from heatline.profiles.rows import LineRow
-
-OPENAI_URL = "https://api.openai.com/v1"
 
 
 @dataclass(frozen=True)
@@ -21,24 +18,6 @@ class Launch:
     arguments: tuple[str, ...]  # the interpreter's: a script or `-m module`, then the program's own
     cwd: str
     environment: Mapping[str, str] = field(repr=False)  # all of it
-
-
-@dataclass(frozen=True)
-class Endpoint:
-    model: str
-    url: str = OPENAI_URL
-    key: str | None = field(default=None, repr=False)
-
-    @property
-    def host(self) -> str:
-        return urlsplit(self.url).hostname or ""
-
-    @property
-    def is_remote(self) -> bool:
-        try:
-            return not ipaddress.ip_address(self.host).is_loopback
-        except ValueError:
-            return self.host != "localhost"
 
 
 class Consent(enum.Enum):
@@ -74,6 +53,19 @@ class Spot:
 
 
 @dataclass(frozen=True)
+class Ran:
+    """How the program's one run went."""
+
+    failure: str | None = None  # such as "exit status 3"
+    spots: Sequence[Spot] | None = None  # from its own profile, in place of those that were given
+    command_for: Callable[[str, int], str] = lambda file, line: f"heatline optimize --line {file}:{line}"
+
+
+RunProgram = Callable[[Path], Ran]
+"""Runs the program to its own end, with `record.capturing.Capturing` for this folder. It may raise Cancelled."""
+
+
+@dataclass(frozen=True)
 class Edit:
     """Lines `start` up to `stop`, counted from 0, become `lines`. Lines have no line ends."""
 
@@ -88,10 +80,13 @@ class Rewrite:
     evidence: tuple[str, ...]  # sentences; for an unchecked one, why it could not be checked
     origin: Literal["rule", "model"]
     checked: bool
+    rounds: bool = False  # floats differ in their last digits
     old_text: str  # the whole file, with "\n" line ends
     edits: tuple[Edit, ...]  # in rising order
     speedup: float | None = None
     inputs: int | None = None
+    branches: int | None = None  # of both versions
+    branches_covered: int | None = None
     memory_before: int | None = None
     memory_after: int | None = None
     largest_difference: float | None = None  # relative; 0 if all floats were equal

@@ -7,6 +7,7 @@ class Observed(Struct, frozen=True):
     type: str  # such as "list" or "numpy.ndarray"
     name: str | None = None  # of a module, or of a well-known function: "math.sqrt"
     shape: tuple[int, ...] = ()
+    length: int | None = None  # of text, and of other collections that have no `shape`
     dtype: str | None = None  # of a data frame: that of its rows
     device: str | None = None  # of a tensor that is not in the host's memory
     items: tuple[str, ...] = ()  # the types in a collection or, if it has `rows`, in those
@@ -21,11 +22,18 @@ class Observed(Struct, frozen=True):
         return max(abs(self.least or 0), abs(self.most or 0))
 
 
+class Capture(Struct, frozen=True):
+    file: str
+    weight: float  # how many runs of the region it stands for
+
+
 class Captured(Struct):
     """What one run of the program gave for a region."""
 
-    snapshots: list[str] = []  # files
-    failure: str | None = None  # why its inputs could not be saved
+    captures: list[Capture] = []  # the first stands for most of the work
+    runs: int = 0
+    failure: str | None = None  # why there are no inputs to check it on
+    is_missed: bool = False  # a run that looks for this region alone would capture it
     observed: dict[str, Observed] = {}  # by name or chain of attributes, where its main statement starts
     loaded: list[str] = []  # libraries
     installed: list[str] = []

@@ -2,18 +2,16 @@
 
 import ast
 import functools
-from collections.abc import Iterator, Mapping
+import sys
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 from heatline.profiles.rows import LineRow
-from heatline.rewrite import bindings, flow, syntax
+from heatline.rewrite import bindings, digits, flow, sites, syntax
 from heatline.rewrite.source import Scope, Source, last_line
 
-_ARRAY_MAKERS = {"zeros", "ones", "empty", "full", "zeros_like", "ones_like", "empty_like", "full_like", "copy"}
-_HARMLESS_CALLS = {"len", "float", "int", "range", "list", "set", "dict", "min", "max", *_ARRAY_MAKERS}
+_LIBRARIES = {*bindings.BUILT_IN, *sys.stdlib_module_names, "numpy", "pandas", "torch"}
 _IO_CALLS = {"open", "input", "write", "read_text", "write_text", "read_csv", "to_csv", "urlopen", "send", "recv"}
-_SIMPLE = (ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Expr, ast.Return)
-MOST_LINES = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +49,8 @@ class Region:
         return any(isinstance(node, ast.Try | ast.TryStar | ast.With) for node in enclosing)
 
     @functools.cached_property
-    def sensitivity(self) -> flow.Sensitivity | None:
-        return flow.sensitivity(self.source, self.statements)
+    def hides_last_bit_of_squares(self) -> bool:
+        return digits.hides_last_bit_of_squares(self.source, self.statements)
 
     @functools.cached_property
     def helpers(self) -> dict[str, ast.FunctionDef]:
@@ -68,27 +66,31 @@ class Region:
                     pending |= free_names(function) - found.keys()
         return found
 
-    @property
-    def names(self) -> set[str]:
-        return syntax.mentioned(self.statements).union(*map(free_names, self.helpers.values()))
-
     def is_read_later(self, name: str) -> bool:
-        earlier = (each for each in self.scope.body if each.lineno < self.main.lineno and not hasattr(each, "body"))
-        is_exported = self._can_be_imported and name in syntax.bound(earlier)
+        is_exported = self.is_exported and name in syntax.bound(self.scope.body)
         return is_exported or flow.is_read_later(self.source, self.statements, name)
 
     def is_fixed(self, name: str) -> bool:
         return bindings.is_fixed(self.source, self.main, name)
 
+    def is_library(self, path: str) -> bool:
+        """Whether it stands for a built-in, or for something that this file itself imports from a known library."""
+        return self._origin(path.partition(".")[0]).partition(".")[0] in _LIBRARIES
+
+    @functools.cached_property
+    def _origin(self) -> Callable[[str], str]:
+        return functools.cache(lambda name: bindings.library_name(self.source, self.main, name) or "")
+
     def is_surely_bound(self, name: str) -> bool:
         return bindings.is_surely_bound(self.source, self.main, name)
 
     @property
-    def _can_be_imported(self) -> bool:
-        return isinstance(self.scope, ast.Module) and not self.source.is_script
+    def is_exported(self) -> bool:
+        """Whether other files can reach the variables that it sets."""
+        return isinstance(self.scope, ast.Module) and self.source.may_be_imported
 
     def may_become_array(self, name: str) -> bool:
-        is_own = name in syntax.bound(self.prelude) and not self._can_be_imported
+        is_own = name in syntax.bound(self.prelude) and not self.is_exported
         return is_own and flow.only_has_elements_shown(self.source, self.statements, name)
 
     def seconds(self, figures: Mapping[int, LineRow]) -> float:
@@ -106,15 +108,32 @@ class Region:
     @property
     def obstacle(self) -> str | None:
         """Why it cannot run apart from the program, if its text shows that."""
-        if isinstance(self.scope, ast.ClassDef):
-            return "it is in the body of a class"
+        if obstacle := sites.scope_obstacle(self.scope):
+            return obstacle
+        if shared := self._changing_closure_variables():
+            return f"it shares the changing variable `{min(shared)}` with an inner function"
         for node in _own_nodes(self.main):
             if isinstance(node, ast.Yield | ast.YieldFrom | ast.Await | ast.AsyncFor | ast.AsyncWith):
                 return "it yields or awaits"
         return None
 
+    def _changing_closure_variables(self) -> set[str]:
+        """A replay would give the region and an inner function that it calls a copy each."""
+        functions = bindings.visible_scopes(self.source, self.main)[:-1]
+        inner = [node for node in syntax.walk(functions[-1:]) if isinstance(node, syntax.FUNCTIONS)]
+        used, shared = syntax.mentioned(self.statements), set()
+        for function in (each for each in inner if each not in functions and each not in ast.walk(self.main)):
+            named = {function.name} if hasattr(function, "name") else syntax.bound([self.source.parent(function)])
+            if named & (used | self.helpers.keys()):
+                assigned = {
+                    name for node in ast.walk(function) if isinstance(node, ast.Nonlocal) for name in node.names
+                }
+                read = syntax.read([function]) if isinstance(function, ast.Lambda) else free_names(function)
+                shared |= (assigned & used) | (read & syntax.bound(self.statements))
+        return shared
 
-def free_names(function: ast.FunctionDef) -> set[str]:
+
+def free_names(function: ast.FunctionDef | ast.AsyncFunctionDef) -> set[str]:
     return syntax.read(function.body) - syntax.parameters(function) - syntax.bound(function.body)
 
 
@@ -128,9 +147,8 @@ def regions_around(source: Source, line: int) -> list[Region]:
     if not holders:
         return []
     scope = source.scope_of(holders[-1])
-    chosen = [n for n in holders if source.scope_of(n) is scope and isinstance(n, (*syntax.LOOPS, *_SIMPLE))]
-    regions = [Region(source, _prelude(source, node), node) for node in chosen if _can_be_replaced(source, node)]
-    return [*_regions_fed_by(source, holders[-1]), *regions]
+    chosen = [node for node in holders if source.scope_of(node) is scope and sites.can_be_replaced(source.lines, node)]
+    return [*_regions_fed_by(source, holders[-1]), *(_region_of(source, node) for node in chosen)]
 
 
 def regions_calling(source: Source, line: int) -> list[Region]:
@@ -146,51 +164,14 @@ def regions_calling(source: Source, line: int) -> list[Region]:
 
 def _regions_fed_by(source: Source, statement: ast.stmt) -> Iterator[Region]:
     block = source.block_of(statement)
-    for following in block[block.index(statement) + 1 :] if _is_harmless(statement) else ():
-        if not _is_harmless(following):
-            if isinstance(following, ast.For) and _can_be_replaced(source, following):
-                yield from (
-                    [Region(source, prelude, following)]
-                    if statement in (prelude := _prelude(source, following))
-                    else ()
-                )
-            return
+    following = next((each for each in block[block.index(statement) :] if not sites.is_harmless(each)), None)
+    if isinstance(following, ast.For) and sites.can_be_replaced(source.lines, following):
+        region = _region_of(source, following)
+        yield from [region] if statement in region.prelude else ()
 
 
-def _can_be_replaced(source: Source, statement: ast.stmt) -> bool:
-    return source.has_own_lines(statement) and last_line(statement) - statement.lineno < MOST_LINES
-
-
-def _prelude(source: Source, main: ast.stmt) -> tuple[ast.Assign, ...]:
-    if not isinstance(main, syntax.LOOPS):
-        return ()
-    block = source.block_of(main)
-    found: list[ast.Assign] = []
-    for statement in reversed(block[: block.index(main)]):
-        if not isinstance(statement, ast.Assign) or not _is_harmless(statement) or not source.has_own_lines(statement):
-            break
-        # What an earlier statement says must still hold when the loop starts.
-        if syntax.mentioned([statement.targets[0]]) & syntax.bound(found) or syntax.read([statement]) & syntax.bound(
-            [statement, *found]
-        ):
-            break
-        found.insert(0, statement)
-    return tuple(found)
-
-
-def _is_harmless(statement: ast.stmt) -> bool:
-    """A plain assignment that changes no other object."""
-    if not isinstance(statement, ast.Assign) or len(statement.targets) > 1:
-        return False
-    target = statement.targets[0]
-    if not all(isinstance(each, ast.Name) for each in (target.elts if isinstance(target, ast.Tuple) else [target])):
-        return False
-    for node in ast.walk(statement.value):
-        if isinstance(node, ast.NamedExpr | ast.Yield | ast.YieldFrom | ast.Await | ast.Lambda | ast.GeneratorExp):
-            return False
-        if isinstance(node, ast.Call) and syntax.called_name(node) not in _HARMLESS_CALLS:
-            return False
-    return True
+def _region_of(source: Source, main: ast.stmt) -> Region:
+    return Region(source, sites.prelude_of(source.lines, source.block_of(main), main), main)
 
 
 def _own_nodes(node: ast.AST) -> Iterator[ast.AST]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from heatline.errors import HeatlineError
+from heatline.rewrite import sites
 
 Scope = ast.Module | ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
@@ -19,8 +20,8 @@ def parse(text: str) -> ast.Module:
 class Source:
     def __init__(self, file: str, text: str) -> None:
         self.file = file
-        self.is_script = False
-        """Whether it is run, not imported; so that no other file uses its variables."""
+        self.may_be_imported = True
+        """Whether other files can reach its variables and functions."""
         self.text = text
         self.lines = text.split("\n")
         self.tree = parse(text)
@@ -56,11 +57,7 @@ class Source:
         return line[: len(line) - len(line.lstrip())]
 
     def has_own_lines(self, statement: ast.stmt) -> bool:
-        """Whether no other code shares its first or last line, as after `if x:` or a semicolon."""
-        before = self.lines[statement.lineno - 1].encode()[: statement.col_offset]
-        after = self.lines[last_line(statement) - 1].encode()[statement.end_col_offset :]
-        is_elif = self.lines[statement.lineno - 1].lstrip().startswith("elif")
-        return not before.strip() and after.strip()[:1] in (b"", b"#") and not is_elif
+        return sites.has_own_lines(self.lines, statement)
 
     @property
     def indent_step(self) -> str:

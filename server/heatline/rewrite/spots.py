@@ -25,10 +25,14 @@ def figures_by_file(summary: Summary) -> dict[str, dict[int, LineRow]]:
     return figures
 
 
+def least_hot_seconds(summary: Summary) -> float:
+    return max(_LEAST_SHARE * (summary.totals.cpu_s - summary.startup.cpu_s), _LEAST_SECONDS)
+
+
 def hot_spots(summary: Summary, *, for_memory_too: bool) -> list[Spot]:
     """The findings that rules are made for, then the other hot lines, the costliest first."""
     figures, sources = figures_by_file(summary), summary.profile.sources
-    least_s = max(_LEAST_SHARE * (summary.totals.cpu_s - summary.startup.cpu_s), _LEAST_SECONDS)
+    least_s = least_hot_seconds(summary)
     least_bytes = max(_LEAST_MEMORY_SHARE * (summary.totals.peak_bytes or 0), _LEAST_BYTES)
     hot = [
         (row.file, row.line)

@@ -1,1 +1,1 @@
-"""The one verifier for every candidate: capture a region's real inputs, then replay both versions on them."""
+"""The one verifier for every candidate: it replays both versions on a region's real inputs, and on changed ones."""

@@ -21,6 +21,7 @@ WORDS = {
     "nan": "NaN and infinity",
 }
 _SHAPED = ("numpy.ndarray", "torch.Tensor", "pandas.Series", "pandas.DataFrame")
+_BUILT_IN = ("list", "tuple", "dict", "set", "frozenset", "str", "bytes", "int", "float")
 
 
 def with_guard(region: Region, captured: Captured, candidate: Candidate, categories: Collection[str]) -> Candidate:
@@ -45,22 +46,23 @@ def with_guard(region: Region, captured: Captured, candidate: Candidate, categor
     if margin and any(line.strip() and not line.startswith(margin) for line in candidate.lines):
         fast = styled("\n".join(map(ast.unparse, candidate.statements())), region.source)
     words = ", ".join(WORDS[category] for category in WORDS if category in categories)
-    return Candidate(candidate.title, tuple(guarded(region, conditions, fast, region.lines)), names.imports, words)
+    lines = tuple(guarded(region, conditions, fast, region.lines))
+    return Candidate(candidate.title, lines, names.imports, words, candidate.digits)
 
 
 def _is_data(path: str, captured: Captured) -> bool:
     seen, owner = captured.observed[path], captured.observed.get(path.rpartition(".")[0])
-    return seen.type in (*_SHAPED, "list", "tuple", "int", "float") and not (owner and owner.type == "module")
+    return seen.type in (*_SHAPED, *_BUILT_IN) and not (owner and owner.type == "module")
 
 
 def _conditions(inputs: Mapping[str, Observed], categories: set[str], names: Names) -> Iterator[str]:
     for path, seen in inputs.items():
         yield from _same_type(path, seen, names)
-    sized = {path: seen for path, seen in inputs.items() if seen.shape}
-    for path, seen in sized.items():
-        if categories & {"single", "length"} and seen.shape[0] > 2:
+    for path, seen in inputs.items():
+        length = seen.shape[0] if seen.shape else seen.length or 0
+        if categories & {"single", "length"} and length > 2:
             yield f"len({path}) > 2"
-        elif "empty" in categories and seen.shape[0]:
+        elif "empty" in categories and length:
             yield f"len({path}) > 0"
     for (a, first), (b, second) in itertools.combinations(inputs.items(), 2):
         lengths = [seen.shape[0] if seen.shape else seen.most for seen in (first, second)]

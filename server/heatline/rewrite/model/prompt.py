@@ -15,7 +15,9 @@ INSTRUCTIONS = """\
 You make Python code faster, or make it use less memory. You are given a region of a program. Answer with one fenced \
 python block that replaces exactly that region, and nothing else.
 Keep its behaviour exactly: the same values, types and dtypes, the same changes to its inputs, the same output and \
-errors. A list stays a list. Python's integers do not overflow. Do no I/O, start no process, and use no eval or exec."""
+errors. Floats stay equal to the last bit, so do not reorder a sum. Keep calling the program's own functions; do not \
+copy their bodies. A list stays a list. Python's integers do not overflow. Do no I/O, start no process, and use no \
+eval or exec."""
 
 _FOR_GPU = """\
 Each tensor operation launches a kernel, at a fixed cost. Use few operations on whole tensors. Make new tensors on the \

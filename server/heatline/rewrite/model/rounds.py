@@ -14,7 +14,7 @@ MOST_ROUNDS = 4
 
 
 def ask_model(endpoint: Endpoint, verifier: Verifier, figures: Mapping[int, LineRow], outcome: Outcome) -> None:
-    region, captured, supervisor = verifier.region, verifier.captured, verifier.workshop.supervisor
+    region, captured, supervisor = verifier.region, verifier.captured, verifier.replayer.supervisor
     messages = [
         {"role": "system", "content": prompt.INSTRUCTIONS},
         {"role": "user", "content": prompt.question(region, captured, figures)},

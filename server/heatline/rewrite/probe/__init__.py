@@ -1,4 +1,4 @@
-"""What runs in the user's interpreter to capture a region's inputs and to replay it.
+"""What runs in the user's interpreter: `watching` inside the program, and `check` in a confined process of its own.
 
 It is copied out of the package, beside a private copy of cloudpickle. So it imports only the standard library and its
 own modules, keeps to Python 3.10, and uses NumPy, pandas and PyTorch only if the program has loaded them.
@@ -8,17 +8,25 @@ import importlib
 import sys
 from typing import Any
 
-PACKAGE = "_heatline_probe"
-PICKLER_PACKAGE = "_heatline_cloudpickle"
+PACKAGE = "heatline_rewrite"  # the name of the copy of `heatline.rewrite`
+PICKLER_PACKAGE = "heatline_cloudpickle"
+LIBRARIES = ("numpy", "pandas", "torch")
+
+# The files of the check folder.
+PACKAGES_FOLDER = "site-packages"  # so that no profile takes the probe for the user's code
+CAPTURES_FOLDER = "captures"
+WATCH_FILE = "watch.json"
+HOT_FILE = "hot.json"
 
 
 def pickler() -> Any:
-    return importlib.import_module(PICKLER_PACKAGE)
+    return importlib.import_module(PICKLER_PACKAGE if __name__.startswith(PACKAGE) else "cloudpickle")
 
 
 def is_a(value: object, library: str, name: str) -> bool:
+    """Unlike `isinstance`, it never asks a lazy proxy for its `__class__`."""
     kind = getattr(sys.modules.get(library), name, None)
-    return isinstance(kind, type) and isinstance(value, kind)
+    return isinstance(kind, type) and issubclass(type(value), kind)
 
 
 def is_array(value: object) -> bool:
@@ -37,6 +45,14 @@ def is_series(value: object) -> bool:
     return is_a(value, "pandas", "Series")
 
 
+def library_of(thing: object) -> str:
+    return str(getattr(thing, "__module__", "")).partition(".")[0]
+
+
 def type_name(kind: type) -> str:
-    library = kind.__module__.partition(".")[0]
+    library = library_of(kind)
     return kind.__name__ if library == "builtins" else f"{library}.{kind.__name__}"
+
+
+class Stopped(BaseException):
+    """A replay was cut short. The code under test cannot catch this with `except Exception`."""

@@ -1,169 +1,267 @@
-"""Save the variables that each region starts with, by tracing the frames that hold one.
+"""Choose the entries of a region at which its variables are saved.
 
-A region may run many times, first on a small input. So it is saved at its 1st, 4th, 16th... run, and whenever its
-input has doubled, until it has run for its quota of time.
+Entries are counted in groups, by the types and rough size of their inputs. Each group is saved at its first entry, and
+again whenever its count has grown by a third, so that the captures are spread over a run of any length. Until the
+profile shows that a region is hot, saving it is a bet, and all such bets share one budget of time.
+
+`heatline.rewrite.checking.captures` reads the result.
 """
 
-import collections
-import functools
-import importlib.util
+import contextlib
+import inspect
+import itertools
 import json
+import math
 import os
+import shutil
 import sys
 import threading
-import time
+import zlib
+from builtins import open  # a test may replace the built-in one  # noqa: UP029
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from time import perf_counter
 from types import FrameType
-from typing import Any, BinaryIO
+from typing import Any
 
-from . import pickler
-from .describe import describe_paths, size_of
+from ..sites import Site
+from . import CAPTURES_FOLDER, HOT_FILE, LIBRARIES, is_array, is_frame, is_series, is_tensor, snapshots
 
-LARGEST_SNAPSHOT_BYTES = 4 << 30
-_MOST_SNAPSHOTS = 6
-_LIBRARIES = ("numpy", "pandas", "torch")
+_LARGEST_SNAPSHOT_BYTES = 4 << 30
+_MOST_BYTES = 8 << 30
+_MOST_GROUPS = 16
+_MOST_PROCESSES = 4
+_GROWTH = 4 / 3
+_BETS_S, _BETS_SHARE = 2.0, 0.3  # at the start, and of the elapsed time
+_CHEAP_S = 0.005
+_FREE_INSPECTIONS_S = 0.1
+_INSPECTION_REST, _SAVING_REST = 20, 5  # times as long as it took
+_MANY_ENTRIES, _BRIEF_S = 100_000, 5e-6
+_SAFE_DEPTH = 5000
 
+_write_back: Any = None
+if sys.version_info[:2] == (3, 11) and sys.implementation.name == "cpython":
+    import ctypes
 
-def start(folder: str) -> None:
-    with open(os.path.join(folder, "regions.json"), encoding="utf-8") as file:
-        specifications = json.load(file)
-    pickler()  # while it is still on the path
-    by_scope: dict[tuple[str, int], list[_Region]] = collections.defaultdict(list)
-    for index, specification in enumerate(specifications):
-        by_scope[tuple(specification["scope"])].append(_Region(os.path.join(folder, str(index)), specification))
-    real_path = functools.cache(lambda file: os.path.realpath(file).replace(os.sep, "/"))
-
-    def on_call(frame: FrameType, event: str, argument: object) -> Any:
-        code = frame.f_code
-        regions = by_scope.get((code.co_name, code.co_firstlineno), ())
-        wanted = [region for region in regions if not region.is_done and region.file == real_path(code.co_filename)]
-        return _FrameTracer(wanted) if wanted else None
-
-    threading.settrace(on_call)
-    sys.settrace(on_call)
+    _write_back = ctypes.PYFUNCTYPE(None, ctypes.py_object, ctypes.c_int)(("PyFrame_LocalsToFast", ctypes.pythonapi))
 
 
-class _FrameTracer:
-    def __init__(self, regions: "list[_Region]") -> None:
-        self._regions = regions
-        self._inside: set[_Region] = set()
+class Budget:
+    """What all regions of one process share."""
 
-    def __call__(self, frame: FrameType, event: str, argument: object) -> Any:
-        line = 0 if event == "return" else frame.f_lineno or 0
-        for region in self._regions:
-            if not region.first_line <= line <= region.last_line:
-                if region in self._inside:
-                    self._inside.remove(region)
-                    region.leave()
-            elif region not in self._inside:
-                self._inside.add(region)
-                region.enter(frame)
-            if region.wants_description and region.main_line <= line <= region.last_line:
-                region.describe(frame)
-        if all(region.is_done for region in self._regions):
-            frame.f_trace_lines = False
-        return self
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+        self.lock = threading.Lock()
+        self.bets_s = 0.0
+        self.room_bytes = min(shutil.disk_usage(folder).free // 2, _MOST_BYTES)
+        self._started_at = perf_counter()
+        self._hot: dict[str, list[int]] = {}
+        self._hot_read_at = 0.0
 
+    @property
+    def left_s(self) -> float:
+        return _BETS_S + _BETS_SHARE * (perf_counter() - self._started_at) - self.bets_s
 
-class _LimitedFile:
-    def __init__(self, file: BinaryIO) -> None:
-        self._file = file
-
-    def write(self, data: Any) -> int:
-        if self._file.tell() + memoryview(data).nbytes > LARGEST_SNAPSHOT_BYTES:
-            raise ValueError("they are larger than 4 GB")
-        return self._file.write(data)
+    def hot_lines(self, file: str) -> list[int]:
+        if perf_counter() > self._hot_read_at + 0.1:
+            self._hot_read_at = perf_counter()
+            with contextlib.suppress(FileNotFoundError, PermissionError), open(f"{self.folder}/{HOT_FILE}") as lines:
+                self._hot = json.load(lines)
+        return self._hot.get(file, [])
 
 
-class _Region:
-    def __init__(self, prefix: str, specification: dict[str, Any]) -> None:
-        self.file: str = specification["file"]
-        self.first_line, self.main_line, self.last_line = specification["lines"]
-        self.is_done = self.wants_description = False
-        self._prefix = prefix
-        self._names: list[str] = specification["names"]
-        self._paths: list[str] = specification["paths"]
-        self._quota_s: float = specification["quota_s"]
-        self._owner: int | None = None
-        self._runs, self._largest, self._spent_s = 0, -1, 0.0
-        self._entered_at: float | None = None
-        self._result: dict[str, Any] = {"snapshots": []}
+@dataclass
+class _Group:
+    size: int
+    entries: int = 0
+    snapshots: list[tuple[int, str]] = field(default_factory=list)  # the number of the entry, and the file
+    failure: str | None = None
+    due_at_entry: float = 0
 
-    def enter(self, frame: FrameType) -> None:
-        if self.is_done or not self._claim():
-            self.is_done = True
-            return
-        self._runs += 1
-        own = {} if frame.f_locals is frame.f_globals else frame.f_locals
-        local = {name: own[name] for name in self._names if name in own}
-        unbound = {*frame.f_code.co_varnames, *frame.f_code.co_cellvars, *local}
-        shared = {name: frame.f_globals[name] for name in self._names if name in frame.f_globals.keys() - unbound}
-        size = sum(size_of(part) for value in (local | shared).values() for part in (value, *_attributes(value)))
-        is_power_of_four = self._runs & self._runs - 1 == 0 and self._runs.bit_length() % 2 == 1
-        if size > 2 * self._largest or (is_power_of_four and len(self._result["snapshots"]) < _MOST_SNAPSHOTS):
-            self._save(frame, local, shared)
-            self.wants_description = size > self._largest
-            self._largest = max(size, self._largest)
-        self._entered_at = time.perf_counter()
 
-    def leave(self) -> None:
-        if (entered_at := self._entered_at) is not None:
-            self._entered_at = None
-            self._spent_s += time.perf_counter() - entered_at
+class Watched:
+    """One region. A target was asked for by name; any other may turn out to be cold."""
 
-    def describe(self, frame: FrameType) -> None:
-        variables = collections.ChainMap(dict(frame.f_locals), frame.f_globals, frame.f_builtins)
-        self._result["observed"] = describe_paths(self._paths, variables)
-        self._result["loaded"] = [name for name in _LIBRARIES if name in sys.modules]
-        self._result["installed"] = [
-            name for name in _LIBRARIES if name in sys.modules or importlib.util.find_spec(name)
-        ]
-        self._result["path"] = [os.path.abspath(entry) for entry in sys.path]
-        self._publish()
-        self.wants_description = False
+    def __init__(self, file: str, site: Site, budget: Budget, is_target: bool) -> None:
+        self.site = site
+        self._file, self._budget, self._is_target = file, budget, is_target
+        self._reset()
 
-    def _claim(self) -> bool:
-        """Of the processes that reach the region, the first captures it."""
-        if self._owner is None:
-            try:
-                os.close(os.open(f"{self._prefix}.claimed", os.O_CREAT | os.O_EXCL))
-            except OSError:
-                return False
-            self._owner = os.getpid()
-            threading.Thread(target=self._await_quota, daemon=True).start()
-        return self._owner == os.getpid()
+    def _reset(self) -> None:
+        self.is_given_up = False
+        self._pid = os.getpid()
+        self._name: str | None = None
+        self._groups: dict[object, _Group] = {}
+        self._current = _Group(0)
+        self._inspect_at = self._save_at = self._inspections_s = self._last_cost_s = 0.0
+        self._first_at = perf_counter()
+        self._is_too_brief = False
+        self._largest_bet = -1
 
-    def _await_quota(self) -> None:
-        while True:
-            time.sleep(0.02)
-            entered_at = self._entered_at
-            spent_s = self._spent_s + (time.perf_counter() - entered_at if entered_at else 0)
-            if spent_s > self._quota_s and "observed" in self._result and not self.wants_description:
-                self.is_done = True
-                os.close(os.open(f"{self._prefix}.done", os.O_CREAT))
-                return
-
-    def _save(self, frame: FrameType, local: dict[str, Any], shared: dict[str, Any]) -> None:
-        path = f"{self._prefix}-{self._runs}.pickle"
-        # The lambda's globals come back as the one namespace that the module's own functions share.
-        snapshot = {"local": local, "shared": shared, "anchor": eval("lambda: None", frame.f_globals)}
+    def enter(self, frame: FrameType) -> bool:
+        """Returns whether it is still watched. An entry that is not inspected counts as being like the last."""
+        if perf_counter() < self._inspect_at or self.is_given_up or not self._budget.lock.acquire(blocking=False):
+            self._current.entries += 1
+            return not self.is_given_up
         try:
-            with open(path, "wb") as file:
-                pickler().dump(snapshot, _LimitedFile(file), 5)
+            self._inspect(frame)
         except Exception as error:
-            self._result["failure"] = f"{type(error).__name__}: {error}"
-            return
-        snapshots = self._result["snapshots"]
-        snapshots.append(path)
-        if len(snapshots) > _MOST_SNAPSHOTS:
-            del snapshots[1]
-        self._publish()
+            if snapshots.is_from_signal_handler(error):
+                raise
+            self.is_given_up = True
+        finally:
+            self._budget.lock.release()
+        return not self.is_given_up
 
-    def _publish(self) -> None:
-        with open(f"{self._prefix}.tmp", "w", encoding="utf-8") as file:
-            json.dump(self._result, file)
-        os.replace(f"{self._prefix}.tmp", f"{self._prefix}.json")
+    def publish(self) -> None:
+        if self._name is None or self._pid != os.getpid():
+            return
+        report = {
+            "file": self._file,
+            "groups": [vars(group) for group in list(self._groups.values())],
+            "is_too_brief": self._is_too_brief,
+            "loaded": [name for name in LIBRARIES if name in sys.modules],
+            "path": [os.path.abspath(entry) for entry in sys.path if isinstance(entry, str)],
+        }
+        with contextlib.suppress(FileNotFoundError, PermissionError):  # after cancelling, the folder is gone
+            with open(f"{self._name}.tmp", "w") as file:
+                json.dump(report, file)
+            os.replace(f"{self._name}.tmp", f"{self._name}.json")
+
+    def _inspect(self, frame: FrameType) -> None:
+        if self._pid != os.getpid():
+            self._reset()
+        if self._name is None:
+            self._name = self._claim()
+        start = perf_counter()
+        local, shared = _variables(frame, self.site.names)
+        self._current = group = self._group_of([*local.values(), *(frame.f_globals[name] for name in shared)])
+        group.entries += 1
+        cost_s = perf_counter() - start
+        if self._inspections_s > _FREE_INSPECTIONS_S:
+            self._inspect_at = start + _INSPECTION_REST * min(cost_s, _CHEAP_S)
+        else:
+            self._inspections_s += cost_s
+        if group.entries >= group.due_at_entry and not group.failure:
+            self._consider(group, local, frame.f_globals, shared)
+
+    def _claim(self) -> str:
+        """A few of the processes that reach the region capture it."""
+        prefix = os.path.join(self._budget.folder, CAPTURES_FOLDER, capture_name(self._file, self.site.main_line))
+        for number in range(_MOST_PROCESSES):
+            with contextlib.suppress(FileExistsError):
+                os.close(os.open(f"{prefix}-{number}", os.O_CREAT | os.O_EXCL))
+                return f"{prefix}-{number}"
+        raise FileExistsError
+
+    def _group_of(self, values: list[Any]) -> _Group:
+        parts = [part for value in values for part in (value, *_attributes(value))]
+        size = sum(map(_size_of, parts))
+        key = size.bit_length() // 2, *map(_kind_of, parts)
+        if key not in self._groups:
+            if len(self._groups) >= _MOST_GROUPS and size <= 2 * max(each.size for each in self._groups.values()):
+                return min(self._groups.values(), key=lambda each: abs(each.size - size))
+            self._groups[key] = _Group(size)
+        return self._groups[key]
+
+    def _consider(self, group: _Group, local: dict[str, Any], namespace: dict[str, Any], shared: list[str]) -> None:
+        start, budget, site = perf_counter(), self._budget, self.site
+        entries = sum(each.entries for each in self._groups.values())
+        if not self._is_target and entries > max(_MANY_ENTRIES, (start - self._first_at) / _BRIEF_S):
+            self.is_given_up = self._is_too_brief = True
+            self.publish()
+            return
+        is_hot = self._is_target or any(site.first_line <= n <= site.last_line for n in budget.hot_lines(self._file))
+        is_larger = group.size > 2 * self._largest_bet
+        if is_hot:
+            if start < self._save_at and group.snapshots:
+                return
+            limit_s = math.inf
+        elif is_larger:
+            self._largest_bet, limit_s = group.size, budget.left_s / (2 if site.iterates else 8)
+        elif self._last_cost_s < _CHEAP_S and budget.left_s > _BETS_S / 2:
+            limit_s = 2 * _CHEAP_S
+        else:
+            return
+        self._save(group, local, namespace, shared, limit_s)
+        group.due_at_entry = group.entries * _GROWTH if group.snapshots else 0
+        self.publish()
+        self._last_cost_s = perf_counter() - start
+        self._save_at = start + _SAVING_REST * self._last_cost_s
+        budget.bets_s += 0 if is_hot else self._last_cost_s
+
+    def _save(
+        self, group: _Group, local: dict[str, Any], namespace: dict[str, Any], shared: list[str], limit_s: float
+    ) -> None:
+        path = f"{self._name}-{id(group)}-{group.entries}.pickle"
+        limit_bytes = min(_LARGEST_SNAPSHOT_BYTES, self._budget.room_bytes)
+        try:
+            with open(path, "wb") as file, _bounded_recursion():
+                snapshots.save(file, local, namespace, shared, limit_s=limit_s, limit_bytes=limit_bytes)
+                self._budget.room_bytes -= file.tell()
+            group.snapshots.append((group.entries, path))
+        except Exception as error:
+            if snapshots.is_from_signal_handler(error):
+                raise
+            if not isinstance(error, snapshots.OverBudget):
+                group.failure = str(error) if isinstance(error, snapshots.CannotSave) else type(error).__name__
+            os.unlink(path)
+
+
+def capture_name(file: str, main_line: int) -> str:
+    return f"{zlib.crc32(os.fsencode(file)):08x}-{main_line}"
+
+
+def _variables(frame: FrameType, names: list[str]) -> tuple[dict[str, Any], list[str]]:
+    """The local ones, and the names of the global ones."""
+    code, local = frame.f_code, {}
+    own = (*code.co_varnames, *code.co_cellvars, *code.co_freevars) if code.co_flags & inspect.CO_OPTIMIZED else ()
+    if own:
+        found = frame.f_locals
+        if _write_back:  # else the tracer does this later, and undoes what other threads have set in the meantime
+            _write_back(frame, 0)
+        local = {name: found[name] for name in names if name in found and name in own}
+        if _write_back or sys.version_info[:2] == (3, 12):  # the frame keeps this copy, which would keep them alive
+            for name in own:
+                found.pop(name, None)
+    return local, [name for name in names if name not in own and name in frame.f_globals]
 
 
 def _attributes(value: Any) -> list[Any]:
-    is_instance = not callable(value) and type(value).__module__ != "builtins"
-    return list(getattr(value, "__dict__", {}).values()) if is_instance else []
+    is_plain = type(value).__module__.partition(".")[0] not in ("builtins", *LIBRARIES)
+    return list(itertools.islice(snapshots.fields_of(value).values(), 32)) if is_plain else []
+
+
+def _size_of(value: Any) -> int:
+    """A cheap guess at how much work a value means."""
+    if type(value).__module__.startswith(LIBRARIES):
+        if is_array(value) or is_frame(value) or is_series(value):
+            return int(value.size)
+        return int(value.numel()) if is_tensor(value) else 0
+    for kind in (list, tuple, dict, set, frozenset, str, bytes, range):
+        if issubclass(type(value), kind):
+            return len(value[: 1 << 30]) if kind is range else kind.__len__(value)
+    return min(abs(value), 1 << 30) if type(value) is int else 0
+
+
+def _kind_of(value: Any) -> object:
+    if type(value) in (list, tuple) and value:
+        return id(type(value)), id(type(value[0]))
+    return (value.dtype.char, value.ndim) if is_array(value) else id(type(value))
+
+
+@contextlib.contextmanager
+def _bounded_recursion() -> Iterator[None]:
+    """Before 3.12, a program that has raised the limit would let the pickling of a long chain overflow the C stack."""
+    limit = bound = sys.getrecursionlimit()
+    if sys.version_info < (3, 12) and limit > 3 * _SAFE_DEPTH:
+        if len(sys._current_frames()) > 1:
+            raise snapshots.CannotSave("the program has threads and a very high recursion limit; use Python 3.12")
+        frame, bound = sys._getframe(), _SAFE_DEPTH
+        while frame.f_back:
+            frame, bound = frame.f_back, bound + 3  # a call through C counts more than once
+    sys.setrecursionlimit(min(limit, bound))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)

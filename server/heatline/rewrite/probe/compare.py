@@ -1,6 +1,7 @@
 """Tell whether two runs left the same results. No message holds a data value, since a model may be shown it."""
 
 import collections
+import io
 import itertools
 import math
 import sys
@@ -8,12 +9,17 @@ import types
 from typing import Any
 
 from . import is_a, is_array, is_frame, is_series, is_tensor, type_name
-from .execute import Result
+from .confinement import ReachedOutside
+from .execute import Result, TookTooLong
+from .snapshots import ModuleCopy, NeedsUnsaved, Unsaved, fields_of, is_saved_by_fields
 
 TOLERANCES = {8: 1e-10, 4: 1e-5, 2: 1e-2}
-"""The relative difference that floats may have, by their size in bytes."""
+"""The relative difference that is still put down to rounding, by a float's size in bytes."""
 
 _PLAIN = {int, str, bytes, bool, type(None)}
+_CONTAINERS = (list, tuple, dict, set, frozenset, collections.deque)
+_MOST_ARRAYS = 40
+_SMALLEST_DIFFERENCE = 2.0**-1074  # stands for a zero of the other sign
 
 
 class Difference(Exception):
@@ -21,74 +27,73 @@ class Difference(Exception):
 
 
 class Comparison:
-    def __init__(self, setting: dict[str, Any]) -> None:
+    def __init__(self, setting: dict[str, Any], *, is_changed_input: bool = False) -> None:
         self.largest_difference = 0.0
         self._setting = setting
+        self._is_changed_input = is_changed_input
         self._partners: dict[int, Any] = {}
         self._kept_alive: list[Any] = []
+        self._pending: collections.deque[tuple[Any, Any, str]] = collections.deque()
+        self._arrays_seen: list[tuple[str, Any, Any]] = []
+        self._largest_input = 0.0  # changed inputs often cancel, so a difference is measured against them too
 
     def results(self, old: Result, new: Result, *, minding_warnings: bool) -> None:
-        self._partners.clear()
-        self._kept_alive.clear()
-        self._exceptions(old.raised, new.raised)
+        _exceptions(old.raised, new.raised)
         if old.printed != new.printed:
             raise Difference("it prints something else")
         if minding_warnings and (added := new.warned - old.warned):
             raise Difference(f"it gives a new {min(added)}")
         if any(a != b for a, b in zip(old.random_states, new.random_states, strict=True) if a and b):
             raise Difference("it draws other random numbers")
-        pairs = {f"the object passed as `{name}`": (value, new.inputs[name]) for name, value in old.inputs.items()}
-        if not old.raised:
-            pairs["the returned value"] = (old.returned, new.returned)
-        # After an uncaught exception, nobody reads the variables.
-        if not old.raised or self._setting["is_guarded_by_try"]:
-            pairs |= self._variables(old.variables, new.variables)
-        for where, (before, after) in pairs.items():
-            self._values(before, after, where)
-        arrays = [(where, *pair) for where, pair in pairs.items() if is_array(pair[0]) and is_array(pair[1])]
-        for (first, old_a, new_a), (second, old_b, new_b) in itertools.combinations(arrays, 2):
-            overlap = sys.modules["numpy"].may_share_memory
-            if overlap(old_a, old_b) != overlap(new_a, new_b):
+        for name, value in old.inputs.items():
+            self._values(value, new.inputs[name], f"the object passed as `{name}`")
+        self._finish()
+        self._is_changed_input = False
+        self._values(old.returned, new.returned, "the returned value")
+        self._variables(old, new)
+        self._finish()
+        for (first, old_a, new_a), (second, old_b, new_b) in itertools.combinations(self._arrays_seen, 2):
+            if _overlap(old_a, old_b) != _overlap(new_a, new_b):
                 raise Difference(f"{first} and {second} share memory in only one version")
 
-    def _exceptions(self, old: BaseException | None, new: BaseException | None) -> None:
-        if type(old) is not type(new):
-            names = [type(error).__name__ if error else "nothing" for error in (new, old)]
-            missing = f" for `{new.name}`" if isinstance(new, NameError | AttributeError) and new.name else ""
-            raise Difference(f"it raises {names[0]}{missing} where the original raises {names[1]}")
-        if str(old) != str(new):
-            raise Difference(f"its {type(new).__name__} has another message")
-
-    def _variables(self, old: dict[str, Any], new: dict[str, Any]) -> dict[str, tuple[Any, Any]]:
-        pairs = {}
-        for name in self._setting["outputs"]:
-            if (name in old) != (name in new):
+    def _variables(self, old: Result, new: Result) -> None:
+        """Those that the region sets itself count only if they are read later; after an uncaught error, none is."""
+        is_read = not old.raised or self._setting["is_guarded_by_try"]
+        ignored = set(self._setting["assigned"]) - set(self._setting["outputs"] if is_read else ())
+        for name in sorted({*old.variables, *new.variables} - ignored):
+            if (name in old.variables) != (name in new.variables):
                 raise Difference(f"`{name}` is used later, and only one version sets it")
-            if name in old:
-                may_change = name in self._setting["may_become_arrays"] and type(old[name]) is list
-                is_flat = is_array(new[name]) and new[name].ndim == 1 and new[name].dtype.itemsize == 8
-                pairs[f"`{name}`"] = (old[name], new[name].tolist() if may_change and is_flat else new[name])
-        return pairs
+            before, after = old.variables[name], new.variables[name]
+            may_change = name in self._setting["may_become_arrays"] and type(before) is list
+            is_flat = is_array(after) and after.ndim == 1 and after.dtype.itemsize == 8
+            self._values(before, after.tolist() if may_change and is_flat else after, f"`{name}`")
+
+    def _finish(self) -> None:
+        """A queue, since linked objects can be deeper than the stack."""
+        while self._pending:
+            self._containers(*self._pending.popleft())
 
     def _values(self, old: Any, new: Any, where: str) -> None:
         if type(old) is not type(new):
             raise Difference(f"{where} is a {type_name(type(new))} instead of a {type_name(type(old))}")
-        if old is new or isinstance(old, types.ModuleType | type):
+        if type(old) is float:
+            self._floats(old, new, where)
+        elif old is new or isinstance(old, types.ModuleType | ModuleCopy | Unsaved | property):
             return
-        if type(old) in _PLAIN or isinstance(old, range | set | frozenset | bytearray):
+        elif type(old) in _PLAIN or isinstance(old, range | type):
             self._require(old == new, where)
         elif is_a(old, "numpy", "generic"):
             self._as_arrays(old, new, where)
-        elif isinstance(old, float | complex):
+        elif type(old) is complex:
             self._floats(old.real, new.real, where)
             self._floats(old.imag, new.imag, where)
         elif not self._has_seen(old, new, where):
-            self._containers(old, new, where)
+            self._pending.append((old, new, where))
 
     def _has_seen(self, old: Any, new: Any, where: str) -> bool:
         """Also holds that what is one object in the original, such as `[row] * n`, is one in the candidate."""
         seen = id(old) in self._partners
-        if isinstance(old, list | dict) or is_array(old):
+        if _can_change(old):
             if self._partners.get(id(old), new) is not new or self._partners.get(-id(new), old) is not old:
                 raise Difference(f"{where} is the same object as another in only one version")
         elif seen and self._partners[id(old)] is not new:
@@ -99,37 +104,38 @@ class Comparison:
 
     def _containers(self, old: Any, new: Any, where: str) -> None:
         if is_a(old, "numpy.ma", "MaskedArray"):
-            self._values([old.data, old.mask], [new.data, new.mask], where)
+            self._sequences([old.data, old.mask, old.fill_value], [new.data, new.mask, new.fill_value], where)
         elif is_array(old):
             self._arrays(old, new, where)
+            if old.flags.writeable != new.flags.writeable:
+                raise Difference(f"{where} is read-only in only one version")
+            self._arrays_seen += [(where, old, new)] * (len(self._arrays_seen) < _MOST_ARRAYS)
         elif is_tensor(old):
             self._tensors(old, new, where)
         elif is_frame(old) or is_series(old) or is_a(old, "pandas", "Index"):
             self._labelled(old, new, where)
-        elif isinstance(old, list | tuple | collections.deque):
-            self._sequences(old, new, where)
-        elif isinstance(old, dict):
-            self._sequences(list(old), list(new), f"the keys of {where}")
-            self._sequences(list(old.values()), list(new.values()), where)
+        elif isinstance(old, _CONTAINERS):
+            if isinstance(old, dict):
+                self._sequences(list(old), list(new), f"the keys of {where}")
+            self._sequences(_items(old), _items(new), where)
+            if type(old) not in (list, tuple, dict, set):
+                self._sequences(_extras(old), _extras(new), where)
         elif isinstance(old, types.FunctionType):
-            self._values(_state_of_function(old), _state_of_function(new), f"what {where} refers to")
+            self._sequences(_state_of_function(old), _state_of_function(new), f"what {where} refers to")
         else:
             self._sequences(_state_of_object(old), _state_of_object(new), where)
 
     def _sequences(self, old: Any, new: Any, where: str) -> None:
         if len(old) != len(new):
             raise Difference(f"{where} has another length")
-        kinds = list(map(type, old))
-        if set(kinds) <= _PLAIN | {float} and kinds == list(map(type, new)) and old == new:
-            return
-        if (
-            len(set(kinds)) == 1
-            and issubclass(kinds[0], float)
-            and kinds == list(map(type, new))
-            and "numpy" in sys.modules
-        ):
-            self._as_arrays(old, new, where)
-            return
+        kinds = set(map(type, old))
+        if all(a is b for a, b in zip(map(type, old), map(type, new), strict=True)):
+            if kinds <= _PLAIN:
+                self._require(list(old) == list(new), where)
+                return
+            if len(kinds) == 1 and issubclass(kinds.pop(), float) and "numpy" in sys.modules and len(old) > 8:
+                self._as_arrays(old, new, where)
+                return
         inside = where if where.startswith("a part of") else f"a part of {where}"
         for before, after in zip(old, new, strict=True):
             self._values(before, after, inside)
@@ -138,8 +144,12 @@ class Comparison:
         self._arrays(sys.modules["numpy"].array(old), sys.modules["numpy"].array(new), where)
 
     def _floats(self, old: float, new: float, where: str) -> None:
+        if self._is_changed_input and abs(old) < math.inf:
+            self._largest_input = max(self._largest_input, abs(old))
         if old != new and not (math.isnan(old) and math.isnan(new)):
-            self._within_tolerance(abs(old - new) / max(abs(old), abs(new)), 8, where)
+            self._rounded(abs(old - new) / max(abs(old), abs(new), self._largest_input), 8, where)
+        elif old == 0 and math.copysign(1, old) != math.copysign(1, new):
+            self._rounded(0, 8, where)
 
     def _arrays(self, old: Any, new: Any, where: str, float_bytes: int | None = None) -> None:
         numpy = sys.modules["numpy"]
@@ -147,18 +157,24 @@ class Comparison:
             raise Difference(f"{where} has dtype {new.dtype} instead of {old.dtype}")
         if old.shape != new.shape:
             raise Difference(f"{where} has shape {new.shape} instead of {old.shape}")
-        if old.dtype.kind == "O":
+        if old.dtype.kind in "OT":
             self._sequences(old.ravel().tolist(), new.ravel().tolist(), where)
-        elif old.dtype.kind not in "fc":
+            return
+        if old.dtype.kind not in "fc":
             self._require(old.tobytes() == new.tobytes(), where)
-        elif (unequal := (old != new) & ((old == old) | (new == new))).any():
+            return
+        if self._is_changed_input:
+            self._largest_input = float(abs(old[numpy.isfinite(old)]).max(initial=self._largest_input))
+        if (unequal := (old != new) & ((old == old) | (new == new))).any():
             # Where terms cancel, an element's error is that of its terms, for which the typical element stands.
             finite = abs(old[numpy.isfinite(old)])
-            typical = numpy.median(finite) if finite.size else 0
+            typical = max(numpy.median(finite) if finite.size else 0, self._largest_input)
             with numpy.errstate(all="ignore"):
                 a, b = old[unequal], new[unequal]
                 difference = (abs(a - b) / numpy.maximum(numpy.maximum(abs(a), abs(b)), typical)).max()
-            self._within_tolerance(float(difference), float_bytes or min(old.real.dtype.itemsize, 8), where)
+            self._rounded(float(difference), float_bytes or min(old.real.dtype.itemsize, 8), where)
+        elif ((numpy.signbit(old.real) != numpy.signbit(new.real)) & (old == 0)).any():
+            self._rounded(0, 8, where)
 
     def _tensors(self, old: Any, new: Any, where: str) -> None:
         for attribute in ("dtype", "device", "requires_grad", "layout"):
@@ -173,43 +189,106 @@ class Comparison:
             self._values(old.grad, new.grad, f"the gradient of {where}")
 
     def _labelled(self, old: Any, new: Any, where: str) -> None:
-        if is_frame(old):
-            self._values(old.columns, new.columns, f"the columns of {where}")
-            self._values(old.index, new.index, f"the index of {where}")
-            for position in range(old.shape[1]):
-                self._column(old.iloc[:, position], new.iloc[:, position], f"a column of {where}")
+        if is_a(old, "pandas", "Index"):
+            self._sequences(list(old.names), list(new.names), f"the name of {where}")
+            self._require(getattr(old, "freq", None) == getattr(new, "freq", None), f"the frequency of {where}")
+            self._column(old, new, where)
             return
-        self._require(old.name == new.name, f"the name of {where}")
+        self._sequences(list(old.attrs.items()), list(new.attrs.items()), f"`attrs` of {where}")
+        self._require(old.flags == new.flags, f"`flags` of {where}")
+        self._labelled(old.index, new.index, f"the index of {where}")
         if is_series(old):
-            self._values(old.index, new.index, f"the index of {where}")
-        self._column(old, new, where)
+            self._values(old.name, new.name, f"the name of {where}")
+            self._column(old, new, where)
+            return
+        self._labelled(old.columns, new.columns, f"the columns of {where}")
+        for (_, before), (_, after) in zip(old.items(), new.items(), strict=True):
+            self._column(before, after, f"a column of {where}")
 
     def _column(self, old: Any, new: Any, where: str) -> None:
         if old.dtype != new.dtype:
             raise Difference(f"{where} has dtype {new.dtype} instead of {old.dtype}")
+        if old.dtype == "category":
+            self._labelled(old.dtype.categories, new.dtype.categories, f"the categories of {where}")
         self._arrays(old.to_numpy(), new.to_numpy(), where)
 
-    def _within_tolerance(self, difference: float, float_bytes: int, where: str) -> None:
+    def _rounded(self, difference: float, float_bytes: int, where: str) -> None:
         if not difference <= TOLERANCES[float_bytes]:
             raise Difference(f"{where} has other values")
-        if reason := self._setting["needs_equal_floats"]:
-            raise Difference(f"{where} differs in its last digits, and {reason}")
-        self.largest_difference = max(self.largest_difference, difference)
+        self.largest_difference = max(self.largest_difference, difference, _SMALLEST_DIFFERENCE)
 
     def _require(self, is_same: bool, where: str) -> None:
         if not is_same:
             raise Difference(f"{where} has other values")
 
 
+def _exceptions(old: BaseException | None, new: BaseException | None) -> None:
+    if isinstance(new, TookTooLong):
+        raise Difference("it takes far longer than the original")
+    if isinstance(new, NeedsUnsaved):
+        raise Difference(f"it uses a {new}, which the original does not")
+    if isinstance(old, ReachedOutside) and not (isinstance(new, ReachedOutside) and old.arguments == new.arguments):
+        raise Difference(f"only the original {old}")
+    if isinstance(new, ReachedOutside) and not isinstance(old, ReachedOutside):
+        raise Difference(f"it does I/O: it {new}")
+    if type(old) is not type(new):
+        names = [type(error).__name__ if error else "nothing" for error in (new, old)]
+        missing = f" for `{new.name}`" if isinstance(new, NameError | AttributeError) and new.name else ""
+        raise Difference(f"it raises {names[0]}{missing} where the original raises {names[1]}")
+    if str(old) != str(new):
+        raise Difference(f"its {type(new).__name__} has another message")
+
+
+def _can_change(value: Any) -> bool:
+    is_labelled = is_frame(value) or is_series(value)
+    is_object = type(value).__module__.partition(".")[0] not in (*sys.stdlib_module_names, "numpy", "pandas", "torch")
+    is_container = isinstance(value, list | dict | set | collections.deque | bytearray)
+    return is_container or is_array(value) or is_labelled or (is_object and not isinstance(value, tuple))
+
+
+def _overlap(first: Any, second: Any) -> bool:
+    numpy = sys.modules["numpy"]
+    is_cheap = max(first.ndim, second.ndim) <= 2
+    return bool(numpy.may_share_memory(first, second) and (not is_cheap or numpy.shares_memory(first, second)))
+
+
+def _items(container: Any) -> Any:
+    if isinstance(container, set | frozenset):
+        return sorted(container, key=_order)
+    return list(container.values()) if isinstance(container, dict) else container
+
+
+def _order(item: Any, depth: int = 3) -> str:
+    """A set has no order, and that of its objects' addresses differs between two runs."""
+    if isinstance(item, tuple | list | frozenset | set):
+        return str([_order(part, depth - 1) for part in _items(item)]) if depth else ""
+    if fields := fields_of(item):
+        return _order(list(fields.values()), depth) if depth else ""
+    return "" if " at 0x" in repr(item) else repr(item)
+
+
+def _extras(container: Any) -> list[Any]:
+    return [getattr(container, "default_factory", None), getattr(container, "maxlen", None), fields_of(container)]
+
+
 def _state_of_function(function: types.FunctionType) -> list[Any]:
-    cells = [cell.cell_contents for cell in function.__closure__ or ()]
-    return [cells, [function.__globals__.get(name) for name in function.__code__.co_names]]
+    """Its globals are compared as variables."""
+    cells = [cell.cell_contents for cell in function.__closure__ or () if cell != types.CellType()]
+    return [cells, function.__defaults__, vars(function)]
 
 
 def _state_of_object(value: Any) -> list[Any]:
     """What pickling would keep of it. A lazy iterator is compared by what it gives."""
     if isinstance(value, types.GeneratorType):
+        return list(itertools.islice(value, 10**6))
+    if isinstance(value, staticmethod | classmethod | types.MethodType):
+        return [value.__func__, getattr(value, "__self__", None)]
+    if isinstance(value, type({}.keys()) | type({}.values()) | type({}.items()) | types.MappingProxyType | memoryview):
         return list(value)
+    if isinstance(value, io.StringIO | io.BytesIO):
+        return [value.getvalue(), value.tell()]
+    if is_saved_by_fields(type(value)):
+        return [fields_of(value)]
     try:
         parts = value.__reduce_ex__(2)
     except Exception:

@@ -1,5 +1,6 @@
 """Say what kind of thing a value is. `heatline.rewrite.observed` defines the fields."""
 
+import collections
 import contextlib
 import inspect
 import itertools
@@ -9,6 +10,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from . import is_a, is_array, is_frame, is_series, is_tensor, type_name
+from .snapshots import Unsaved
 
 _ROWS_LOOKED_AT = 2000
 
@@ -30,7 +32,7 @@ def describe(value: Any) -> dict[str, Any]:
     facts: dict[str, Any] = {"type": type_name(type(value))}
     if isinstance(value, types.ModuleType):
         facts["name"] = value.__name__
-    elif callable(value) and not is_tensor(value):
+    elif callable(value) and not is_tensor(value) and type(value) is not Unsaved:
         facts["name"] = _public_name(value)
     elif is_frame(value):
         names = [name for name in value.columns if isinstance(name, str)] if value.columns.is_unique else []
@@ -44,20 +46,13 @@ def describe(value: Any) -> dict[str, Any]:
             facts |= _extremes(value.min().item(), value.max().item())
     elif is_a(value, "numpy", "number") or type(value) in (int, float):
         facts |= _extremes(value, value)
-    elif type(value) in (list, tuple, set, dict, range):
+    elif type(value) in (str, bytes):
+        facts["length"] = len(value)
+    elif type(value) in (list, tuple, set, frozenset, dict, range):
         facts |= _describe_items(value)
+    elif isinstance(value, dict | collections.deque):
+        facts["length"] = len(value)
     return facts
-
-
-def size_of(value: Any) -> int:
-    """A cheap guess at how much work a value means."""
-    if is_array(value) or is_frame(value) or is_series(value):
-        return int(value.size)
-    if is_tensor(value):
-        return int(value.numel())
-    if type(value) in (list, tuple, set, dict, str, bytes):
-        return len(value)
-    return min(abs(value), 1 << 30) if type(value) is int else 0
 
 
 def _stored_attribute(owner: Any, name: str) -> Any:

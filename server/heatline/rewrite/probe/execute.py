@@ -3,20 +3,21 @@
 import ast
 import builtins
 import contextlib
+import ctypes
 import gc
 import importlib
-import io
 import logging
 import os
 import random
 import sys
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from . import alarm
+from . import Stopped, alarm, confinement
+from .snapshots import Snapshot
 
 _WRAPPER = """
 class {owner}:
@@ -24,37 +25,25 @@ class {owner}:
         {declarations}
         try:
             ...
-            return _heatline_ran_on
+            return __heatline_ran_on__
         finally:
-            _heatline_keep(_heatline_locals())
+            __heatline_keep__(__heatline_locals__())
 """
 _RAN_ON = "the code after the region"
-_OUTSIDE_EVENTS = (
-    *("socket.", "subprocess.", "shutil.", "sqlite3.", "tempfile.", "urllib.", "webbrowser.", "pty.", "builtins.input"),
-    *("os.system", "os.exec", "os.fork", "os.posix_spawn", "os.spawn", "os.kill", "os.remove", "os.rename", "os.mkdir"),
-    *("os.rmdir", "os.link", "os.symlink", "os.truncate", "os.chmod", "os.chown", "os.chdir", "os.utime"),
-)
-
-
-class Stopped(BaseException):
-    """The run was cut short. The code under test cannot catch this with `except Exception`."""
+_flush_c_streams: Callable[[None], object] = (lambda _: None) if sys.platform == "win32" else ctypes.CDLL(None).fflush
 
 
 class TookTooLong(Stopped):
     pass
 
 
-class ReachedOutside(Stopped):
-    """The message names what it tried to do."""
-
-
 @dataclass
 class Result:
     inputs: dict[str, Any]  # the objects that it was given, as it left them
-    variables: dict[str, Any]
+    variables: dict[str, Any]  # what each name stood for at its end
     returned: Any
-    raised: BaseException | None
-    printed: str
+    raised: BaseException | None  # it may be Stopped
+    printed: list[bytes]
     warned: set[str]
     random_states: list[Any]
     seconds: float
@@ -63,54 +52,58 @@ class Result:
 class Code:
     """Statements, compiled to run as they would in their own place: in a function, or at module level."""
 
-    def __init__(self, source: str, setting: dict[str, Any]) -> None:
-        self._source = source
+    def __init__(self, tree: ast.Module, setting: dict[str, Any], extra_globals: dict[str, Any] | None = None) -> None:
+        self._tree = tree
         self._setting = setting
+        self._globals = {alias: importlib.import_module(name) for alias, name in setting["imports"].items()}
+        self._globals |= {"__builtins__": builtins, **(extra_globals or {})}
         self._compiled: dict[tuple[str, ...], Any] = {}
 
-    def run(self, snapshot: dict[str, Any], limit_s: float, *, clean_memory: bool = True) -> Result:
+    def run(self, snapshot: Snapshot, limit_s: float, *, clean_memory: bool = True) -> Result:
         """`snapshot` is used up. With `clean_memory`, `numpy.empty` gives zeros, so that two runs can be compared."""
-        local, namespace = snapshot["local"], snapshot["anchor"].__globals__
-        namespace.update(snapshot["shared"], __builtins__=builtins)
-        namespace.update({alias: importlib.import_module(name) for alias, name in self._setting["imports"].items()})
-        inputs = snapshot["shared"] | local
+        snapshot.namespace.update(self._globals)
+        inputs = _variables(snapshot)
         kept: dict[str, Any] = {}
-        call = self._prepare(namespace, local, kept)
-        output, returned, raised = io.StringIO(), None, None
+        call = self._prepare(snapshot.namespace, snapshot.local, kept)
+        returned, raised, seconds = None, None, limit_s
         _seed()
         with (
             _zeroed_arrays() if clean_memory else contextlib.nullcontext(),
-            _collected_output(output),
             warnings.catch_warnings(record=True) as warned,
-            _confined(limit_s),
         ):
             warnings.simplefilter("default")
-            start = time.perf_counter()
+            _printed()
+            gc.freeze()  # or a collection would walk earlier results, at the cost of whichever code is being timed
             try:
-                returned = call()
-            except (Exception, SystemExit) as error:
-                raised = error
-            _synchronise()
-            seconds = time.perf_counter() - start
+                with confinement.running(), alarm.after(limit_s):
+                    start = time.perf_counter()
+                    try:
+                        returned = call()
+                        _synchronise()
+                    finally:
+                        seconds = time.perf_counter() - start
+            except BaseException as error:
+                raised = error.with_traceback(None)
+            gc.unfreeze()
         categories = {warning.category.__name__ for warning in warned}
-        variables = {name: value for name, value in namespace.items() if name not in local} | kept
-        return Result(inputs, variables, returned, raised, output.getvalue(), categories, _random_states(), seconds)
+        snapshot.local = kept
+        return Result(inputs, _variables(snapshot), returned, raised, _printed(), categories, _draws(), seconds)
 
     def _prepare(self, namespace: dict[str, Any], local: dict[str, Any], kept: dict[str, Any]) -> Any:
         parameters = tuple(local)
         if parameters not in self._compiled:
-            self._compiled[parameters] = compile(self._tree(parameters), "<region>", "exec")
+            self._compiled[parameters] = compile(self._wrapped(parameters), "<region>", "exec")
         if not self._setting["in_function"]:
             return lambda: exec(self._compiled[parameters], namespace)
-        namespace.update(_heatline_keep=kept.update, _heatline_locals=locals, _heatline_ran_on=_RAN_ON)
+        namespace.update(__heatline_keep__=kept.update, __heatline_locals__=locals, __heatline_ran_on__=_RAN_ON)
         made: dict[str, Any] = {}
         exec(self._compiled[parameters], namespace, made)
-        return lambda: made.popitem()[1].region(*local.values())
+        function, arguments = made.popitem()[1].region, list(local.values())
+        return lambda: function(*arguments)
 
-    def _tree(self, parameters: tuple[str, ...]) -> ast.Module:
-        tree = ast.parse(self._source)
+    def _wrapped(self, parameters: tuple[str, ...]) -> ast.Module:
         if not self._setting["in_function"]:
-            return tree
+            return ast.fix_missing_locations(self._tree)
         # The class gives private names, such as `self.__total`, their real spelling.
         declared = ", ".join(self._setting["declared_global"])
         wrapper: Any = ast.parse(
@@ -120,8 +113,39 @@ class Code:
                 declarations=f"global {declared}" if declared else "pass",
             )
         )
-        wrapper.body[0].body[0].body[1].body[:1] = tree.body
+        wrapper.body[0].body[0].body[1].body[:1] = self._tree.body
         return ast.fix_missing_locations(wrapper)  # type: ignore[no-any-return]
+
+
+def prepare_process() -> None:
+    """Its standard output and error must be files that it can also read."""
+    logging.basicConfig(level=logging.DEBUG, force=True)
+    warnings.simplefilter("ignore")
+    alarm.install(_ring)
+    _seed()  # NumPy loads its generator on first use
+
+
+def _ring(number: int, frame: object) -> None:
+    raise TookTooLong
+
+
+def _variables(snapshot: Snapshot) -> dict[str, Any]:
+    return {name: value for name, value, _ in reversed(list(snapshot.variables()))}
+
+
+def _printed() -> list[bytes]:
+    """What was written to each stream since the last call, from C too."""
+    _flush_c_streams(None)
+    texts = []
+    for stream in (sys.stdout, sys.stderr):
+        stream.flush()
+        if size := os.lseek(descriptor := stream.fileno(), 0, os.SEEK_CUR):
+            os.lseek(descriptor, 0, os.SEEK_SET)
+            texts.append(os.read(descriptor, size))
+            os.lseek(descriptor, 0, os.SEEK_SET)
+        else:
+            texts.append(b"")
+    return texts
 
 
 def _seed() -> None:
@@ -129,11 +153,11 @@ def _seed() -> None:
     if numpy := sys.modules.get("numpy"):
         numpy.random.seed(0)
     if torch := sys.modules.get("torch"):
-        torch.manual_seed(0)
+        (torch if torch.cuda.is_initialized() else torch.default_generator).manual_seed(0)
     _synchronise()
 
 
-def _random_states() -> list[Any]:
+def _draws() -> list[Any]:
     """One draw from each global generator tells whether it is in the same state."""
     generator, torch = sys.modules.get("numpy.random"), sys.modules.get("torch")
     return [random.random(), generator and generator.random(), torch and torch.rand(1).item()]
@@ -165,55 +189,3 @@ def _zeroing(allocate: Any) -> Any:
         return array
 
     return allocate_zeros
-
-
-@contextlib.contextmanager
-def _collected_output(output: io.StringIO) -> Iterator[None]:
-    handler = logging.StreamHandler(output)
-    logging.root.setLevel(logging.DEBUG)
-    logging.root.addHandler(handler)
-    try:
-        with contextlib.redirect_stdout(output), contextlib.redirect_stderr(output):
-            yield
-    finally:
-        logging.root.removeHandler(handler)
-
-
-_watching: list[bool] = []
-
-
-def _refuse_outside_effects(event: str, arguments: tuple[Any, ...]) -> None:
-    if not _watching:
-        return
-    if event == "open":
-        path, _, flags = arguments
-        is_read = not flags & (os.O_WRONLY | os.O_RDWR)
-        # A library may load more of itself on first use.
-        if not (is_read and str(path).startswith((sys.prefix, sys.base_prefix, "/proc/", "/sys/"))) and not (
-            is_read and str(path).endswith((".py", ".pyc"))
-        ):
-            raise ReachedOutside("opens a file")
-    elif event.startswith(_OUTSIDE_EVENTS):
-        raise ReachedOutside(f"calls {event}")
-
-
-def _ring(number: int, frame: object) -> None:
-    raise TookTooLong
-
-
-def install_guards() -> None:
-    sys.dont_write_bytecode = True
-    sys.addaudithook(_refuse_outside_effects)
-    alarm.install(_ring)
-
-
-@contextlib.contextmanager
-def _confined(limit_s: float) -> Iterator[None]:
-    gc.freeze()  # or a collection would walk earlier results, at the cost of whichever code is being timed
-    _watching.append(True)
-    try:
-        with alarm.after(limit_s):
-            yield
-    finally:
-        _watching.clear()
-        gc.unfreeze()

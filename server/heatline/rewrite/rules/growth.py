@@ -38,13 +38,13 @@ def candidates(region: Region, captured: Captured) -> Iterator[Candidate]:
     )
     if is_shared and is_seen_by_calls and _calls_own_code(loop, captured):
         raise Inapplicable(f"it calls code that could read {path} while it grows")
-    if not all(_is_settled(loop, piece, is_text=joiner.startswith("''")) for _, _, piece, _ in steps):
-        raise Inapplicable("a piece could change before it is joined, or is not surely text")
+    if joiner.startswith("''") and not all(_is_text(piece) for _, _, piece, _ in steps):
+        raise Inapplicable("a piece is not surely text")
 
     names = Names(region, captured)
     pieces = names.fresh("pieces")
     lines = editing.main_lines(
-        region, {node: f"{pieces}.append({editing.text_of(region, piece)})" for node, _, piece, _ in steps}
+        region, {node: f"{pieces}.append({_as_it_is_now(region, names, piece, joiner)})" for node, _, piece, _ in steps}
     )
     join = (
         f"{path} += ''.join({pieces})"
@@ -64,6 +64,7 @@ def candidates(region: Region, captured: Captured) -> Iterator[Candidate]:
     yield Candidate(
         "Join the pieces once",
         (*editing.prelude_lines(region), *editing.at_margin(region, f"{pieces} = []"), *lines, *after),
+        names.imports,
     )
 
 
@@ -121,18 +122,24 @@ def _added_to(target: ast.expr, total: ast.expr) -> ast.expr | None:
     return (first := _added_to(target, total.left)) and ast.BinOp(first, ast.Add(), total.right)
 
 
-def _is_settled(loop: ast.stmt, piece: ast.expr, *, is_text: bool) -> bool:
-    if is_text:
-        match piece:
-            case ast.JoinedStr() | ast.Constant(str()) | ast.BinOp(ast.Constant(str()), ast.Mod()):
-                return True
-            case ast.BinOp(left, ast.Add(), right):
-                return _is_settled(loop, left, is_text=True) or _is_settled(loop, right, is_text=True)
-        return syntax.called_name(piece) in ("str", "repr", "chr", "format", "join")
-    changed = [
-        node
-        for node in ast.walk(loop)
-        if isinstance(node, ast.AugAssign) or (isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store))
-    ]
-    is_changed = syntax.mentioned(getattr(node, "target", node) for node in changed) & syntax.mentioned([piece])
-    return not is_changed or isinstance(piece, ast.BinOp)
+def _is_text(piece: ast.expr) -> bool:
+    match piece:
+        case ast.JoinedStr() | ast.Constant(str()) | ast.BinOp(ast.Constant(str()), ast.Mod()):
+            return True
+        case ast.BinOp(left, ast.Add(), right):
+            return _is_text(left) or _is_text(right)
+    return syntax.called_name(piece) in ("str", "repr", "chr", "format", "join")
+
+
+def _as_it_is_now(region: Region, names: Names, piece: ast.expr, joiner: str) -> str:
+    """Joining copied each piece at once, so one that may be a buffer which is filled again has to be copied too."""
+    text = editing.text_of(region, piece)
+    if joiner.startswith(("''", "{} +")):
+        return text
+    if "concat(" not in joiner:
+        return f"{names.library('numpy')}.array({text}, subok=True)"
+    return (
+        f"{text}.copy()"
+        if isinstance(piece, ast.Name | ast.Attribute | ast.Subscript | ast.Call)
+        else f"({text}).copy()"
+    )

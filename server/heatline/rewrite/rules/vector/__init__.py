@@ -10,7 +10,7 @@ import functools
 from collections.abc import Callable, Iterator
 
 from heatline.rewrite import syntax
-from heatline.rewrite.candidate import Candidate, Inapplicable
+from heatline.rewrite.candidate import Candidate, Digits, Inapplicable
 from heatline.rewrite.observed import Captured
 from heatline.rewrite.regions import Region
 from heatline.rewrite.rules.vector.loops import vectorise_loop
@@ -25,7 +25,7 @@ _BLOCKS_FROM = 15  # times that size: below it, whole arrays are about as fast, 
 
 
 def candidates(region: Region, captured: Captured) -> Iterator[Candidate]:
-    """The simplest first, unless the program may show last digits: then the one that keeps them."""
+    """Those that keep the last digits of floats come first."""
     if any(syntax.called_name(node) == "seterr" for node in ast.walk(region.source.tree)):
         raise Inapplicable("the file changes how NumPy handles errors")
     ways: list[Way] = []
@@ -38,10 +38,10 @@ def candidates(region: Region, captured: Captured) -> Iterator[Candidate]:
         ways = [functools.partial(vectorise_part, node=node) for node in vectorisable_parts(region)]
     found: list[Candidate] = []
     reason = Inapplicable()
-    for way in ways:
-        for exact in (True, False) if region.sensitivity and region.sensitivity.is_certain else (False, True):
+    for digits in (each for each in Digits if each is not Digits.HIDDEN or region.hides_last_bit_of_squares):
+        for way in ways:
             try:
-                candidate = _with_widest_limits(way, region, captured, exact)
+                candidate = _with_widest_limits(way, region, captured, digits)
             except Inapplicable as error:
                 reason = error if str(error) else reason
                 continue
@@ -52,11 +52,11 @@ def candidates(region: Region, captured: Captured) -> Iterator[Candidate]:
         raise reason
 
 
-def _with_widest_limits(way: Way, region: Region, captured: Captured, exact: bool) -> Candidate:
+def _with_widest_limits(way: Way, region: Region, captured: Captured, digits: Digits) -> Candidate:
     for headroom in _HEADROOMS[:-1]:
         with contextlib.suppress(MayOverflow):
-            return way(Plan(region, captured, exact=exact, headroom=headroom))
-    return way(Plan(region, captured, exact=exact, headroom=_HEADROOMS[-1]))
+            return way(Plan(region, captured, digits=digits, headroom=headroom))
+    return way(Plan(region, captured, digits=digits, headroom=_HEADROOMS[-1]))
 
 
 def _whole_or_in_blocks(plan: Plan, loop: ast.For) -> Candidate:

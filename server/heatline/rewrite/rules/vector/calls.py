@@ -9,7 +9,6 @@ from heatline.rewrite.rules.vector.kinds import BOOL, FLOAT, INT, NUMBERS, Kind
 from heatline.rewrite.rules.vector.plan import Plan
 from heatline.rewrite.rules.vector.values import (
     INEXACT,
-    NEARLY_EXACT,
     ROW_DEPTH,
     Axis,
     Bound,
@@ -69,9 +68,12 @@ def reduce_row(plan: Plan, name: str, row: Value) -> Value:
         raise Inapplicable(f"it reduces a row of {row.kind.dtype}")
     plan.require_work(row.axes[-1])
     kind = row.kind if row.kind.is_float or name in ("sum", "max", "min") else Kind("float64")
-    error = max(row.error, NEARLY_EXACT * (kind.is_float and name not in ("max", "min") and not plan.exact))
+    adds_floats = kind.is_float and name not in ("max", "min")
+    error = max(row.error, INEXACT * (adds_floats and not plan.exact))
+    # NumPy adds in another order along an axis whose elements are not next to each other.
+    rows = f"{plan.np}.ascontiguousarray({{}})" if adds_floats and plan.exact and len(row.axes) > 1 else "{}"
     return fill(
-        f"{{}}.{name}(axis=-1)",
+        f"{rows}.{name}(axis=-1)",
         kind,
         row.axes[:-1],
         row,

@@ -377,7 +377,7 @@ class Expressions:
             is_filtered = plan.mask is not outer_mask
             term = self.test(items.elt) if name in ("any", "all") else self.value(items.elt)
             if name == "sum":
-                total = reductions.added(plan, literal(0), term, axes)
+                total = reductions.built_in_sum(plan, term, axes)
                 if is_outermost and total.is_mixed and plan.mask:
                     plan.require_somewhere(plan.mask)
                 return replace(total, is_mixed=False, float_where=None) if is_outermost or not is_filtered else total

@@ -38,10 +38,9 @@ class Inputs:
         self._existence: list[str] = []
 
     def function(self, node: ast.expr) -> str | None:
-        """The full name of a well-known function, unless a caller could pass another in its place."""
+        """The full name of a well-known function, unless a caller or another file could put another in its place."""
         path = syntax.path_of(node) or ""
-        root = self._plan.observed.get(name := path.partition(".")[0])
-        if root is None or not self._plan.region.is_fixed(name) or ("." in path and root.type != "module"):
+        if not self._plan.region.is_library(path):
             return None
         seen = self._plan.observed.get(path)
         return seen.name if seen and seen.type != "module" else None

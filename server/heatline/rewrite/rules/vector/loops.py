@@ -29,10 +29,7 @@ def vectorise_loop(plan: Plan, loop: ast.For, *, with_builders: bool, block_size
     built = [array for statement in builders if (array := prelude.build(expressions, statement, written))]
 
     expressions.unsettled = syntax.bound([loop]) | _updated_paths(loop)
-    statements = Statements(expressions)
-    statements.loop(loop)
-    if kept := sorted(filter(region.is_read_later, syntax.bound([loop]) - statements.outputs.keys())):
-        raise Inapplicable(f"`{kept[0]}` is used after the loop")
+    Statements(expressions).loop(loop)
     if any(isinstance(each, Frame) and each.written for each in inputs.known.values()) and (
         inputs.arrays or sum(hasattr(each, "seen") for each in inputs.known.values()) > 1
     ):

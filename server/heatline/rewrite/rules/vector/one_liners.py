@@ -87,11 +87,11 @@ def _array(plan: Plan, listing: Thing) -> str:
 def _apply(expressions: Expressions, owner: Thing, function: ast.expr, keywords: list[ast.keyword]) -> str:
     plan, options = expressions.plan, list(map(ast.unparse, keywords))
     if isinstance(owner, Frame) and options in (["axis=1"], ["axis='columns'"]):
-        labels, axis = f"index={owner.path}.index", Axis(0, Linear(), owner.length)
+        origin, labels, axis = owner.path, f"index={owner.path}.index", Axis(0, Linear(), owner.length)
         argument: Thing = Row(owner, Index(axis, Linear()), "series")
     elif isinstance(owner, Column) and not options:
         name = repr(owner.name) if owner.code != owner.owner else f"{owner.code}.name"
-        labels, cells = f"index={owner.owner}.index, name={name}", owner.as_python(plan)
+        origin, labels, cells = owner.code, f"index={owner.owner}.index, name={name}", owner.as_python(plan)
         axis = Axis(0, Linear(), cells.shape[0])
         argument = cells.at(Index(axis, Linear()))
     else:
@@ -101,7 +101,9 @@ def _apply(expressions: Expressions, owner: Thing, function: ast.expr, keywords:
     result = applied(expressions, function, [argument])
     if result.kind.dtype not in ("bool", "int64", "float64", "str"):
         raise Inapplicable(f"its function gives {result.kind.dtype}")
-    return f"{plan.names.library('pandas')}.Series({_inferred(plan, result, plan.spread(result, [axis]))}, {labels})"
+    values = _inferred(plan, result, plan.spread(result, [axis]))
+    # This is how pandas itself hands on `attrs` and `flags`.
+    return f"{plan.names.library('pandas')}.Series({values}, {labels}).__finalize__({origin})"
 
 
 def _inferred(plan: Plan, element: Value, values: Value) -> str:

@@ -5,10 +5,10 @@ import operator
 from collections.abc import Callable
 from dataclasses import replace
 
-from heatline.rewrite.candidate import Inapplicable
+from heatline.rewrite.candidate import Digits, Inapplicable
 from heatline.rewrite.rules.vector.kinds import BOOL, FLOAT, INT, NUMBERS, OBJECT, TEXT, Kind, promote
 from heatline.rewrite.rules.vector.plan import LARGEST_EXACT_FLOAT, LARGEST_INT64, Plan
-from heatline.rewrite.rules.vector.values import EXACT, INEXACT, NEARLY_EXACT, Bound, Value, axes_of, combine
+from heatline.rewrite.rules.vector.values import EXACT, INEXACT, ROW_DEPTH, Bound, Value, axes_of, combine
 
 _ARITHMETIC = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%"}
 _BITWISE = {ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^", ast.RShift: ">>", ast.LShift: "<<"}
@@ -17,7 +17,7 @@ COMPARISONS = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt
 
 def binary(plan: Plan, op: ast.operator, left: Value, right: Value) -> Value:
     if isinstance(op, ast.Pow):
-        return power(plan, left, right)
+        return power(plan, left, right, is_operator=True)
     if type(op) in _BITWISE:
         return _bitwise(plan, _BITWISE[type(op)], left, right)
     if (symbol := _ARITHMETIC.get(type(op))) is None:
@@ -52,7 +52,7 @@ def binary(plan: Plan, op: ast.operator, left: Value, right: Value) -> Value:
     return checked(plan, result)
 
 
-def power(plan: Plan, base: Value, exponent: Value) -> Value:
+def power(plan: Plan, base: Value, exponent: Value, *, is_operator: bool = False) -> Value:
     base, exponent = as_number(base), as_number(exponent)
     if "bool" in (base.kind.dtype, exponent.kind.dtype):
         raise Inapplicable("it does arithmetic on NumPy's booleans")
@@ -76,12 +76,16 @@ def power(plan: Plan, base: Value, exponent: Value) -> Value:
     if not (base.axes or exponent.axes):
         return combine("{} ** {}", kind, base, exponent, is_never_negative=is_never_negative)
     # An array's `**` takes short cuts that a scalar's does not.
-    if kind.dtype == "float32" and known != 2:
+    is_on_rows = not exponent.axes and base.axes[-1].depth == ROW_DEPTH
+    is_hidden = plan.digits is Digits.HIDDEN and is_operator and exponent.code == "2" and kind.dtype == "float64"
+    if is_on_rows or is_hidden:
+        plan.has_plain_squares |= not is_on_rows
+        return combine("{} ** {}", kind, base, exponent, is_never_negative=is_never_negative)
+    if kind.dtype == "float32" and (known != 2 or plan.exact):
         raise Inapplicable("NumPy's powers of float32 arrays differ from those of scalars")
-    if kind.dtype == "float64" and (plan.exact or (known == 0.5 and not base.is_never_negative)):
+    if plan.exact or (known == 0.5 and not base.is_never_negative):
         return combine(f"{plan.np}.float_power({{}}, {{}})", kind, base, exponent, is_never_negative=is_never_negative)
-    error = max(base.error, exponent.error, NEARLY_EXACT if known in (2, 0.5) else INEXACT)
-    return combine("{} ** {}", kind, base, exponent, error=error, is_never_negative=is_never_negative)
+    return combine("{} ** {}", kind, base, exponent, error=INEXACT, is_never_negative=is_never_negative)
 
 
 def negative(plan: Plan, value: Value) -> Value:
@@ -100,7 +104,7 @@ def compare(plan: Plan, symbol: str, left: Value, right: Value) -> Value:
         return combine(f"{{}} {symbol} {{}}", BOOL, left, right)
     kind = common_kind(plan, left, right)
     for side in (left, right):
-        require_exact(side, EXACT if symbol in ("==", "!=") else NEARLY_EXACT)
+        require_exact(side)
         if side.kind == INT and kind.is_float:
             plan.require_within(side.bound, LARGEST_EXACT_FLOAT)
     is_mixed = left.is_mixed or right.is_mixed
@@ -196,8 +200,8 @@ def checked(plan: Plan, value: Value) -> Value:
     return value if value.kind.is_python or value.is_mixed else replace(value, bound=Bound())
 
 
-def require_exact(value: Value, allowed: int = EXACT) -> None:
-    if value.error > allowed:
+def require_exact(value: Value) -> None:
+    if value.error:
         raise Inapplicable("it rounds or compares a float that NumPy computes slightly differently")
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from heatline.rewrite import syntax
-from heatline.rewrite.candidate import Inapplicable, Names
+from heatline.rewrite.candidate import Digits, Inapplicable, Names
 from heatline.rewrite.observed import Captured
 from heatline.rewrite.regions import Region
 from heatline.rewrite.rules.vector.kinds import BOOL, INT, Kind
@@ -40,12 +40,13 @@ class Blocks:
 
 
 class Plan:
-    def __init__(self, region: Region, captured: Captured, *, exact: bool, headroom: int) -> None:
+    def __init__(self, region: Region, captured: Captured, *, digits: Digits, headroom: int) -> None:
         self.region = region
         self.observed = captured.observed
         self.names = Names(region, captured)
-        self.exact = exact
-        """Whether floats must come out the same to the last digit."""
+        self.digits = digits
+        self.exact = digits is not Digits.ROUNDED
+        self.has_plain_squares = False
         self.loops: list[Axis] = []
         self.mask: Value | None = None
         """Which iterations reach the statement that is being translated."""
@@ -67,13 +68,12 @@ class Plan:
         self._headroom = headroom
         self._assigned: set[str] = set()
 
-    def keeps_order(self, kind: Kind, *, is_one_total: bool) -> bool:
+    def keeps_order(self, kind: Kind) -> bool:
         """Whether floats must be added in the loop's order. Single precision drifts visibly in any other."""
-        may_show = self.exact or kind.dtype == "float32" or (is_one_total and self.region.sensitivity is not None)
-        return kind.is_float and may_show
+        return kind.is_float and (self.exact or kind.dtype == "float32")
 
     def anew(self) -> "Plan":
-        return Plan(self.region, self._captured, exact=self.exact, headroom=self._headroom)
+        return Plan(self.region, self._captured, digits=self.digits, headroom=self._headroom)
 
     @property
     def np(self) -> str:

@@ -33,7 +33,7 @@ def types_of_total(plan: Plan, term: Value) -> list[str]:
 def add_to_variable(plan: Plan, total: Value, term: Value, *, is_only_addition: bool) -> None:
     """`total += term`, for a variable from outside the loop."""
     kind = _kind_of_sum(plan, total, term)
-    in_order = plan.keeps_order(kind, is_one_total=is_only_addition)
+    in_order = plan.keeps_order(kind)
     if not in_order:
         amount = sum_over(plan, term, plan.loops, kind)
         code = f"{total.code} += {amount.code}"
@@ -57,8 +57,12 @@ def added(plan: Plan, total: Value, term: Value, axes: Sequence[Axis], *, into_a
     kind = _kind_of_sum(plan, total, term)
     if into_array and kind != total.kind:
         raise Inapplicable("each addition is cast to the array's dtype")
-    amount = sum_over(plan, term, axes, kind)
-    result = amount if total.constant == 0 else operators.binary(plan, ast.Add(), total, amount)
+    if plan.keeps_order(kind) and total.constant != 0:
+        result = sum_over(plan, term, axes, kind, start=total)
+    else:
+        amount = sum_over(plan, term, axes, kind)
+        is_redundant = total.constant == 0 and (term.is_never_negative or not plan.keeps_order(kind))  # 0 + -0.0 is 0.0
+        result = amount if is_redundant else operators.binary(plan, ast.Add(), total, amount)
     if plan.mask and kind != total.kind:
         if kind.dtype not in ("int64", "float64"):
             raise Inapplicable("its total has a type that depends on the branches taken")
@@ -68,8 +72,8 @@ def added(plan: Plan, total: Value, term: Value, axes: Sequence[Axis], *, into_a
     return result
 
 
-def sum_over(plan: Plan, term: Value, axes: Sequence[Axis], kind: Kind) -> Value:
-    """The sum of the terms that are reached, in the type `kind`."""
+def sum_over(plan: Plan, term: Value, axes: Sequence[Axis], kind: Kind, start: Value | None = None) -> Value:
+    """The sum of the terms that are reached, in the type `kind`. Floats that keep their order may have a `start`."""
     plan.require_work(*axes)
     count = Bound(1, 1)
     for axis in axes:
@@ -82,23 +86,20 @@ def sum_over(plan: Plan, term: Value, axes: Sequence[Axis], kind: Kind) -> Value
         mask = plan.mask
     if kind == INT and term.kind != BOOL:
         plan.require_within(bound, LARGEST_INT64)
-    spanned = tuple(sorted({*axes_of([term, *filter(None, [mask])]), *axes}, key=lambda axis: axis.depth))
+    spanned = tuple(sorted({*axes_of([term, *filter(None, [mask, start])]), *axes}, key=lambda axis: axis.depth))
     kept = tuple(axis for axis in spanned if axis not in axes)
     if any(axis not in plan.loops for axis in kept):
         raise Inapplicable("it adds up whole rows")
-    error = max(term.error, INEXACT if kind.is_float and not plan.keeps_order(kind, is_one_total=not kept) else EXACT)
+    error = max(
+        term.error, start.error if start else EXACT, INEXACT if kind.is_float and not plan.keeps_order(kind) else EXACT
+    )
     factors = term.factors or ()
     is_product = not mask and term.axes == spanned and all(f.axes and f.kind.dtype == kind.dtype for f in factors)
-    if (
-        factors
-        and is_product
-        and kind.dtype in ("int64", "float64")
-        and not plan.keeps_order(kind, is_one_total=not kept)
-    ):
+    if factors and is_product and kind.dtype in ("int64", "float64") and not plan.keeps_order(kind):
         total = calls.contract(plan, factors[0], factors[1], kept, kind, error)
     else:
         plan.require_room(spanned)
-        total = _plain_sum(plan, term, mask, spanned, kept, kind)
+        total = _plain_sum(plan, term, mask, spanned, kept, kind, start)
     if kind.is_python and not kept:
         total = fill("float({})" if kind.is_float else "int({})", kind, (), total)
     return replace(
@@ -106,8 +107,18 @@ def sum_over(plan: Plan, term: Value, axes: Sequence[Axis], kind: Kind) -> Value
         bound=bound,
         error=error,
         is_mixed=False,
-        is_never_negative=term.is_never_negative and (kind.is_float or kind.is_python),
+        is_never_negative=term.is_never_negative and not start and (kind.is_float or kind.is_python),
     )
+
+
+def built_in_sum(plan: Plan, term: Value, axes: Sequence[Axis]) -> Value:
+    """From Python 3.12, `sum` adds its own floats with a correction, which only it gives to the last bit."""
+    if not (plan.exact and term.kind.is_float and term.may_be_python):
+        return added(plan, literal(0), term, axes)
+    if len(axes) < len(plan.loops) or term.is_mixed:
+        raise Inapplicable("it calls sum inside a loop, and NumPy adds Python's floats in another way")
+    plan.require_work(*axes)
+    return fill("sum({}.tolist())", term.kind, (), plan.selected(term, axes), is_mixed=plan.mask is not None)
 
 
 def built_in_sum_of_row(plan: Plan, row: Value) -> Value:
@@ -120,21 +131,31 @@ def built_in_sum_of_row(plan: Plan, row: Value) -> Value:
 
 
 def _plain_sum(
-    plan: Plan, term: Value, mask: Value | None, spanned: tuple[Axis, ...], kept: tuple[Axis, ...], kind: Kind
+    plan: Plan,
+    term: Value,
+    mask: Value | None,
+    spanned: tuple[Axis, ...],
+    kept: tuple[Axis, ...],
+    kind: Kind,
+    start: Value | None,
 ) -> Value:
     terms = plan.spread(term, spanned)
-    if mask and not kept and not plan.keeps_order(kind, is_one_total=not kept):
+    if mask and not kept and not plan.keeps_order(kind):
         terms = fill("{}[{}]", term.kind, spanned[:1], terms, plan.spread(mask, spanned))
     elif mask:
-        terms = combine(
-            f"{plan.np}.where({{}}, {{}}, {'False' if term.kind.dtype == 'bool' else 0})", term.kind, mask, terms
-        )
+        nothing = "False" if term.kind.dtype == "bool" else "-0.0" if start and term.kind.is_float else "0"
+        terms = combine(f"{plan.np}.where({{}}, {{}}, {nothing})", term.kind, mask, terms)
     places = tuple(place for place, axis in enumerate(spanned) if axis not in kept)
-    if plan.keeps_order(kind, is_one_total=not kept):
+    if plan.keeps_order(kind):
         if len(places) > 1 and kept:
             raise Inapplicable("it adds floats over two loops, which fixes their order")
         last = f"axis={places[0]}).take(-1, axis={places[0]})" if kept else ")[-1]"
-        return fill(f"{plan.np}.cumsum({{}}, {last}", kind, kept, _cast(plan, terms, kind))
+        terms = _cast(plan, terms, kind)
+        if start:
+            axis = f", axis={places[0]}" if kept else ""
+            first = plan.spread(start, kept) if start.axes else start
+            terms = fill(f"{plan.np}.insert({{}}, 0, {{}}{axis})", terms.kind, spanned, terms, first)
+        return fill(f"{plan.np}.cumsum({{}}, {last}", kind, kept, terms)
     options = [f"axis={places[0] if len(places) == 1 else places}"] if kept else []
     natural = term.kind.dtype if term.kind.is_float else "uint64" if term.kind.dtype.startswith("u") else "int64"
     options += [f"dtype={plan.np}.{kind.dtype}"] if natural != kind.dtype else []

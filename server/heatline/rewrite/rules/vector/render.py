@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Sequence
 
 from heatline.rewrite import syntax
-from heatline.rewrite.candidate import Candidate, Inapplicable, guarded, styled
+from heatline.rewrite.candidate import Candidate, Digits, Inapplicable, guarded, styled
 from heatline.rewrite.rules.vector.inputs import Inputs
 from heatline.rewrite.rules.vector.plan import Plan
 
@@ -48,9 +48,9 @@ def render(plan: Plan, inputs: Inputs, first: ast.stmt, title: str) -> Candidate
     lines = guarded(region, conditions, fast, region.lines[kept:])
     used = _words("\n".join([body, *conditions]))
     imports = {alias: name for alias, name in plan.names.imports.items() if alias in used}
-    return Candidate(
-        title, (*region.lines[:kept], *lines), imports, "inputs of other types or sizes" * bool(conditions)
-    )
+    digits = Digits.EXACT if plan.exact and not plan.has_plain_squares else plan.digits
+    guard = "inputs of other types or sizes" * bool(conditions)
+    return Candidate(title, (*region.lines[:kept], *lines), imports, guard, digits)
 
 
 def _merged(conditions: list[str]) -> list[str]:

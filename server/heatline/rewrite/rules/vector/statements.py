@@ -9,7 +9,7 @@ from heatline.rewrite.candidate import Inapplicable
 from heatline.rewrite.rules.vector import arrays, operators, reductions
 from heatline.rewrite.rules.vector.arrays import Index, Part
 from heatline.rewrite.rules.vector.expressions import Expressions, Listing, Thing
-from heatline.rewrite.rules.vector.kinds import INT, Kind
+from heatline.rewrite.rules.vector.kinds import INT, NUMBERS, Kind
 from heatline.rewrite.rules.vector.linear import Linear
 from heatline.rewrite.rules.vector.normalise import normalised
 from heatline.rewrite.rules.vector.plan import Plan
@@ -50,12 +50,32 @@ class Statements:
                     self._carried[name] = _Carried(depth, thing)
                     del expressions.variables[name]
             self._block(normalised(node.body))
+            if not depth:
+                self._keep_last_values(sorted(filter(self._plan.region.is_read_later, assigned - self.outputs.keys())))
         for name in assigned:
             expressions.variables.pop(name, None)
             if name in taken and (carried := self._carried.pop(name, None)) and carried.updates:
                 expressions.variables[name] = carried.thing
         expressions.variables |= self._filled_lists
         self._filled_lists = {}
+
+    def _keep_last_values(self, names: list[str]) -> None:
+        """The loop's own variables that are read after it get what its last iteration gave them."""
+        plan, (axis,) = self._plan, self._plan.loops
+        last = {}
+        for name in names:
+            match self._expressions.variables.get(name):
+                case Index() as index:
+                    last[name] = str(index.offset + (plan.span(axis)[1] - 1 if index.axis else 0))
+                case Value() as value if (
+                    value.axes in ((), (axis,)) and value.kind.dtype in NUMBERS and not value.is_mixed
+                ):
+                    last[name] = f"({value.code})[-1]{'.item()' * value.kind.is_python}" if value.axes else value.code
+                case _:
+                    raise Inapplicable(f"`{name}` is used after the loop")
+        if last:
+            plan.require_work(axis)
+            plan.emit(f"{', '.join(last)} = {', '.join(last.values())}")
 
     def _block(self, body: Sequence[ast.stmt]) -> None:
         for statement in body:

@@ -10,8 +10,7 @@ from heatline.rewrite.rules.vector.kinds import PYTHON_KINDS, Kind
 from heatline.rewrite.rules.vector.linear import Linear
 
 ROW_DEPTH = 99
-# How far a float may be from the loop's. A square is off only rarely, and never where the arithmetic is exact.
-EXACT, NEARLY_EXACT, INEXACT = range(3)
+EXACT, INEXACT = range(2)  # whether a float may differ from the loop's
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,27 @@
+"""Start the optimiser's probe inside the program. `heatline run` copies this file out of the package."""
+
+import os
+import sys
+
+FOLDER_FILE = "capture-folder"
+
+
+def start(boot_folder: str, when_imported: object) -> None:
+    if sys.version_info < (3, 10):  # noqa: UP036 - a child may be any Python
+        return
+    with open(os.path.join(boot_folder, FOLDER_FILE), "rb") as file:
+        folder, packages, module = os.fsdecode(file.read()).split("\0")
+    # The program's own `random.py` or `token.py` must neither stand in for the probe's imports nor be hidden by them.
+    given = {os.path.abspath(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep)} - {boot_folder}
+    path, loaded = sys.path[:], set(sys.modules)
+    sys.path[:] = [packages, *(entry for entry in path if entry not in given)]
+    try:
+        __import__(module, fromlist=["start"]).start(folder)
+    finally:
+        sys.path[:] = path
+        is_script = bool(sys.argv) and sys.argv[0] not in ("", "-c", "-m")
+        searched = (os.path.dirname(os.path.realpath(sys.argv[0])) if is_script else os.curdir, *given)
+        for name in sys.modules.keys() - loaded:
+            stems = (os.path.join(each, name.partition(".")[0]) for each in searched)
+            if any(os.path.isfile(f"{stem}.py") or os.path.isfile(f"{stem}/__init__.py") for stem in stems):
+                del sys.modules[name]

@@ -1,0 +1,67 @@
+"""The private folder that holds the probe and the captured inputs. It is deleted when the search ends."""
+
+import contextlib
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+import msgspec
+
+from heatline.errors import HeatlineError
+from heatline.rewrite import probe
+
+_SHARED_MODULES = ("__init__", "sites", "syntax")
+
+
+@dataclass(frozen=True)
+class CheckFolder:
+    path: Path
+
+    @classmethod
+    @contextlib.contextmanager
+    def create(cls) -> Iterator["CheckFolder"]:
+        with contextlib.ExitStack() as stack:
+            try:
+                made = tempfile.TemporaryDirectory(prefix="heatline-check-", ignore_cleanup_errors=True)
+                folder = cls(Path(stack.enter_context(made)).resolve())
+                folder._fill()
+            except OSError as error:
+                raise HeatlineError(
+                    f"cannot fill a temporary folder: {error}; point TMPDIR at one with room"
+                ) from error
+            yield folder
+
+    @property
+    def packages(self) -> Path:
+        return self.path / probe.PACKAGES_FOLDER
+
+    @property
+    def captures(self) -> Path:
+        return self.path / probe.CAPTURES_FOLDER
+
+    def watch(self, targets: Mapping[str, Iterable[int]] | None, *, with_plain_statements: bool) -> None:
+        """`targets` are the main lines of the regions to capture, by file. With None, any may turn out to be hot."""
+        wanted = {"targets": targets, "with_plain_statements": with_plain_statements}
+        (self.path / probe.WATCH_FILE).write_bytes(msgspec.json.encode(wanted))
+
+    def tell_hot(self, lines: Mapping[str, Iterable[int]]) -> None:
+        draft = self.path / f"{probe.HOT_FILE}.tmp"
+        draft.write_bytes(msgspec.json.encode(lines))
+        with contextlib.suppress(PermissionError):  # on Windows, while the program reads the last one
+            draft.replace(self.path / probe.HOT_FILE)
+
+    def _fill(self) -> None:
+        """With their bytecode, which a program in the same Python then need not make."""
+        self.captures.mkdir()
+        own, copy = Path(probe.__file__).parent, self.packages / probe.PACKAGE
+        shutil.copytree(
+            Path(getattr(find_spec("cloudpickle"), "origin", "")).parent, self.packages / probe.PICKLER_PACKAGE
+        )
+        shutil.copytree(own, copy / own.name)
+        (copy / "__pycache__").mkdir()
+        for name in _SHARED_MODULES:
+            for file in (own.parent / f"{name}.py", *own.parent.glob(f"__pycache__/{name}.*.pyc")):
+                shutil.copy2(file, copy / file.relative_to(own.parent))

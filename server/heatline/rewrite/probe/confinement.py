@@ -1,0 +1,126 @@
+"""Keep a replay from leaving any trace, and notice when the code under test tries to.
+
+The kernel is what holds, where it can. An audit hook names what Python code was about to do. Where the hook is all
+that there is, no native code is loaded that could go round it.
+"""
+
+import contextlib
+import importlib
+import os
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from . import Stopped, kernel
+
+_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+_FILE_EVENTS = (
+    *("os.remove", "os.rename", "os.mkdir", "os.rmdir", "os.link", "os.symlink", "os.truncate", "os.chmod"),
+    *("os.chown", "os.chflags", "os.utime", "os.setxattr", "os.removexattr", "shutil.", "tempfile."),
+)
+_OTHER_EVENTS = (
+    *("socket.__new__", "socket.getaddrinfo", "socket.gethostby", "socket.getnameinfo", "subprocess.", "sqlite3."),
+    *("urllib.", "webbrowser.", "pty.", "builtins.input", "syslog.", "fcntl.flock", "fcntl.lockf", "os.lockf"),
+    *("os.system", "os.exec", "os.fork", "os.posix_spawn", "os.spawn", "os.kill", "os.startfile", "_winapi."),
+    *("winreg.Create", "winreg.Delete", "winreg.Set", "winreg.Save", "winreg.Load", "msvcrt.locking"),
+)
+# They change this process alone, and would carry over from one run to the next.
+_PROCESS_EVENTS = ("os.chdir", "os.putenv", "os.unsetenv")
+_AUDITED_LIBRARIES = ("numpy", "pandas")  # their native code opens files through Python
+_UNAUDITED_MODULES = ("_dbm", "_gdbm", "_tkinter", "_posixshmem", "_multiprocessing", "readline", "_msi")
+
+
+class ReachedOutside(Stopped):
+    """The message names what it tried to do."""
+
+    def __init__(self, what: str, arguments: tuple[Any, ...] = ()) -> None:
+        super().__init__(what)
+        self.arguments = [each for each in arguments if type(each) in (str, bytes, int)]
+
+
+class _Hook:
+    def __init__(self) -> None:
+        self.scratch = ""
+        self.is_alone = False
+        self.is_running = False
+        self.unconfinable: str | None = None
+
+    def __call__(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open":
+            what = self._opening(arguments[0], arguments[2])
+        elif event.startswith(_FILE_EVENTS):
+            is_own = all(map(self._is_scratch, arguments[: 2 if event.endswith(("rename", "link")) else 1]))
+            what = f"calls {event}" if self.is_running or not is_own else None
+        elif event.startswith(_OTHER_EVENTS) or (self.is_running and event.startswith(_PROCESS_EVENTS)):
+            what = f"calls {event}"
+        else:
+            what = self._native_code(event, arguments) if self.is_alone else None
+        if what:
+            # A library that is being imported may only be looking for a place for its cache.
+            raise ReachedOutside(what, arguments) if self.is_running else PermissionError(f"a replay never {what}")
+
+    def _opening(self, path: Any, flags: int) -> str | None:
+        if flags & _WRITING:
+            is_own = not self.is_running and (path == os.devnull or self._is_scratch(path))
+            return None if is_own else "writes a file"
+        # A library may load more of itself on first use.
+        is_code = str(path).startswith((sys.prefix, sys.base_prefix, "/proc/", "/sys/", "/usr/", "<"))
+        return "reads a file" if self.is_running and not (is_code or str(path).endswith((".py", ".pyc"))) else None
+
+    def _is_scratch(self, path: Any) -> bool:
+        return isinstance(path, int) or os.path.realpath(os.fsdecode(path)).startswith(self.scratch + os.sep)
+
+    def _native_code(self, event: str, arguments: tuple[Any, ...]) -> str | None:
+        if event == "import":
+            library = arguments[0].partition(".")[0]
+            is_native = arguments[1] is not None and library not in (*sys.stdlib_module_names, *_AUDITED_LIBRARIES)
+            if not (is_native or library in _UNAUDITED_MODULES):
+                return None
+        elif event in ("ctypes.dlopen", "ctypes.dlsym", "ctypes.dlsym/handle"):
+            library = "ctypes"
+        else:
+            return None
+        self.unconfinable = library
+        return f"uses {library}"
+
+
+_hook = _Hook()
+
+
+def confine(scratch: str, loaded: list[str]) -> None:
+    """Call it before anything of the user's environment is imported. `loaded` are the program's libraries."""
+    _hook.scratch = os.path.realpath(scratch)
+    is_held = kernel.forbid_effects(scratch)
+    sys.addaudithook(_hook)
+    import site
+
+    site.main()
+    if not is_held:
+        for name in set(loaded) & set(_AUDITED_LIBRARIES):
+            with contextlib.suppress(ImportError):
+                importlib.import_module(name)  # they use ctypes as they start
+        for module in (os, sys.modules[os.name]):
+            for name in ("mkfifo", "mknod"):  # these have no audit event
+                vars(module).pop(name, None)
+        _hook.is_alone = True
+
+
+def unconfinable_library() -> str | None:
+    """The one that was refused because this system could not keep it from writing."""
+    return _hook.unconfinable
+
+
+def end_loading() -> None:
+    """The libraries are loaded, so any further try to write is one of the code under test."""
+    torch = sys.modules.get("torch")
+    if not _hook.is_alone and not (torch and torch.cuda.is_initialized()):  # CUDA keeps opening its devices
+        kernel.exit_on_effects()
+
+
+@contextlib.contextmanager
+def running() -> Iterator[None]:
+    _hook.is_running = True
+    try:
+        yield
+    finally:
+        _hook.is_running = False

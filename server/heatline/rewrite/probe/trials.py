@@ -1,0 +1,185 @@
+"""Hold a candidate against the original on changed inputs."""
+
+import ast
+import contextlib
+import itertools
+import sys
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from . import Stopped
+from .compare import Comparison, Difference
+from .confinement import ReachedOutside
+from .coverage import Coverage
+from .execute import Code, Result
+from .helpers import replacements
+from .search import Search, constants_in
+from .shrinking import MEDIUM, SMALL, shrunk
+from .snapshots import load
+from .timing import status_bytes
+from .variants import Variant, Variants
+
+_ORIGINAL_LIMIT_S, _SLOW_S = 0.25, 0.02
+_CANDIDATE_LIMIT_S = 5
+_FIXED_SET_S = 20
+_SPARE_BYTES = 1 << 30
+_MOST_SEEDS = 3
+_SIZES = (1, 2, 3, 7, 23, 24, 100, 1000)
+
+
+class Trials:
+    def __init__(self, job: dict[str, Any], captures: list[bytes]) -> None:
+        """The first capture is the one that stands for most of the work."""
+        self.inputs = 0
+        self.completed = 0  # those on which the original raised nothing
+        self.largest_difference = 0.0
+        self.failures: list[dict[str, str]] = []
+        self.coverages = [Coverage(job["original"]), Coverage(job["candidate"])]
+        self._job, self._captures = job, captures
+        self._original, self._candidate = (Code(each.tree, job["setting"], each.globals) for each in self.coverages)
+        self._seen = set(map(hash, captures))
+
+    def run(self) -> None:
+        job = self._job
+        constants = constants_in([job["original"], job["candidate"]], load(self._captures[0]))
+        fields = {each for each in constants if type(each) is str}
+        with _limited_memory():
+            smalls = [shrunk(data, SMALL, fields, self._time) for data in self._captures[:_MOST_SEEDS]]
+            if seeds := list(dict.fromkeys(filter(None, smalls))):
+                variants = Variants(seeds[0], shrunk(self._captures[0], MEDIUM, fields, self._time), fields)
+                search = Search(self.coverages, constants, variants.ceilings)
+                self._try_fixed_set(seeds, variants, search)
+                self._try_replacements(seeds[0])
+                self._try_search(search)
+            if not self.failures and self.completed < job["least_inputs"]:
+                self._try_other_sizes()
+
+    def cover_captures(self, limit_s: float) -> None:
+        """Only the program's own input may be large enough for some branch."""
+        for coverage, code in zip(self.coverages, (self._original, self._candidate), strict=True):
+            deadline = time.monotonic() + limit_s
+            for data in self._captures:
+                if any(coverage.unreached()) and time.monotonic() < deadline:
+                    code.run(load(data), deadline - time.monotonic() + 0.01)
+
+    def _try_fixed_set(self, seeds: list[bytes], variants: Variants, search: Search) -> None:
+        deadline = time.monotonic() + _FIXED_SET_S
+        for variant in itertools.chain((Variant("values", "a part of it", seed) for seed in seeds), variants):
+            old = self._try(variant, again=variant.data in seeds)
+            variants.was_slow = old is not None and (old.seconds > _SLOW_S or isinstance(old.raised, MemoryError))
+            if old and not old.raised and variant.category in ("values", "single", "negative", "zero"):
+                search.note(variant.data, is_seed=variant.data in seeds)
+            if any(each["category"] == "values" for each in self.failures) or time.monotonic() > deadline:
+                return
+
+    def _try_replacements(self, data: bytes) -> None:
+        for replacement in replacements(self._job["original"], load(data), self._job["library_names"]):
+            old = self._original.run(replacement.put_into(load(data)), _ORIGINAL_LIMIT_S)
+            if replacement.was_called and not isinstance(old.raised, Stopped):
+                replacement.is_learning = False
+                new = self._candidate.run(replacement.put_into(load(data)), _CANDIDATE_LIMIT_S)
+                try:
+                    self._compare(old, new, minding_warnings=False)
+                except Difference:
+                    reason = f"it does not call `{replacement.name}` as the original does, so a change to that is lost"
+                    self.failures.append({"category": "values", "reason": reason})
+
+    def _try_search(self, search: Search) -> None:
+        """Until nothing new has shown for some time."""
+        patience, deadline = self._job["search"]["patience"], time.monotonic() + self._job["search"]["limit_s"]
+        left = patience
+        for variant in search:
+            if self.failures or not left or time.monotonic() > deadline:
+                return
+            old = self._try(variant) if variant else None
+            is_new = variant and old and not isinstance(old.raised, Stopped) and search.note(variant.data)
+            left = patience if is_new else left - 1
+
+    def _try_other_sizes(self) -> None:
+        """Code that builds all its own data has one input. A size that both versions spell out stands in for more."""
+        sources = self._job["original"], self._job["candidate"]
+        for size in set.intersection(*({node.value for node in _sizes(ast.parse(each))} for each in sources)):
+            agreeing = 0
+            with contextlib.suppress(Difference):  # then a constant of the candidate was computed from this one
+                for other in (each for each in _SIZES if each < size):
+                    codes = (Code(_with_size(each, size, other), self._job["setting"]) for each in sources)
+                    old, new = (code.run(load(self._captures[0]), _CANDIDATE_LIMIT_S) for code in codes)
+                    if not old.raised:
+                        self._compare(old, new, minding_warnings=False)
+                        agreeing += 1
+                self.inputs, self.completed = self.inputs + agreeing, self.completed + agreeing
+
+    def _try(self, variant: Variant, *, again: bool = False) -> Result | None:
+        """Returns what the original did, or None if this input was tried before."""
+        is_new = hash(variant.data) not in self._seen
+        if not (is_new or again):
+            return None
+        self._seen.add(hash(variant.data))
+        for coverage in self.coverages:
+            coverage.begin_run()
+        try:
+            snapshot = load(variant.data)
+        except Exception:
+            return None
+        old = self._original.run(snapshot, _ORIGINAL_LIMIT_S)
+        if isinstance(old.raised, Stopped | MemoryError) and not isinstance(old.raised, ReachedOutside):
+            return old
+        new = self._candidate.run(load(variant.data), _CANDIDATE_LIMIT_S)
+        try:
+            is_ordinary = variant.category not in ("huge", "nan") and variant.description != "a changed input"
+            self._compare(old, new, minding_warnings=is_ordinary)
+        except Difference as difference:
+            if self._is_repeatable(old, variant.data):
+                self.failures.append(
+                    {"category": variant.category, "reason": f"with {variant.description}, {difference}"}
+                )
+        else:
+            self.inputs, self.completed = self.inputs + is_new, self.completed + (is_new and not old.raised)
+        return old
+
+    def _is_repeatable(self, old: Result, data: bytes) -> bool:
+        """The order of a set of objects, or an address in a message, can differ between two runs of the same code."""
+        try:
+            again = self._original.run(load(data), _CANDIDATE_LIMIT_S)
+            Comparison(self._job["setting"]).results(old, again, minding_warnings=False)
+        except Difference:
+            return False
+        return True
+
+    def _compare(self, old: Result, new: Result, *, minding_warnings: bool) -> None:
+        comparison = Comparison(self._job["setting"], is_changed_input=True)
+        comparison.results(old, new, minding_warnings=minding_warnings)
+        self.largest_difference = max(self.largest_difference, comparison.largest_difference)
+
+    def _time(self, data: bytes) -> float | None:
+        result = self._original.run(load(data), _ORIGINAL_LIMIT_S)
+        return None if result.raised else result.seconds
+
+
+def _sizes(tree: ast.Module) -> list[Any]:
+    constants = (node for node in ast.walk(tree) if isinstance(node, ast.Constant))
+    return [node for node in constants if type(node.value) is int and node.value > SMALL]
+
+
+def _with_size(source: str, old: int, new: int) -> ast.Module:
+    for node in _sizes(tree := ast.parse(source)):
+        node.value = new if node.value == old else node.value
+    return tree
+
+
+@contextlib.contextmanager
+def _limited_memory() -> Iterator[None]:
+    """A changed number may be a size."""
+    if sys.platform != "linux":
+        yield
+        return
+    import resource
+
+    before = resource.getrlimit(resource.RLIMIT_DATA)
+    if before[0] == resource.RLIM_INFINITY and "torch" not in sys.modules:  # it reserves much as it goes
+        resource.setrlimit(resource.RLIMIT_DATA, (2 * status_bytes("VmData") + _SPARE_BYTES, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_DATA, before)

@@ -1,0 +1,179 @@
+"""Notice each time that the program enters a region, without changing its code.
+
+From Python 3.12, `sys.monitoring` calls back at those instructions alone. Before that there is only `sys.settrace`,
+which slows all Python code.
+"""
+
+import ast
+import atexit
+import importlib.util
+import io
+import json
+import os
+import sys
+import threading
+import warnings
+from collections.abc import Callable
+from types import CodeType, FrameType
+from typing import Any
+
+from ..sites import sites_in
+from . import WATCH_FILE
+from .capture import Budget, Watched
+from .snapshots import is_from_signal_handler, is_own_file
+
+_UNASSIGNED_TOOL = 4
+
+Tracer = Callable[[FrameType, str, object], Any]
+
+
+def start(folder: str) -> None:
+    watcher = _Watcher(folder)
+    atexit.register(watcher.publish)
+    # The callbacks must not outlive their own module's globals.
+    atexit.register(_monitor(watcher) if sys.version_info >= (3, 12) else _trace(watcher))
+
+
+class _Watcher:
+    def __init__(self, folder: str) -> None:
+        with open(os.path.join(folder, WATCH_FILE), "rb") as file:
+            wanted = json.load(file)
+        self._targets: dict[str, list[int]] | None = wanted["targets"]
+        self._with_plain_statements: bool = wanted["with_plain_statements"]
+        self._budget = Budget(folder)
+        self.by_file: dict[str, list[Watched]] = {}
+        self.by_code: dict[int, dict[int, list[Watched]]] = {}  # by its id, then by the offset of a first instruction
+        self._codes: list[CodeType] = []  # so that no id is used again
+
+    def entries_of(self, code: CodeType) -> dict[int, list[Watched]]:
+        if code.co_filename not in self.by_file:
+            self.by_file[code.co_filename] = self._read(code.co_filename)
+        if not self.by_file[code.co_filename]:
+            return {}
+        entries: dict[int, list[Watched]] = {}
+        for watched in self.by_file[code.co_filename]:
+            site = watched.site
+            if site.scope == (code.co_name, code.co_firstlineno) and not watched.is_given_up:
+                inside = (at for at, _, line in code.co_lines() if site.first_line <= (line or 0) <= site.last_line)
+                if (offset := next(inside, None)) is not None:
+                    entries.setdefault(offset, []).append(watched)
+        self._codes.append(code)
+        return self.by_code.setdefault(id(code), entries)
+
+    def publish(self) -> None:
+        for regions in list(self.by_file.values()):
+            for watched in regions:
+                watched.publish()
+
+    def _read(self, name: str) -> list[Watched]:
+        if self._targets is None and not is_own_file(name):
+            return []
+        try:
+            file = os.path.realpath(name).replace(os.sep, "/")
+            if (self._targets is not None and file not in self._targets) or not os.path.isfile(file):
+                return []
+            with io.FileIO(file) as source, warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                tree = ast.parse(text := importlib.util.decode_source(source.read()))
+            sites = list(sites_in(tree, text.split("\n")))
+        except Exception as error:
+            if is_from_signal_handler(error):
+                raise
+            return []
+        if self._targets is not None:
+            return [Watched(file, site, self._budget, True) for site in sites if site.main_line in self._targets[file]]
+        wanted = (site for site in sites if site.iterates or (self._with_plain_statements and site.names))
+        return [Watched(file, site, self._budget, False) for site in wanted]
+
+
+def _enter(regions: list[Watched], frame: FrameType) -> bool:
+    """Returns whether any of them is still watched."""
+    is_watched = False
+    for watched in regions:
+        is_watched |= watched.enter(frame)
+    return is_watched
+
+
+def _is_next_iteration(regions: list[Watched], last_line: int) -> bool:
+    site = regions[0].site
+    return site.returns_to_start and site.first_line <= last_line <= site.last_line
+
+
+def _monitor(watcher: _Watcher) -> Callable[[], None]:
+    """Returns what stops it."""
+    monitoring: Any = vars(sys)["monitoring"]
+    events, by_code = monitoring.events, watcher.by_code
+    iterating: set[int] = set()  # the ids of frames
+
+    def on_start(code: CodeType, _: int) -> object:
+        if watcher.entries_of(code):
+            monitoring.set_local_events(_UNASSIGNED_TOOL, code, events.LINE | events.JUMP)
+        return monitoring.DISABLE
+
+    def on_jump(code: CodeType, _: int, target: int) -> object:
+        frame, regions = sys._getframe(1), by_code[id(code)].get(target)
+        if not regions or not _is_next_iteration(regions, frame.f_lineno or 0):
+            return monitoring.DISABLE
+        iterating.add(id(frame))
+        return None
+
+    def on_line(code: CodeType, _: int) -> object:
+        frame = sys._getframe(1)
+        if not (regions := by_code[id(code)].get(frame.f_lasti)):
+            return monitoring.DISABLE
+        if id(frame) in iterating:
+            iterating.discard(id(frame))
+            return None
+        return None if _enter(regions, frame) else monitoring.DISABLE
+
+    def register(*callbacks: object) -> None:
+        for event, callback in zip((events.PY_START, events.JUMP, events.LINE), callbacks, strict=True):
+            monitoring.register_callback(_UNASSIGNED_TOOL, event, callback)
+
+    monitoring.use_tool_id(_UNASSIGNED_TOOL, "heatline")
+    register(on_start, on_jump, on_line)
+    monitoring.set_events(_UNASSIGNED_TOOL, events.PY_START)
+    return lambda: register(None, None, None)
+
+
+def _trace(watcher: _Watcher) -> Callable[[], None]:
+    """Returns what stops it."""
+    by_code, by_file = watcher.by_code, watcher.by_file
+
+    def on_call(frame: FrameType, event: str, argument: object) -> Tracer | None:
+        code = frame.f_code
+        if (entries := by_code.get(id(code))) is None and by_file.get(code.co_filename, True):
+            entries = watcher.entries_of(code)
+        return _sparing_closures(_line_tracer(entries)) if entries else None
+
+    threading.settrace(_sparing_closures(on_call))
+    sys.settrace(_sparing_closures(on_call))
+    return lambda: sys.settrace(None)
+
+
+def _line_tracer(entries: dict[int, list[Watched]]) -> Tracer:
+    last_line = 0
+
+    def on_line(frame: FrameType, event: str, argument: object) -> None:
+        nonlocal last_line
+        if frame.f_lasti in entries and (regions := entries.get(offset := frame.f_lasti)):
+            if not _is_next_iteration(regions, last_line) and not _enter(regions, frame):
+                entries.pop(offset, None)
+            if not entries or (not regions[0].site.is_in_loop and offset >= max(entries, default=0)):
+                frame.f_trace_lines = False
+        last_line = frame.f_lineno
+
+    return on_line
+
+
+def _sparing_closures(tracer: Tracer) -> Tracer:
+    """After each event, Python 3.10 resets closure variables to what they were before it, undoing other threads."""
+    if sys.version_info >= (3, 11):  # noqa: UP036
+        return tracer
+
+    def trace(frame: FrameType, event: str, argument: object) -> Tracer | None:
+        result = tracer(frame, event, argument)
+        _ = frame.f_locals  # reads them again
+        return result
+
+    return trace
