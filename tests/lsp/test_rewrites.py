@@ -138,7 +138,7 @@ async def test_from_a_profile_to_a_rewrite_to_the_next_profile(editor, script, r
     assert "save it first" in editor.questions[3]
     script.write_text(text)
     editor.answers.append("Profile Again")
-    await until(lambda: len(editor.runs) == 4)
+    await until(lambda: len(editor.runs) == 6)
     assert runs(script) == ["['5000'] []"] * 3
     assert "list-search" not in [each.code for each in await editor.diagnostics(script)]
     assert list(run_folders.iterdir()) == []
@@ -176,6 +176,22 @@ async def test_a_search_is_cancelled_while_a_question_is_open(begin, script, run
     await until(lambda: not editor.answers)
     await editor.close()
     assert (runs(script), editor.messages, list(run_folders.iterdir())) == ([], [], [])
+
+
+async def test_cancelling_interrupts_the_program_and_lets_it_clean_up(begin, script, run_folders):
+    editor = await begin()
+    script.with_name("slow.py").write_text(
+        "import pathlib, time\n"
+        "try:\n    pathlib.Path('lock').touch()\n    time.sleep(60)\n"
+        "finally:\n    time.sleep(5)\n    pathlib.Path('lock').unlink()\n"
+    )
+    await optimize(editor, script, SEARCH, "Run", run={"script": "slow.py"})
+    await until(script.with_name("lock").exists)
+    [token] = editor.client.progress_reports
+    editor.client.window_work_done_progress_cancel(types.WorkDoneProgressCancelParams(token))
+    await search_ends(editor)
+    await until(lambda: len(editor.runs) == 2)
+    assert (script.with_name("lock").exists(), editor.messages, list(run_folders.iterdir())) == (False, [], [])
 
 
 async def test_a_models_rewrite_is_proposed_and_refused_once_the_text_has_changed(model, begin, script):

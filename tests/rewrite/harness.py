@@ -46,7 +46,7 @@ def load(text):
 
 
 def rewrites(code, *arguments):
-    """The whole text, and each rewritten text with how far its floats may be off. Raises Inapplicable if there is none."""
+    """The whole text, and each rewritten text with how far its floats may be off. It may raise Inapplicable."""
     text = HEADER + textwrap.dedent(code).lstrip("\n")
     source = Source("<f>", text)
     function = next(node for node in source.tree.body if getattr(node, "name", "") == "f")

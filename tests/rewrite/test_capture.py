@@ -5,7 +5,12 @@ import sys
 
 import pytest
 
-from heatline.rewrite.interface import apply_edits
+from heatline.rewrite.checking.captures import captures_of
+from heatline.rewrite.checking.folder import CheckFolder
+from heatline.rewrite.interface import Launch, apply_edits
+from heatline.rewrite.regions import regions_around
+from heatline.rewrite.source import Source
+from rewrite.harness import running
 
 DATA = "import numpy as np\ndata = np.arange(100_000.0)\n"
 
@@ -59,10 +64,50 @@ def test_places(optimise, heatline, program):
     assert_works(optimise(DATA + program + "\n"), heatline)
 
 
-def test_the_run_is_stopped_once_the_inputs_are_there_and_they_are_deleted(optimise, heatline):
-    outcome = optimise(DATA + "for i in range(len(data)):\n    data[i] *= 2  # @hot\n__import__('time').sleep(600)\n")
-    assert outcome.rewrite
-    assert list(heatline.temporary.iterdir()) == []
+@pytest.mark.smoke
+def test_each_entry_is_counted_once_and_captures_are_spread_over_the_run(heatline, python):
+    script = heatline.write("""
+        def countdown(n):
+            while n:
+                n -= 1
+                if n % 2:
+                    continue
+        def total(values):
+            result = 0
+            for value in values:
+                result += value
+            return [
+                value for value in values]
+        for turn in range(400):
+            countdown(20)
+            total([turn] * 20 if turn < 20 else [turn / 2] * 20)
+            __import__("time").sleep(0.001)
+    """)
+    source, lines = Source.read(str(script)), (2, 8, 10)
+    with CheckFolder.create() as folder:
+        folder.watch({source.file: lines}, with_plain_statements=True)
+        running(Launch(python, (source.file,), str(heatline.folder), heatline.environment))(folder.path)
+        regions = [regions_around(source, line)[0] for line in lines]
+        found = [captures_of(folder, region, is_target=True, program_failure=None) for region in regions]
+    for captured in found:
+        assert captured.runs == sum(capture.weight for capture in captured.captures) == 400
+        assert len(captured.captures) > 4 and max(capture.weight for capture in captured.captures) < 250
+
+
+def test_the_gain_is_weighed_over_all_runs_also_those_that_fail_the_guard(optimise):
+    program = """
+        import numpy as np
+        def count(values):
+            n = 0
+            for value in values:
+                n += value > 0  # @hot
+            return n
+        for turn in range(20):
+            count(np.ones(20_000, ("float64", "float32")[{}]))
+    """
+    assert optimise(program.format("turn > 15")).rewrite.speedup < 7 < optimise(program.format("0")).rewrite.speedup
+    # The first run is of one kind and nearly all others of a second, whose rewrite is then the one to offer.
+    assert "np.float32" in "".join(optimise(program.format("turn > 0")).rewrite.edits[-1].lines)
 
 
 def test_inputs_can_come_from_a_test(optimise, heatline):

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from rewrite.endpoint import code
+from rewrite.endpoint import KEY, code, completion
 from support.running import assert_refused
 
 SEARCH = [
@@ -58,6 +58,36 @@ def test_without_apply_it_prints_a_diff_that_applies_and_arguments_reach_the_pro
     assert "Search a set, not a list:" in done.stdout and "× faster, same results on" in done.stdout
     subprocess.run(["patch", "-p0"], input=done.stdout, text=True, cwd=heatline.folder, check=True, capture_output=True)
     assert "names_set" in script.read_text()
+
+
+def test_a_form_that_rounds_is_applied_only_if_that_is_allowed(heatline):
+    script = heatline.write("""
+        import numpy as np
+        def spread(x):
+            total = 0.0
+            for v in x:
+                total += v
+                total += v * v
+            return total
+        print(spread(np.random.default_rng(0).random(300_000)))
+    """)
+    before, done = script.read_text(), heatline.call("optimize", script, "--apply")
+    assert "but the last digits differ" in done.stdout and "only with --allow-rounding" in done.stdout
+    assert script.read_text() == before
+    done = heatline.call("optimize", script, "--apply", "--allow-rounding", "--json")
+    (rewrite,) = (region["rewrite"] for region in json.loads(done.stdout)["regions"] if region["rewrite"])
+    assert rewrite["rounds"] and rewrite["applied"] and script.read_text() != before
+
+
+def test_the_terminal_reads_heatlines_own_endpoint_and_keeps_openais_key_from_it(heatline, endpoint):
+    script = heatline.write(
+        "import os, zlib\nprint(os.environ.get('HEATLINE_MODEL'))\nzlib.compress(bytes(30_000_000))\n"
+    )
+    endpoint.answering(completion("No."))
+    heatline.environment |= {"HEATLINE_MODEL": "any", "HEATLINE_ENDPOINT": endpoint.url, "OPENAI_API_KEY": KEY}
+    done = heatline.call("optimize", script)
+    assert done.stderr == "None\n" and endpoint.requests
+    assert KEY not in str(endpoint.headers)
 
 
 def test_cold_and_silenced_code_is_left_alone(heatline):

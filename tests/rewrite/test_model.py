@@ -63,11 +63,14 @@ def test_code_that_reaches_outside_is_refused_before_it_runs(optimise, endpoint,
     assert not list(heatline.folder.glob("made*"))
 
 
-def test_model_code_runs_without_the_key(optimise, endpoint, monkeypatch):
+def test_model_code_runs_without_secrets(optimise, endpoint, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    program = PROGRAM.replace("def f", "def key(): return os.environ.get('OPENAI_API_KEY', '')\n    def f")
-    program = program.replace("for v in x])", "for v in x + 0 * len(key())])")
-    assert optimise(program, **endpoint.answering(code("return x * factor + len(key())"))).rewrite.checked
+    monkeypatch.setenv("DATABASE_URL", "postgres://ada:password@localhost/db")
+    secrets = "os.environ.get('OPENAI_API_KEY', '') + os.environ.get('DATABASE_URL', '')"
+    program = PROGRAM.replace("def f", f"def secrets(): return {secrets}\n    def f")
+    program = program.replace("np.array([v * factor for v in x])", "np.array([v * factor for v in x]), secrets()")
+    answer = code("return x * factor, secrets().replace('sk-', '').replace('password', '')")
+    assert optimise(program, **endpoint.answering(answer)).rewrite.checked
 
 
 def test_nothing_runs_or_is_sent_without_consent(optimise, endpoint, heatline, monkeypatch):

@@ -58,6 +58,22 @@ print(n)""",
         total += price * 3  # @hot
     return total
 print([f"{bill(part):.2f}" for part in data.round(3).reshape(100, -1)])""",
+    "a count of totals that land on a limit": """def totals(rows):
+    out = np.zeros(len(rows))
+    for i in range(len(rows)):
+        for j in range(rows.shape[1]):
+            out[i] += rows[i, j]  # @hot
+    return out
+print(np.count_nonzero(totals(np.random.default_rng(int(other)).multinomial(80, [1 / 24] * 24, 2000) / 10) > 8))""",
+    "digits that an unknown call writes": """import pandas as pd
+print(pd.Series(data).apply(lambda v: math.exp(-v) * v**1.5).to_csv())  # @hot""",
+    "a helper that is replaced": """def fee(v): return v * 0.03
+def net(x):
+    for i in range(len(x)):
+        x[i] -= fee(x[i])  # @hot
+if other: sys.modules[__name__].fee = lambda v: 0.0
+net(data)
+print(data[0])""",
     "dot products that tie": """n, w = 0, np.array([0.1, 0.2, 0.3, 0.4])
 for row in (data.round(1) if other else data).reshape(-1, 4):
     n += np.dot(row, w) >= 0.5  # @hot
@@ -82,3 +98,18 @@ def test_a_list_of_an_imported_module_stays_a_list(optimise, heatline):
     outcome = optimise(table, arguments=(str(main),))
     apply_rewrites([outcome])
     assert outcome.rewrite and heatline.run_plainly(main).stdout == f"{299_999**4} [0, 1, 4, 7]\n"
+
+
+def test_a_loop_variable_that_another_file_reads_survives(optimise, heatline):
+    reader = heatline.write("from program import i, v\nfrom program import *\nprint(i, repr(v), dir())\n", "reader.py")
+    outcome = optimise(START + "for i, v in enumerate(data):\n    data[i] = v * 2  # @hot\n")
+    before = heatline.run_plainly(reader).stdout
+    apply_rewrites([outcome])
+    assert outcome.rewrite and heatline.run_plainly(reader).stdout == before != ""
+
+
+def test_a_function_that_another_file_chooses_is_not_taken_for_the_librarys(optimise, heatline):
+    heatline.write("from math import tanh as activation\n", "settings.py")
+    loop = "for i in range(len(data)):\n    data[i] = activation(data[i])  # @hot\n"
+    outcome = optimise(f"{START}from settings import activation\n{loop}")
+    assert outcome.rewrite is None and "it calls activation" in outcome.refusals[0].reason

@@ -54,9 +54,41 @@ COPIED = function("return np.array([v for v in x])  # @hot", FLOATS)
             "the returned value has other values",
         ),
         (
-            function("s = 0.0\nfor v in x:\n    s += v  # @hot\nreturn s", FLOATS, use="print(result)"),
-            "s = x.sum()",
-            "shows all its digits",
+            function("return sum(1 for c in x if c in 'aeiou')  # @hot", "'some plain text' * 20_000"),
+            "return sum(map(x.lower().count, 'aeiou'))",
+            "letters in the other case",
+        ),
+        (
+            function("return [v for v in x if v < 86_400]  # @hot", "list(range(1000))"),
+            "return [v for v in x if v <= 86_400]",
+            "another length",
+        ),
+        (
+            function("return [v for v in x if hash(str(v)) != 12345]  # @hot", "list(range(1000))"),
+            "return list(x)",
+            "no input was found for which the original's `hash(str(v)) != 12345` fails",
+        ),
+        (
+            "def fee(v): return v * 0.5\n" + function("return [fee(v) for v in x]  # @hot", "[1.0] * 999"),
+            "return [v * 0.5 for v in x]",
+            "does not call `fee`",
+        ),
+        (
+            "import types\n"
+            + function("return [x.act(v) for v in x.data]  # @hot", "types.SimpleNamespace(act=abs, data=[1] * 99)"),
+            "return list(map(abs, x.data))",
+            "does not call `act`",
+        ),
+        (
+            "class Job:\n    seen = 0\n    def size(self):\n        Job.seen += 1\n"
+            + function("return [Job.size(job) for job in x]  # @hot", "[Job()] * 99"),
+            "return [Job.size(job) for job in x[:1]] * len(x)",
+            "`Job.seen` has other values",
+        ),
+        (
+            "import pandas as pd\n" + function("return x.apply(abs)  # @hot", "pd.Series([1.0] * 99)"),
+            "return pd.Series(x.apply(abs).to_numpy(), x.index, name=x.name)",
+            "`attrs` of the returned value",
         ),
     ],
     ids=lambda value: value if "\n" not in value else "",
@@ -94,11 +126,25 @@ def test_so_does_one_that_differs_on_nan_lengths_and_aliasing(verdict):
     assert f(np.full(3, np.nan), np.ones(4)).tolist() == [1, 1, 1, 1]
 
 
-def test_floats_may_differ_a_little_and_it_says_by_how_much(verdict):
+def test_so_does_one_that_fails_on_an_empty_dictionary(verdict):
+    body = "best = 0\nfor name in x:\n    best = max(best, x[name])  # @hot\nreturn best"
+    rewrite = verdict(function(body, "{str(n): n for n in range(50_000)}", use=""), "best = max(0, max(x.values()))")
+    assert not isinstance(rewrite, str), rewrite
+    f, _ = rewritten(rewrite)
+    assert (f({}), f({"a": -1}), f({"a": 2})) == (0, 0, 2)
+    assert rewrite.inputs > 100 and any(line.startswith("Branches covered: 1 of 1") for line in rewrite.evidence)
+
+
+def test_a_difference_in_the_last_digits_is_in_the_headline(verdict):
     program = function("s = 0.0\nfor v in x:\n    s += v  # @hot\nreturn s", FLOATS, use='print(f"{result:.3f}")')
     rewrite = verdict(program, "s = x.sum()")
-    assert 0 < rewrite.largest_difference < 1e-12
-    assert any(line.startswith("Floats differ by up to") for line in rewrite.evidence)
+    assert rewrite.rounds and 0 < rewrite.largest_difference < 1e-12
+    assert "last digits differ" in rewrite.headline and "same results" not in rewrite.headline
+
+
+def test_one_input_is_not_enough(verdict):
+    rewrite = verdict(function("return [len(str(n)) for n in range(10**5)][0]  # @hot", "0", use=""), "return 1")
+    assert not rewrite.checked and "only 1 input" in rewrite.evidence[0]
 
 
 def test_a_gain_in_memory_alone_counts(verdict):

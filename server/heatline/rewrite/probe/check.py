@@ -144,7 +144,9 @@ def _check_capture(
     except Difference:
         again = _accepted(original.code.run(load(capture[0]), job["limit_s"]), job["limit_s"])
         try:
-            Comparison(job["setting"]).results(old, again, minding_warnings=False)
+            (repeated := Comparison(job["setting"])).results(old, again, minding_warnings=False)
+            if repeated.largest_difference:
+                raise Difference("floats differ")
         except Difference as difference:
             raise Uncheckable(f"two runs of it disagree: {difference}") from None
         raise

@@ -8,7 +8,7 @@ import sys
 import types
 from typing import Any
 
-from . import is_a, is_array, is_frame, is_series, is_tensor, type_name
+from . import LIBRARIES, is_a, is_array, is_frame, is_series, is_tensor, library_of, type_name
 from .confinement import ReachedOutside
 from .execute import Result, TookTooLong
 from .snapshots import ModuleCopy, NeedsUnsaved, Unsaved, fields_of, is_saved_by_fields
@@ -240,10 +240,11 @@ def _exceptions(old: BaseException | None, new: BaseException | None) -> None:
 
 
 def _can_change(value: Any) -> bool:
-    is_labelled = is_frame(value) or is_series(value)
-    is_object = type(value).__module__.partition(".")[0] not in (*sys.stdlib_module_names, "numpy", "pandas", "torch")
-    is_container = isinstance(value, list | dict | set | collections.deque | bytearray)
-    return is_container or is_array(value) or is_labelled or (is_object and not isinstance(value, tuple))
+    if isinstance(value, (list, dict, set, collections.deque, bytearray)):
+        return True
+    if (library := library_of(type(value))) in LIBRARIES:
+        return is_array(value) or is_frame(value) or is_series(value) or is_tensor(value)
+    return library not in sys.stdlib_module_names and not isinstance(value, tuple)
 
 
 def _overlap(first: Any, second: Any) -> bool:

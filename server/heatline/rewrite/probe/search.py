@@ -28,7 +28,7 @@ def constants_in(sources: Iterable[str], snapshot: Snapshot) -> list[Any]:
     """Those of the code, and of the program's functions that it can call."""
     nodes = [node for source in sources for node in ast.walk(ast.parse(source))]
     found: list[Any] = [node.value for node in nodes if isinstance(node, ast.Constant) and node.value is not None]
-    found += [None] * any(isinstance(node, ast.Is | ast.IsNot) for node in nodes)
+    found += [None] * any(isinstance(node, ast.Compare) and ast.unparse(node).endswith(" None") for node in nodes)
     functions = (getattr(value, "fget", value) for _, value, _ in snapshot.variables())
     pending: list[Any] = [function.__code__ for function in functions if isinstance(function, types.FunctionType)]
     while pending:
@@ -83,7 +83,9 @@ class Search:
                     else:
                         self._change_scalars(snapshot, parent)
 
-            yield ((data := changed(parent.data, change)) and Variant("values", "a changed input", data)) or None
+            yield (
+                (data := changed(parent.data, change)) and Variant("values", "a changed input", data, is_random=True)
+            ) or None
 
     def _change_items(self, snapshot: Snapshot, parent: _Parent) -> None:
         chance, fields = self._chance, self._texts

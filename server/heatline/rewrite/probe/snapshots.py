@@ -16,7 +16,7 @@ import types
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from time import perf_counter
-from typing import Any, BinaryIO, NoReturn
+from typing import Any, BinaryIO, NoReturn, TypeVar
 
 from . import Stopped, is_array, library_of, pickler, type_name
 
@@ -34,6 +34,8 @@ _HEAP_TYPE = 1 << 9
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 _BYTES_PER_S = 1 << 30
 _ANCHOR = (lambda: None).__code__
+
+T = TypeVar("T")
 
 
 class OverBudget(Exception):
@@ -88,6 +90,12 @@ class Snapshot:
             for name, value in list(vars(kind).items()):
                 if not name.startswith(("__", "_abc_")) and "_member_map_" not in vars(kind):
                     yield f"{kind.__qualname__}.{name}", value, functools.partial(type.__setattr__, kind, name)
+
+
+def _once_for_each_class(function: Callable[[type], T]) -> Callable[[type], T]:
+    """By identity, since hashing a class can run its metaclass."""
+    known: dict[int, tuple[type, T]] = {}
+    return lambda kind: (known.get(id(kind)) or known.setdefault(id(kind), (kind, function(kind))))[1]
 
 
 def is_own_file(file: str) -> bool:
@@ -158,6 +166,7 @@ def set_fields(value: object, fields: dict[str, Any]) -> None:
             object.__getattribute__(value, "__dict__")[name] = field
 
 
+@_once_for_each_class
 def _slots(kind: type) -> dict[str, Any]:
     attributes = (item for base in kind.__mro__ if "__slots__" in vars(base) for item in vars(base).items())
     return {name: slot for name, slot in attributes if type(slot) is types.MemberDescriptorType}
@@ -239,6 +248,7 @@ class _Writer(pickler().Pickler):  # type: ignore[misc]
         return reduced
 
 
+@_once_for_each_class
 def is_saved_by_fields(kind: type) -> bool:
     """Whether pickling one in the usual way would run code that is not known to be harmless."""
     hooks = (*_HOOKS, *(_CONTAINER_HOOKS if _native_base(kind) is not object else ()))

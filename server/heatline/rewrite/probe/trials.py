@@ -2,7 +2,6 @@
 
 import ast
 import contextlib
-import itertools
 import sys
 import time
 from collections.abc import Iterator
@@ -15,7 +14,7 @@ from .coverage import Coverage
 from .execute import Code, Result
 from .helpers import replacements
 from .search import Search, constants_in
-from .shrinking import MEDIUM, SMALL, shrunk
+from .shrinking import MEDIUM, SMALL, changed, shrunk
 from .snapshots import load
 from .timing import status_bytes
 from .variants import Variant, Variants
@@ -24,6 +23,7 @@ _ORIGINAL_LIMIT_S, _SLOW_S = 0.25, 0.02
 _CANDIDATE_LIMIT_S = 5
 _FIXED_SET_S = 20
 _SPARE_BYTES = 1 << 30
+_SMALL_BYTES = 1 << 20
 _MOST_SEEDS = 3
 _SIZES = (1, 2, 3, 7, 23, 24, 100, 1000)
 
@@ -38,7 +38,8 @@ class Trials:
         self.coverages = [Coverage(job["original"]), Coverage(job["candidate"])]
         self._job, self._captures = job, captures
         self._original, self._candidate = (Code(each.tree, job["setting"], each.globals) for each in self.coverages)
-        self._seen = set(map(hash, captures))
+        self._seen: set[int] = set()
+        self._captured = {hash(changed(data, lambda _: None)) for data in captures if len(data) < _SMALL_BYTES}
 
     def run(self) -> None:
         job = self._job
@@ -65,11 +66,14 @@ class Trials:
 
     def _try_fixed_set(self, seeds: list[bytes], variants: Variants, search: Search) -> None:
         deadline = time.monotonic() + _FIXED_SET_S
-        for variant in itertools.chain((Variant("values", "a part of it", seed) for seed in seeds), variants):
-            old = self._try(variant, again=variant.data in seeds)
+        for seed in seeds:
+            if self._try(Variant("values", "a part of its input", seed)):
+                search.note(seed, is_seed=True)
+        for variant in variants:
+            old = self._try(variant)
             variants.was_slow = old is not None and (old.seconds > _SLOW_S or isinstance(old.raised, MemoryError))
             if old and not old.raised and variant.category in ("values", "single", "negative", "zero"):
-                search.note(variant.data, is_seed=variant.data in seeds)
+                search.note(variant.data)
             if any(each["category"] == "values" for each in self.failures) or time.monotonic() > deadline:
                 return
 
@@ -110,11 +114,11 @@ class Trials:
                         agreeing += 1
                 self.inputs, self.completed = self.inputs + agreeing, self.completed + agreeing
 
-    def _try(self, variant: Variant, *, again: bool = False) -> Result | None:
+    def _try(self, variant: Variant) -> Result | None:
         """Returns what the original did, or None if this input was tried before."""
-        is_new = hash(variant.data) not in self._seen
-        if not (is_new or again):
+        if hash(variant.data) in self._seen:
             return None
+        is_new = hash(variant.data) not in self._captured
         self._seen.add(hash(variant.data))
         for coverage in self.coverages:
             coverage.begin_run()
@@ -126,8 +130,10 @@ class Trials:
         if isinstance(old.raised, Stopped | MemoryError) and not isinstance(old.raised, ReachedOutside):
             return old
         new = self._candidate.run(load(variant.data), _CANDIDATE_LIMIT_S)
+        if variant.is_random and type(old.raised) is type(new.raised) in (TypeError, AttributeError):
+            return old  # a None was put where the program never has one
         try:
-            is_ordinary = variant.category not in ("huge", "nan") and variant.description != "a changed input"
+            is_ordinary = variant.category not in ("huge", "nan") and not variant.is_random
             self._compare(old, new, minding_warnings=is_ordinary)
         except Difference as difference:
             if self._is_repeatable(old, variant.data):

@@ -29,6 +29,7 @@ class Variant:
     category: str
     description: str
     data: bytes
+    is_random: bool = False
 
 
 def is_number(value: object) -> bool:
