@@ -60,4 +60,20 @@ int heatline_capabilities(void);
 int heatline_can_copy_memory(void);
 
 /* cffi: end */
+/* For `heatline.rewrite.probe.line_filter`: these are the interpreter's own functions. */
+struct heatline_line_filter_api {
+    void *(*frame_code)(void *frame);
+    int (*frame_offset)(void *frame);
+    int (*frame_line)(void *frame);
+    void *(*call)(void *function, const char *format, ...);
+    int (*is_true)(void *object);
+    void (*release)(void *object_or_null);
+};
+
+/* `on_line(frame, previous_line)` returns whether it wants that place again. The caller keeps it alive. */
+void heatline_line_filter_setup(const struct heatline_line_filter_api *functions, void *on_line);
+
+/* A `Py_tracefunc`. */
+int heatline_line_filter(void *unused, void *frame, int event, void *argument);
+
 #pragma GCC visibility pop

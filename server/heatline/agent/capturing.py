@@ -10,13 +10,13 @@ def start(boot_folder: str, when_imported: object) -> None:
     if sys.version_info < (3, 10):  # noqa: UP036 - a child may be any Python
         return
     with open(os.path.join(boot_folder, FOLDER_FILE), "rb") as file:
-        folder, packages, module = os.fsdecode(file.read()).split("\0")
+        folder, packages, module, library = os.fsdecode(file.read()).split("\0")
     # The program's own `random.py` or `token.py` must neither stand in for the probe's imports nor be hidden by them.
     given = {os.path.abspath(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep)} - {boot_folder}
     path, loaded = sys.path[:], set(sys.modules)
     sys.path[:] = [packages, *(entry for entry in path if entry not in given)]
     try:
-        __import__(module, fromlist=["start"]).start(folder)
+        __import__(module, fromlist=["start"]).start(folder, library)
     finally:
         sys.path[:] = path
         is_script = bool(sys.argv) and sys.argv[0] not in ("", "-c", "-m")

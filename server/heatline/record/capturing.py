@@ -10,7 +10,7 @@ import msgspec
 from heatline.agent import capturing
 from heatline.profiles.model import NO_STACK, Profile
 from heatline.profiles.summary import Summary
-from heatline.record import launch, live
+from heatline.record import launch, live, native
 from heatline.record.attachment import Attachment
 from heatline.record.runfolder import RunFolder
 from heatline.record.watching import Watch
@@ -33,7 +33,8 @@ class Capturing(Attachment):
 
     def prepare(self, folder: RunFolder, environment: dict[str, str]) -> None:
         self._folder = folder
-        fields = self._check_folder.path, self._check_folder.packages, f"{probe.PACKAGE}.probe.watching"
+        module = f"{probe.PACKAGE}.probe.watching"
+        fields = self._check_folder.path, self._check_folder.packages, module, native.library_for_programs()
         (launch.boot_folder(folder) / capturing.FOLDER_FILE).write_bytes(os.fsencode("\0".join(map(str, fields))))
 
     def follow(self, watch: Watch) -> None:

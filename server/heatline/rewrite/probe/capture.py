@@ -34,8 +34,10 @@ _MOST_PROCESSES = 4
 _GROWTH = 4 / 3
 _BETS_S, _BETS_SHARE = 2.0, 0.3  # at the start, and of the elapsed time
 _CHEAP_S = 0.005
-_FREE_INSPECTIONS_S = 0.1
-_INSPECTION_REST, _SAVING_REST = 20, 5  # times as long as it took
+_LONGEST_REST_S = 0.02
+_FREE_INSPECTIONS = 200
+# Times as long as the last one took, and as there are regions that share the time.
+_INSPECTION_REST, _SAVING_REST, _COLD_SAVING_REST = 30, 5, 50
 _MANY_ENTRIES, _BRIEF_S = 100_000, 5e-6
 _SAFE_DEPTH = 5000
 
@@ -53,6 +55,8 @@ class Budget:
         self.folder = folder
         self.lock = threading.Lock()
         self.bets_s = 0.0
+        self.busy_regions = 0
+        self.hot_regions: set[int] = set()
         self.room_bytes = min(shutil.disk_usage(folder).free // 2, _MOST_BYTES)
         self._started_at = perf_counter()
         self._hot: dict[str, list[int]] = {}
@@ -93,10 +97,11 @@ class Watched:
         self._name: str | None = None
         self._groups: dict[object, _Group] = {}
         self._current = _Group(0)
-        self._inspect_at = self._save_at = self._inspections_s = self._last_cost_s = 0.0
+        self._inspections = 0
+        self._inspect_at = self._saved_at = self._last_cost_s = 0.0
         self._first_at = perf_counter()
         self._is_too_brief = False
-        self._largest_bet = -1
+        self._largest_tried = -1
 
     def enter(self, frame: FrameType) -> bool:
         """Returns whether it is still watched. An entry that is not inspected counts as being like the last."""
@@ -137,11 +142,11 @@ class Watched:
         local, shared = _variables(frame, self.site.names)
         self._current = group = self._group_of([*local.values(), *(frame.f_globals[name] for name in shared)])
         group.entries += 1
-        cost_s = perf_counter() - start
-        if self._inspections_s > _FREE_INSPECTIONS_S:
-            self._inspect_at = start + _INSPECTION_REST * min(cost_s, _CHEAP_S)
-        else:
-            self._inspections_s += cost_s
+        self._inspections += 1
+        self._budget.busy_regions += self._inspections == _FREE_INSPECTIONS
+        if self._inspections > _FREE_INSPECTIONS:
+            rest_s = _INSPECTION_REST * self._budget.busy_regions * (perf_counter() - start)
+            self._inspect_at = start + min(rest_s, _LONGEST_REST_S)
         if group.entries >= group.due_at_entry and not group.failure:
             self._consider(group, local, frame.f_globals, shared)
 
@@ -172,22 +177,26 @@ class Watched:
             self.publish()
             return
         is_hot = self._is_target or any(site.first_line <= n <= site.last_line for n in budget.hot_lines(self._file))
-        is_larger = group.size > 2 * self._largest_bet
+        is_larger = group.size > 2 * self._largest_tried
+        rested_s = start - self._saved_at
         if is_hot:
-            if start < self._save_at and group.snapshots:
+            budget.hot_regions.add(id(self))
+            is_urgent = not group.snapshots and (is_larger or self._is_target)
+            if not is_urgent and rested_s < _SAVING_REST * len(budget.hot_regions) * self._last_cost_s:
                 return
             limit_s = math.inf
         elif is_larger:
-            self._largest_bet, limit_s = group.size, budget.left_s / (2 if site.iterates else 8)
-        elif self._last_cost_s < _CHEAP_S and budget.left_s > _BETS_S / 2:
+            limit_s = budget.left_s / (2 if site.iterates else 8)
+        elif self._last_cost_s < min(_CHEAP_S, rested_s / _COLD_SAVING_REST) and budget.left_s > _BETS_S / 2:
             limit_s = 2 * _CHEAP_S
         else:
             return
+        self._largest_tried = max(self._largest_tried, group.size)
         self._save(group, local, namespace, shared, limit_s)
         group.due_at_entry = group.entries * _GROWTH if group.snapshots else 0
         self.publish()
         self._last_cost_s = perf_counter() - start
-        self._save_at = start + _SAVING_REST * self._last_cost_s
+        self._saved_at = start
         budget.bets_s += 0 if is_hot else self._last_cost_s
 
     def _save(

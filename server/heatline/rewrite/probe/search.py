@@ -21,7 +21,8 @@ from .snapshots import Snapshot
 from .variants import Variant, is_float, is_number, like, redrawn
 
 _LONGEST = 5000
-_CHARACTERS = string.ascii_letters + string.digits + " " * 8 + "\t\n_-.,;:!?'\"/\\#@()[]*+=éÉß٣"
+_CHARACTERS = string.printable + " " * 12 + "éÉß٣"
+_LARGEST_SAFE_CONSTANT = 10**7
 
 
 def constants_in(sources: Iterable[str], snapshot: Snapshot) -> list[Any]:
@@ -50,6 +51,7 @@ class Search:
     def __init__(self, coverages: Sequence[Coverage], constants: list[Any], ceilings: dict[str, float]) -> None:
         self._coverages, self._constants, self._ceilings = coverages, constants, ceilings
         self._numbers = [each for each in constants if is_number(each) and abs(each) < math.inf]
+        self._integers = [each for each in constants if type(each) is int]
         self._texts = [each for each in constants if type(each) is str and each]
         self._chance = random.Random(0)
         self._parents: list[_Parent] = []
@@ -143,8 +145,13 @@ class Search:
                 values[place] = self._scalar(values[place], values, everything) if shared is ... else shared
         for name, each in columns.items():
             ceiling = self._ceilings.get(name, math.inf)
-            each[:] = [like(n, ceiling) if is_number(n) and abs(n) > ceiling else n for n in each]
+            each[:] = [like(n, ceiling) if is_number(n) and self._is_too_large(n, ceiling) else n for n in each]
         replace_columns(snapshot, self._texts, columns)
+
+    def _is_too_large(self, number: Any, ceiling: float) -> bool:
+        if not abs(number) > ceiling:
+            return False
+        return abs(number) > _LARGEST_SAFE_CONSTANT or all(abs(number - each) > 1 for each in self._integers)
 
     def _meet_comparison(self, columns: dict[str, list[Any]], column: str, seen: Any, wanted: Any) -> None:
         """Put in what a comparison looked for: in place of the value that it saw, or by adding what was missing."""
@@ -210,7 +217,13 @@ class Search:
     def _text(self, old: str) -> str:
         chance = self._chance
         known = chance.choice(self._texts) if self._texts else chance.choice(_CHARACTERS)
-        piece = chance.choice((known, known, chance.choice(known), known.swapcase(), *chance.choices(_CHARACTERS, k=3)))
+        codes = [ord(chance.choice(known)), *(n for n in self._numbers if type(n) is int and 9 <= n < 0xD000)]
+        neighbour = chr(max(chance.choice(codes) + chance.randint(-1, 1), 0))
+        spaced = chance.choice((f" {known}", f"{known} ", f" {known} "))
+        letters = chance.choices(_CHARACTERS, k=3)
+        piece = chance.choice((known, known, chance.choice(known), known.swapcase(), neighbour, spaced, *letters))
+        if known in old and chance.random() < 0.15:
+            return old.replace(known, piece, chance.choice((1, -1)))
         at = chance.randint(0, len(old))
         length = chance.choice([n for n in self._numbers if type(n) is int and 0 < n < 200] or [1]) + chance.randint(
             -1, 1

@@ -38,6 +38,7 @@ class Trials:
         self.coverages = [Coverage(job["original"]), Coverage(job["candidate"])]
         self._job, self._captures = job, captures
         self._original, self._candidate = (Code(each.tree, job["setting"], each.globals) for each in self.coverages)
+        self._search_limit_s = _SLOW_S
         self._seen: set[int] = set()
         self._captured = {hash(changed(data, lambda _: None)) for data in captures if len(data) < _SMALL_BYTES}
 
@@ -67,7 +68,8 @@ class Trials:
     def _try_fixed_set(self, seeds: list[bytes], variants: Variants, search: Search) -> None:
         deadline = time.monotonic() + _FIXED_SET_S
         for seed in seeds:
-            if self._try(Variant("values", "a part of its input", seed)):
+            if old := self._try(Variant("values", "a part of its input", seed)):
+                self._search_limit_s = max(self._search_limit_s, 10 * old.seconds)
                 search.note(seed, is_seed=True)
         for variant in variants:
             old = self._try(variant)
@@ -126,7 +128,7 @@ class Trials:
             snapshot = load(variant.data)
         except Exception:
             return None
-        old = self._original.run(snapshot, _ORIGINAL_LIMIT_S)
+        old = self._original.run(snapshot, self._search_limit_s if variant.is_random else _ORIGINAL_LIMIT_S)
         if isinstance(old.raised, Stopped | MemoryError) and not isinstance(old.raised, ReachedOutside):
             return old
         new = self._candidate.run(load(variant.data), _CANDIDATE_LIMIT_S)

@@ -1,7 +1,7 @@
 """Notice each time that the program enters a region, without changing its code.
 
-From Python 3.12, `sys.monitoring` calls back at those instructions alone. Before that there is only `sys.settrace`,
-which slows all Python code.
+From Python 3.12, `sys.monitoring` calls back at those instructions alone. Before that there is only tracing, which
+slows all Python code: less so where the recorder's library can filter the events.
 """
 
 import ast
@@ -27,11 +27,16 @@ _UNASSIGNED_TOOL = 4
 Tracer = Callable[[FrameType, str, object], Any]
 
 
-def start(folder: str) -> None:
+def start(folder: str, library_file: str) -> None:
     watcher = _Watcher(folder)
     atexit.register(watcher.publish)
     # The callbacks must not outlive their own module's globals.
-    atexit.register(_monitor(watcher) if sys.version_info >= (3, 12) else _trace(watcher))
+    if sys.version_info >= (3, 12):
+        atexit.register(_monitor(watcher))
+        return
+    atexit.register(sys.settrace, None)
+    if not _filter_lines(watcher, library_file):
+        _trace(watcher)
 
 
 class _Watcher:
@@ -136,8 +141,28 @@ def _monitor(watcher: _Watcher) -> Callable[[], None]:
     return lambda: register(None, None, None)
 
 
-def _trace(watcher: _Watcher) -> Callable[[], None]:
-    """Returns what stops it."""
+def _filter_lines(watcher: _Watcher, library_file: str) -> bool:
+    """Returns whether that can be done here."""
+    by_code = watcher.by_code
+
+    def on_line(frame: FrameType, previous_line: int) -> bool:
+        if (entries := by_code.get(id(frame.f_code))) is None:
+            entries = watcher.entries_of(frame.f_code)
+        regions = entries.get(frame.f_lasti)
+        return regions is not None and (_is_next_iteration(regions, previous_line) or _enter(regions, frame))
+
+    if sys.version_info[:2] != (3, 11) or sys.implementation.name != "cpython":
+        return False
+    try:
+        from .line_filter import trace_lines
+
+        trace_lines(library_file, on_line)
+    except OSError:
+        return False
+    return True
+
+
+def _trace(watcher: _Watcher) -> None:
     by_code, by_file = watcher.by_code, watcher.by_file
 
     def on_call(frame: FrameType, event: str, argument: object) -> Tracer | None:
@@ -148,7 +173,6 @@ def _trace(watcher: _Watcher) -> Callable[[], None]:
 
     threading.settrace(_sparing_closures(on_call))
     sys.settrace(_sparing_closures(on_call))
-    return lambda: sys.settrace(None)
 
 
 def _line_tracer(entries: dict[int, list[Watched]]) -> Tracer:

@@ -19,11 +19,12 @@ _TITLE = "Search a set, not a list"
 
 def candidates(region: Region, captured: Captured) -> Iterator[Candidate]:
     searches: dict[str, list[ast.Compare]] = {}
+    own = syntax.mentioned(node.target for node in ast.walk(region.main) if isinstance(node, ast.comprehension))
     for node in ast.walk(region.main):
         match node:
             case ast.Compare(_, [ast.In() | ast.NotIn()], [haystack]) if _is_repeated(region, node):
                 seen = captured.observed.get(path := syntax.path_of(haystack) or "")
-                if seen and seen.type in ("list", "tuple"):
+                if seen and seen.type in ("list", "tuple") and path.partition(".")[0] not in own:
                     searches.setdefault(path, []).append(node)
     if not searches:
         raise Inapplicable
