@@ -12,6 +12,7 @@ import sys
 import pytest
 
 from heatline.rewrite.candidate import Candidate, indented
+from heatline.rewrite.checking import replay
 from heatline.rewrite.checking import verifier as verifying
 from heatline.rewrite.checking.captures import captures_of
 from heatline.rewrite.checking.folder import CheckFolder
@@ -82,7 +83,8 @@ class Subjects:
 
 def accept_any_speed(monkeypatch):
     """A mutant is no faster, and must not be refused for that."""
-    monkeypatch.setattr(verifying, "LEAST_SPEEDUP", 1e-9)
+    for module in (verifying, replay):
+        monkeypatch.setattr(module, "LEAST_SPEEDUP", 1e-9)
     monkeypatch.setattr(verifying, "_LEAST_SHARE_OF_ROUNDS_WON", 0)
 
 

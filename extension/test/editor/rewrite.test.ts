@@ -12,7 +12,7 @@ import type { Workbench } from "./workbench";
 const KEY = "sk-never-in-a-log";
 const LOOP = "for p, q in zip(a, b):";
 const RANKING = "ranks = [sorted(values)";
-const PROGRAM = `import random
+const PROGRAM = `import random, os
 import numpy as np
 
 def squared_error(a, b):  # 😀
@@ -30,6 +30,9 @@ def squares(count):
         yield n * n
 
 if __name__ == "__main__":
+    if os.path.exists("asks"):
+        with open("answers", "a") as answers:
+            print(input("Your name? "), file=answers)
     print(sum(squares(6_000_000)))
     print(squared_error(*np.random.default_rng(1).random((2, 2_000_000))))
     print(rank(random.Random(1).sample(range(9000), 1600))[0])
@@ -39,6 +42,12 @@ const session = new Session("rewrites");
 const { workspace, home, longStep } = session;
 const script = path.join(workspace, "fit.py");
 const [model, decoy] = [new ScriptedModel(), new ScriptedModel()];
+const settings = {
+  "security.workspace.trust.enabled": false,
+  "heatline.python": path.join(REPOSITORY, ".venv/bin/python"),
+  "heatline.model": "scripted",
+  "heatline.trace.server": "verbose",
+};
 let ui: Workbench;
 
 const evidence = () => ui.page.locator(".review-widget");
@@ -89,13 +98,7 @@ def test_error():
     ".env": `OPENAI_BASE_URL=${elsewhere}\nHEATLINE_ENDPOINT=${elsewhere}\n`,
     ".vscode/settings.json": JSON.stringify({ "heatline.endpoint": elsewhere, "heatline.model": "decoy" }),
   });
-  session.codeServer.configure({
-    "security.workspace.trust.enabled": false,
-    "heatline.python": path.join(REPOSITORY, ".venv/bin/python"),
-    "heatline.model": "scripted",
-    "heatline.endpoint": await model.start(),
-    "heatline.trace.server": "verbose",
-  });
+  session.codeServer.configure({ ...settings, "heatline.endpoint": await model.start() });
   ui = await session.start();
 });
 
@@ -138,6 +141,22 @@ longStep(
     assert.deepEqual(model.requests, []);
   },
 );
+
+longStep("one press is one whole run, in a terminal where the program can read its input", async () => {
+  fs.writeFileSync(path.join(workspace, "asks"), "");
+  await ui.quickFix(LOOP, "Optimise: look for");
+  const terminal = ui.page.locator(".terminal-wrapper.active .xterm");
+  await eventually(() => assert.ok(fs.existsSync(path.join(workspace, "answers"))));
+  await terminal.click();
+  await ui.page.keyboard.type("ada\n");
+  await evidence()
+    .getByText(/Branches covered/)
+    .waitFor();
+  assert.equal(fs.readFileSync(path.join(workspace, "answers"), "utf8"), "ada\n");
+  fs.rmSync(path.join(workspace, "asks"));
+  if (process.env.SHOT) await ui.page.screenshot({ path: process.env.SHOT });
+  await ui.run("Heatline: Discard Rewrite");
+});
 
 longStep(
   "a model's wrong, slower and hostile answers are refused, and its right one is applied and undone",
@@ -242,6 +261,29 @@ longStep("deleting the key restarts the server, which shows the profile again an
   await answer("Run your program again", "Run");
   await eventually(() => assert.equal(model.requests.length, asked + 1));
   assert.notEqual(model.requests[asked]?.authorization, `Bearer ${KEY}`);
+});
+
+longStep("a key is not sent to an endpoint that is chosen later", async () => {
+  const other = new ScriptedModel();
+  await ui.notification("Optimising").getByRole("button", { name: "Cancel" }).click();
+  const countStarts = () => logs().join("").split("[info] Starting ").length;
+  let starts = countStarts();
+  await ui.run("Heatline: Set API Key…");
+  await ui.answer("API key", KEY);
+  await eventually(() => assert.equal(countStarts(), starts + 1));
+  starts = countStarts();
+  session.codeServer.configure({ ...settings, "heatline.endpoint": await other.start() });
+  try {
+    await eventually(() => assert.equal(countStarts(), starts + 1));
+    await ui.quickFix(RANKING, "Ask the model");
+    await ui.pick("This file with arguments");
+    await ui.answer("Arguments for", "");
+    await answer("Run your program again", "Run");
+    await eventually(() => assert.equal(other.requests.length, 1));
+    assert.notEqual(other.requests[0]?.authorization, `Bearer ${KEY}`);
+  } finally {
+    other.stop();
+  }
 });
 
 longStep("the workspace could not redirect the endpoint, and the key is in no file", async () => {

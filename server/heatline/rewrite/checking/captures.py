@@ -56,7 +56,7 @@ def captures_of(folder: CheckFolder, region: Region, *, is_target: bool, program
         if failure := next((group.failure for group in groups if group.failure), None):
             return Captured(failure=f"its inputs cannot be captured ({failure})")
         return Captured(
-            failure="its inputs were too large to save before it was known to be hot", is_missed=not is_target
+            failure="too few of its inputs could be saved before it was known to be hot", is_missed=not is_target
         )
     count = min(_MOST_CAPTURES // len(seen), _MOST_OF_A_GROUP)
     chosen = [_spread(group, count) for group in seen]

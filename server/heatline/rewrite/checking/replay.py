@@ -28,6 +28,8 @@ from heatline.rewrite.regions import Region
 from heatline.units import format_bytes
 
 LEAST_INPUTS = 5
+LEAST_SPEEDUP = 1.25
+LEAST_SAVED_BYTES = 10 << 20
 _LEAST_LIMIT_S = 60
 _RUNS_PER_CHECK = 10
 _CHANGED_INPUTS_LIMIT_S = 90
@@ -176,6 +178,8 @@ def _job(region: Region, captured: Captured, candidate: Candidate, seconds: floa
         "new_libraries": sorted({*candidate.imports.values()} & {*captured.installed} - {*captured.loaded}),
         "library_names": list(filter(region.is_library, syntax.mentioned(region.statements))),
         "least_inputs": LEAST_INPUTS,
+        "least_speedup": LEAST_SPEEDUP,
+        "least_saved_bytes": LEAST_SAVED_BYTES,
         "limit_s": max(5 * seconds, _LEAST_LIMIT_S),
     }
 

@@ -9,14 +9,12 @@ from heatline.rewrite import bindings, syntax
 from heatline.rewrite.candidate import Candidate, Digits, Inapplicable
 from heatline.rewrite.checking import evidence
 from heatline.rewrite.checking.guards import with_guard
-from heatline.rewrite.checking.replay import LEAST_INPUTS, Answer, Replayer
+from heatline.rewrite.checking.replay import LEAST_INPUTS, LEAST_SAVED_BYTES, LEAST_SPEEDUP, Answer, Replayer
 from heatline.rewrite.interface import Rewrite, apply_edits
 from heatline.rewrite.observed import Captured
 from heatline.rewrite.regions import Region
 
-LEAST_SPEEDUP = 1.25
 _LEAST_SHARE_OF_ROUNDS_WON = 0.8
-_LEAST_SAVED_BYTES = 10 << 20
 _LEAST_SAVED_SHARE = 0.25
 _LARGEST_HIDDEN_DIFFERENCE = 1e-13
 
@@ -51,11 +49,12 @@ class Verifier:
             if (answer := self._replay(candidate, origin)).failures:
                 last = answer.failures[-1]
                 raise Refused(last.reason if last.category == "values" else reason)
+        rewrite = self._judge(candidate, answer, origin)
         if (count := len(self.captured.captures) + answer.completed) < LEAST_INPUTS:
             raise Uncheckable(f"only {count} input{'s' * (count > 1)} could be found on which it runs to its end")
         if origin == "model":
             _check_branches(answer, unguarded)
-        return self._judge(candidate, answer, origin)
+        return rewrite
 
     def _replay(self, candidate: Candidate, origin: str) -> Answer:
         answer = self.replayer.check(self.region, self.captured, candidate, origin, self.profiled_s)
@@ -87,13 +86,13 @@ class Verifier:
         won = sum(after < old.seconds[n % len(old.seconds)] for n, after in enumerate(new.seconds))
         is_faster = speedup >= LEAST_SPEEDUP and won >= _LEAST_SHARE_OF_ROUNDS_WON * len(new.seconds)
         saved = (old.peak_bytes or 0) - (new.peak_bytes or 0)
-        is_smaller = saved >= max(_LEAST_SAVED_BYTES, _LEAST_SAVED_SHARE * (old.peak_bytes or 0))
+        is_smaller = saved >= max(LEAST_SAVED_BYTES, _LEAST_SAVED_SHARE * (old.peak_bytes or 0))
         difference = max(answer.largest_difference, answer.largest_changed_difference)
         allowed = _LARGEST_HIDDEN_DIFFERENCE if candidate.digits is Digits.HIDDEN else 0
         rounds = difference > allowed or candidate.digits is Digits.ROUNDED
         if not is_faster and not (is_smaller and speedup > 1 / LEAST_SPEEDUP):
             verdict = f"{1 / speedup:.1f} times slower" if speedup <= 1 / LEAST_SPEEDUP else "no faster, beyond noise"
-            raise Refused(f"it gives {'nearly ' * rounds}the same results, but is {verdict}")
+            raise Refused(f"it is {verdict}")
         inputs = len(self.captured.captures) + answer.variants
         return Rewrite(
             headline=evidence.headline(candidate, answer, speedup * is_faster, saved * is_smaller, inputs, rounds),

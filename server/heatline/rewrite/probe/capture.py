@@ -38,7 +38,8 @@ _LONGEST_REST_S = 0.02
 _FREE_INSPECTIONS = 200
 # Times as long as the last one took, and as there are regions that share the time.
 _INSPECTION_REST, _SAVING_REST, _COLD_SAVING_REST = 30, 5, 50
-_MANY_ENTRIES, _BRIEF_S = 100_000, 5e-6
+# A region is given up after so many entries, if they are closer together than this: for a loop, and for any other.
+_TOO_BRIEF = {True: (100_000, 5e-6), False: (2000, 2e-4)}
 _SAFE_DEPTH = 5000
 
 _write_back: Any = None
@@ -172,7 +173,8 @@ class Watched:
     def _consider(self, group: _Group, local: dict[str, Any], namespace: dict[str, Any], shared: list[str]) -> None:
         start, budget, site = perf_counter(), self._budget, self.site
         entries = sum(each.entries for each in self._groups.values())
-        if not self._is_target and entries > max(_MANY_ENTRIES, (start - self._first_at) / _BRIEF_S):
+        many, brief_s = _TOO_BRIEF[site.iterates]
+        if not self._is_target and entries > max(many, (start - self._first_at) / brief_s):
             self.is_given_up = self._is_too_brief = True
             self.publish()
             return

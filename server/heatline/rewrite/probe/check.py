@@ -16,6 +16,7 @@ import time
 import traceback
 from collections.abc import Callable
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from . import LIBRARIES, confinement, timing
@@ -88,25 +89,28 @@ def _work(job: dict[str, Any], memory: timing.Memory, tell: Callable[..., None])
 
     tell(stage="changed inputs")
     trials = Trials(job, [data for data, _ in captures])
-    trials.run()
-    tell(failures=trials.failures)
-    if trials.failures:
-        return
-    if job["search"]["needs_all_branches"]:
-        trials.cover_captures(_COVERAGE_LIMIT_S)
-    tell(stage="timing")
-    timing.take_rounds(original, candidate, captures, job["limit_s"])
-    versions_told = [
-        {
-            "seconds": version.rounds,
-            "peak_bytes": version.peak_bytes,
-            "branches": [
-                vars(branch) | {"is_reached": n in coverage.reached} for n, branch in enumerate(coverage.branches)
-            ],
-        }
-        for version, coverage in zip((original, candidate), trials.coverages, strict=True)
-    ]
-    tell(original=versions_told[0], candidate=versions_told[1], variants=trials.inputs, completed=trials.completed)
+    trials.try_fixed_set()
+
+    def time_both() -> None:
+        if not (trials.failures or candidate.rounds):
+            tell(stage="timing")
+            timing.take_rounds(original, candidate, captures, job["limit_s"])
+            tell(stage="changed inputs")
+
+    # The search takes longest, and is not needed for a candidate that gains nothing.
+    if original.first_s < 2 * job["least_speedup"] * candidate.first_s:
+        time_both()
+    is_slow = candidate.rounds and median(original.rounds) < job["least_speedup"] * median(candidate.rounds)
+    is_no_smaller = (original.peak_bytes or 0) - (candidate.peak_bytes or 0) < job["least_saved_bytes"]
+    if not (trials.failures or (is_slow and is_no_smaller)):
+        trials.search()
+        if not trials.failures and job["search"]["needs_all_branches"]:
+            trials.cover_captures(_COVERAGE_LIMIT_S)
+    time_both()
+    for name, version, coverage in zip(("original", "candidate"), (original, candidate), trials.coverages, strict=True):
+        branches = [vars(each) | {"is_reached": n in coverage.reached} for n, each in enumerate(coverage.branches)]
+        tell(**{name: {"seconds": version.rounds, "peak_bytes": version.peak_bytes, "branches": branches}})
+    tell(failures=trials.failures, variants=trials.inputs, completed=trials.completed)
     tell(largest_difference=on_captures, largest_changed_difference=trials.largest_difference)
 
 

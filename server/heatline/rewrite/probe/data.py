@@ -204,7 +204,7 @@ def _distinct(items: list[Any], *, as_keys: bool = False) -> list[Any]:
         if as_keys:
             items[position] = item = another(item, seen)
         elif id(item) in seen and not is_scalar(item):
-            items[position] = copy.deepcopy(item)
+            items[position] = copy.copy(item)
         seen.add(item if as_keys else id(item))
     return items
 

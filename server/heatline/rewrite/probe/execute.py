@@ -12,12 +12,12 @@ import random
 import sys
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from . import Stopped, alarm, confinement
-from .snapshots import Snapshot
+from .snapshots import Snapshot, Unsaved
 
 _WRAPPER = """
 class {owner}:
@@ -59,12 +59,18 @@ class Code:
         self._globals |= {"__builtins__": builtins, **(extra_globals or {})}
         self._compiled: dict[tuple[str, ...], Any] = {}
 
-    def run(self, snapshot: Snapshot, limit_s: float, *, clean_memory: bool = True) -> Result:
-        """`snapshot` is used up. With `clean_memory`, `numpy.empty` gives zeros, so that two runs can be compared."""
-        snapshot.namespace.update(self._globals)
-        inputs = _variables(snapshot)
+    def run(
+        self, snapshot: Snapshot, limit_s: float, *, clean_memory: bool = True, before: Sequence[Snapshot] = ()
+    ) -> Result:
+        """`snapshot` is used up. With `clean_memory`, `numpy.empty` gives zeros, so that two runs can be compared.
+
+        The time includes runs on the snapshots `before`.
+        """
         kept: dict[str, Any] = {}
-        call = self._prepare(snapshot.namespace, snapshot.local, kept)
+        for each in (*before, snapshot):
+            each.namespace.update(self._globals)
+        inputs = _variables(snapshot)
+        calls = [self._prepare(each.namespace, each.local, kept) for each in (*before, snapshot)]
         returned, raised, seconds = None, None, limit_s
         _seed()
         with (
@@ -74,16 +80,19 @@ class Code:
             warnings.simplefilter("default")
             _printed()
             gc.freeze()  # or a collection would walk earlier results, at the cost of whichever code is being timed
+            Unsaved.is_armed = True
             try:
                 with confinement.running(), alarm.after(limit_s):
                     start = time.perf_counter()
                     try:
-                        returned = call()
+                        for call in calls:
+                            returned = call()
                         _synchronise()
                     finally:
                         seconds = time.perf_counter() - start
             except BaseException as error:
                 raised = error.with_traceback(None)
+            Unsaved.is_armed = False
             gc.unfreeze()
         categories = {warning.category.__name__ for warning in warned}
         snapshot.local = kept

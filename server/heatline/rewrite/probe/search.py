@@ -30,7 +30,7 @@ def constants_in(sources: Iterable[str], snapshot: Snapshot) -> list[Any]:
     nodes = [node for source in sources for node in ast.walk(ast.parse(source))]
     found: list[Any] = [node.value for node in nodes if isinstance(node, ast.Constant) and node.value is not None]
     found += [None] * any(isinstance(node, ast.Compare) and ast.unparse(node).endswith(" None") for node in nodes)
-    functions = (getattr(value, "fget", value) for _, value, _ in snapshot.variables())
+    functions = (value.fget if isinstance(value, property) else value for _, value, _ in snapshot.variables())
     pending: list[Any] = [function.__code__ for function in functions if isinstance(function, types.FunctionType)]
     while pending:
         each = pending.pop()

@@ -4,12 +4,16 @@ import contextlib
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
+from . import alarm
 from .data import Walk, columns_of, length_of, replace_columns
+from .execute import TookTooLong
 from .snapshots import Snapshot, dumps, load
 
 SMALL, MEDIUM = 24, 1500
+_HANDFUL = 5
 _LONGEST_SIDE = 60
 _SHORT_AXIS = 8
+_CHANGE_LIMIT_S, _BYTES_PER_S = 2, 5e6
 _QUICK_S = 0.002
 
 Timer = Callable[[bytes], float | None]  # runs the original: its seconds, or None if it fails or is slow
@@ -17,16 +21,18 @@ Timer = Callable[[bytes], float | None]  # runs the original: its seconds, or No
 
 def changed(data: bytes, change: Callable[[Snapshot], object]) -> bytes | None:
     """None if this change does not apply to these inputs."""
-    with contextlib.suppress(Exception):
+    with contextlib.suppress(Exception, TookTooLong), alarm.after(_CHANGE_LIMIT_S + len(data) / _BYTES_PER_S):
         change(snapshot := load(data))
         return dumps(snapshot)
     return None
 
 
 def shrunk(data: bytes, most: int, fields: Collection[object], timer: Timer) -> bytes | None:
-    for change in _ways(data, most, fields):
-        if (small := changed(data, change)) and (quick := _with_less_work(small, most, timer)):
-            return quick
+    """The work of a search or a recursion can grow so fast that only a handful of items will do."""
+    for size in (most, _HANDFUL) if most == SMALL else (most,):
+        for small in (changed(data, change) for change in _ways(data, size, fields)):
+            if small and (quick := _with_less_work(small, size, timer)):
+                return quick
     return None
 
 

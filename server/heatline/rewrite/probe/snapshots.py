@@ -53,11 +53,13 @@ class NeedsUnsaved(Stopped):
 class Unsaved:
     """Stands for an object that cannot be saved, such as a lock or an open file. Code may hold it, but not use it."""
 
+    is_armed = False  # while the code under test runs
+
     def __init__(self, kind: str) -> None:
         self._kind = kind
 
     def _refuse(self, *_: object) -> NoReturn:
-        raise NeedsUnsaved(self._kind)
+        raise NeedsUnsaved(self._kind) if Unsaved.is_armed else AttributeError
 
     __getattr__ = __call__ = __iter__ = __next__ = __enter__ = __exit__ = __len__ = __getitem__ = __setitem__ = _refuse
 

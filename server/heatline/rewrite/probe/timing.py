@@ -15,7 +15,9 @@ from .snapshots import load
 
 _LEAST_ROUNDS = 3
 _MOST_ROUNDS = 101
-_BUDGET_S = 1.5
+_BUDGET_S = 0.5  # for each version
+_LONG_S = 0.5
+_BATCH_S, _LARGEST_BATCH, _SMALL_BYTES = 0.002, 50, 1 << 20
 _CLEAR_GAIN = 4
 
 
@@ -65,15 +67,29 @@ class Measured:
 
 def take_rounds(original: Measured, candidate: Measured, captures: list[tuple[bytes, float]], limit_s: float) -> None:
     """A round runs each version on every capture. An original that is long, and clearly slower, is not run again."""
-    is_clear = original.first_s > _CLEAR_GAIN * candidate.first_s and original.first_s > max(w for _, w in captures) / 2
-    deadline = time.monotonic() + (_BUDGET_S / 3 if is_clear else _BUDGET_S)
-    while len(candidate.rounds) < _LEAST_ROUNDS or (
-        time.monotonic() < deadline and len(candidate.rounds) < _MOST_ROUNDS
-    ):
-        totals = [0.0, 0.0]
-        for data, weight in captures:
-            for index, version in list(enumerate((original, candidate)))[is_clear:]:
-                totals[index] += weight * version.code.run(load(data), limit_s, clean_memory=False).seconds
-        original.rounds += [] if is_clear else totals[:1]
-        candidate.rounds += totals[1:]
+    is_long = original.first_s > max(weight for _, weight in captures) * _LONG_S
+    versions = [candidate] if is_long and original.first_s > _CLEAR_GAIN * candidate.first_s else [original, candidate]
+    deadline = time.monotonic() + _BUDGET_S * len(versions)
+    repeats = [_repeats(data, original.code) for data, _ in captures]
+    for number in range(_MOST_ROUNDS):
+        if number >= _LEAST_ROUNDS and time.monotonic() > deadline:
+            break
+        for version in versions:
+            version.rounds.append(0)
+        for (data, weight), count in zip(captures, repeats, strict=True):
+            for version in versions[:: 1 if number % 2 else -1]:  # the second finds the caches warmer
+                *before, last = (load(data) for _ in range(count))
+                result = version.code.run(last, limit_s, clean_memory=False, before=before)
+                version.rounds[-1] += weight * result.seconds / count
     original.rounds = original.rounds or [original.first_s]
+
+
+def _repeats(data: bytes, original: Code) -> int:
+    """A run of microseconds is timed in a batch, or its cold start would be most of what is measured."""
+    if len(data) > _SMALL_BYTES:
+        return 1
+    start = time.perf_counter()
+    snapshot = load(data)
+    loading_s = time.perf_counter() - start
+    seconds = original.run(snapshot, _BATCH_S).seconds
+    return max(int(min(_BATCH_S / max(seconds, 1e-6), 5 * _BATCH_S / loading_s, _LARGEST_BATCH)), 1)

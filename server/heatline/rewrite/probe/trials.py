@@ -21,7 +21,6 @@ from .variants import Variant, Variants
 
 _ORIGINAL_LIMIT_S, _SLOW_S = 0.25, 0.02
 _CANDIDATE_LIMIT_S = 5
-_FIXED_SET_S = 20
 _SPARE_BYTES = 1 << 30
 _SMALL_BYTES = 1 << 20
 _MOST_SEEDS = 3
@@ -38,11 +37,12 @@ class Trials:
         self.coverages = [Coverage(job["original"]), Coverage(job["candidate"])]
         self._job, self._captures = job, captures
         self._original, self._candidate = (Code(each.tree, job["setting"], each.globals) for each in self.coverages)
+        self._search: Search | None = None
         self._search_limit_s = _SLOW_S
         self._seen: set[int] = set()
         self._captured = {hash(changed(data, lambda _: None)) for data in captures if len(data) < _SMALL_BYTES}
 
-    def run(self) -> None:
+    def try_fixed_set(self) -> None:
         job = self._job
         constants = constants_in([job["original"], job["candidate"]], load(self._captures[0]))
         fields = {each for each in constants if type(each) is str}
@@ -50,11 +50,15 @@ class Trials:
             smalls = [shrunk(data, SMALL, fields, self._time) for data in self._captures[:_MOST_SEEDS]]
             if seeds := list(dict.fromkeys(filter(None, smalls))):
                 variants = Variants(seeds[0], shrunk(self._captures[0], MEDIUM, fields, self._time), fields)
-                search = Search(self.coverages, constants, variants.ceilings)
-                self._try_fixed_set(seeds, variants, search)
+                self._search = Search(self.coverages, constants, variants.ceilings)
+                self._try_variants(seeds, variants, self._search)
                 self._try_replacements(seeds[0])
-                self._try_search(search)
-            if not self.failures and self.completed < job["least_inputs"]:
+
+    def search(self) -> None:
+        with _limited_memory():
+            if self._search:
+                self._try_search(self._search)
+            if not self.failures and self.completed < self._job["least_inputs"]:
                 self._try_other_sizes()
 
     def cover_captures(self, limit_s: float) -> None:
@@ -65,8 +69,7 @@ class Trials:
                 if any(coverage.unreached()) and time.monotonic() < deadline:
                     code.run(load(data), deadline - time.monotonic() + 0.01)
 
-    def _try_fixed_set(self, seeds: list[bytes], variants: Variants, search: Search) -> None:
-        deadline = time.monotonic() + _FIXED_SET_S
+    def _try_variants(self, seeds: list[bytes], variants: Variants, search: Search) -> None:
         for seed in seeds:
             if old := self._try(Variant("values", "a part of its input", seed)):
                 self._search_limit_s = max(self._search_limit_s, 10 * old.seconds)
@@ -76,7 +79,7 @@ class Trials:
             variants.was_slow = old is not None and (old.seconds > _SLOW_S or isinstance(old.raised, MemoryError))
             if old and not old.raised and variant.category in ("values", "single", "negative", "zero"):
                 search.note(variant.data)
-            if any(each["category"] == "values" for each in self.failures) or time.monotonic() > deadline:
+            if any(each["category"] == "values" for each in self.failures):
                 return
 
     def _try_replacements(self, data: bytes) -> None:

@@ -9,6 +9,7 @@ import math
 import numbers
 import random
 import sys
+import time
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +19,7 @@ from .data import Walk, columns_of, length_of, lengths_of, replace_columns
 from .shrinking import SMALL, changed, resize
 from .snapshots import Snapshot, load
 
+_LIMIT_S = 20
 _MOST_SINGLED_OUT = 6
 _MAGNITUDES = (10**3, 10**5, 10**7, 3 * 10**9, 2**53, 2**62, 10**30)
 
@@ -120,7 +122,10 @@ class Variants:
 
     def __iter__(self) -> Iterator[Variant]:
         changes = (self._of_length(), self._of_values(), self._of_magnitude(), self._of_type(), self._of_identity())
+        deadline = time.monotonic() + _LIMIT_S
         for category, description, base, change in itertools.chain(*changes):
+            if time.monotonic() > deadline:
+                return
             self.was_slow = False
             if data := changed(base, change):
                 yield Variant(category, description, data)
