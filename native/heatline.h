@@ -63,7 +63,7 @@ int heatline_can_copy_memory(void);
 /* For `heatline.rewrite.probe.line_filter`: these are the interpreter's own functions. */
 struct heatline_line_filter_api {
     void *(*frame_code)(void *frame);
-    int (*frame_offset)(void *frame);
+    int (*frame_offset)(void *frame); /* NULL on 3.10 */
     int (*frame_line)(void *frame);
     void *(*call)(void *function, const char *format, ...);
     int (*is_true)(void *object);

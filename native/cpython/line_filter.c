@@ -1,8 +1,7 @@
-/* A trace function for CPython 3.11 that does what `sys.monitoring` does later: once the callback has said that it does
+/* A trace function for CPython 3.10 and 3.11 that does what `sys.monitoring` does later: once the callback has said that it does
  * not want a line, that line never reaches Python again. The optimiser watches for the start of loops through it, at a
  * fraction of the cost of a trace function in Python. It has nothing to do with a recording, and runs under the GIL. */
-#include <stdint.h>
-
+#include "base/base.h"
 #include "heatline.h"
 
 enum { TRACE_CALL = 0, TRACE_LINE = 2 };
@@ -20,11 +19,15 @@ static struct {
 static int last_lines[1 << FRAME_BITS];
 
 static unsigned slot_of(const void *pointer, int offset, int bits) {
-    return (((uintptr_t)pointer + ((uint64_t)offset << 44)) * 0x9E3779B97F4A7C15u) >> (64 - bits);
+    return scramble((uintptr_t)pointer + ((uint64_t)offset << 44)) >> (64 - bits);
 }
+
+/* 3.10 has no function for it, but its PyFrameObject is public: `f_lasti` follows twelve words. */
+static int frame_offset_in_3_10(void *frame) { return *(int *)((void **)frame + 12); }
 
 void heatline_line_filter_setup(const struct heatline_line_filter_api *functions, void *on_line) {
     api = *functions;
+    if (!api.frame_offset) api.frame_offset = frame_offset_in_3_10;
     callback = on_line;
 }
 

@@ -110,6 +110,38 @@ def test_the_gain_is_weighed_over_all_runs_also_those_that_fail_the_guard(optimi
     assert "np.float32" in "".join(optimise(program.format("turn > 0")).rewrite.edits[-1].lines)
 
 
+def test_objects_that_pickle_cannot_restore_do_not_end_the_attempt(optimise):
+    program = """
+        import concurrent.futures, functools, queue, tempfile
+        import numpy as np
+        class Registry(type):
+            def __new__(kind, name, bases, fields):
+                return super().__new__(kind, fields["title"], bases, fields)
+        class Plugin:
+            def __init_subclass__(cls, *, key): cls.key = key
+        class Titled(metaclass=Registry):
+            title = "titled"
+        class Failure(Exception):
+            def __init__(self, code, text): super().__init__(f"{code} {text}")
+        class Node:
+            def __init__(self, name): self.name, self.links = name, set()
+            def __hash__(self): return hash(self.name)
+        class Job(Plugin, key="job"):
+            @functools.cache
+            def cached(self): return self.gain
+            def run(self, x):
+                for i in range(len(x)):
+                    x[i] *= self.gain  # @hot
+        job, first, second = Job(), Node("a"), Node("b")
+        first.links.add(second), second.links.add(first)
+        job.gain, job.others = 2.0, [Titled(), Failure(1, "no"), first, (n for n in "ab"), queue.Queue()]
+        job.file, job.pool = tempfile.NamedTemporaryFile(), concurrent.futures.ThreadPoolExecutor()
+        job.run(np.ones(50_000))
+    """
+    outcome = optimise(program)
+    assert outcome.rewrite, outcome.refusals
+
+
 def test_inputs_can_come_from_a_test(optimise, heatline):
     heatline.write("from program import data, double\ndef test_it(): double(data)\n", "test_it.py")
     program = DATA + "def double(x):\n    for i in range(len(x)):\n        x[i] *= 2  # @hot\n"

@@ -79,14 +79,15 @@ def test_files_input_and_modules(recorder):
 def test_watching_keeps_no_object_alive_and_undoes_no_assignment(recorder):
     main = """
         import sys, threading
+        class Holder: pass
         def work():
             file = open("note", "w")
             file.write("written")
-            if sys.version_info < (3, 11):  # its tracer holds on to a function's variables
-                file.close()
+            holder = Holder()
+            holder.file = file
             for name in names:
-                pass
-            file = None
+                file, holder
+            file = holder = None
             print(open("note").read())
         def race():
             total, lock, data = 0, threading.Lock(), list(range(20_000))
@@ -132,6 +133,36 @@ def test_a_signal_handler_and_a_long_chain_survive_a_capture(recorder):
         __import__("os")._exit(sys.stdout.flush() or 0)
     """
     assert_as_one_plain_run(recorder, main)
+
+
+@pytest.mark.smoke
+def test_an_array_can_still_be_resized_and_a_map_closed(recorder, with_numpy):
+    main = """
+        import mmap, numpy as np
+        def total(values):
+            for value in values:
+                pass
+        def grow():
+            values = np.zeros(3)
+            values.resize(5)
+        with mmap.mmap(-1, 64) as mapped:
+            total(np.frombuffer(mapped))
+        grow()
+    """
+    assert_as_one_plain_run(recorder, main)
+
+
+def test_the_programs_mocks_are_not_called(heatline):
+    main = """
+        from unittest import mock
+        class Holder: pass
+        patched = ("json.dumps", "os.replace", "os.stat", "os.lstat", "os.getpid", "uuid.uuid4", "builtins.open")
+        mocks = [mock.patch(name).start() for name in patched]
+        count(names, Holder())
+        mock.patch.stopall()
+        print([each.call_count for each in mocks])
+    """
+    assert assert_as_one_plain_run(heatline, main)
 
 
 def test_a_mapped_array_is_changed_once(heatline):

@@ -74,6 +74,19 @@ def net(x):
 if other: sys.modules[__name__].fee = lambda v: 0.0
 net(data)
 print(data[0])""",
+    "a caller that makes NumPy raise": """def f(x, y):
+    for i in range(len(x)):
+        if x[i] < 10:
+            x[i] = x[i] / y[i]  # @hot
+try:
+    with np.errstate(all="raise" if other else "warn"):
+        f(data, data * (not other))
+except FloatingPointError:
+    print("raised")""",
+    "pieces of several dtypes": """out = np.array([])
+for piece in [1, None] if other else [1.0] * 8000:
+    out = np.append(out, piece)  # @hot
+print(repr(out[:2]))""",
     "dot products that tie": """n, w = 0, np.array([0.1, 0.2, 0.3, 0.4])
 for row in (data.round(1) if other else data).reshape(-1, 4):
     n += np.dot(row, w) >= 0.5  # @hot

@@ -69,6 +69,15 @@ COPIED = function("return np.array([v for v in x])  # @hot", FLOATS)
             "no input was found for which the original's `hash(str(v)) != 12345` fails",
         ),
         (
+            "import datetime\n"
+            + function(
+                "return [t for t in x if t.date() > x[0].date()]  # @hot",
+                "[datetime.datetime(2020, 1, day) for day in range(1, 29)]",
+            ),
+            "return [t for t in x if t > x[0]]",
+            "other times of day",
+        ),
+        (
             "def fee(v): return v * 0.5\n" + function("return [fee(v) for v in x]  # @hot", "[1.0] * 999"),
             "return [v * 0.5 for v in x]",
             "does not call `fee`",
@@ -133,6 +142,12 @@ def test_so_does_one_that_fails_on_an_empty_dictionary(verdict):
     f, _ = rewritten(rewrite)
     assert (f({}), f({"a": -1}), f({"a": 2})) == (0, 0, 2)
     assert rewrite.inputs > 100 and any(line.startswith("Branches covered: 1 of 1") for line in rewrite.evidence)
+
+
+def test_so_does_one_that_drops_missing_keys(verdict):
+    body = "seen = set()\nfor _, row in x.iterrows():\n    seen.add(str(row['name']))  # @hot\nreturn seen"
+    program = "import pandas as pd\n" + function(body, "pd.DataFrame({'name': ['a', 'b'] * 500})")
+    assert "missing values" in verdict(program, "seen = set(x['name'].dropna())").evidence[-1]
 
 
 def test_a_difference_in_the_last_digits_is_in_the_headline(verdict):

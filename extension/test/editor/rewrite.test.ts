@@ -154,7 +154,6 @@ longStep("one press is one whole run, in a terminal where the program can read i
     .waitFor();
   assert.equal(fs.readFileSync(path.join(workspace, "answers"), "utf8"), "ada\n");
   fs.rmSync(path.join(workspace, "asks"));
-  if (process.env.SHOT) await ui.page.screenshot({ path: process.env.SHOT });
   await ui.run("Heatline: Discard Rewrite");
 });
 

@@ -61,10 +61,17 @@ def execute(options: argparse.Namespace) -> int:
     for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, lambda number, _: sys.exit(128 + number))
+    failures: list[str | None] = []
+
+    def run_program(folder: Path) -> "Ran":
+        ran = _run(options, program, python, folder, has_model=endpoint is not None)
+        failures.append(None if options.profile else ran.failure)
+        return ran
+
     outcomes = optimize(
         _spots(options, summary, for_memory_too=endpoint is not None),
         Launch(python, tuple(program.interpreter_arguments()), os.getcwd(), dict(os.environ)),
-        lambda folder: _run(options, program, python, folder, has_model=endpoint is not None),
+        run_program,
         Supervisor(report=rewrites.print_step),
         endpoint=endpoint,
         allows_rounding=options.allow_rounding,
@@ -73,6 +80,8 @@ def execute(options: argparse.Namespace) -> int:
         apply_rewrites(outcomes, allows_rounding=options.allow_rounding)
     show = rewrites.print_json if options.json else rewrites.print_diffs
     show(outcomes, is_applied=options.apply, allows_rounding=options.allow_rounding)
+    if any(failures):
+        raise HeatlineError(f"{failures[0]}; only the part that ran was used")
     return 0
 
 
@@ -106,8 +115,6 @@ def _run(options: argparse.Namespace, program: "Program", python: str, folder: P
     spots = None if options.profile else _spots(options, Summary(profile), for_memory_too=has_model)
     if failure and (profile.signal or spots == []):
         raise HeatlineError(f"{failure}; make it run to its end first")
-    if failure:
-        print(f"heatline: {failure}; the part that ran is used", file=sys.stderr)
     return Ran(failure, spots, lambda file, line: _second_command(options, file, line))
 
 

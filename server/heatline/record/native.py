@@ -42,7 +42,7 @@ def supported_pythons() -> list[str]:
 def is_sandboxed() -> bool:
     """Whether a seccomp filter applies, as in most containers."""
     try:
-        return "\nSeccomp:\t2" in Path("/proc/self/status").read_text(errors="replace")
+        return "\nSeccomp:\t2" in Path("/proc/self/status").read_text("latin-1")
     except OSError:
         return True
 

@@ -11,6 +11,7 @@ from heatline.rewrite.regions import Region
 
 _MOST_CAPTURES, _MOST_OF_A_GROUP = 24, 8
 _LEAST_SHARE_SEEN = 0.8
+_NOT_SEEN = "this run of the program did not reach it, or could not be traced there"
 
 
 class _Group(msgspec.Struct):
@@ -48,7 +49,7 @@ def captures_of(folder: CheckFolder, region: Region, *, is_target: bool, program
     groups = sorted((group for report in reports for group in report.groups), key=lambda group: -group.work)
     if not groups:
         failed = f"the program failed before it got there ({program_failure})"
-        return Captured(failure=failed if program_failure else "this run of the program did not reach it")
+        return Captured(failure=failed if program_failure else _NOT_SEEN)
     if any(report.is_too_brief for report in reports):
         return Captured(failure="it runs very often and briefly, so it was not watched to the end", is_missed=True)
     seen = [group for group in groups if (group.snapshots if is_target else group.is_seen)][:_MOST_CAPTURES]

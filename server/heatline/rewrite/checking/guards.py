@@ -18,7 +18,7 @@ WORDS = {
     "negative": "negative values",
     "zero": "zeros",
     "huge": "large values",
-    "nan": "NaN and infinity",
+    "nan": "NaN, infinity and missing values",
 }
 _SHAPED = ("numpy.ndarray", "torch.Tensor", "pandas.Series", "pandas.DataFrame")
 _BUILT_IN = ("list", "tuple", "dict", "set", "frozenset", "str", "bytes", "int", "float")
@@ -97,6 +97,7 @@ def _same_type(path: str, seen: Observed, names: Names) -> Iterator[str]:
 def _in_range(code: str, seen: Observed, categories: set[str]) -> Iterator[str]:
     """NaN fails every comparison, so any of these keeps it out."""
     if seen.least is None or seen.most is None:
+        yield from [f"{code}.notna().all()"] if "nan" in categories and seen.type == "pandas.Series" else []
         return
     is_float = "float" in f"{seen.type} {seen.dtype} {seen.items}"
     limit = 10 ** len(str(int(seen.magnitude)))

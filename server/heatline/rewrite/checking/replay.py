@@ -155,7 +155,8 @@ class Replayer:
     def _environment(self, scratch: Path) -> dict[str, str]:
         given = self.launch.environment.items()
         kept = {name: value for name, value in given if not (_SECRET_NAME.search(name) or _SECRET_VALUE.search(value))}
-        kept.pop("PYTHONPATH", None)  # the program's own path is restored once the process is confined
+        # The program's own path is restored once the process is confined, and the probe sets its own warnings.
+        kept = {name: value for name, value in kept.items() if name not in ("PYTHONPATH", "PYTHONWARNINGS")}
         return kept | {"PYTHONHASHSEED": "0"} | dict.fromkeys(("TMPDIR", "TEMP", "NUMBA_CACHE_DIR"), str(scratch))
 
 

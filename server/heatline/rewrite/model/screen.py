@@ -9,7 +9,7 @@ from heatline.rewrite.regions import Region
 
 COMPUTING_MODULES = {
     *("math", "cmath", "itertools", "functools", "collections", "heapq", "bisect", "statistics", "array", "re"),
-    *("string", "fractions", "decimal", "copy", "random", "numpy", "pandas", "torch"),
+    *("string", "datetime", "calendar", "fractions", "decimal", "copy", "random", "numpy", "pandas", "torch"),
 }
 _FORBIDDEN_NAMES = {
     *("open", "exec", "eval", "compile", "input", "breakpoint", "exit", "quit", "help"),
@@ -69,7 +69,7 @@ def _reaches(statements: Sequence[ast.stmt], modules: set[str]) -> Iterator[str]
                 )
             case ast.Name(id=name) if name in _FORBIDDEN_NAMES or name.startswith("__"):
                 yield name
-            case ast.Attribute(attr=name) if _is_forbidden(name):
+            case ast.Attribute(attr=name) if _is_forbidden(name) and path != "re.compile":
                 yield name
             case ast.Global() | ast.Nonlocal():
                 yield ast.unparse(node)

@@ -70,7 +70,10 @@ class Budget:
     def hot_lines(self, file: str) -> list[int]:
         if perf_counter() > self._hot_read_at + 0.1:
             self._hot_read_at = perf_counter()
-            with contextlib.suppress(FileNotFoundError, PermissionError), open(f"{self.folder}/{HOT_FILE}") as lines:
+            with (
+                contextlib.suppress(FileNotFoundError, PermissionError),
+                open(f"{self.folder}/{HOT_FILE}", "rb") as lines,
+            ):
                 self._hot = json.load(lines)
         return self._hot.get(file, [])
 
@@ -130,8 +133,8 @@ class Watched:
             "path": [os.path.abspath(entry) for entry in sys.path if isinstance(entry, str)],
         }
         with contextlib.suppress(FileNotFoundError, PermissionError):  # after cancelling, the folder is gone
-            with open(f"{self._name}.tmp", "w") as file:
-                json.dump(report, file)
+            with open(f"{self._name}.tmp", "wb") as file:
+                file.write(json.dumps(report).encode())
             os.replace(f"{self._name}.tmp", f"{self._name}.json")
 
     def _inspect(self, frame: FrameType) -> None:
@@ -232,7 +235,8 @@ def _variables(frame: FrameType, names: list[str]) -> tuple[dict[str, Any], list
         if _write_back:  # else the tracer does this later, and undoes what other threads have set in the meantime
             _write_back(frame, 0)
         local = {name: found[name] for name in names if name in found and name in own}
-        if _write_back or sys.version_info[:2] == (3, 12):  # the frame keeps this copy, which would keep them alive
+        # The frame keeps this copy, which would keep them alive. A tracer in Python on 3.10 still needs it.
+        if type(found) is dict and (_write_back or sys.version_info >= (3, 12) or frame.f_trace is None):
             for name in own:
                 found.pop(name, None)
     return local, [name for name in names if name not in own and name in frame.f_globals]

@@ -38,7 +38,7 @@ class Uncheckable(Exception):
 def main(job_file: str, answer_file: str) -> None:
     job = json.loads(Path(job_file).read_bytes())
     memory = timing.Memory()
-    with open(answer_file, "w") as answer:
+    with open(answer_file, "w", encoding="ascii") as answer:
 
         def tell(**fields: Any) -> None:
             """A line at a time, so that the answer shows how far a process got that did not end by itself."""

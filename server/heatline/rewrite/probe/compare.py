@@ -1,6 +1,7 @@
 """Tell whether two runs left the same results. No message holds a data value, since a model may be shown it."""
 
 import collections
+import gc
 import io
 import itertools
 import math
@@ -18,6 +19,7 @@ TOLERANCES = {8: 1e-10, 4: 1e-5, 2: 1e-2}
 
 _PLAIN = {int, str, bytes, bool, type(None)}
 _CONTAINERS = (list, tuple, dict, set, frozenset, collections.deque)
+_NOT_COMPARED = (types.ModuleType, ModuleCopy, Unsaved, property)
 _MOST_ARRAYS = 40
 _SMALLEST_DIFFERENCE = 2.0**-1074  # stands for a zero of the other sign
 
@@ -70,19 +72,23 @@ class Comparison:
 
     def _finish(self) -> None:
         """A queue, since linked objects can be deeper than the stack."""
-        while self._pending:
-            self._containers(*self._pending.popleft())
+        gc.disable()  # it would walk all the pairs again and again
+        try:
+            while self._pending:
+                self._containers(*self._pending.popleft())
+        finally:
+            gc.enable()
 
     def _values(self, old: Any, new: Any, where: str) -> None:
         if type(old) is not type(new):
             raise Difference(f"{where} is a {type_name(type(new))} instead of a {type_name(type(old))}")
         if type(old) is float:
             self._floats(old, new, where)
-        elif old is new or isinstance(old, types.ModuleType | ModuleCopy | Unsaved | property):
+        elif old is new or isinstance(old, _NOT_COMPARED):
             return
-        elif type(old) in _PLAIN or isinstance(old, range | type):
+        elif type(old) in _PLAIN or isinstance(old, (range, type)):
             self._require(old == new, where)
-        elif is_a(old, "numpy", "generic"):
+        elif type(old) not in _CONTAINERS and is_a(old, "numpy", "generic"):
             self._as_arrays(old, new, where)
         elif type(old) is complex:
             self._floats(old.real, new.real, where)
@@ -103,7 +109,13 @@ class Comparison:
         return seen
 
     def _containers(self, old: Any, new: Any, where: str) -> None:
-        if is_a(old, "numpy.ma", "MaskedArray"):
+        if isinstance(old, _CONTAINERS):
+            if isinstance(old, dict):
+                self._sequences(list(old), list(new), f"the keys of {where}")
+            self._sequences(_items(old), _items(new), where)
+            if type(old) not in (list, tuple, dict, set):
+                self._sequences(_extras(old), _extras(new), where)
+        elif is_a(old, "numpy.ma", "MaskedArray"):
             self._sequences([old.data, old.mask, old.fill_value], [new.data, new.mask, new.fill_value], where)
         elif is_array(old):
             self._arrays(old, new, where)
@@ -114,12 +126,6 @@ class Comparison:
             self._tensors(old, new, where)
         elif is_frame(old) or is_series(old) or is_a(old, "pandas", "Index"):
             self._labelled(old, new, where)
-        elif isinstance(old, _CONTAINERS):
-            if isinstance(old, dict):
-                self._sequences(list(old), list(new), f"the keys of {where}")
-            self._sequences(_items(old), _items(new), where)
-            if type(old) not in (list, tuple, dict, set):
-                self._sequences(_extras(old), _extras(new), where)
         elif isinstance(old, types.FunctionType):
             self._sequences(_state_of_function(old), _state_of_function(new), f"what {where} refers to")
         else:
@@ -128,8 +134,8 @@ class Comparison:
     def _sequences(self, old: Any, new: Any, where: str) -> None:
         if len(old) != len(new):
             raise Difference(f"{where} has another length")
-        kinds = set(map(type, old))
-        if all(a is b for a, b in zip(map(type, old), map(type, new), strict=True)):
+        kinds = set(in_order := list(map(type, old)))
+        if in_order == list(map(type, new)):
             if kinds <= _PLAIN:
                 self._require(list(old) == list(new), where)
                 return
@@ -254,15 +260,16 @@ def _overlap(first: Any, second: Any) -> bool:
 
 
 def _items(container: Any) -> Any:
-    if isinstance(container, set | frozenset):
+    if isinstance(container, (set, frozenset)):
         return sorted(container, key=_order)
     return list(container.values()) if isinstance(container, dict) else container
 
 
 def _order(item: Any, depth: int = 3) -> str:
     """A set has no order, and that of its objects' addresses differs between two runs."""
-    if isinstance(item, tuple | list | frozenset | set):
-        return str([_order(part, depth - 1) for part in _items(item)]) if depth else ""
+    if isinstance(item, _CONTAINERS):
+        parts = [_order(part, depth - 1) for part in item] if depth else []
+        return str(sorted(parts) if isinstance(item, set | frozenset) else parts)
     if fields := fields_of(item):
         return _order(list(fields.values()), depth) if depth else ""
     return "" if " at 0x" in repr(item) else repr(item)
@@ -289,7 +296,7 @@ def _state_of_object(value: Any) -> list[Any]:
     if isinstance(value, io.StringIO | io.BytesIO):
         return [value.getvalue(), value.tell()]
     if is_saved_by_fields(type(value)):
-        return [fields_of(value)]
+        return [fields_of(value), value.args if isinstance(value, BaseException) else None]
     try:
         parts = value.__reduce_ex__(2)
     except Exception:

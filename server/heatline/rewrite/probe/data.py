@@ -136,6 +136,9 @@ class Walk:
             if (kept := self._kept(column + "[]" * axis, length)) is not None:
                 index = (*[slice(None)] * axis, list(kept))
                 new = new[index].detach() if is_tensor(new) else new[index].copy()
+        if is_array(new) and new.dtype.kind in "mM" and self._change:
+            ticks = new.view("int64")
+            return new if (other := self._array(ticks, column, depth)) is ticks else other.view(new.dtype)
         if self._change and (is_tensor(new) or new.dtype.kind in "biufUO"):
             old = new.reshape(-1).tolist()
             if not _is_unchanged(old, items := self._each(old, f"{column}[]", depth)):

@@ -1,4 +1,4 @@
-"""On CPython 3.11, hear of only the lines that are wanted, through the recorder's `native/cpython/line_filter.c`."""
+"""On CPython 3.10 and 3.11, hear of only the lines that are wanted, through `native/cpython/line_filter.c`."""
 
 import ctypes
 import threading
@@ -14,9 +14,8 @@ _FUNCTIONS = (
 def trace_lines(library_file: str, on_line: Callable[[FrameType, int], bool]) -> None:
     """`on_line` also gets the frame's previous line, and says if it wants this place again. It may raise OSError."""
     library, python = ctypes.PyDLL(library_file), ctypes.PyDLL(None)
-    functions = (ctypes.c_void_p * len(_FUNCTIONS))(
-        *(ctypes.cast(python[name], ctypes.c_void_p) for name in _FUNCTIONS)
-    )
+    addresses = (ctypes.cast(getattr(python, name, 0), ctypes.c_void_p) for name in _FUNCTIONS)
+    functions = (ctypes.c_void_p * len(_FUNCTIONS))(*addresses)
     python.Py_IncRef(ctypes.py_object(on_line))
     library.heatline_line_filter_setup(functions, ctypes.py_object(on_line))
 

@@ -20,8 +20,8 @@ from .shrinking import changed, mend_references, resize
 from .snapshots import Snapshot
 from .variants import Variant, is_float, is_number, like, redrawn
 
-_LONGEST = 5000
-_CHARACTERS = string.printable + " " * 12 + "éÉß٣"
+_LONGEST, _MOST_ALIKE = 5000, 300
+_CHARACTERS = string.printable + " " * 12 + "éÉßİ٣²½\xa0"
 _LARGEST_SAFE_CONSTANT = 10**7
 
 
@@ -134,7 +134,9 @@ class Search:
         roll, count = chance.random(), len(values)
         if roll < 0.2 and parent.pairs:
             self._meet_comparison(columns, column, *chance.sample(chance.choice(parent.pairs), 2))
-        elif roll < 0.3 and count > 1:
+        elif roll < 0.23 and count > 1 and type(values[0]) is str:
+            self._move_boundary(values, chance.choice(list(columns.values())))
+        elif roll < 0.33 and count > 1:
             values[:] = self._rearranged(values)
         else:
             at = chance.choice((0, count - 1, chance.randrange(count), chance.randrange(count)))
@@ -171,6 +173,13 @@ class Search:
         elif type(values[at]) is type(seen) is type(wanted) is str:
             values[at] = values[at].replace(seen, wanted, chance.choice((1, -1)))
 
+    def _move_boundary(self, firsts: list[Any], seconds: list[Any]) -> None:
+        """Two pairs of texts that differ, and become the same when each is joined."""
+        if firsts is not seconds and len(firsts) == len(seconds) and type(seconds[0]) is str:
+            middle, joint = firsts[1], self._chance.choice(["", *self._texts])
+            firsts[:2] = firsts[0] + joint + middle, firsts[0]
+            seconds[:2] = seconds[0], middle + joint + seconds[0]
+
     def _rearranged(self, values: list[Any]) -> list[Any]:
         chance = self._chance
         match chance.randrange(4):
@@ -189,8 +198,9 @@ class Search:
         roll = chance.random()
         if roll < 0.15 or old is None:
             return chance.choice(column)
+        alike = [each for each in everything[:_MOST_ALIKE] if type(each) is type(old)] or [old]
         if roll < 0.25:
-            return chance.choice([each for each in everything if type(each) is type(old)] or [old])
+            return chance.choice(alike)
         if roll < 0.28 and None in self._constants:
             return None
         if type(old) is bool:
@@ -198,7 +208,9 @@ class Search:
         if isinstance(old, enum.Enum):
             return chance.choice(list(type(old)))
         if isinstance(old, datetime.date | datetime.timedelta):
-            return old + datetime.timedelta(chance.choice((1, -1)) * chance.choice((1, 7, 31, 366, *self._numbers[:9])))
+            unit = chance.choice(("days", "days", "hours", "seconds", "milliseconds"))
+            count = chance.choice((1, -1)) * chance.choice((1, 1, 7, 9, 31, 366, *self._numbers[:9]))
+            return chance.choice((old, chance.choice(alike))) + datetime.timedelta(**{unit: count})
         if type(old) is bytes:
             return self._text(old.decode("latin-1")).encode("latin-1", "replace")
         if type(old) is str:

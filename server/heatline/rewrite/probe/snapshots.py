@@ -28,8 +28,14 @@ _HOOKS = (
     *("__new__", "__getattr__", "__getattribute__", "__setattr__"),
 )
 _CONTAINER_HOOKS = ("__iter__", "items", "__setitem__", "append", "extend")
+# Their objects stand for things outside the process, or for other threads.
+_RESOURCE_MODULES = {
+    *("threading", "queue", "concurrent", "multiprocessing", "asyncio", "subprocess"),
+    *("tempfile", "shelve", "dbm", "socket", "zipfile", "tarfile"),
+}
 _MUTABLE_BASES = {list: list.extend, set: set.update, dict: dict.update}
 _IMMUTABLE_BASES = {tuple: tuple.__iter__, frozenset: frozenset.__iter__, str: str.__str__, int: int.__int__}
+_KEYS = (int, float, str, bytes, bool)
 _HEAP_TYPE = 1 << 9
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 _BYTES_PER_S = 1 << 30
@@ -118,8 +124,11 @@ def save(
     """`names` are the globals to keep, beside those that the saved functions use."""
     shared = {name: namespace[name] for name in names if name in namespace and not name.startswith("__")}
     writer = _Writer(_LimitedFile(file, limit_s, limit_bytes), [*local.values(), *shared.values()])
-    writer.dump((local, shared, _anchor(namespace)))
-    writer.dump(list(writer.definitions))
+    try:
+        writer.dump((local, shared, _anchor(namespace)))
+        writer.dump(list(writer.definitions))
+    finally:
+        writer.close()
 
 
 def dumps(snapshot: Snapshot) -> bytes:
@@ -203,6 +212,11 @@ class _Writer(pickler().Pickler):  # type: ignore[misc]
         overlap = sys.modules["numpy"].may_share_memory if arrays else lambda *_: False
         self._overlapping = {id(a) for a in arrays.values() for b in arrays.values() if a is not b and overlap(a, b)}
 
+    def close(self) -> None:
+        """At once, not at some later collection: a file that is kept alive is not flushed, and a map cannot close."""
+        self.clear_memo()
+        self.__dict__.clear()
+
     def reducer_override(self, value: Any) -> Any:
         if perf_counter() > self._deadline:
             raise OverBudget
@@ -224,10 +238,15 @@ class _Writer(pickler().Pickler):  # type: ignore[misc]
             return lambda function: (_recached, (function.__wrapped__, function.cache_parameters()))
         if issubclass(kind, io.IOBase) and kind not in (io.StringIO, io.BytesIO):
             return lambda file: NotImplemented if file is sys.__stdout__ or file is sys.__stderr__ else _unsaved(file)
+        if kind is types.BuiltinMethodType:
+            return _built_in
+        if any(library_of(base) in _RESOURCE_MODULES for base in kind.__mro__):
+            return _unsaved
         if kind in self.dispatch_table or kind is Unsaved or kind is pickle.PickleBuffer:
             return None
         if is_saved_by_fields(kind):
-            return _by_fields if _native_base(kind) in (object, *_MUTABLE_BASES, *_IMMUTABLE_BASES) else _unsaved
+            is_plain = _native_base(kind) in (object, *_MUTABLE_BASES, *_IMMUTABLE_BASES)
+            return _by_fields if is_plain or issubclass(kind, BaseException) else _unsaved
         try:
             value.__reduce_ex__(5)
         except Exception as error:
@@ -247,13 +266,16 @@ class _Writer(pickler().Pickler):  # type: ignore[misc]
             is_own = is_own_file(str(value.__globals__.get("__file__") or "<none>"))
         if is_own and reduced is not NotImplemented:
             self.definitions.append(value)
+            return (_without_hooks, (reduced[0], *reduced[1]), *reduced[2:]) if isinstance(value, type) else reduced
         return reduced
 
 
 @_once_for_each_class
 def is_saved_by_fields(kind: type) -> bool:
     """Whether pickling one in the usual way would run code that is not known to be harmless."""
-    hooks = (*_HOOKS, *(_CONTAINER_HOOKS if _native_base(kind) is not object else ()))
+    base = _native_base(kind)
+    hooks = [*_HOOKS, *(() if base is object else _CONTAINER_HOOKS)]
+    hooks += ["__init__"] if issubclass(kind, BaseException) else ["__hash__"] if base is object else []
     found = (vars(each).get(name) for each in kind.__mro__ for name in hooks)
     functions = (getattr(each, "__func__", each) for each in found)
     return any(type(each) is types.FunctionType and not _is_trusted(each) for each in functions)
@@ -262,7 +284,14 @@ def is_saved_by_fields(kind: type) -> bool:
 def _is_trusted(function: types.FunctionType) -> bool:
     """The methods that `namedtuple` and `dataclass` generate come from no file."""
     file = function.__code__.co_filename
-    return file.startswith("<") or (library_of(function) in _TRUSTED and not is_own_file(file))
+    is_generated = file == "<string>" or library_of(function).startswith("namedtuple_")
+    return is_generated or (library_of(function) in _TRUSTED and not is_own_file(file))
+
+
+def _was_loaded_by_value(function: Any) -> bool:
+    if type(function) is not types.FunctionType:
+        return False
+    return function.__globals__ is not getattr(sys.modules.get(function.__module__), "__dict__", None)
 
 
 def _is_own_module(module: object) -> bool:
@@ -279,6 +308,33 @@ def _module(module: Any) -> Any:
 def _imported(name: str) -> Any:
     __import__(name)
     return sys.modules[name]
+
+
+def _without_hooks(make: Callable[..., type], *arguments: Any) -> type:
+    """A class is made empty, and filled later. Its metaclass and `__init_subclass__` have already run for it."""
+    hidden = []
+    for argument in arguments:
+        is_metaclass = isinstance(argument, type) and issubclass(argument, type)
+        kinds = [argument] if is_metaclass else argument if type(argument) is tuple else []
+        for owner in {base for kind in kinds if isinstance(kind, type) for base in type.mro(kind)}:
+            for name in ("__new__", "__init__", "__prepare__") if is_metaclass else ("__init_subclass__",):
+                if _was_loaded_by_value(getattr(hook := vars(owner).get(name), "__func__", hook)):
+                    hidden.append((owner, name, hook))
+                    type.__delattr__(owner, name)
+    try:
+        return make(*arguments)
+    finally:
+        for owner, name, hook in hidden:
+            type.__setattr__(owner, name, hook)
+
+
+def _built_in(function: Any) -> Any:
+    is_bound = not isinstance(function.__self__, (types.ModuleType, type, type(None)))
+    return (_method_of, (function.__self__, function.__name__)) if is_bound else NotImplemented
+
+
+def _method_of(owner: Any, name: str) -> Any:
+    return owner if type(owner) is Unsaved else getattr(owner, name)
 
 
 def _unsaved(value: object) -> Any:
@@ -304,16 +360,19 @@ def _native_base(kind: type) -> Any:
 
 
 def _by_fields(value: Any) -> Any:
-    base = _native_base(kind := type(value))
-    arguments = ()
+    base, fields = _native_base(kind := type(value)), fields_of(value)
+    arguments = value.args if issubclass(kind, BaseException) else ()
     if base in _IMMUTABLE_BASES:
-        arguments = (base(_IMMUTABLE_BASES[base](value)),)  # type: ignore[assignment,operator]
+        arguments = (base(_IMMUTABLE_BASES[base](value)),)  # type: ignore[operator]
     items = list(dict.items(value) if base is dict else base.__iter__(value)) if base in _MUTABLE_BASES else None
-    return _create, (kind, *arguments), (fields_of(value), items), None, None, _fill
+    # In a cycle it can be hashed before it is filled, so it starts with the fields that cannot lead back to it.
+    early = {name: field if type(field) in _KEYS else None for name, field in fields.items()}
+    return _create, (kind, arguments, early), (fields, items), None, None, _fill
 
 
-def _create(kind: type, *arguments: Any) -> Any:
-    return _native_base(kind).__new__(kind, *arguments)
+def _create(kind: type, arguments: tuple[Any, ...], fields: dict[str, Any]) -> Any:
+    set_fields(value := _native_base(kind).__new__(kind, *arguments), fields)
+    return value
 
 
 def _fill(value: Any, state: tuple[dict[str, Any], list[Any] | None]) -> None:

@@ -43,7 +43,7 @@ class Memory:
 
 
 def status_bytes(name: str) -> int:
-    return 1024 * int(Path("/proc/self/status").read_text().partition(f"{name}:")[2].split()[0])
+    return 1024 * int(Path("/proc/self/status").read_text("latin-1").partition(f"{name}:")[2].split()[0])
 
 
 @dataclass

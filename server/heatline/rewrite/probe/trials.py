@@ -24,6 +24,7 @@ _CANDIDATE_LIMIT_S = 5
 _SPARE_BYTES = 1 << 30
 _SMALL_BYTES = 1 << 20
 _MOST_SEEDS = 3
+_TYPE_ERRORS = (TypeError, AttributeError)
 _SIZES = (1, 2, 3, 7, 23, 24, 100, 1000)
 
 
@@ -49,7 +50,9 @@ class Trials:
         with _limited_memory():
             smalls = [shrunk(data, SMALL, fields, self._time) for data in self._captures[:_MOST_SEEDS]]
             if seeds := list(dict.fromkeys(filter(None, smalls))):
-                variants = Variants(seeds[0], shrunk(self._captures[0], MEDIUM, fields, self._time), fields)
+                variants = Variants(
+                    seeds[0], shrunk(self._captures[0], MEDIUM, fields, self._time), fields, job["original"]
+                )
                 self._search = Search(self.coverages, constants, variants.ceilings)
                 self._try_variants(seeds, variants, self._search)
                 self._try_replacements(seeds[0])
@@ -135,8 +138,9 @@ class Trials:
         if isinstance(old.raised, Stopped | MemoryError) and not isinstance(old.raised, ReachedOutside):
             return old
         new = self._candidate.run(load(variant.data), _CANDIDATE_LIMIT_S)
-        if variant.is_random and type(old.raised) is type(new.raised) in (TypeError, AttributeError):
-            return old  # a None was put where the program never has one
+        is_ill_typed = (variant.is_random or variant.category == "type") and type(old.raised) in _TYPE_ERRORS
+        if is_ill_typed and isinstance(new.raised, Exception):
+            return old  # neither version can work on this, and the program never has it
         try:
             is_ordinary = variant.category not in ("huge", "nan") and not variant.is_random
             self._compare(old, new, minding_warnings=is_ordinary)

@@ -3,6 +3,8 @@
 Each has a category, which tells what kind of guard would keep such an input from the candidate. None can for "values".
 """
 
+import collections
+import datetime
 import functools
 import itertools
 import math
@@ -21,6 +23,7 @@ from .snapshots import Snapshot, load
 
 _LIMIT_S = 20
 _MOST_SINGLED_OUT = 6
+_HOUR = datetime.timedelta(hours=1)
 _MAGNITUDES = (10**3, 10**5, 10**7, 3 * 10**9, 2**53, 2**62, 10**30)
 
 Values = Callable[[list[Any], random.Random], list[Any]]
@@ -72,6 +75,10 @@ def redrawn(values: list[Any], chance: random.Random) -> list[Any]:
     return _numbers(lambda i, n, _: chance.uniform(least if is_float(n) or least <= 0 else 1, most + 1))(values, chance)
 
 
+def _is_time(value: object) -> bool:
+    return isinstance(value, datetime.datetime | datetime.timedelta)
+
+
 def _with(text: Any, added: str) -> Any:
     return (added if type(text) is str else added.encode()).join([text[: len(text) // 2], text[len(text) // 2 :]])
 
@@ -105,13 +112,15 @@ _UNUSUAL: list[tuple[str, str, Values]] = [
     ("nan", "infinity", _numbers(lambda i, n, _: math.inf if i % 7 == 0 else n, is_float)),
     ("values", "some texts in capitals", _texts(lambda i, text, _: text.upper() if i % 2 else text)),
     ("values", "spaces in texts", _texts(lambda i, text, chance: _with(text, chance.choice((" ", "  ", "\t", "\n"))))),
-    ("values", "accented letters", _texts(lambda i, text, chance: _with(text, chance.choice("éÉß٣")))),
+    ("values", "accented letters", _texts(lambda i, text, chance: _with(text, chance.choice("éÉß٣²")))),
+    ("values", "other times of day", _each(_is_time, lambda i, time, chance: time + _HOUR * chance.uniform(-24, 24))),
     ("empty", "some empty texts", _texts(lambda i, text, _: text[:0] if i % 3 == 0 else text)),
 ]
 
 
 class Variants:
-    def __init__(self, small: bytes, medium: bytes | None, fields: Collection[object]) -> None:
+    def __init__(self, small: bytes, medium: bytes | None, fields: Collection[object], source: str) -> None:
+        self._copies_deeply = "deepcopy" in source  # so it expects nested data, though it may have been given none
         self._small, self._medium, self._fields = small, medium, fields
         self._columns = columns_of(load(small), fields)
         self._lengths = {c: sizes for c, sizes in lengths_of(load(small), fields).items() if not c.endswith("{}")}
@@ -195,9 +204,14 @@ class Variants:
             for description, conversion in _conversions(value):
                 change = functools.partial(convert, name=name, conversion=conversion)
                 yield "type", f"`{name}` {description}", self._small, change
+            for position in range(value.shape[1] if is_frame(value) else is_series(value))[: 2 * _MOST_SINGLED_OUT]:
+                change = functools.partial(convert, name=name, conversion=functools.partial(_with_missing, position))
+                yield "nan", f"missing values in `{name}`", self._small, change
         for column in list(self._columns)[: 2 * _MOST_SINGLED_OUT]:
-            for description, kind in (("integers", int), ("floats", float)):
-                change = functools.partial(self._replace, values=_retyped(kind), only=column)
+            retypings = [("integers", _retyped(int)), ("floats", _retyped(float))]
+            retypings += [("lists", lambda values, _: [[each] for each in values])] * self._copies_deeply
+            for description, values in retypings:
+                change = functools.partial(self._replace, values=values, only=column)
                 yield "type", f"`{_variable(column)}` as {description}", self._small, change
 
     def _of_identity(self) -> Iterator[tuple[str, str, bytes, Callable[[Snapshot], object]]]:
@@ -235,6 +249,16 @@ class Variants:
         replace_columns(snapshot, self._fields, {c: values(columns[c], chance) for c in columns if is_changed(c)})
 
 
+def _with_missing(position: int, labelled: Any) -> Any:
+    """In one column, if its dtype can hold them."""
+    series = labelled if is_series(labelled) else labelled.iloc[:, position]
+    masked = series.mask([n % 3 == 1 for n in range(len(series))])
+    if masked.dtype != series.dtype or is_series(labelled):
+        return masked if masked.dtype == series.dtype else labelled
+    labelled.isetitem(position, masked)
+    return labelled
+
+
 def _retyped(kind: type) -> Values:
     return _each(lambda value: is_number(value) and type(value) is not kind, lambda i, n, _: kind(n * 3))
 
@@ -265,3 +289,6 @@ def _conversions(value: Any) -> Iterator[tuple[str, Callable[[Any], Any]]]:
     if type(value) is list:
         yield "with an unhashable item", lambda items: [*items, []]
         yield "as a tuple", tuple
+        yield "as an iterator", iter
+    if type(value) is dict and value:
+        yield "with a default", lambda table: collections.defaultdict(type(next(iter(table.values()))), table)

@@ -18,7 +18,7 @@ from types import CodeType, FrameType
 from typing import Any
 
 from ..sites import sites_in
-from . import WATCH_FILE
+from . import WATCH_FILE, capture, pickler, snapshots, unpatched
 from .capture import Budget, Watched
 from .snapshots import is_from_signal_handler, is_own_file
 
@@ -28,6 +28,7 @@ Tracer = Callable[[FrameType, str, object], Any]
 
 
 def start(folder: str, library_file: str) -> None:
+    unpatched.detach([sys.modules[__name__], capture, snapshots, pickler().cloudpickle])
     watcher = _Watcher(folder)
     atexit.register(watcher.publish)
     # The callbacks must not outlive their own module's globals.
@@ -48,11 +49,16 @@ class _Watcher:
         self._budget = Budget(folder)
         self.by_file: dict[str, list[Watched]] = {}
         self.by_code: dict[int, dict[int, list[Watched]]] = {}  # by its id, then by the offset of a first instruction
+        self._resizing_files: set[str] = set()
         self._codes: list[CodeType] = []  # so that no id is used again
 
     def entries_of(self, code: CodeType) -> dict[int, list[Watched]]:
         if code.co_filename not in self.by_file:
             self.by_file[code.co_filename] = self._read(code.co_filename)
+        if code.co_filename in self._resizing_files and "resize" in code.co_names:
+            threading.settrace(None)
+            sys.settrace(None)
+            return {}
         if not self.by_file[code.co_filename]:
             return {}
         entries: dict[int, list[Watched]] = {}
@@ -71,16 +77,16 @@ class _Watcher:
                 watched.publish()
 
     def _read(self, name: str) -> list[Watched]:
-        if self._targets is None and not is_own_file(name):
-            return []
         try:
-            file = os.path.realpath(name).replace(os.sep, "/")
-            if (self._targets is not None and file not in self._targets) or not os.path.isfile(file):
+            file = os.path.realpath(name).replace(os.sep, "/") if self._targets or is_own_file(name) else ""
+            if not (is_own_file(name) or file in (self._targets or ())) or not os.path.isfile(file):
                 return []
             with io.FileIO(file) as source, warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 tree = ast.parse(text := importlib.util.decode_source(source.read()))
-            sites = list(sites_in(tree, text.split("\n")))
+            sites = list(sites_in(tree, text.split("\n"))) if self._targets is None or file in self._targets else []
+            if sys.version_info < (3, 12) and ".resize" in text and any(map(_resizes_in_place, ast.walk(tree))):
+                self._resizing_files.add(name)
         except Exception as error:
             if is_from_signal_handler(error):
                 raise
@@ -89,6 +95,14 @@ class _Watcher:
             return [Watched(file, site, self._budget, True) for site in sites if site.main_line in self._targets[file]]
         wanted = (site for site in sites if site.iterates or (self._with_plain_statements and site.names))
         return [Watched(file, site, self._budget, False) for site in wanted]
+
+
+def _resizes_in_place(node: ast.AST) -> bool:
+    """NumPy refuses that for an array with another reference, and any tracing adds one during the call."""
+    match node:
+        case ast.Expr(ast.Call(ast.Attribute(attr="resize"), keywords=[])):
+            return True
+    return False
 
 
 def _enter(regions: list[Watched], frame: FrameType) -> bool:
@@ -151,7 +165,7 @@ def _filter_lines(watcher: _Watcher, library_file: str) -> bool:
         regions = entries.get(frame.f_lasti)
         return regions is not None and (_is_next_iteration(regions, previous_line) or _enter(regions, frame))
 
-    if sys.version_info[:2] != (3, 11) or sys.implementation.name != "cpython":
+    if sys.implementation.name != "cpython":
         return False
     try:
         from .line_filter import trace_lines

@@ -51,9 +51,11 @@ def candidates(region: Region, captured: Captured) -> Iterator[Candidate]:
         if joiner.startswith("''")
         else f"if {pieces}:\n    {path} = {joiner.format(path, pieces)}"
     )
-    if getattr(captured.observed.get(path), "type", "") == "pandas.DataFrame":
-        # Columns are promoted step by step, which can end otherwise than all at once.
-        alike = f"all(each.dtypes.equals({pieces}[0].dtypes) for each in {pieces})"
+    if not joiner.startswith(("''", "{} +")):
+        # Dtypes are promoted step by step, which can end otherwise than all at once.
+        is_frame = getattr(captured.observed.get(path), "type", "") == "pandas.DataFrame"
+        is_alike = f"each.dtypes.equals({pieces}[0].dtypes)" if is_frame else f"each.dtype == {pieces}[0].dtype"
+        alike = f"all({is_alike} for each in {pieces})"
         batch, batches = names.fresh("batch"), f"[{pieces}] if {pieces} and {alike} else zip({pieces})"
         join = f"for {batch} in {batches}:\n    {path} = {joiner.format(path, batch)}"
     after = editing.at_margin(region, join)

@@ -17,6 +17,8 @@ _BLOCKS_COMMENT = "  # in blocks that fit the cache"
 def render(plan: Plan, inputs: Inputs, first: ast.stmt, title: str) -> Candidate:
     """The plan replaces the region from the statement `first` on."""
     region = plan.region
+    if plan.computes_untaken_branches:  # its errors are then ignored, which is wrong if a caller has made them raise
+        plan.require(f"set({plan.np}.geterr().values()) <= {{'warn', 'ignore'}}")
     conditions = _merged([_tidied(each) for each in (*inputs.conditions(), *plan.conditions)])
     conversions: list[tuple[str | None, str]] = []
     for name, code in inputs.conversions.items():
