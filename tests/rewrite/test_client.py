@@ -247,7 +247,7 @@ def test_the_text_of_a_list_is_joined_without_the_reasoning(endpoint):
 def test_a_round_without_an_answer_has_a_reason_and_leaves_no_empty_message(endpoint, monkeypatch, answer, words):
     monkeypatch.setattr(prompt, "question", lambda *_: "Faster?")
     monkeypatch.setattr(rounds, "MOST_ROUNDS", 2)
-    verifier = SimpleNamespace(region=None, captured=None, workshop=SimpleNamespace(supervisor=Supervisor()))
+    verifier = SimpleNamespace(region=None, captured=None, replayer=SimpleNamespace(supervisor=Supervisor()))
     rounds.ask_model(endpoint.answering(answer)["endpoint"], verifier, {}, outcome := Outcome("f.py", 1, 1))
     assert words in outcome.refusals[0].reason
     assert [bool(message["content"].strip()) for message in endpoint.requests[1]["messages"]] == [True] * 4

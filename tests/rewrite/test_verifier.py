@@ -47,6 +47,7 @@ COPIED = function("return np.array([v for v in x])  # @hot", FLOATS)
         (COPIED, "return x[:]", "share memory"),
         (IN_PLACE, "x = x * 2", "the object passed as `x`"),
         (function("for v in x:\n    last = v  # @hot\nreturn last, v", FLOATS), "last = x[-1]", "`v` is used later"),
+        (function("return [{'a': v} for v in x]  # @hot", "[1] * 999"), "return [{'a': 1.0} for v in x]", "a float"),
         (function("return [[0] * 3 for _ in x]  # @hot", FLOATS), "return [[0] * 3] * len(x)", "the same object"),
         (
             function("return [round(v * 1.075, 2) for v in x]  # @hot", "[4.0] * 100_000"),
@@ -59,7 +60,7 @@ COPIED = function("return np.array([v for v in x])  # @hot", FLOATS)
             "letters in the other case",
         ),
         (
-            function("return [v for v in x if v < 86_400]  # @hot", "list(range(1000))"),
+            function("return [v for v in x if int(str(str(v))) < 86_400]  # @hot", "list(range(1000))"),
             "return [v for v in x if v <= 86_400]",
             "another length",
         ),
@@ -75,7 +76,7 @@ COPIED = function("return np.array([v for v in x])  # @hot", FLOATS)
                 "[datetime.datetime(2020, 1, day) for day in range(1, 29)]",
             ),
             "return [t for t in x if t > x[0]]",
-            "other times of day",
+            "another length",
         ),
         (
             "def fee(v): return v * 0.5\n" + function("return [fee(v) for v in x]  # @hot", "[1.0] * 999"),

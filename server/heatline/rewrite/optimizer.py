@@ -142,7 +142,8 @@ class _Search:
             if outcome.rewrite:
                 outcome.refusals.clear()
             elif endpoint and is_new:
-                verifier = self._verifier(region := _region_for_model(regions, job.spot), job.spot)
+                seen = [each for each in regions if not self._verifier(each, job.spot).captured.is_missed]
+                verifier = self._verifier(region := _region_for_model(seen or regions, job.spot), job.spot)
                 if verifier.captured.is_missed:
                     _note(outcome, self._obstacle(verifier))
                 else:

@@ -5,6 +5,7 @@ import gc
 import io
 import itertools
 import math
+import operator
 import sys
 import types
 from typing import Any
@@ -21,6 +22,7 @@ _PLAIN = {int, str, bytes, bool, type(None)}
 _CONTAINERS = (list, tuple, dict, set, frozenset, collections.deque)
 _NOT_COMPARED = (types.ModuleType, ModuleCopy, Unsaved, property)
 _MOST_ARRAYS = 40
+_MANY_ROWS = 100
 _SMALLEST_DIFFERENCE = 2.0**-1074  # stands for a zero of the other sign
 
 
@@ -139,12 +141,35 @@ class Comparison:
             if kinds <= _PLAIN:
                 self._require(list(old) == list(new), where)
                 return
+            if len(old) > _MANY_ROWS and kinds in ({dict}, {list}, {tuple}) and self._are_new_pairs(old, new):
+                self._rows(old, new, where)
+                return
             if len(kinds) == 1 and issubclass(kinds.pop(), float) and "numpy" in sys.modules and len(old) > 8:
                 self._as_arrays(old, new, where)
                 return
         inside = where if where.startswith("a part of") else f"a part of {where}"
         for before, after in zip(old, new, strict=True):
-            self._values(before, after, inside)
+            if type(before) not in _PLAIN or type(after) is not type(before) or before != after:
+                self._values(before, after, inside)
+
+    def _are_new_pairs(self, old: Any, new: Any) -> bool:
+        """`_has_seen` for many rows at once, if each is an object of its own."""
+        partners = dict(zip(map(id, old), new, strict=True)) | dict(
+            zip(map(operator.neg, map(id, new)), old, strict=True)
+        )
+        if len(partners) < 2 * len(old) or not self._partners.keys().isdisjoint(partners):
+            return False
+        self._partners |= partners
+        self._kept_alive.append((old, new))
+        return True
+
+    def _rows(self, old: Any, new: Any, where: str) -> None:
+        """As one long sequence, which is several times as fast."""
+        if list(map(len, old)) != list(map(len, new)):
+            raise Difference(f"a part of {where.removeprefix('a part of ')} has another length")
+        for view in (dict.keys, dict.values) if type(next(iter(old))) is dict else (iter,):
+            flat = [list(itertools.chain.from_iterable(map(view, rows))) for rows in (old, new)]
+            self._pending.append((flat[0], flat[1], where))
 
     def _as_arrays(self, old: Any, new: Any, where: str) -> None:
         self._arrays(sys.modules["numpy"].array(old), sys.modules["numpy"].array(new), where)

@@ -17,7 +17,7 @@ from .search import Search, constants_in
 from .shrinking import MEDIUM, SMALL, changed, shrunk
 from .snapshots import load
 from .timing import status_bytes
-from .variants import Variant, Variants
+from .variants import ONE_SHOT, Variant, Variants
 
 _ORIGINAL_LIMIT_S, _SLOW_S = 0.25, 0.02
 _CANDIDATE_LIMIT_S = 5
@@ -137,6 +137,8 @@ class Trials:
         old = self._original.run(snapshot, self._search_limit_s if variant.is_random else _ORIGINAL_LIMIT_S)
         if isinstance(old.raised, Stopped | MemoryError) and not isinstance(old.raised, ReachedOutside):
             return old
+        if old.raised and variant.description.endswith(ONE_SHOT):
+            return old  # the original goes through it twice
         new = self._candidate.run(load(variant.data), _CANDIDATE_LIMIT_S)
         is_ill_typed = (variant.is_random or variant.category == "type") and type(old.raised) in _TYPE_ERRORS
         if is_ill_typed and isinstance(new.raised, Exception):

@@ -21,6 +21,7 @@ from .data import Walk, columns_of, length_of, lengths_of, replace_columns
 from .shrinking import SMALL, changed, resize
 from .snapshots import Snapshot, load
 
+ONE_SHOT = "as an iterator"
 _LIMIT_S = 20
 _MOST_SINGLED_OUT = 6
 _HOUR = datetime.timedelta(hours=1)
@@ -289,6 +290,6 @@ def _conversions(value: Any) -> Iterator[tuple[str, Callable[[Any], Any]]]:
     if type(value) is list:
         yield "with an unhashable item", lambda items: [*items, []]
         yield "as a tuple", tuple
-        yield "as an iterator", iter
+        yield ONE_SHOT, iter
     if type(value) is dict and value:
         yield "with a default", lambda table: collections.defaultdict(type(next(iter(table.values()))), table)
