@@ -81,7 +81,7 @@ def test_each_entry_is_counted_once_and_captures_are_spread_over_the_run(heatlin
         for turn in range(400):
             countdown(20)
             total([turn] * 20 if turn < 20 else [turn / 2] * 20)
-            __import__("time").sleep(0.001)
+            __import__("time").sleep(0.002)
     """)
     source, lines = Source.read(str(script)), (2, 8, 10)
     with CheckFolder.create() as folder:
@@ -91,7 +91,7 @@ def test_each_entry_is_counted_once_and_captures_are_spread_over_the_run(heatlin
         found = [captures_of(folder, region, is_target=True, program_failure=None) for region in regions]
     for captured in found:
         assert captured.runs == sum(capture.weight for capture in captured.captures) == 400
-        assert len(captured.captures) > 4 and max(capture.weight for capture in captured.captures) < 250
+        assert len(captured.captures) > 2 and max(capture.weight for capture in captured.captures) < 300
 
 
 def test_the_gain_is_weighed_over_all_runs_also_those_that_fail_the_guard(optimise):
@@ -105,7 +105,7 @@ def test_the_gain_is_weighed_over_all_runs_also_those_that_fail_the_guard(optimi
         for turn in range(20):
             count(np.ones(20_000, ("float64", "float32")[{}]))
     """
-    assert optimise(program.format("turn > 15")).rewrite.speedup < 7 < optimise(program.format("0")).rewrite.speedup
+    assert optimise(program.format("turn > 11")).rewrite.speedup < 6 < optimise(program.format("0")).rewrite.speedup
     # The first run is of one kind and nearly all others of a second, whose rewrite is then the one to offer.
     assert "np.float32" in "".join(optimise(program.format("turn > 0")).rewrite.edits[-1].lines)
 

@@ -104,7 +104,7 @@ def test_an_unchecked_suggestion_is_shown_but_never_applied(heatline, endpoint):
     done = heatline.call("optimize", script, "--apply", "--json", "--model", "any", "--endpoint", endpoint.url)
     (rewrite,) = (region["rewrite"] for region in json.loads(done.stdout)["regions"])
     assert (rewrite["checked"], rewrite["applied"], script.read_text()) == (False, False, before)
-    assert "+    pass" in rewrite["diff"] and "I/O" in rewrite["evidence"][0]
+    assert rewrite["diff"].endswith("pass\n") and "I/O" in rewrite["evidence"][0]
 
 
 def test_no_model_is_asked_unless_one_is_named(heatline, endpoint):

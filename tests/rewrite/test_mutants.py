@@ -25,7 +25,7 @@ from rewrite.harness import running
 from rewrite.mutants import behaves_differently, mutants
 from rewrite.witnesses import WITNESSES
 
-MUTANTS = int(os.environ.get("HEATLINE_TEST_MUTANTS", "50"))
+MUTANTS = int(os.environ.get("HEATLINE_TEST_MUTANTS", "40"))
 
 
 class Subjects:

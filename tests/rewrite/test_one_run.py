@@ -12,7 +12,7 @@ import pytest
 from support.running import COMMAND, eventually
 
 SEARCH = """
-names = [str(i) for i in range(2500)]
+names = [str(i) for i in range(4000)]
 def count(names, holder=None):
     n = 0
     for name in names:
@@ -180,23 +180,22 @@ def test_a_mapped_array_is_changed_once(heatline):
 def test_a_run_with_a_given_line_also_goes_to_its_end(heatline):
     heatline.write(SEARCH + "with open('log', 'a') as log:\n    print(count(names), input(), file=log)\n", "main.py")
     assert rewrites_in(optimize(heatline, "--line", "5", input="ada\n"))
-    assert (heatline.folder / "log").read_text() == "2500 ada\n"
+    assert (heatline.folder / "log").read_text() == "4000 ada\n"
 
 
 def test_code_that_was_missed_gets_a_second_command_and_no_second_run(heatline):
-    # So brief and frequent that watching it would cost more than it could gain.
+    # Saving these would take many times the budget for code that may turn out cold.
     main = """
-        def f(x):
-            return [v for v in x]
+        class Item: __slots__ = ()
+        items = list(map(object.__new__, [Item] * 8_000_000))
         print("ran", file=open("log", "a"))
-        n = 10**6
-        while n:
-            n -= len(f("a"))
+        for item in items:
+            last = item
     """
     heatline.write(main, "main.py")
     done = optimize(heatline, "--", "--token", "secret")
     reasons = [refusal["reason"] for region in json.loads(done.stdout)["regions"] for refusal in region["refusals"]]
-    assert any("`heatline optimize main.py --line main.py:2 " in reason for reason in reasons), reasons
+    assert any("`heatline optimize main.py --line main.py:4 " in reason for reason in reasons), reasons
     assert "secret" not in done.stdout and (heatline.folder / "log").read_text() == "ran\n"
 
 

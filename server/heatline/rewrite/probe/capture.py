@@ -26,6 +26,8 @@ from typing import Any
 
 from ..sites import Site
 from . import CAPTURES_FOLDER, HOT_FILE, LIBRARIES, is_array, is_frame, is_series, is_tensor, snapshots
+from .fields import fields_of
+from .pickling import OverBudget, is_from_signal_handler
 
 _LARGEST_SNAPSHOT_BYTES = 4 << 30
 _MOST_BYTES = 8 << 30
@@ -115,7 +117,7 @@ class Watched:
         try:
             self._inspect(frame)
         except Exception as error:
-            if snapshots.is_from_signal_handler(error):
+            if is_from_signal_handler(error):
                 raise
             self.is_given_up = True
         finally:
@@ -215,9 +217,9 @@ class Watched:
                 self._budget.room_bytes -= file.tell()
             group.snapshots.append((group.entries, path))
         except Exception as error:
-            if snapshots.is_from_signal_handler(error):
+            if is_from_signal_handler(error):
                 raise
-            if not isinstance(error, snapshots.OverBudget):
+            if not isinstance(error, OverBudget):
                 group.failure = str(error) if isinstance(error, snapshots.CannotSave) else type(error).__name__
             os.unlink(path)
 
@@ -244,7 +246,7 @@ def _variables(frame: FrameType, names: list[str]) -> tuple[dict[str, Any], list
 
 def _attributes(value: Any) -> list[Any]:
     is_plain = type(value).__module__.partition(".")[0] not in ("builtins", *LIBRARIES)
-    return list(itertools.islice(snapshots.fields_of(value).values(), 32)) if is_plain else []
+    return list(itertools.islice(fields_of(value).values(), 32)) if is_plain else []
 
 
 def _size_of(value: Any) -> int:

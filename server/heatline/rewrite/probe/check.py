@@ -24,7 +24,8 @@ from .compare import Comparison, Difference
 from .confinement import ReachedOutside
 from .describe import describe_paths
 from .execute import Code, Result, TookTooLong, prepare_process
-from .snapshots import NeedsUnsaved, load
+from .pickling import NeedsUnsaved
+from .snapshots import load
 from .trials import Trials
 
 _LEAST_CANDIDATE_LIMIT_S = 10

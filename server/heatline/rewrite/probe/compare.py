@@ -13,7 +13,8 @@ from typing import Any
 from . import LIBRARIES, is_a, is_array, is_frame, is_series, is_tensor, library_of, type_name
 from .confinement import ReachedOutside
 from .execute import Result, TookTooLong
-from .snapshots import ModuleCopy, NeedsUnsaved, Unsaved, fields_of, is_saved_by_fields
+from .fields import fields_of, is_saved_by_fields
+from .pickling import ModuleCopy, NeedsUnsaved, Unsaved
 
 TOLERANCES = {8: 1e-10, 4: 1e-5, 2: 1e-2}
 """The relative difference that is still put down to rounding, by a float's size in bytes."""
@@ -167,7 +168,8 @@ class Comparison:
         """As one long sequence, which is several times as fast."""
         if list(map(len, old)) != list(map(len, new)):
             raise Difference(f"a part of {where.removeprefix('a part of ')} has another length")
-        for view in (dict.keys, dict.values) if type(next(iter(old))) is dict else (iter,):
+        views: Any = (dict.keys, dict.values) if type(next(iter(old))) is dict else (iter,)
+        for view in views:
             flat = [list(itertools.chain.from_iterable(map(view, rows))) for rows in (old, new)]
             self._pending.append((flat[0], flat[1], where))
 

@@ -13,7 +13,9 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from . import LIBRARIES, is_a, is_array, is_frame, is_series, is_tensor, library_of
-from .snapshots import ModuleCopy, Snapshot, Unsaved, fields_of, set_fields
+from .fields import fields_of, set_fields
+from .pickling import ModuleCopy, Unsaved
+from .snapshots import Snapshot
 
 Change = Callable[[str, list[Any]], list[Any]]  # given a column, and a run of its scalars
 Choose = Callable[[str, int], Sequence[int] | None]  # given a collection's column and length: positions to keep

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from . import is_a, is_array, is_frame, is_series, is_tensor, type_name
-from .snapshots import Unsaved
+from .pickling import Unsaved
 
 _ROWS_LOOKED_AT = 2000
 

@@ -17,7 +17,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from . import Stopped, alarm, confinement
-from .snapshots import Snapshot, Unsaved
+from .pickling import Unsaved
+from .snapshots import Snapshot
 
 _WRAPPER = """
 class {owner}:

@@ -7,7 +7,9 @@ from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from . import LIBRARIES, is_array, is_tensor, library_of
-from .snapshots import ModuleCopy, Snapshot, Unsaved, fields_of, set_fields
+from .fields import fields_of, set_fields
+from .pickling import ModuleCopy, Unsaved
+from .snapshots import Snapshot
 from .variants import is_number
 
 

@@ -18,9 +18,10 @@ from types import CodeType, FrameType
 from typing import Any
 
 from ..sites import sites_in
-from . import WATCH_FILE, capture, pickler, snapshots, unpatched
+from . import WATCH_FILE, capture, fields, pickler, pickling, unpatched
 from .capture import Budget, Watched
-from .snapshots import is_from_signal_handler, is_own_file
+from .fields import is_own_file
+from .pickling import is_from_signal_handler
 
 _UNASSIGNED_TOOL = 4
 
@@ -28,7 +29,7 @@ Tracer = Callable[[FrameType, str, object], Any]
 
 
 def start(folder: str, library_file: str) -> None:
-    unpatched.detach([sys.modules[__name__], capture, snapshots, pickler().cloudpickle])
+    unpatched.detach([sys.modules[__name__], capture, fields, pickling, pickler().cloudpickle])
     watcher = _Watcher(folder)
     atexit.register(watcher.publish)
     # The callbacks must not outlive their own module's globals.
