@@ -210,3 +210,33 @@ def test_ctrl_c_reaches_the_program_which_cleans_up_and_what_ran_is_used(heatlin
         process.send_signal(signal.SIGINT)
         assert "Found 1 checked rewrite" in process.communicate()[0]
     assert not (heatline.folder / "lock").exists()
+
+
+def test_the_next_search_deletes_the_inputs_of_a_killed_one_but_not_of_a_living_one(heatline):
+    heatline.write(SEARCH + "count(names)\ninput()\n", "waits.py")
+    heatline.write("pass", "main.py")
+    command = [*COMMAND, "optimize", "--python", sys.executable, "waits.py"]
+
+    def captures():
+        return list(heatline.temporary.glob("heatline-check-*/**/*.pickle"))
+
+    with subprocess.Popen(command, cwd=heatline.folder, env=heatline.environment, stdin=subprocess.PIPE) as process:
+        eventually(captures, "a capture")
+        assert optimize(heatline).returncode == 0 and captures()
+        process.kill()
+    assert optimize(heatline).returncode == 0
+    assert list(heatline.temporary.glob("heatline-check-*")) == []
+
+
+def test_a_program_that_empties_its_temporary_folder_runs_on_and_the_cause_is_named(heatline):
+    rest = """
+        import pathlib, shutil, tempfile
+        count(names[:100])
+        for folder in pathlib.Path(tempfile.gettempdir()).iterdir():
+            shutil.rmtree(folder, ignore_errors=True)
+        pathlib.Path("result").write_text(str(count(names)))
+    """
+    heatline.write(SEARCH + textwrap.dedent(rest), "main.py")
+    done = optimize(heatline)
+    assert done.returncode == 2 and "inputs were deleted while the program ran" in done.stderr
+    assert "Traceback" not in done.stderr and (heatline.folder / "result").read_text() == "4000"

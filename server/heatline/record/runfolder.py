@@ -3,9 +3,7 @@
 import contextlib
 import os
 import shutil
-import stat
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -13,14 +11,10 @@ from typing import Literal, Self, TypeVar
 
 import msgspec
 
+from heatline import temporary
 from heatline.errors import HeatlineError
 from heatline.record.pausing import PauseSwitch
 
-if sys.platform == "win32":
-    _USER = 0  # each user has a temporary folder of their own
-else:
-    _USER = os.getuid()
-_PREFIX = f"heatline-run-{_USER}-"
 _ATTEMPTS_WHILE_SHARED = 200 if sys.platform == "win32" else 0
 
 T = TypeVar("T")
@@ -45,32 +39,23 @@ class RunFolder(msgspec.Struct, frozen=True):
     @classmethod
     def create(cls) -> Self:
         try:
-            return cls(Path(tempfile.mkdtemp(prefix=_PREFIX)))
+            return cls(temporary.create("run"))
         except OSError as error:
             raise HeatlineError(f"cannot make a temporary folder: {error}; point TMPDIR at a writable one") from error
 
     @classmethod
     def existing(cls) -> list[Self]:
         """This user's run folders, the newest first."""
-        found = []
-        for path in Path(tempfile.gettempdir()).glob(_PREFIX + "*"):
-            try:
-                facts = path.lstat()
-            except FileNotFoundError:
-                continue
-            if stat.S_ISDIR(facts.st_mode) and facts.st_uid == _USER:
-                found.append((facts.st_mtime, path))
-        return [cls(path) for _, path in sorted(found, reverse=True)]
+        return [cls(path) for path in temporary.existing("run")]
 
     @contextlib.contextmanager
     def owned(self) -> Iterator[None]:
-        """Mark the folder as having a living owner. The kernel drops the mark if the owner is killed."""
-        with _lock(self.path):
+        """Mark the folder as having a living owner."""
+        with temporary.lock(self.path):
             yield
 
     def has_owner(self) -> bool:
-        with _lock(self.path) as was_free:
-            return not was_free
+        return temporary.has_owner(self.path)
 
     def journals(self) -> list[Path]:
         try:
@@ -113,26 +98,6 @@ class RunFolder(msgspec.Struct, frozen=True):
 
     def remove(self) -> None:
         shutil.rmtree(self.path, ignore_errors=True)
-
-
-@contextlib.contextmanager
-def _lock(folder: Path) -> Iterator[bool]:
-    """Yields whether the lock was free."""
-    with contextlib.ExitStack() as held:
-        try:
-            if sys.platform == "win32":  # it deletes this file when its process ends, however that happens
-                held.callback(os.close, os.open(folder / "owner", os.O_CREAT | os.O_EXCL | os.O_TEMPORARY))
-            else:
-                import fcntl
-
-                held.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            was_free = True
-        except FileNotFoundError:
-            raise
-        except OSError:
-            was_free = False
-        yield was_free
 
 
 def _when_free(action: Callable[[], T]) -> T:

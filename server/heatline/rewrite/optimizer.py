@@ -81,6 +81,7 @@ def optimize(
         folder.watch(None if spots is None else targets, with_plain_statements=endpoint is not None)
         supervisor.report("running the program")
         ran = run_program(folder.path)
+        folder.check_intact()
         search = _Search(Replayer(folder, launch, supervisor), ran, spots is not None, allows_rounding)
         return search.outcomes(jobs if ran.spots is None else _plan(ran.spots, read), endpoint, use_rules)
 

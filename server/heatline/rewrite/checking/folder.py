@@ -2,7 +2,6 @@
 
 import contextlib
 import shutil
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -10,6 +9,7 @@ from pathlib import Path
 
 import msgspec
 
+from heatline import temporary
 from heatline.errors import HeatlineError
 from heatline.rewrite import probe
 
@@ -25,8 +25,10 @@ class CheckFolder:
     def create(cls) -> Iterator["CheckFolder"]:
         with contextlib.ExitStack() as stack:
             try:
-                made = tempfile.TemporaryDirectory(prefix="heatline-check-", ignore_cleanup_errors=True)
-                folder = cls(Path(stack.enter_context(made)).resolve())
+                _remove_abandoned()
+                folder = cls(temporary.create("check").resolve())
+                stack.callback(shutil.rmtree, folder.path, ignore_errors=True)
+                stack.enter_context(temporary.lock(folder.path))
                 folder._fill()
             except OSError as error:
                 raise HeatlineError(
@@ -47,6 +49,12 @@ class CheckFolder:
         wanted = {"targets": targets, "with_plain_statements": with_plain_statements}
         (self.path / probe.WATCH_FILE).write_bytes(msgspec.json.encode(wanted))
 
+    def check_intact(self) -> None:
+        if not (self.path / probe.WATCH_FILE).exists():
+            raise HeatlineError(
+                f"the captured inputs were deleted while the program ran; have it leave {self.path.parent} as it is"
+            )
+
     def tell_hot(self, lines: Mapping[str, Iterable[int]]) -> None:
         draft = self.path / f"{probe.HOT_FILE}.tmp"
         draft.write_bytes(msgspec.json.encode(lines))
@@ -65,3 +73,11 @@ class CheckFolder:
         for name in _SHARED_MODULES:
             for file in (own.parent / f"{name}.py", *own.parent.glob(f"__pycache__/{name}.*.pyc")):
                 shutil.copy2(file, copy / file.relative_to(own.parent))
+
+
+def _remove_abandoned() -> None:
+    """A search that was killed leaves the program's data behind. An empty folder may not have been locked yet."""
+    for path in temporary.existing("check"):
+        with contextlib.suppress(OSError):
+            if any(path.iterdir()) and not temporary.has_owner(path):
+                shutil.rmtree(path)

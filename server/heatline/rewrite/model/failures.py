@@ -8,7 +8,8 @@ from heatline.rewrite.model.endpoint import Endpoint
 # Providers agree on neither status nor code for these: most answer 400.
 _NO_CREDIT = re.compile(r"insufficient.(quota|credit|balance|funds)|credit balance")
 _TOO_LONG = re.compile(
-    r"context.(length|size|window)|maximum model length|(prompt|input) is too long|request too large"
+    r"context.(length|size|window|limit)|maximum model length|(prompt|input) is too long|request too large"
+    r"|input tokens?( count[ (\d)]*)? exceed|max_new_tokens. must be"
 )
 _BAD_KEY = re.compile(r"api.?key.(is )?(not valid|invalid|expired)|(invalid|incorrect).(x-)?api.?key")
 _NOT_FOR_CHAT = re.compile(r"v1/responses|not a chat model|does not support chat")
