@@ -1,14 +1,17 @@
 """A replay leaves no trace, with each level of help that a system gives."""
 
+import contextlib
 import json
 import shutil
 import socket
 import subprocess
 import sys
 
+import psutil
 import pytest
 
 from rewrite.endpoint import code
+from support.running import COMMAND, eventually
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it takes the help of Linux away step by step")
 
@@ -130,3 +133,23 @@ def test_the_kernel_alone_lets_nothing_but_reading_through(heatline, system, tmp
             [system["python"], "-c", ATTEMPTS, heatline.temporary, file, address, str(idle.pid)]
         )
     assert json.loads(output) == ["read"] and file.read_text() == "data"
+
+
+def test_a_replay_that_is_stuck_in_c_ends_with_heatline(heatline, endpoint):
+    heatline.write("x = [1, 2, 3]\nfor v in x:\n    last = v\n", "main.py")
+    endpoint.answering(code("import itertools\nlast = max(itertools.repeat(3))"))
+    command = [*COMMAND, "optimize", "main.py", "--line", "2", "--model", "any", "--endpoint", endpoint.url]
+    with psutil.Popen(command, cwd=heatline.folder, env=heatline.environment) as process:
+
+        def stuck():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                return endpoint.requests and [each for each in process.children() if each.cpu_times().user > 1]
+
+        (replay,) = eventually(stuck, "the replay was stuck")
+        process.kill()
+    try:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            eventually(lambda: replay.status() == psutil.STATUS_ZOMBIE, "the replay had ended")
+    finally:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            replay.kill()

@@ -90,6 +90,7 @@ _hook = _Hook()
 def confine(scratch: str, loaded: list[str]) -> None:
     """Call it before anything of the user's environment is imported. `loaded` are the program's libraries."""
     _hook.scratch = os.path.realpath(scratch)
+    kernel.end_with_parent()
     is_held = kernel.forbid_effects(scratch)
     sys.addaudithook(_hook)
     import site
