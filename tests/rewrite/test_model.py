@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from heatline.rewrite.interface import Cancelled, Consent, Supervisor
+from heatline.rewrite.interface import Cancelled, Consent, Supervisor, apply_edits
 from heatline.rewrite.model.endpoint import Endpoint
 from rewrite.endpoint import KEY, code, completion
 
@@ -33,6 +33,23 @@ def test_reasons_go_back_to_the_model_and_no_data_does(optimise, endpoint):
     for told in (prose, cut_off, wrong, "x: numpy.ndarray, shape (100000,), dtype float64", "def f(x, factor)"):
         assert told in sent
     assert "4321" not in sent and "9876" not in sent
+
+
+@pytest.mark.parametrize("answer", ["out[:] = x * 2\nreturn out", "def f(x, out):\n    out[:] = x * 2\n    return out"])
+def test_a_repeated_return_is_dropped_and_a_new_one_is_named(optimise, endpoint, answer):
+    program = """
+        import numpy as np
+        def f(x, out):
+            for i in range(len(x)):
+                out[i] = x[i] * 2  # @hot
+            return out
+        f(np.arange(50_000.0), np.zeros(50_000))
+    """
+    answers = code("return np.multiply(x, 2, out=out)"), code(answer)
+    outcome = optimise(program, **endpoint.answering(*answers))
+    assert "one version returns from the function" in outcome.refusals[0].reason
+    assert outcome.rewrite.checked
+    assert apply_edits(outcome.rewrite.old_text, outcome.rewrite.edits).count("return") == 1
 
 
 def test_the_rounds_are_bounded(optimise, endpoint):

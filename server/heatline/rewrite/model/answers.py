@@ -43,7 +43,7 @@ def candidate_from(answer: str, region: Region, captured: Captured) -> Candidate
         ):
             imports |= {each.asname or each.name: each.name for each in statement.names}
             del lines[statement.lineno - 1 : last_line(statement)]
-    lines = _without_copied_header(region, "\n".join(lines).strip("\n").split("\n"))
+    lines = _without_copied_context(region, "\n".join(lines).strip("\n").split("\n"))
     statements = parse("\n".join(lines)).body
     if not statements:
         raise Refused("the answer holds no code")
@@ -62,14 +62,16 @@ def candidate_from(answer: str, region: Region, captured: Captured) -> Candidate
     return Candidate("The model's rewrite", tuple(indented(lines, region.source.indentation(region.main))), imports)
 
 
-def _without_copied_header(region: Region, lines: list[str]) -> list[str]:
-    """Small models often repeat the enclosing `def`, and the `return` after the region."""
-    match parse("\n".join(lines)).body:
-        case [ast.FunctionDef(name=name, body=body), *_] if (
-            name == getattr(region.scope, "name", None) and body[0].lineno > 1
+def _without_copied_context(region: Region, lines: list[str]) -> list[str]:
+    """Small models often repeat the enclosing `def`, or the `return` after the region."""
+    body, start, end = parse("\n".join(lines)).body, 0, len(lines)
+    match body:
+        case [ast.FunctionDef(name=name, body=inner), *_] if (
+            name == getattr(region.scope, "name", None) and inner[0].lineno > 1
         ):
-            block = region.source.block_of(region.main)
-            following = block[block.index(region.main) + 1 :]
-            body = body[:-1] if following and len(body) > 1 and syntax.same(body[-1], following[0]) else body
-            return textwrap.dedent("\n".join(lines[body[0].lineno - 1 : last_line(body[-1])])).split("\n")
-    return lines
+            body, start, end = inner, inner[0].lineno - 1, last_line(inner[-1])
+    block = region.source.block_of(region.main)
+    following = block[block.index(region.main) + 1 :]
+    if following and len(body) > 1 and syntax.same(body[-1], following[0]):
+        end = last_line(body[-2])
+    return textwrap.dedent("\n".join(lines[start:end])).split("\n")

@@ -12,7 +12,7 @@ from typing import Any
 
 from . import LIBRARIES, is_a, is_array, is_frame, is_series, is_tensor, library_of, type_name
 from .confinement import ReachedOutside
-from .execute import Result, TookTooLong
+from .execute import RAN_ON, Result, TookTooLong
 from .fields import fields_of, is_saved_by_fields
 from .pickling import ModuleCopy, NeedsUnsaved, Unsaved
 
@@ -54,7 +54,10 @@ class Comparison:
             self._values(value, new.inputs[name], f"the object passed as `{name}`")
         self._finish()
         self._is_changed_input = False
-        self._values(old.returned, new.returned, "the returned value")
+        if (old.returned is RAN_ON) != (new.returned is RAN_ON):
+            raise Difference("one version returns from the function, and the other goes on to the code after it")
+        if old.returned is not RAN_ON:
+            self._values(old.returned, new.returned, "the returned value")
         self._variables(old, new)
         self._finish()
         for (first, old_a, new_a), (second, old_b, new_b) in itertools.combinations(self._arrays_seen, 2):

@@ -30,7 +30,7 @@ class {owner}:
         finally:
             __heatline_keep__(__heatline_locals__())
 """
-_RAN_ON = "the code after the region"
+RAN_ON = object()  # what a region in a function returns if it runs on to the code after it
 _flush_c_streams: Callable[[None], object] = (lambda _: None) if sys.platform == "win32" else ctypes.CDLL(None).fflush
 
 
@@ -105,7 +105,7 @@ class Code:
             self._compiled[parameters] = compile(self._wrapped(parameters), "<region>", "exec")
         if not self._setting["in_function"]:
             return lambda: exec(self._compiled[parameters], namespace)
-        namespace.update(__heatline_keep__=kept.update, __heatline_locals__=locals, __heatline_ran_on__=_RAN_ON)
+        namespace.update(__heatline_keep__=kept.update, __heatline_locals__=locals, __heatline_ran_on__=RAN_ON)
         made: dict[str, Any] = {}
         exec(self._compiled[parameters], namespace, made)
         function, arguments = made.popitem()[1].region, list(local.values())
