@@ -56,8 +56,7 @@ class Comparison:
         self._is_changed_input = False
         if (old.returned is RAN_ON) != (new.returned is RAN_ON):
             raise Difference("one version returns from the function, and the other goes on to the code after it")
-        if old.returned is not RAN_ON:
-            self._values(old.returned, new.returned, "the returned value")
+        self._values(old.returned, new.returned, "the returned value")
         self._variables(old, new)
         self._finish()
         for (first, old_a, new_a), (second, old_b, new_b) in itertools.combinations(self._arrays_seen, 2):
