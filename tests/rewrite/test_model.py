@@ -99,3 +99,18 @@ def test_nothing_runs_or_is_sent_without_consent(optimise, endpoint, heatline, m
     with pytest.raises(Cancelled):
         optimise(program, Supervisor(allows=lambda consent, _: consent != Consent.SEND_SOURCE), **options)
     assert not endpoint.requests and not (heatline.folder / "ran").exists()
+
+
+def test_stand_ins_are_described_by_what_they_stand_for(optimise, endpoint, heatline):
+    (heatline.folder / "settings.py").write_text("FACTOR = 2\n")
+    program = """
+        import threading
+        import settings
+        def f(x, lock, locks):
+            return [(v * settings.FACTOR, lock is None, len(locks)) for v in x]  # @hot
+        f(list(range(1000)), threading.Lock(), [threading.Lock()])
+    """
+    optimise(program, **endpoint.answering(code("return []")))
+    sent = json.dumps(endpoint.requests[0])
+    assert "lock: value that cannot be captured" in sent and "of value that cannot be captured" in sent
+    assert "settings: module of the program" in sent and "heatline_rewrite" not in sent

@@ -50,7 +50,10 @@ def library_of(thing: object) -> str:
 
 
 def type_name(kind: type) -> str:
+    """Heatline's stand-ins are named by what they stand for, since users and models read this."""
     library = library_of(kind)
+    if library == PACKAGE and (words := vars(kind).get("_stands_for")):
+        return str(words)
     return kind.__name__ if library == "builtins" else f"{library}.{kind.__name__}"
 
 

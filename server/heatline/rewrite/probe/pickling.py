@@ -32,6 +32,7 @@ class NeedsUnsaved(Stopped):
 class Unsaved:
     """Stands for an object that cannot be saved, such as a lock or an open file. Code may hold it, but not use it."""
 
+    _stands_for = "value that cannot be captured"
     is_armed = False  # while the code under test runs
 
     def __init__(self, kind: str) -> None:
@@ -48,6 +49,8 @@ class Unsaved:
 
 class ModuleCopy:
     """One of the program's modules. Its attributes are the globals of its functions."""
+
+    _stands_for = "module of the program"
 
     def __init__(self, anchor: types.FunctionType) -> None:
         self.__dict__ = anchor.__globals__
