@@ -137,6 +137,7 @@ longStep(
     await evidence()
       .getByText(/× faster, same results on \d+ inputs/)
       .waitFor();
+    await session.photograph("rule");
     assert.match(await applyAndUndo(), /np\./);
     assert.deepEqual(model.requests, []);
   },
@@ -175,6 +176,7 @@ longStep(
       .getByText(/× faster/)
       .first()
       .waitFor();
+    await session.photograph("model");
     assert.equal((await evidence().innerText()).match(/Tried before/g)?.length, 3);
     assert.match(await applyAndUndo(), /\r\n {4}ordered = sorted\(values\)\r\n/);
     assert.equal(fs.existsSync(trace), false);
@@ -234,6 +236,8 @@ longStep("the lens works too; a changed text is refused, and an applied rewrite 
   await ui.treeRow("Element-wise Python loop").waitFor({ state: "hidden" });
   await eventually(async () => assert.ok(!(await ui.lines()).some(({ lens }) => lens?.includes("edited"))));
   await ui.expectLine(RANKING, ({ label }) => assert.match(label ?? "", /^\d+%/));
+  // Those figures may be live ones, and nothing is optimised during a recording.
+  await ui.status("Stop profiling").waitFor({ state: "hidden" });
 });
 
 longStep("for a profile that was made elsewhere, it asks what to run; permissions can be taken back", async () => {
