@@ -41,6 +41,7 @@ if __name__ == "__main__":
 const session = new Session("rewrites");
 const { workspace, home, longStep } = session;
 const script = path.join(workspace, "fit.py");
+const profile = path.join(workspace, ".heatline/fit.heatline");
 const [model, decoy] = [new ScriptedModel(), new ScriptedModel()];
 const settings = {
   "security.workspace.trust.enabled": false,
@@ -232,16 +233,18 @@ longStep("the lens works too; a changed text is refused, and an applied rewrite 
   await ui.clickLine("import numpy");
   await ui.page.keyboard.press("Control+z");
   await ui.run("Heatline: Apply Rewrite");
+  const earlier = fs.readFileSync(profile);
   await ui.notification("the rewrite is applied").getByRole("button", { name: "Profile Again" }).click();
+  // The earlier profile follows the edit, so the figures alone do not show that a new run has ended.
+  await eventually(() => assert.ok(!fs.readFileSync(profile).equals(earlier)));
+  await ui.status("Stop profiling").waitFor({ state: "hidden" });
   await ui.treeRow("Element-wise Python loop").waitFor({ state: "hidden" });
   await eventually(async () => assert.ok(!(await ui.lines()).some(({ lens }) => lens?.includes("edited"))));
   await ui.expectLine(RANKING, ({ label }) => assert.match(label ?? "", /^\d+%/));
-  // Those figures may be live ones, and nothing is optimised during a recording.
-  await ui.status("Stop profiling").waitFor({ state: "hidden" });
 });
 
 longStep("for a profile that was made elsewhere, it asks what to run; permissions can be taken back", async () => {
-  fs.copyFileSync(path.join(workspace, ".heatline/fit.heatline"), path.join(workspace, ".heatline/copy.heatline"));
+  fs.copyFileSync(profile, path.join(workspace, ".heatline/copy.heatline"));
   await ui.run("Heatline: Forget Permissions");
   await ui.run("Heatline: Open Profile…");
   await ui.pick("copy.heatline");
