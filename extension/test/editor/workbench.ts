@@ -119,7 +119,8 @@ export class Workbench {
     const line = this.page.locator(`${EDITORS} .view-line`, { hasText: text });
     await eventually(async () => {
       try {
-        await line.click({ position: { x: 30, y: 5 }, timeout: 5000 });
+        // Halfway down, since a shadow covers the top of the first line in a scrolled editor.
+        await line.click({ position: { x: 30, y: 10 }, timeout: 5000 });
       } catch (error) {
         // A hover may cover the line, or its start may be scrolled out of view.
         await this.page.mouse.move(0, 0);
