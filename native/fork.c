@@ -1,6 +1,9 @@
 /* From 3.12, `os.fork()` warns if the process has other threads, and the watcher would count as one. So it stops
  * before a fork. Python counts the threads after its own after-fork callbacks, which leaves only a pending call to
- * start the watcher again. The agent makes this callback the last, so that no Python code runs that call too soon. */
+ * start the watcher again. The agent makes this callback the last, so that no Python code runs that call too soon.
+ *
+ * The callbacks are built-in functions. Python code here would be seen by tracers, and would swallow the exception of
+ * a signal handler that ran in it; and a call through ctypes runs the program's audit hooks. */
 #include "fork.h"
 
 #include <pthread.h>
@@ -11,7 +14,9 @@
 #include "recorder.h"
 #include "time/watcher.h"
 
-static bool watcher_paused; /* only the main thread uses it */
+#define METH_NOARGS 4
+
+static bool watcher_paused; /* only the main thread changes it */
 
 static void in_parent(void) { loader_after_fork(false); }
 
@@ -38,12 +43,38 @@ static int resume_watcher(void *unused) {
 /* A fork from another thread gets the warning anyway, and pending calls run only on the main one. */
 static bool is_main_thread(void) { return current_tid() == getpid(); }
 
-void heatline_before_fork(void) {
-    if (is_main_thread() && watcher_stop()) watcher_paused = true;
+static void *before_fork(void *self, void *unused) {
+    (void)self, (void)unused;
+    if (watcher_is_running() && is_main_thread() && watcher_stop()) watcher_paused = true;
+    return python.build_value("");
 }
 
-void heatline_after_fork_in_parent(void) {
-    if (is_main_thread() && watcher_paused && python.add_pending_call(resume_watcher, NULL) != 0) resume_watcher(NULL);
+static void *after_fork_in_parent(void *self, void *unused) {
+    (void)self, (void)unused;
+    if (PEEK(watcher_paused) && is_main_thread() && python.add_pending_call(resume_watcher, NULL) != 0)
+        resume_watcher(NULL);
+    return python.build_value("");
 }
 
-void heatline_after_fork_in_child(void) { recorder_follow_fork(); }
+static void *after_fork_in_child(void *self, void *unused) {
+    (void)self, (void)unused;
+    recorder_follow_fork();
+    return python.build_value("");
+}
+
+void *heatline_fork_callbacks(void) {
+    /* PyMethodDef, which is public and the same in every version. */
+    static const struct {
+        const char *name;
+        void *(*call)(void *, void *);
+        int flags;
+        const char *doc;
+    } methods[] = {
+        {"before_fork", before_fork, METH_NOARGS, NULL},
+        {"after_fork_in_parent", after_fork_in_parent, METH_NOARGS, NULL},
+        {"after_fork_in_child", after_fork_in_child, METH_NOARGS, NULL},
+    };
+    void *(*function)(const void *, void *, void *) = python.new_function;
+    return python.build_value("NNN", function(&methods[0], NULL, NULL), function(&methods[1], NULL, NULL),
+                              function(&methods[2], NULL, NULL));
+}

@@ -13,7 +13,8 @@ enum heatline_result {
     HEATLINE_UNSUPPORTED_PYTHON,
     HEATLINE_MISSING_SYMBOL,
     HEATLINE_NO_JOURNAL,
-    HEATLINE_NO_MEMORY
+    HEATLINE_NO_MEMORY,
+    HEATLINE_SANDBOXED
 };
 
 enum heatline_option {
@@ -42,10 +43,9 @@ int heatline_start(const char *folder, const char *python, const char *descripti
 /* Finish the journal and take the hooks out. `outcome` is stored as it is. Does nothing if not recording. */
 void heatline_stop(const char *outcome);
 
-/* For `os.register_at_fork`. */
-void heatline_before_fork(void);
-void heatline_after_fork_in_parent(void);
-void heatline_after_fork_in_child(void);
+/* A tuple of what `os.register_at_fork` takes as `before`, `after_in_parent` and `after_in_child`. Call it after a
+ * start that succeeded. */
+void *heatline_fork_callbacks(void);
 
 /* A sentence for a `heatline_result`. */
 const char *heatline_explain(int result);

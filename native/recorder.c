@@ -21,6 +21,7 @@
 #include "memory/holders.h"
 #include "memory/mappings.h"
 #include "memory/python_allocators.h"
+#include "sandbox.h"
 #include "time/cpu.h"
 #include "time/signals.h"
 #include "time/tasks.h"
@@ -33,6 +34,7 @@ static struct {
 } settings;
 
 static bool is_hooked;
+static bool filter_forbids_copying, filter_forbids_recording; /* one that the program installed itself */
 
 static bool with_gpu(void) { return !(settings.options & HEATLINE_WITHOUT_GPU); }
 
@@ -84,7 +86,8 @@ static enum heatline_result begin_session(void) {
     if (!session_enter_to_close()) return HEATLINE_ALREADY_RUNNING;
     STORE(session.number, session.number + 1);
     bool is_sandboxed = prctl(PR_GET_SECCOMP, 0, 0, 0, 0) > 0;
-    session.can_copy = (!is_sandboxed || settings.options & HEATLINE_SANDBOX_ALLOWS_COPY) && reader_can_copy();
+    bool may_try = !filter_forbids_copying && (!is_sandboxed || settings.options & HEATLINE_SANDBOX_ALLOWS_COPY);
+    session.can_copy = may_try && reader_can_copy();
     sampler_seed((uint64_t)now_ns() ^ (uint64_t)session.pid << 40);
     /* A forked child would otherwise pick the same bytes as its parent and its siblings. */
     local.allocations = local.copies = (struct sampler){0};
@@ -103,6 +106,7 @@ static void put_hooks_in(void) {
     got_add(thread_hooks, false);
     got_add(signal_hooks, false);
     got_add(watcher_hooks, false);
+    got_add(sandbox_hooks, false);
     if (with_gpu()) {
         got_add(gpu_hooks, false);
         got_divert(&doors);
@@ -118,7 +122,7 @@ static void put_hooks_in(void) {
         c_allocators_identify();
         session_leave();
     }
-    is_hooked = true;
+    STORE(is_hooked, true);
 }
 
 static void take_hooks_out(void) {
@@ -127,11 +131,12 @@ static void take_hooks_out(void) {
     python_allocators_unhook();
     codes_unhook();
     tasks_close();
-    is_hooked = false;
+    STORE(is_hooked, false);
 }
 
 int heatline_start(const char *folder, const char *python_name, const char *description, int options) {
     if (journal) return HEATLINE_ALREADY_RUNNING;
+    if (filter_forbids_recording) return HEATLINE_SANDBOXED;
     enum heatline_result result = interpreter_find(python_name);
     if (result != HEATLINE_OK) return result;
     take_hooks_out(); /* those of a parent that this process was forked from */
@@ -152,6 +157,7 @@ int heatline_start(const char *folder, const char *python_name, const char *desc
 }
 
 void heatline_stop(const char *outcome) {
+    if (!is_hooked) return;
     watcher_stop();
     if (with_gpu()) gpu_stop();
     if (session_enter_to_close()) {
@@ -183,14 +189,37 @@ void recorder_follow_fork(void) {
     if (is_hooked && !journal && begin_session() == HEATLINE_OK) watcher_start();
 }
 
+bool recorder_is_hooked(void) { return LOAD(is_hooked); }
+
+void recorder_stop_copying(void) {
+    filter_forbids_copying = true;
+    bool was_watching = watcher_stop();
+    if (session_enter()) {
+        session.can_copy = false;
+        journal_note(PROBLEM_NO_FAST_READS);
+        session_leave();
+    }
+    if (was_watching) watcher_start();
+}
+
+void recorder_stop_for_sandbox(void) {
+    filter_forbids_recording = true;
+    if (session_enter()) {
+        journal_note(PROBLEM_SANDBOXED);
+        session_leave();
+    }
+    heatline_stop("");
+}
+
 const char *heatline_explain(int result) {
     switch ((enum heatline_result)result) {
     case HEATLINE_OK: return "it is recording";
     case HEATLINE_ALREADY_RUNNING: return "it is already recording";
     case HEATLINE_UNSUPPORTED_PYTHON: return "this version of Python is not supported";
     case HEATLINE_MISSING_SYMBOL: return "the interpreter does not export CPython's C interface";
-    case HEATLINE_NO_JOURNAL: return "its journal could not be written: the temporary folder is full or not writable";
+    case HEATLINE_NO_JOURNAL: return "its journal could not be written: its folder is full or not writable";
     case HEATLINE_NO_MEMORY: return "there was not enough memory";
+    case HEATLINE_SANDBOXED: return "the program's seccomp filter forbids system calls that the recorder needs";
     }
     return "the reason is unknown";
 }

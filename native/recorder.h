@@ -1,4 +1,4 @@
-/* Starting and stopping, for the fork handling that needs them. */
+/* Starting and stopping, for the handling of forks and sandboxes. */
 #pragma once
 
 #include "base/base.h"
@@ -8,3 +8,11 @@ void recorder_follow_fork(void);
 
 /* In the child of any fork, before anything else runs. */
 void recorder_abandon_parent(void);
+
+bool recorder_is_hooked(void);
+
+/* Before a seccomp filter that forbids process_vm_readv: read stacks in the other ways, in later children too. */
+void recorder_stop_copying(void);
+
+/* Before one that forbids more: finish the journal, and make no system call in this process again. */
+void recorder_stop_for_sandbox(void);

@@ -6,6 +6,7 @@
 #include "base/reader.h"
 
 #define GC_SEARCH_BYTES 16384
+#define FIELD_SEARCH_BYTES 32768
 
 struct interpreter python;
 
@@ -35,8 +36,21 @@ static const int *find_gc_flag(void) {
     return NULL;
 }
 
+/* The getters would fault on a state that has been freed. So they are asked once, about words that hold their own
+ * offsets, and from then on the fields are read through a reader. */
+static bool find_offsets(void *(*thread_interpreter)(void *), void *(*next_interpreter)(void *)) {
+    size_t *offsets = pages_new(FIELD_SEARCH_BYTES);
+    if (!offsets) return false;
+    for (size_t index = 0; index < FIELD_SEARCH_BYTES / sizeof *offsets; index++) offsets[index] = index * sizeof *offsets;
+    python.thread_interpreter = (size_t)thread_interpreter(offsets);
+    python.interpreter_next = (size_t)next_interpreter(offsets);
+    python.interpreter_threads = (size_t)python.first_thread_state(offsets);
+    pages_free(offsets, FIELD_SEARCH_BYTES);
+    return true;
+}
+
 static bool find_symbols(void) {
-    void *(*main_state)(void);
+    void *(*main_state)(void), *(*thread_interpreter)(void *), *(*next_interpreter)(void *);
     const struct {
         void *place;
         const char *name, *older_name;
@@ -52,6 +66,11 @@ static bool find_symbols(void) {
         {&main_state, "PyInterpreterState_Main", NULL},
         {&python.this_thread_state, "PyGILState_GetThisThreadState", NULL},
         {&python.first_thread_state, "PyInterpreterState_ThreadHead", NULL},
+        {&python.newest_interpreter, "PyInterpreterState_Head", NULL},
+        {&next_interpreter, "PyInterpreterState_Next", NULL},
+        {&thread_interpreter, "PyThreadState_GetInterpreter", NULL},
+        {&python.new_function, "PyCFunction_NewEx", NULL},
+        {&python.build_value, "Py_BuildValue", NULL},
         {&python.is_finalizing, "Py_IsFinalizing", "_Py_IsFinalizing"},
         {&python.add_pending_call, "Py_AddPendingCall", NULL},
         {&python.allocator_name, "_PyMem_GetCurrentAllocatorName", NULL},
@@ -69,7 +88,7 @@ static bool find_symbols(void) {
     python.state = main_state();
     python.eval_loop = symbol_range("_PyEval_EvalFrameDefault");
     python.runtime = symbol_range("_PyRuntime");
-    return python.eval_loop.start != 0;
+    return python.eval_loop.start != 0 && find_offsets(thread_interpreter, next_interpreter);
 }
 
 enum heatline_result interpreter_find(const char *layout_name) {

@@ -39,12 +39,18 @@ struct interpreter {
     const int *gc_collecting; /* NULL if it was not found */
     void *state;
 
-    /* These three only read memory, so a signal handler may call them. */
+    /* Offsets that differ between patch releases, so no layout has them. */
+    size_t thread_interpreter, interpreter_next, interpreter_threads;
+
+    /* These four only read memory, so a signal handler may call them. */
     void *(*this_thread_state)(void);
     void *(*first_thread_state)(void *state);
+    void *(*newest_interpreter)(void);
     int (*is_finalizing)(void);
 
     int (*add_pending_call)(int (*call)(void *), void *argument);
+    void *(*new_function)(const void *definition, void *self, void *module);
+    void *(*build_value)(const char *format, ...);
     const char *(*allocator_name)(void);
     void (*get_allocator)(int domain, struct python_allocator *);
     void (*set_allocator)(int domain, struct python_allocator *);

@@ -52,7 +52,7 @@ bool walk_frame(struct walk *walk, uintptr_t frame, uintptr_t *caller) {
     return true;
 }
 
-bool walk_thread(struct walk *walk, uintptr_t thread_state) {
+static bool walk_state(struct walk *walk, uintptr_t thread_state) {
     uintptr_t frame = walk_top_frame(&walk->reader, thread_state), milestone = 0;
     /* Frames beyond the limit are left out: the innermost ones are those that own the cost. */
     for (size_t steps = 1; frame && steps <= MOST_FRAMES; steps++) {
@@ -61,6 +61,17 @@ bool walk_thread(struct walk *walk, uintptr_t thread_state) {
         if (!walk_frame(walk, frame, &frame)) return false;
     }
     return true;
+}
+
+static bool is_in_main_interpreter(struct walk *walk, uintptr_t thread_state) {
+    return reader_word(&walk->reader, thread_state + python.thread_interpreter) == (uintptr_t)python.state;
+}
+
+bool walk_thread(struct walk *walk, uintptr_t thread_state, uintptr_t main_state) {
+    if (!walk_state(walk, thread_state)) return false;
+    bool was_called = thread_state && main_state && main_state != thread_state &&
+                      !is_in_main_interpreter(walk, thread_state) && is_in_main_interpreter(walk, main_state);
+    return !was_called || walk->depth == MOST_FRAMES || walk_state(walk, main_state);
 }
 
 /* In free-threaded builds each thread may run its own copy of the bytecode. */
@@ -145,7 +156,7 @@ static uint32_t intern_as(struct walk *walk, enum stack_use use) {
 
 uint32_t walk_intern(struct walk *walk) { return intern_as(walk, FOR_EVENT); }
 
-uint32_t capture_stack(uintptr_t thread_state, enum read_method method, enum stack_use use) {
+uint32_t capture_stack(uintptr_t thread_state, uintptr_t main_state, enum read_method method, enum stack_use use) {
     walk_begin(shared_walk, method);
-    return walk_thread(shared_walk, thread_state) ? intern_as(shared_walk, use) : NO_RECORD;
+    return walk_thread(shared_walk, thread_state, main_state) ? intern_as(shared_walk, use) : NO_RECORD;
 }

@@ -50,8 +50,9 @@ uintptr_t walk_top_frame(struct reader *reader, uintptr_t thread_state);
 /* Add one frame, unless it is the interpreter's own, and tell its caller. Returns false if it is unreadable. */
 bool walk_frame(struct walk *walk, uintptr_t frame, uintptr_t *caller);
 
-/* Add all of a thread's frames. Returns false if the chain is broken, as it is for moments while it changes. */
-bool walk_thread(struct walk *walk, uintptr_t thread_state);
+/* Add all of a thread's frames. Returns false if the chain is broken, as it is for moments while it changes.
+ * In a sub-interpreter they go on with those of `main_state`, the thread's state in the main one, if that is not 0. */
+bool walk_thread(struct walk *walk, uintptr_t thread_state, uintptr_t main_state);
 
 /* Returns the stack, or NO_RECORD if the frames made no sense. */
 uint32_t walk_intern(struct walk *walk);
@@ -65,4 +66,4 @@ enum stack_use {
 };
 
 /* A thread's stack, read into `shared_walk`. */
-uint32_t capture_stack(uintptr_t thread_state, enum read_method method, enum stack_use use);
+uint32_t capture_stack(uintptr_t thread_state, uintptr_t main_state, enum read_method method, enum stack_use use);

@@ -32,7 +32,7 @@ static uint32_t stack_of_client(void) {
     if (cpu_ns < 0) return NO_RECORD;
     if (!session.can_copy) return last_known_stack();
     if (cpu_ns != client.cpu_ns) {
-        uint32_t stack = capture_stack(client.state, READ_COPIED, FOR_EVENT);
+        uint32_t stack = capture_stack(client.state, LOAD(client.thread->watch.main_state), READ_COPIED, FOR_EVENT);
         if (stack != NO_RECORD) client.stack = stack;
         client.cpu_ns = cpu_ns;
     }
@@ -53,7 +53,7 @@ static uint32_t graft(uint32_t base, uint32_t top) {
 static struct cost find_cause(bool is_launch) {
     const struct thread *thread = threads_own();
     uintptr_t state = own_thread_state();
-    uint32_t own = capture_stack(state, READ_PROBED, FOR_EVENT);
+    uint32_t own = threads_capture_own(thread, READ_PROBED, FOR_EVENT);
     if (own == NO_RECORD) own = EMPTY_STACK;
     struct cost cost = {own, thread ? thread->record : SHARED_THREAD_RECORD, 0, CELL_EXACT, 1, 0};
     if (thread && thread->role != ROLE_LIBRARY) {

@@ -65,7 +65,8 @@ enum problem {
     PROBLEM_OTHER_ALLOCATOR = 1 << 5,
     PROBLEM_UNHOOKED_LIBRARY = 1 << 6,
     PROBLEM_NO_MEMORY = 1 << 7,
-    PROBLEM_NO_FAST_READS = 1 << 8
+    PROBLEM_NO_FAST_READS = 1 << 8,
+    PROBLEM_SANDBOXED = 1 << 9
     /* Bits 16 and up are the portable recorder's. */
 };
 

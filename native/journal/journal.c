@@ -34,13 +34,14 @@ static const struct {
 };
 
 struct journal_header *journal;
+char *journal_tables[TABLE_COUNT];
 static char path[PATH_MAX];
-static size_t file_size, page_size;
-static size_t reserved[TABLE_COUNT];
+static size_t page_size;
+static size_t mapped[TABLE_COUNT], reserved[TABLE_COUNT];
 
 /* Give a part of the file its disk blocks. Writing to a mapped hole on a full disk would raise SIGBUS. */
-static bool reserve(size_t offset, size_t size) {
-    if (madvise((char *)journal + offset, size, MADV_POPULATE_WRITE) == 0) return true;
+static bool reserve(void *address, size_t offset, size_t size) {
+    if (madvise(address, size, MADV_POPULATE_WRITE) == 0) return true;
     if (errno != EINVAL) return false;
     /* Before Linux 5.14. No descriptor is kept, because programs close the ones that they do not know. */
     int file = (int)syscall(SYS_openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC);
@@ -50,23 +51,39 @@ static bool reserve(size_t offset, size_t size) {
     return done;
 }
 
-static bool map_new_file(void) {
+static void *map_page(int file, size_t offset) {
+    void *page = mmap(NULL, page_size, PROT_READ | PROT_WRITE, MAP_SHARED, file, (off_t)offset);
+    if (page == MAP_FAILED) return NULL;
+    madvise(page, page_size, MADV_DONTFORK);
+    madvise(page, page_size, MADV_RANDOM); /* no read-ahead through the holes */
+    return page;
+}
+
+/* Only what is used gets addresses, because they count against the program's RLIMIT_AS. */
+static bool map_at_least(enum table table, size_t size) {
+    if (size <= mapped[table]) return true;
+    void *grown = mremap(journal_tables[table], mapped[table], size, MREMAP_MAYMOVE);
+    if (grown == MAP_FAILED) return false;
+    journal_tables[table] = grown;
+    mapped[table] = size;
+    return true;
+}
+
+static bool map_new_file(const struct journal_header *header, size_t file_size) {
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < file_size) return false;
     int file = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (file < 0) return false;
-    void *mapping = MAP_FAILED;
-    if (ftruncate(file, (off_t)file_size) == 0)
-        mapping = mmap(NULL, file_size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    close(file);
-    if (mapping == MAP_FAILED) {
-        unlink(path);
-        return false;
+    bool is_whole = ftruncate(file, (off_t)file_size) == 0 && (journal = map_page(file, 0));
+    for (int table = 0; table < TABLE_COUNT; table++) {
+        journal_tables[table] = is_whole ? map_page(file, header->tables[table].offset) : NULL;
+        is_whole = journal_tables[table];
+        mapped[table] = page_size;
+        reserved[table] = 0;
     }
-    madvise(mapping, file_size, MADV_DONTFORK);
-    madvise(mapping, file_size, MADV_RANDOM); /* no read-ahead through the holes */
-    journal = mapping;
-    return true;
+    close(file);
+    if (!is_whole) journal_discard();
+    return is_whole;
 }
 
 bool journal_open(const char *folder) {
@@ -78,16 +95,15 @@ bool journal_open(const char *folder) {
         .first_bucket_ns = FIRST_BUCKET_NS,
     };
     header.latest_ns = header.started_ns;
-    file_size = ALIGNMENT;
+    size_t file_size = ALIGNMENT;
     for (int table = 0; table < TABLE_COUNT; table++) {
         header.tables[table].offset = (uint32_t)file_size;
         file_size += (size_t)shapes[table].record_size * shapes[table].capacity;
-        reserved[table] = 0;
     }
     page_size = (size_t)getpagesize();
     int length = snprintf(path, sizeof path, "%s/%d-%lld.journal", folder, header.pid, (long long)header.started_ns);
-    if (length >= (int)sizeof path || !map_new_file()) return false;
-    if (!reserve(0, page_size)) {
+    if (length >= (int)sizeof path || !map_new_file(&header, file_size)) return false;
+    if (!reserve(journal, 0, page_size)) {
         journal_discard();
         return false;
     }
@@ -98,7 +114,8 @@ bool journal_open(const char *folder) {
 }
 
 void journal_close(void) {
-    munmap(journal, file_size);
+    for (int table = 0; table < TABLE_COUNT; table++) pages_free(journal_tables[table], mapped[table]);
+    pages_free(journal, page_size);
     journal = NULL;
 }
 
@@ -124,7 +141,12 @@ uint32_t journal_extend(enum table table, uint32_t count) {
     if (needed > reserved[table]) {
         size_t limit = (size_t)shapes[table].capacity * shapes[table].record_size;
         size_t wanted = MIN(limit, (needed + needed / 4 + page_size - 1) / page_size * page_size);
-        if (!reserve(journal->tables[table].offset + reserved[table], wanted - reserved[table])) {
+        if (!map_at_least(table, wanted)) {
+            journal_give_up(PROBLEM_NO_MEMORY);
+            return NO_RECORD;
+        }
+        size_t start = reserved[table];
+        if (!reserve(journal_tables[table] + start, journal->tables[table].offset + start, wanted - start)) {
             journal_give_up(PROBLEM_DISK_FULL);
             return NO_RECORD;
         }

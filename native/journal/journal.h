@@ -8,6 +8,9 @@
 
 extern struct journal_header *journal;
 
+/* A table may move when it is extended, so keep no pointer into one across that. */
+extern char *journal_tables[TABLE_COUNT];
+
 bool journal_open(const char *folder);
 void journal_close(void);
 
@@ -31,7 +34,7 @@ static inline void journal_note(enum problem problem) { journal->problems |= pro
 /* End the recording early; what is in the journal stays readable. */
 void journal_give_up(enum problem problem);
 
-#define RECORDS(type, table) ((type *)((char *)journal + journal->tables[table].offset))
+#define RECORDS(type, table) ((type *)journal_tables[table])
 #define FILES RECORDS(struct file_record, TABLE_FILES)
 #define FUNCTIONS RECORDS(struct function_record, TABLE_FUNCTIONS)
 #define LINES RECORDS(struct line_record, TABLE_LINES)

@@ -1,7 +1,6 @@
 #include "memory/origin.h"
 
 #include "base/session.h"
-#include "cpython/interpreter.h"
 #include "cpython/walk.h"
 #include "journal/intern.h"
 #include "time/helpers.h"
@@ -9,7 +8,7 @@
 
 struct cost origin_of_call(bool is_exact) {
     const struct thread *thread = threads_own();
-    uint32_t stack = capture_stack(own_thread_state(), READ_PROBED, is_exact ? FOR_EVENT : FOR_SAMPLE);
+    uint32_t stack = threads_capture_own(thread, READ_PROBED, is_exact ? FOR_EVENT : FOR_SAMPLE);
     struct cost cost = {.stack = stack, .flags = is_exact ? CELL_EXACT : 0, .count = 1};
     if (cost.stack == EMPTY_STACK && thread && thread->role == ROLE_LIBRARY) {
         cost.stack = helpers_stack_for_memory();

@@ -158,7 +158,7 @@ static void take_sample(struct thread *thread, const ucontext_t *context) {
     int64_t now = timeline_advance();
     /* A stale pointer may lead to any page, but with no other thread, nothing can unmap that after it was probed. */
     bool can_probe = threads_alive() == 1 || !session.can_copy;
-    uint32_t stack = capture_stack(own_thread_state(), can_probe ? READ_PROBED : READ_COPIED, FOR_SAMPLE);
+    uint32_t stack = threads_capture_own(thread, can_probe ? READ_PROBED : READ_COPIED, FOR_SAMPLE);
     if (stack == NO_RECORD) return; /* the next sample gets this one's time */
     if (stack == EMPTY_STACK && thread->role == ROLE_LIBRARY) {
         sampling->stack = EMPTY_STACK;

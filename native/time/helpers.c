@@ -57,6 +57,7 @@ uint32_t helpers_stack_for_memory(void) {
     struct client client = find_client();
     /* A job's first allocations come before any sample of the call that started it, so look at the thread now. */
     uintptr_t state = client.thread ? LOAD(client.thread->watch.thread_state) : 0;
-    uint32_t stack = state && session.can_copy ? capture_stack(state, READ_COPIED, FOR_EVENT) : NO_RECORD;
+    if (!state || !session.can_copy) return client.stack;
+    uint32_t stack = capture_stack(state, LOAD(client.thread->watch.main_state), READ_COPIED, FOR_EVENT);
     return stack == NO_RECORD ? client.stack : stack;
 }

@@ -7,6 +7,7 @@
 #include <pthread.h>
 
 #include "base/session.h"
+#include "hooks/libraries.h"
 #include "time/cpu.h"
 
 static struct sigaction program_action;
@@ -25,10 +26,17 @@ static void handle(int number, siginfo_t *info, void *context) {
         action.sa_handler(number);
 }
 
+/* The program's alternate stack may be too small for a sample. So it is used only by a runtime that handles this
+ * signal there itself, as Go does, whose ordinary stacks are smaller still. Python asks for it for every handler. */
+static int flags_of_program(void) {
+    if (program_action.sa_handler == SIG_DFL || program_action.sa_handler == SIG_IGN) return SA_RESTART;
+    const struct library *library = libraries_find((uintptr_t)program_action.sa_handler);
+    bool is_pythons = library && library->kind == LIBRARY_INTERPRETER;
+    return program_action.sa_flags & (is_pythons ? SA_RESTART : SA_RESTART | SA_ONSTACK);
+}
+
 static bool install(void) {
-    bool is_handled = program_action.sa_handler != SIG_DFL && program_action.sa_handler != SIG_IGN;
-    struct sigaction action = {.sa_sigaction = handle, .sa_flags = SA_SIGINFO | SA_ONSTACK};
-    action.sa_flags |= is_handled ? program_action.sa_flags & SA_RESTART : SA_RESTART;
+    struct sigaction action = {.sa_sigaction = handle, .sa_flags = SA_SIGINFO | flags_of_program()};
     /* Another handler that jumped away from the middle of a sample would leave the lock held. */
     sigfillset(&action.sa_mask);
     return sigaction(SAMPLE_SIGNAL, &action, NULL) == 0;

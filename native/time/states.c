@@ -8,6 +8,7 @@
 
 #define MOST_STATES 65536
 #define PTHREAD_BYTES 1024
+#define MOST_BYTES_TO_CALLER 65536
 
 /* The list runs from the newest state to the oldest, and those with a number up to this one need no further look. */
 static uint64_t settled;
@@ -25,16 +26,21 @@ static pid_t tid_of(struct reader *reader, uintptr_t state) {
     return 0;
 }
 
-static void match(struct reader *reader, uintptr_t state) {
+static struct thread *thread_of(struct reader *reader, uintptr_t state) {
     pid_t tid = tid_of(reader, state);
-    FOR_EACH_THREAD (thread) {
-        if (LOAD(thread->life) != THREAD_ALIVE || thread->tid != tid) continue;
-        STORE(thread->watch.thread_state, state);
-        return;
-    }
+    FOR_EACH_THREAD (thread)
+        if (LOAD(thread->life) == THREAD_ALIVE && thread->tid == tid) return thread;
+    return NULL;
 }
 
-void states_match(struct reader *reader) {
+static void match(struct reader *reader, uintptr_t state) {
+    struct thread *thread = thread_of(reader, state);
+    if (!thread) return;
+    STORE(thread->watch.main_state, state);
+    STORE(thread->watch.thread_state, state);
+}
+
+static void match_main_interpreter(struct reader *reader) {
     uintptr_t state = (uintptr_t)python.first_thread_state(python.state);
     uint64_t newly_settled = state ? reader_word(reader, state + python.layout.thread_number) : 0;
     for (int steps = 0; state && steps < MOST_STATES; steps++) {
@@ -49,4 +55,46 @@ void states_match(struct reader *reader) {
     }
     /* A walk that ran into a freed state has not seen the rest. */
     if (!state || reader_word(reader, state + python.layout.thread_number)) settled = MAX(settled, newly_settled);
+}
+
+/* In 3.11 and 3.12, whichever thread calls into a sub-interpreter borrows a state that has another thread's ids. But
+ * there a state points into the C stack that it runs on, a little below where its caller's does. */
+static struct thread *thread_in_subinterpreter(struct reader *reader, uintptr_t state) {
+    struct thread *named = thread_of(reader, state), *caller = NULL;
+    if (python.layout.cframe_frame == ABSENT || (named && !named->watch.main_state)) return named;
+    uintptr_t place = reader_word(reader, state + python.layout.thread_frame), nearest = MOST_BYTES_TO_CALLER;
+    FOR_EACH_THREAD (thread) {
+        if (LOAD(thread->life) != THREAD_ALIVE || !thread->watch.main_state) continue;
+        uintptr_t distance = reader_word(reader, thread->watch.main_state + python.layout.thread_frame) - place;
+        if (distance >= nearest) continue;
+        nearest = distance;
+        caller = thread;
+    }
+    return caller;
+}
+
+/* Threads enter and leave these at any time, so nothing is remembered. The newest comes first, and the main one last. */
+static void match_subinterpreters(struct reader *reader) {
+    static bool has_matched;
+    if (has_matched)
+        FOR_EACH_THREAD (thread) STORE(thread->watch.thread_state, thread->watch.main_state);
+    has_matched = false;
+    uintptr_t interpreter = (uintptr_t)python.newest_interpreter();
+    for (int steps = 0; interpreter && interpreter != (uintptr_t)python.state && steps < MOST_STATES; steps++) {
+        uintptr_t state = reader_word(reader, interpreter + python.interpreter_threads);
+        for (; state && steps < MOST_STATES; steps++) {
+            struct thread *thread = walk_top_frame(reader, state) ? thread_in_subinterpreter(reader, state) : NULL;
+            if (thread && thread->watch.thread_state == thread->watch.main_state) {
+                STORE(thread->watch.thread_state, state);
+                has_matched = true;
+            }
+            state = reader_word(reader, state + python.layout.thread_next);
+        }
+        interpreter = reader_word(reader, interpreter + python.interpreter_next);
+    }
+}
+
+void states_match(struct reader *reader) {
+    match_main_interpreter(reader);
+    match_subinterpreters(reader);
 }

@@ -2,10 +2,12 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/map.h"
 #include "base/procfs.h"
 #include "base/session.h"
+#include "cpython/interpreter.h"
 #include "hooks/libraries.h"
 #include "journal/journal.h"
 #include "journal/timeline.h"
@@ -15,15 +17,17 @@
 #include "time/watcher.h"
 
 #define MOST_THREADS 32768
+#define BLOCK_THREADS 128
+#define BLOCK_BYTES (BLOCK_THREADS * sizeof(struct thread))
 
-static struct thread *threads;
+static struct thread *blocks[MOST_THREADS / BLOCK_THREADS];
 static size_t slots_used, first_unused, alive, ever;
 static struct map by_tid;
 static pthread_key_t exit_key;
 
-struct thread *threads_begin(void) { return threads; }
-
-struct thread *threads_end(void) { return threads + LOAD(slots_used); }
+struct thread *threads_at(size_t slot) {
+    return slot < LOAD(slots_used) ? &blocks[slot / BLOCK_THREADS][slot % BLOCK_THREADS] : NULL;
+}
 
 size_t threads_alive(void) { return alive; }
 
@@ -31,7 +35,7 @@ size_t threads_ever(void) { return ever; }
 
 static struct thread *find(pid_t tid) {
     const uint64_t *slot = map_find(&by_tid, (uint64_t)tid);
-    return slot ? &threads[*slot] : NULL;
+    return slot ? threads_at(*slot) : NULL;
 }
 
 static uint16_t new_record(pid_t tid, enum thread_role role) {
@@ -42,9 +46,13 @@ static uint16_t new_record(pid_t tid, enum thread_role role) {
 
 /* CPU time before `charged` is not part of the recording. */
 static struct thread *add(pid_t tid, enum thread_role role, struct cpu_clocks charged) {
-    while (first_unused < slots_used && threads[first_unused].life != THREAD_UNUSED) first_unused++;
-    if (first_unused == MOST_THREADS || !map_insert(&by_tid, (uint64_t)tid, first_unused)) return NULL;
-    struct thread *thread = &threads[first_unused];
+    while (first_unused < slots_used && threads_at(first_unused)->life != THREAD_UNUSED) first_unused++;
+    if (first_unused == MOST_THREADS) return NULL;
+    struct thread **block = &blocks[first_unused / BLOCK_THREADS];
+    if (!*block && !(*block = pages_new(BLOCK_BYTES))) return NULL;
+    if (!map_insert(&by_tid, (uint64_t)tid, first_unused)) return NULL;
+    struct thread *thread = &(*block)[first_unused % BLOCK_THREADS];
+    if (first_unused == slots_used) thread->slot = (uint32_t)first_unused;
     thread->tid = tid;
     thread->role = role;
     thread->record = new_record(tid, role);
@@ -79,7 +87,7 @@ void threads_retire(struct thread *thread) {
     mark_ending(thread);
     if (find(thread->tid) == thread) map_remove(&by_tid, (uint64_t)thread->tid, NULL);
     STORE(thread->life, THREAD_UNUSED);
-    first_unused = MIN(first_unused, (size_t)(thread - threads));
+    first_unused = MIN(first_unused, thread->slot);
 }
 
 struct thread *threads_own(void) {
@@ -90,6 +98,10 @@ struct thread *threads_own(void) {
         local.thread_session = session.number;
     }
     return local.thread;
+}
+
+uint32_t threads_capture_own(const struct thread *thread, enum read_method method, enum stack_use use) {
+    return capture_stack(own_thread_state(), thread ? LOAD(thread->watch.main_state) : 0, method, use);
 }
 
 static void on_thread_exit(void *unused) {
@@ -133,7 +145,8 @@ bool threads_open(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     by_tid = (struct map){0};
     slots_used = first_unused = alive = 0;
-    if (!(threads = pages_new(MOST_THREADS * sizeof *threads))) return false;
+    memset(blocks, 0, sizeof blocks);
+    if (!(blocks[0] = pages_new(BLOCK_BYTES))) return false;
     if (new_record(0, ROLE_MANY) != SHARED_THREAD_RECORD) return false;
     pthread_once(&once, create_exit_key);
     pthread_setspecific(exit_key, &exit_key);
@@ -144,11 +157,10 @@ bool threads_open(void) {
 }
 
 void threads_close(void) {
-    if (threads)
-        FOR_EACH_THREAD (thread) mark_ending(thread);
+    FOR_EACH_THREAD (thread) mark_ending(thread);
     map_clear(&by_tid);
-    pages_free(threads, MOST_THREADS * sizeof *threads);
-    threads = NULL;
+    for (size_t block = 0; block < LENGTH(blocks); block++) pages_free(blocks[block], BLOCK_BYTES);
+    memset(blocks, 0, sizeof blocks);
     slots_used = 0;
 }
 

@@ -1,6 +1,7 @@
 /* The program's threads. Unless it says otherwise, everything here needs the session's lock. */
 #pragma once
 
+#include "cpython/walk.h"
 #include "hooks/got.h"
 #include "journal/format.h"
 
@@ -17,6 +18,7 @@ struct cpu_clocks {
 struct thread {
     /* The watcher reads these without the lock. */
     int life;
+    uint32_t slot;
     pid_t tid;
     uint32_t role;
     uint16_t record;
@@ -51,7 +53,8 @@ struct thread {
 
     /* The watcher's own. */
     struct watch {
-        uintptr_t thread_state;
+        uintptr_t thread_state; /* the one that it runs in, which may be a sub-interpreter's */
+        uintptr_t main_state;   /* the one in the main interpreter */
         bool predates; /* it is older than the recording, so nobody saw who started it */
         int64_t seen_ns, seen_cpu, seen_preempted_ns;
         int64_t unexplained_ns; /* time off the CPU that is neither charged to a wait nor known as preemption */
@@ -70,12 +73,13 @@ void threads_close(void);
 /* The calling thread, or NULL if there is no room for it. */
 struct thread *threads_own(void);
 
-/* These two need no lock. Slots are never moved, and only the watcher reuses them while it runs. */
-struct thread *threads_begin(void);
-struct thread *threads_end(void);
+/* The stack of the calling thread, which `threads_own` gave. */
+uint32_t threads_capture_own(const struct thread *thread, enum read_method method, enum stack_use use);
 
-#define FOR_EACH_THREAD(thread)                                                                                        \
-    for (struct thread *thread = threads_begin(), *end = threads_end(); thread < end; thread++)
+/* NULL past the last. It needs no lock: slots are never moved, and only the watcher reuses them while it runs. */
+struct thread *threads_at(size_t slot);
+
+#define FOR_EACH_THREAD(thread) for (struct thread *thread = threads_at(0); thread; thread = threads_at(thread->slot + 1))
 
 /* List a thread that was seen in /proc, unless it is known. */
 void threads_add_found(pid_t tid);

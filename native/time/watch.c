@@ -34,7 +34,8 @@ static bool read_activity(const struct thread *thread, const struct tick *tick, 
 
 static bool read_stack(const struct thread *thread, const struct tick *tick) {
     walk_begin(tick->walk, tick->method);
-    return tick->can_read_stacks && walk_thread(tick->walk, thread->watch.thread_state) && tick->walk->depth;
+    return tick->can_read_stacks && walk_thread(tick->walk, thread->watch.thread_state, thread->watch.main_state) &&
+           tick->walk->depth;
 }
 
 static struct sighting look_at(const struct thread *thread, const struct tick *tick, int64_t cpu) {

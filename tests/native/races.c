@@ -43,6 +43,7 @@ int main(int count, char **arguments) {
     int (*create)(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *) = thread_hooks[0].replacement;
     python.layout = *layout_at(0);
     python.first_thread_state = no_states;
+    python.newest_interpreter = no_thread_state;
     session.can_copy = reader_can_copy();
     open_recording(arguments[1]);
     for (int round = 0; round < ROUNDS; round++) {

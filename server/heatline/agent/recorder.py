@@ -38,6 +38,7 @@ class Recorder:
         flags = ctypes.FUNCFLAG_CDECL | ctypes.FUNCFLAG_PYTHONAPI
         self._function_type = type("Function", (ctypes.CFuncPtr,), {"_flags_": flags})
         self._text_type = type("Text", (ctypes._SimpleCData,), {"_type_": "z"})
+        self._object_type = type("Object", (ctypes._SimpleCData,), {"_type_": "O"})
         self._dlsym = ctypes.dlsym
         self._library = ctypes.dlopen(library, os.RTLD_NOW | os.RTLD_LOCAL)
         self._stop = self._function("heatline_stop")
@@ -54,19 +55,16 @@ class Recorder:
         self._stop(outcome.encode(errors="replace"))
 
     def follow_forks(self) -> None:
-        """Give the child of each `os.fork()` a journal of its own. Call it once."""
-        pause, resume = self._function("heatline_before_fork"), self._function("heatline_after_fork_in_parent")
-        os.register_at_fork(after_in_parent=resume, after_in_child=self._function("heatline_after_fork_in_child"))
-        # The interpreter's list of these callbacks has no public name.
-        lists = [each for each in _import_quietly("gc").get_referrers(resume) if type(each) is list]
-
-        def before_fork() -> None:
-            for callbacks in lists:
-                if callbacks[-1] is not resume:  # native/fork.c says why it must be last
-                    callbacks[:] = [*(each for each in callbacks if each is not resume), resume]
-            pause()
-
-        os.register_at_fork(before=before_fork)
+        """Give the child of each `os.fork()` a journal of its own. Call it once, after a start."""
+        callbacks = self._function("heatline_fork_callbacks")
+        callbacks.restype = self._object_type
+        pause, resume, follow = callbacks()
+        os.register_at_fork(before=pause, after_in_parent=resume, after_in_child=follow)
+        # native/fork.c says why `resume` must come last, and why no function written in Python may see to that.
+        partial, is_ = _import_quietly("_functools").partial, _import_quietly("_operator").is_
+        for registered in _import_quietly("gc").get_referrers(resume):  # the interpreter's list has no public name
+            if type(registered) is list:
+                os.register_at_fork(before=partial(registered.sort, key=partial(is_, resume)))
 
     def _function(self, name: str) -> "Any":
         return self._function_type(self._dlsym(self._library, name))
@@ -77,14 +75,42 @@ def layout_name() -> str:
     return f"{sys.version_info[0]}.{sys.version_info[1]}{getattr(sys, 'abiflags', '')}"
 
 
+def seccomp_state() -> str:
+    """The mode and, since Linux 5.9, the number of filters."""
+    try:
+        with open("/proc/self/status", "rb") as file:
+            return b" ".join(line.strip() for line in file if line.startswith(b"Seccomp")).decode()
+    except OSError:
+        return ""
+
+
+def is_subinterpreter(run_folder: str) -> bool:
+    """Each one runs `sitecustomize` again, but the process's one recorder sees it already."""
+    if sys.implementation.name != "cpython":
+        return False
+    if "_signal" not in sys.modules:  # then it is one, or an application has embedded Python
+        return _has_journal(run_folder, f"{os.getpid()}-")
+    try:
+        sys.modules["_signal"].signal(2, None)  # nobody may set that handler, but only the main one gets so far
+    except (TypeError, ValueError) as error:
+        return isinstance(error, ValueError)
+    return False
+
+
 def record_until_exit(boot_folder: str) -> None:
     """Record this process for the run that owns `boot_folder`."""
     run_folder = os.path.dirname(boot_folder)
     try:
         with open(os.path.join(boot_folder, SETTINGS_FILE), "rb") as file:
-            options, library, choice, owner_epoch_ns = os.fsdecode(file.read()).split(FIELD_SEPARATOR)
+            bits, library, choice, owner_epoch_ns, seccomp = os.fsdecode(file.read()).split(FIELD_SEPARATOR)
+        options = int(bits)
+        if seccomp_state() not in (seccomp, ""):
+            # A filter cannot be read once it applies. One that the program gave its child may kill for any call.
+            if _has_journal(run_folder):
+                return
+            options &= ~SANDBOX_ALLOWS_COPY
         atexit = _import_quietly("atexit")
-        recorder = _start(run_folder, int(options), library, choice, int(owner_epoch_ns))
+        recorder = _start(run_folder, options, library, choice, int(owner_epoch_ns))
     except (RecorderError, ImportError, OSError) as error:
         with open(os.path.join(run_folder, f"{os.getpid()}{REFUSAL_SUFFIX}"), "wb") as refusal:
             refusal.write(os.fsencode(f"{_program_name()}{FIELD_SEPARATOR}{error}"))
@@ -112,6 +138,10 @@ def _start(folder: str, options: int, library: str, choice: str, owner_epoch_ns:
     portable: PortableRecorder = _import_quietly(f"{__package__}.portable").PortableRecorder(owner_epoch_ns)
     portable.start(folder, options)
     return portable
+
+
+def _has_journal(run_folder: str, prefix: str = "") -> bool:
+    return any(name.startswith(prefix) and name.endswith(".journal") for name in os.listdir(run_folder))
 
 
 def _import_quietly(name: str) -> "Any":

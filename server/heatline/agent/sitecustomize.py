@@ -10,14 +10,19 @@ import sys
 boot_folder = os.path.dirname(os.path.abspath(__file__))
 searched_before = set(sys.path_importer_cache) - {boot_folder}
 if sys.version_info[:2] >= (3, 8):  # noqa: UP036
-    for file_name in sorted(os.listdir(boot_folder)):
-        if file_name.startswith("_heatline_with_"):
-            try:  # noqa: SIM105
-                __import__(file_name[: -len(".py")]).start(boot_folder, __import__("_heatline_imports").when_imported)
-            except Exception:
-                pass  # its attachment reports that it got nothing
-    try:  # noqa: SIM105 - importing contextlib would change the program's modules
-        __import__("_heatline_agent.recorder").recorder.record_until_exit(boot_folder)
+    try:
+        recorder = __import__("_heatline_agent.recorder").recorder
+        is_subinterpreter = recorder.is_subinterpreter(os.path.dirname(boot_folder))
+        # A sub-interpreter needs only the bare `@profile`, which is in its own builtins.
+        for file_name in ["_heatline_with_marks.py"] if is_subinterpreter else sorted(os.listdir(boot_folder)):
+            if file_name.startswith("_heatline_with_"):
+                try:  # noqa: SIM105 - importing contextlib would change the program's modules
+                    when_imported = __import__("_heatline_imports").when_imported
+                    __import__(file_name[: -len(".py")]).start(boot_folder, when_imported)
+                except Exception:
+                    pass  # its attachment reports that it got nothing
+        if not is_subinterpreter:
+            recorder.record_until_exit(boot_folder)
     except Exception:
         pass  # the owner reports a process that has no journal
     for module_name in [name for name in sys.modules if name.startswith("_heatline_")]:

@@ -51,9 +51,7 @@ class _OwnRecorder(_Source):
 
     def __init__(self, cpu_only: bool) -> None:
         recorder, options = recorders.for_this_interpreter(with_memory=not cpu_only)
-        if _OwnRecorder._recorder is None:
-            _OwnRecorder._recorder = recorder
-            recorder.follow_forks()
+        recorder = _OwnRecorder._recorder or recorder
         self.folder = RunFolder.create()
         self._ownership = contextlib.ExitStack()
         try:
@@ -61,7 +59,10 @@ class _OwnRecorder(_Source):
             self.folder.pause_switch.create()
             self.plan = run.make_plan(run.Request(program=_this_program(), output=Path(os.devnull)), self.folder)
             self.plan.pid, self.plan.program = os.getpid(), self.plan.program.removeprefix("-m ")
-            self._recorder.start(str(self.folder.path), options)
+            recorder.start(str(self.folder.path), options)
+            if _OwnRecorder._recorder is None:
+                _OwnRecorder._recorder = recorder
+                recorder.follow_forks()
         except BaseException:
             self.discard()
             raise

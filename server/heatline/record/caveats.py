@@ -10,9 +10,13 @@ from heatline.record.monitor import Watched
 from heatline.units import format_seconds, some_of
 
 _PROBLEMS = {
-    Problem.DISK_FULL: "recording stopped early, because the temporary folder's disk is full. Set TMPDIR to another",
+    Problem.DISK_FULL: "recording stopped early, because the run folder's disk is full. Set HEATLINE_TMPDIR",
     Problem.JOURNAL_FULL: "recording stopped early, because the journal reached its limit of functions or stacks",
     Problem.NO_MEMORY: "recording stopped early, because the recorder could not get memory",
+    Problem.SANDBOXED: (
+        "recording stopped early, because the program gave itself a seccomp filter that forbids system calls "
+        "that the recorder needs"
+    ),
     Problem.STACKS_SHORTENED: (
         "there were too many different stacks, so later ones keep only each file's innermost frame. "
         "Each line's own figures are right, but totals with callees are too low"
@@ -69,7 +73,7 @@ def of_processes(watched: Mapping[int, Watched], processes: Sequence[Process], e
     if pythons:
         yield (
             f"Not followed: {some_of(pythons)}. A Python child is followed only if it is a supported version, "
-            "keeps PYTHONPATH and is started without -I, -E or -S."
+            "keeps PYTHONPATH, is started without -I, -E or -S, and has no seccomp filter that the run did not have."
         )
     if others:
         yield f"Not followed, because only Python can be: {some_of(others)}."

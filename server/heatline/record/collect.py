@@ -18,7 +18,7 @@ from heatline.record.runfolder import RunFolder
 from heatline.record.sources import Sources
 
 PLAN_FILE = "plan.json"
-_STOPPED_EARLY = Problem.DISK_FULL | Problem.JOURNAL_FULL | Problem.NO_MEMORY
+_STOPPED_EARLY = Problem.DISK_FULL | Problem.JOURNAL_FULL | Problem.NO_MEMORY | Problem.SANDBOXED
 
 
 class Plan(msgspec.Struct, kw_only=True):

@@ -43,6 +43,7 @@ class Problem(enum.IntFlag):
     UNHOOKED_LIBRARY = 1 << 6
     NO_MEMORY = 1 << 7
     NO_FAST_READS = 1 << 8
+    SANDBOXED = 1 << 9
     PORTABLE = 1 << 16  # `agent.portable` wrote it
     NO_THREAD_CLOCK = 1 << 17
     SAMPLER_FAILED = 1 << 18

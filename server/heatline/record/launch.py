@@ -33,7 +33,8 @@ def prepare(
         if name.endswith(".py"):
             shutil.copyfile(_AGENT / "portable" / name, boot / _AGENT_PACKAGE / "portable" / name)
     options = recorders.options(choice, with_memory=with_memory, with_gpu=with_gpu, rates=rates)
-    settings = options, native.library_for_programs(), choice, time.time_ns() - time.monotonic_ns()
+    epoch_ns = time.time_ns() - time.monotonic_ns()
+    settings = options, native.library_for_programs(), choice, epoch_ns, recorder.seccomp_state()
     (boot / recorder.SETTINGS_FILE).write_bytes(os.fsencode(recorder.FIELD_SEPARATOR.join(map(str, settings))))
 
     environment = _original_environment()
