@@ -1,4 +1,4 @@
-"""Adds the native recorder to the build, where it can be compiled. Everything else is in pyproject.toml.
+"""Adds the native recorder and the launcher to the build, where they compile. The rest is in pyproject.toml.
 
 HEATLINE_WHEEL_PLATFORM sets the wheel's platform tag; with "any", the native recorder is left out.
 """
@@ -11,7 +11,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from setuptools import Distribution, setup
+from setuptools import Command, Distribution, setup
 from setuptools.command.bdist_wheel import bdist_wheel
 from setuptools.command.build_py import build_py
 
@@ -20,6 +20,7 @@ native = runpy.run_path(str(HERE / "native" / "build.py"))
 ASKED_FOR = os.environ.get("HEATLINE_WHEEL_PLATFORM")
 CAN_COMPILE = native["is_supported_platform"]() and shutil.which(native["compiler"]()[0]) is not None
 PLATFORM = ASKED_FOR or (sysconfig.get_platform().replace("-", "_") if CAN_COMPILE else "any")
+LAUNCHER = [] if PLATFORM == "any" else ["native/launcher/main.c"]
 
 
 class BuildWithRecorder(build_py):
@@ -36,6 +37,29 @@ class BuildWithRecorder(build_py):
             print("The native recorder did not compile, so Heatline will use the portable one.", file=sys.stderr)
 
 
+class BuildLauncher(Command):
+    """Takes the place of `build_scripts`, which can only copy text."""
+
+    def initialize_options(self) -> None:
+        self.build_dir = ""
+
+    def finalize_options(self) -> None:
+        self.build_dir = self.get_finalized_command("build").build_scripts
+
+    def get_source_files(self) -> list[str]:
+        return LAUNCHER
+
+    def run(self) -> None:
+        command = Path(self.build_dir, "heatline")
+        command.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            native["compile_launcher"](command)
+        except subprocess.CalledProcessError:
+            if ASKED_FOR:
+                raise
+            command.write_text("#!python\nfrom heatline.__main__ import main\n\nraise SystemExit(main())\n")
+
+
 class WheelForAnyPython(bdist_wheel):
     def get_tag(self) -> tuple[str, str, str]:
         """The library links no Python symbol, so one wheel serves every version."""
@@ -47,4 +71,9 @@ class PureUnlessCompiled(Distribution):
         return PLATFORM != "any"
 
 
-setup(distclass=PureUnlessCompiled, cmdclass={"build_py": BuildWithRecorder, "bdist_wheel": WheelForAnyPython})
+setup(
+    distclass=PureUnlessCompiled,
+    cmdclass={"build_py": BuildWithRecorder, "build_scripts": BuildLauncher, "bdist_wheel": WheelForAnyPython},
+    scripts=LAUNCHER,
+    entry_points={"console_scripts": [f"{'_heatline' if LAUNCHER else 'heatline'} = heatline.__main__:main"]},
+)

@@ -1,6 +1,6 @@
 """Compile the recorder, and write the cffi module through which Heatline's own interpreter calls it.
 
-Usage: build.py                    into the package, for development
+Usage: build.py                    into the package and this environment, for development
        build.py LIBRARY [FLAG...]  only the library, with more compiler flags
 """
 
@@ -12,6 +12,7 @@ import re
 import shlex
 import subprocess
 import sys
+import sysconfig
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -39,7 +40,7 @@ def is_supported_platform() -> bool:
 
 
 def sources() -> list[str]:
-    return sorted(str(path) for path in NATIVE.rglob("*.c") if path.parent.name != "layouts")
+    return sorted(str(path) for path in NATIVE.rglob("*.c") if path.parent.name not in ("layouts", "launcher"))
 
 
 def compile_library(output: Path, extra_flags: Sequence[str] = ()) -> None:
@@ -48,6 +49,11 @@ def compile_library(output: Path, extra_flags: Sequence[str] = ()) -> None:
     command = [*compiler(), *FLAGS, *WARNINGS, *extra_flags, *sources(), *LINK_FLAGS, "-o", str(draft)]
     subprocess.run(command, check=True)
     draft.replace(output)
+
+
+def compile_launcher(output: Path, extra_flags: Sequence[str] = ()) -> None:
+    flags = ("-std=gnu11", "-O2", "-D_GNU_SOURCE", *WARNINGS, *extra_flags)
+    subprocess.run([*compiler(), *flags, str(NATIVE / "launcher" / "main.c"), "-o", str(output)], check=True)
 
 
 def write_bindings(output: Path) -> None:
@@ -71,3 +77,5 @@ if __name__ == "__main__":
         compile_library(Path(sys.argv[1]), ["-Werror", *sys.argv[2:]])
     else:
         build_into(NATIVE.parent / "server" / "heatline", ["-Werror"])
+        if (scripts := Path(sysconfig.get_path("scripts"))).joinpath("_heatline").exists():
+            compile_launcher(scripts / "heatline", ["-Werror"])

@@ -191,7 +191,11 @@ void recorder_follow_fork(void) {
 
 bool recorder_is_hooked(void) { return LOAD(is_hooked); }
 
-void recorder_stop_copying(void) {
+void recorder_expect_filter(bool allows_copying) {
+    if (allows_copying) {
+        if (session.can_copy) settings.options |= HEATLINE_SANDBOX_ALLOWS_COPY;
+        return;
+    }
     filter_forbids_copying = true;
     bool was_watching = watcher_stop();
     if (session_enter()) {

@@ -11,8 +11,8 @@ void recorder_abandon_parent(void);
 
 bool recorder_is_hooked(void);
 
-/* Before a seccomp filter that forbids process_vm_readv: read stacks in the other ways, in later children too. */
-void recorder_stop_copying(void);
+/* Before a seccomp filter that forbids at most process_vm_readv. What it says holds for forked children too. */
+void recorder_expect_filter(bool allows_copying);
 
 /* Before one that forbids more: finish the journal, and make no system call in this process again. */
 void recorder_stop_for_sandbox(void);

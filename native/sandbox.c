@@ -133,8 +133,8 @@ static void before_filter(uintptr_t address) {
         /* Nothing will change. */
     } else if (!filter || !allows_recording(filter)) {
         recorder_stop_for_sandbox();
-    } else if (judge(filter, SYS_process_vm_readv) != ALLOWED) {
-        recorder_stop_copying();
+    } else {
+        recorder_expect_filter(judge(filter, SYS_process_vm_readv) == ALLOWED);
     }
     pages_free(filter, sizeof *filter);
 }

@@ -17,3 +17,14 @@ def test_shared_check(check, python, with_numpy):
     command = [sys.executable, SHARED / check, "--heatline", shlex.join(COMMAND), "--python", python]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.skipif(not SHARED.is_dir(), reason=f"{SHARED} is not present")
+def test_awkward_programs_are_unchanged(python):
+    version = subprocess.check_output([python, "-c", "import sys; print(*sys.version_info[:2], sys.abiflags)"]).split()
+    if version not in ([b"3", b"12"], [b"3", b"14"]):
+        pytest.skip("they are written for Python 3.12 and 3.14")
+    cases = [case for case in SHARED.glob("unchanged/awkward/*.py") if b"14" in version or "py314" not in case.name]
+    command = [sys.executable, SHARED / "unchanged/check.py", "--heatline", shlex.join(COMMAND), "--python", python]
+    done = subprocess.run([*command, *cases], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr

@@ -46,7 +46,11 @@ class Run:
             str(self.folder / "log"),
             str(limit_s),
         ]
-        variables = {**environment(), "PYTHONHASHSEED": "0", "TMPDIR": str(self.folder)}
+        variables = {
+            **environment(),
+            "PYTHONHASHSEED": "0",
+            **dict.fromkeys(("TMPDIR", "HEATLINE_TMPDIR"), str(self.folder)),
+        }
         if program[0].startswith("torch"):
             variables["PYTHONPATH"] = str(bench.torch)
         self._meter = subprocess.Popen(

@@ -49,6 +49,7 @@ export function activate(context: vscode.ExtensionContext): void {
     [PROFILE_TEST]: (target) => profile(target as Target | undefined),
     "heatline.profileCell": (cell) => profileCell(server, cell),
     "heatline.stop": () => server.stopRun(),
+    "heatline.kill": () => server.killRun(),
     "heatline.pause": () => server.pauseRun(),
     "heatline.resume": () => server.resumeRun(),
     "heatline.showReport": () => server.requireProfile() && report.show(),

@@ -5,6 +5,7 @@ export const ServerCommand = {
   prepareRun: "heatline.server.prepareRun",
   runExited: "heatline.server.runExited",
   stop: "heatline.server.stop",
+  kill: "heatline.server.kill",
   pause: "heatline.server.pause",
   resume: "heatline.server.resume",
   openProfile: "heatline.server.openProfile",
@@ -82,6 +83,7 @@ export interface RunState {
   runId: string;
   running: boolean;
   paused: boolean;
+  stopping: boolean;
 }
 
 export interface PastRun {

@@ -126,6 +126,7 @@ export class Server implements vscode.Disposable {
   applyRewrite = (id: string): Promise<boolean | undefined> => this.execute(ServerCommand.applyRewrite, id);
   optimize = (request: OptimizeRequest) => this.execute(ServerCommand.optimize, request);
   stopRun = () => this.execute(ServerCommand.stop);
+  killRun = () => this.execute(ServerCommand.kill);
   clear = () => this.execute(ServerCommand.clear);
   nextHotLine = (cursor?: Cursor) => this.execute(ServerCommand.nextHotLine, cursor);
 

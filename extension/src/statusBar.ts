@@ -35,6 +35,8 @@ function buttons({ overview, run }: Server): Record<string, Button | undefined> 
       ? when(true, "$(debug-continue) Resume profiling", "The program is running, but is not recorded", "resume")
       : when(run?.running, "$(debug-pause) Pause profiling", "Let the program go on without recording it", "pause"),
     Stop: when(run?.running, "$(debug-stop) Stop profiling", "Interrupt the program, and show its profile", "stop"),
+    // Not in the place of Stop, where a double click would hit it.
+    Kill: when(run?.stopping, "$(close) Kill program", "End it at once; what it has not saved is lost", "kill"),
   };
 }
 

@@ -1,5 +1,32 @@
+"""Start the command, in an interpreter that the program's own modules cannot reach."""
+
+import os
 import sys
 
-from heatline.cli import main
+_HIDING_PREFIX = "HEATLINE_PROGRAM_"  # native/launcher/main.c says why
 
-sys.exit(main())
+
+def main() -> int:
+    _leave_the_programs_path()
+    for name in [name for name in os.environ if name.startswith(_HIDING_PREFIX)]:
+        os.environ[name.removeprefix(_HIDING_PREFIX)] = os.environ.pop(name)
+    from heatline import cli
+
+    return cli.main()
+
+
+def _leave_the_programs_path() -> None:
+    """Where no launcher has hidden PYTHONPATH. Entries that Heatline may be installed in go to the end instead."""
+    listed = "" if sys.flags.ignore_environment else os.environ.get("PYTHONPATH", "")
+    entries = {os.path.abspath(entry) for entry in listed.split(os.pathsep)} if listed else set()
+    home = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+    needed = entries if home in entries else {entry for entry in entries if entry.startswith(sys.prefix + os.sep)}
+    if __name__ == "__main__" and not sys.flags.safe_path and sys.path[0] != home:
+        del sys.path[0]  # the current folder
+    library = os.path.dirname(os.__file__)
+    entries = {entry for entry in entries if entry not in (library, os.path.join(library, "lib-dynload"))}
+    sys.path[:] = [*(each for each in sys.path if each not in entries), *(each for each in sys.path if each in needed)]
+
+
+if __name__ == "__main__":
+    sys.exit(main())

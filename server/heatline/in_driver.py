@@ -14,7 +14,7 @@ import msgspec
 from heatline.agent import imports, ray_driver, recorder
 from heatline.errors import HeatlineError
 from heatline.profiles import storage
-from heatline.record import launch, native, run
+from heatline.record import destination, launch, native, run
 from heatline.record.attached import Attached
 from heatline.record.collect import PLAN_FILE, Ending, collect
 from heatline.record.program import Program
@@ -33,9 +33,11 @@ def profile_ray(output: str | os.PathLike[str] | None = None, *, cpu_only: bool 
         raise HeatlineError("Ray is already connected; call heatline.profile_ray() before ray.init()")
     script = getattr(sys.modules["__main__"], "__file__", "")
     program = Program("script", script) if os.path.isfile(script) else Program("module", "python")
-    path = Path(output or Path(storage.DEFAULT_FOLDER, program.stem + storage.SUFFIX)).absolute()
+    path = Path(output or destination.default_path(program.stem)).absolute()
     try:
-        _Recording(run.Request(program=program, output=path, with_memory=not cpu_only), quiet)
+        _Recording(
+            run.Request(program=program, output=path, is_output_named=bool(output), with_memory=not cpu_only), quiet
+        )
     except (HeatlineError, OSError) as error:
         print(f"heatline: profile_ray() records nothing: {error}", file=sys.stderr)
 
@@ -46,7 +48,7 @@ class _Recording:
             raise HeatlineError("this process is being recorded already; `heatline run --ray` takes the call's place")
         native.supported_pythons()  # it says why, if there is no recorder
         storage.check_writable(request.output)
-        self._output, self._quiet = request.output, quiet
+        self._quiet = quiet
         self._folder, self._attached = RunFolder.create(), Attached([RayJob()])
         self._ownership = contextlib.ExitStack()
         self._ownership.enter_context(self._folder.owned())
@@ -70,17 +72,19 @@ class _Recording:
             profile = self._attached.finish(self._folder, collect(self._folder, self._plan, ending))
             profile.exit_code = 1 if has_failed else None  # what `sys.exit` was given cannot be seen from here
             profile.warnings = list(map(printable, profile.warnings))
+            try:
+                path = destination.save(profile, self._plan.output_path, is_named=self._plan.is_output_named)
+            except HeatlineError as error:
+                print(f"heatline: {error}", file=sys.stderr)
+                if isinstance(error, destination.SavedElsewhere):
+                    self._folder.remove()
+                return
             self._folder.remove()
-        try:
-            run.save(profile, self._output)
-        except HeatlineError as error:
-            print(f"heatline: {error}", file=sys.stderr)
-            return
         if not self._quiet:
             from heatline.profiles.summary import Summary
             from heatline.report import terminal
 
-            terminal.print_report(Summary(profile), sys.stderr, saved_as=self._output)
+            terminal.print_report(Summary(profile), sys.stderr, saved_as=path)
 
 
 def _private_copy_of_driver() -> Any:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import stat
 import sys
 import tempfile
@@ -10,18 +11,28 @@ from pathlib import Path
 
 if sys.platform == "win32":
     _USER = 0  # each user has a temporary folder of their own
+    _USUAL_PLACES = [os.environ.get("LOCALAPPDATA", "")]
 else:
     _USER = os.getuid()
+    _USUAL_PLACES = ["/var/tmp", "/tmp"]
+
+VARIABLE = "HEATLINE_TMPDIR"
+_LEAST_FREE_BYTES = 64 << 20
 
 
 def create(kind: str) -> Path:
-    return Path(tempfile.mkdtemp(prefix=_prefix(kind)))
+    *preferred, last = _places()
+    for place in preferred:
+        with contextlib.suppress(OSError):
+            if shutil.disk_usage(place).free >= _LEAST_FREE_BYTES:
+                return Path(tempfile.mkdtemp(prefix=_prefix(kind), dir=place))
+    return Path(tempfile.mkdtemp(prefix=_prefix(kind), dir=last))
 
 
 def existing(kind: str) -> list[Path]:
     """This user's folders, the newest first."""
     found = []
-    for path in Path(tempfile.gettempdir()).glob(_prefix(kind) + "*"):
+    for path in {path for place in _places() for path in place.glob(_prefix(kind) + "*")}:
         try:
             facts = path.lstat()
         except FileNotFoundError:
@@ -54,6 +65,15 @@ def lock(folder: Path) -> Iterator[bool]:
 def has_owner(folder: Path) -> bool:
     with lock(folder) as was_free:
         return not was_free
+
+
+def _places() -> list[Path]:
+    """The best first. The program's own temporary folder is the last, because a job may list it or empty it."""
+    if chosen := os.environ.get(VARIABLE):
+        return [Path(chosen).absolute()]
+    programs = Path(tempfile.gettempdir()).resolve()
+    usual = (Path(place).resolve() for place in _USUAL_PLACES if place)
+    return [*(place for place in usual if place != programs), programs]
 
 
 def _prefix(kind: str) -> str:

@@ -123,8 +123,8 @@ def test_a_block_that_cannot_be_recorded_still_runs_and_says_why(heatline):
     (run,) = results(
         heatline,
         """
-    import tempfile
-    tempfile.tempdir = "/nowhere"
+    import os
+    os.environ["HEATLINE_TMPDIR"] = "/nowhere"
     with heatline.profile() as p: print("ran", file=sys.stderr)
     print(json.dumps([p.as_dict()]))
     """,

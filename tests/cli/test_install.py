@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from support.running import MB, REPOSITORY, assert_refused, cpu
+from support.running import COMMAND, MB, REPOSITORY, assert_refused, cpu
 
 PROGRAM = """
 import os
@@ -79,6 +79,36 @@ def packages(tmp_path_factory):
     folder = tmp_path_factory.mktemp("packages")
     subprocess.run([sys.executable, REPOSITORY / "scripts/build_packages.py", folder], check=True)
     return lambda pattern: next(folder.glob(pattern))
+
+
+def with_hostile_modules(heatline):
+    for name in ("token", "msgspec", "argparse"):
+        heatline.write("raise SystemExit('the wrong module')", f"extra/{name}.py")
+    heatline.environment["PYTHONPATH"] = str(heatline.folder / "extra")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the launcher")
+def test_the_programs_variables_reach_the_program_and_not_heatline(recorder):
+    with_hostile_modules(recorder)
+    recorder.write("print('customized')", "extra/sitecustomize.py")
+    ask = [recorder.python, "-c", "import sys; print(sys.base_prefix, end='')"]
+    recorder.environment |= {"PYTHONHOME": subprocess.check_output(ask, text=True), "PYTHONSTARTUP": "x", "a.b": "c"}
+    script = recorder.write("import os; print(sorted((k, v.split(':')[-1]) for k, v in os.environ.items()))")
+    link = recorder.folder / "link"  # as pipx and uv make one
+    link.symlink_to(Path(sys.executable).with_name("heatline"))
+    command = [link, *recorder.run_command(script)[len(COMMAND) :]]
+    done = subprocess.run(command, env=recorder.environment, capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, recorder.run_plainly(script).stdout, "")
+    assert done.stdout.count("customized") == 1
+
+
+def test_nor_do_its_modules_without_the_launcher(heatline):
+    with_hostile_modules(heatline)
+    heatline.write("raise SystemExit('the wrong module')", "rich.py")
+    command = [sys.executable, "-m", "heatline", "run", "-c", "import msgspec"]
+    done = subprocess.run(command, cwd=heatline.folder, env=heatline.environment, capture_output=True, text=True)
+    assert done.stderr.startswith("the wrong module\n")
+    assert "Saved as" in done.stderr
 
 
 def test_with_a_compiler_it_has_the_native_recorder(tmp_path):

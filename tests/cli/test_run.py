@@ -65,7 +65,7 @@ def test_ctrl_c_in_a_terminal_reaches_the_program_once_and_gives_the_profile_so_
     with heatline.start(script, preexec_fn=lambda: os.login_tty(terminal)) as owner:
         eventually((heatline.folder / "ready").exists, "the program's start")
         os.write(keyboard, b"\x03")
-        assert owner.wait(60) == 128 + signal.SIGINT
+        assert owner.wait(60) == -signal.SIGINT
     os.close(keyboard)
     os.close(terminal)
     assert (heatline.folder / "cleaned up").exists()

@@ -111,12 +111,12 @@ def test_view_without_a_file_takes_the_latest_run(parse, tmp_path):
         ("--cli -o a.txt", {"cli": "a.txt"}, None),
         ("-q -o a.json", {"json": "a.json"}, None),
         ("run -o a.json", {}, "a.json"),
-        ("run --json -o a.heatline", {"json": "profile.json"}, "a.heatline"),
+        ("run --json -o a.heatline", {"json": None}, "a.heatline"),
     ],
 )
 def test_the_short_outfile_names_a_report_that_it_fits(parse, line, reports, profile):
     options = parse(f"{line} prog.py")
-    assert {form: path.name for form, path in run_reports.files(options).items()} == reports
+    assert {form: path and path.name for form, path in run_reports.files(options).items()} == reports
     assert (options.output and options.output.name) == profile
 
 
@@ -140,7 +140,7 @@ def test_a_closed_pipe_costs_neither_the_files_nor_the_exit_status(heatline):
 
 def test_the_outfile_goes_to_the_form_that_it_fits(parse):
     files = run_reports.files(parse("--json --html --outfile page.html prog.py"))
-    assert {form: path.name for form, path in files.items()} == {"json": "profile.json", "html": "page.html"}
+    assert {form: path and path.name for form, path in files.items()} == {"json": None, "html": "page.html"}
 
 
 @pytest.mark.parametrize("heading", ["[tool.heatline]", '[tool."Heatline"]', "[ tool . heatline ]"])

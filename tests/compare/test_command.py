@@ -45,9 +45,9 @@ def test_a_real_slowdown_is_first_and_fails_the_gate(heatline):
 
 def test_the_table_names_the_line_and_keeps_its_text_harmless(heatline):
     text = "work('[red]\x1b[2J')"
-    save(heatline, "a.heatline", 1, text)
+    save(heatline, "a.heatline", 1, text, exit_code=3)
     save(heatline, "b.heatline", 3, text, exit_code=3)
-    done = heatline.call("diff", "a.heatline", "b.heatline", "--fail-above", "250%")
+    done = heatline.call("diff", "a.heatline", "b.heatline", "--fail-above", "400%")
     assert done.returncode == 0
     (row,) = (line for line in done.stdout.splitlines() if line.startswith("main.py:1"))
     assert row.split() == [
@@ -64,8 +64,57 @@ def test_the_table_names_the_line_and_keeps_its_text_harmless(heatline):
         "work('[red]",
         "[2J')",
     ]
-    for words in ("ended with exit status 3", "a floor for run-to-run variation", "Passed: no real growth above 250%"):
+    for words in ("ended with exit status 3", "a floor for run-to-run variation", "Passed: no real growth above 400%"):
         assert words in done.stdout
+
+
+def gate(heatline, before="a.heatline", after="b.heatline"):
+    done = heatline.call("diff", before, after, "--fail-above", "10")
+    verdict = json.loads(heatline.call("diff", before, after, "--fail-above", "10", "--json").stdout)["gate"]["verdict"]
+    assert ("Passed" in done.stdout) == (verdict == "passed")
+    return done.returncode, verdict, " ".join(done.stdout.rpartition("\n\n")[2].split())
+
+
+CRASH = {"exit_code": 1, "uncaught_error": "KeyError in main.py, line 1"}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "status", "verdict", "words"),
+    [
+        ({}, CRASH, 1, "failed", "Failed: the new run ended with an uncaught KeyError"),
+        (CRASH, CRASH, 1, "failed", "uncaught KeyError"),
+        ({}, {"exit_code": 2}, 1, "failed", "exit status 2"),
+        ({}, {"exit_code": 137, "signal": "SIGKILL"}, 1, "failed", "SIGKILL"),
+        ({}, {"exit_code": 130, "signal": "SIGINT"}, 1, "failed", "SIGINT"),
+        ({}, {"exit_code": None, "is_partial": True}, 0, "undecided", "only a part of its run"),
+        (CRASH, {}, 0, "undecided", "Cannot tell: the run before"),
+        ({"exit_code": 1}, {"exit_code": 1}, 0, "passed", "Passed"),
+    ],
+)
+def test_the_gate_looks_at_how_the_runs_ended(heatline, before, after, status, verdict, words):
+    save(heatline, "a.heatline", 8, **before)
+    save(heatline, "b.heatline", 1, **after)
+    found = gate(heatline)
+    assert found[:2] == (status, verdict)
+    assert words in found[2]
+
+
+def test_a_real_crash_fails_the_gate_and_a_run_without_work_is_no_baseline(heatline):
+    for name, source in (("a", PROGRAM.format(seconds=0)), ("b", "import no_such_module")):
+        heatline.call("run", "-q", "-o", f"{name}.heatline", heatline.write(source))
+    assert gate(heatline)[:2] == (1, "failed")
+    assert_refused(heatline.call("diff", "b.heatline", "a.heatline"), "no baseline")
+
+
+@pytest.mark.parametrize(
+    ("runs", "seconds", "verdict"), [(1, 8, "undecided"), (1, 11, "undecided"), (5, 8.2, "passed"), (5, 11, "failed")]
+)
+def test_the_gate_passes_only_what_its_runs_can_show(heatline, runs, seconds, verdict):
+    for number in range(runs):
+        save(heatline, f"old/{number}.heatline", 8)
+        save(heatline, f"new/{number}.heatline", seconds)
+    status, found, words = gate(heatline, "old", "new")
+    assert (status, found, words.startswith("Too few runs")) == (verdict == "failed", verdict, verdict == "undecided")
 
 
 def test_a_folder_holds_repeats(heatline):

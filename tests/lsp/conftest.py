@@ -24,6 +24,7 @@ def run_folders(tmp_path, monkeypatch):
     folder = tmp_path / "temporary"
     folder.mkdir()
     monkeypatch.setenv("TMPDIR", str(folder))
+    monkeypatch.setenv("HEATLINE_TMPDIR", str(folder))
     return folder
 
 

@@ -187,10 +187,11 @@ async def test_cancelling_interrupts_the_program_and_lets_it_clean_up(begin, scr
     )
     await optimize(editor, script, SEARCH, "Run", run={"script": "slow.py"})
     await until(script.with_name("lock").exists)
+    editor.answers.append("Keep Waiting")
     [token] = editor.client.progress_reports
     editor.client.window_work_done_progress_cancel(types.WorkDoneProgressCancelParams(token))
     await search_ends(editor)
-    await until(lambda: len(editor.runs) == 2)
+    await editor.run_end()
     assert (script.with_name("lock").exists(), editor.messages, list(run_folders.iterdir())) == (False, [], [])
 
 

@@ -4,6 +4,7 @@ import asyncio
 import os
 import subprocess
 import sys
+import textwrap
 
 import psutil
 import pytest
@@ -120,6 +121,70 @@ async def test_stopping_gives_the_profile_so_far(editor, script, how):
     assert has_ended(program)
 
 
+async def start_slow_to_stop(editor, script, seconds):
+    saving = f"time.sleep({seconds}); pathlib.Path('checkpoint').write_text('whole')"
+    worker = f"import subprocess; subprocess.Popen(['sleep', '{seconds}'], start_new_session=True)\n"
+    script.write_text(f"{worker}try:\n{textwrap.indent(ENDLESS, '    ')}finally:\n    {saving}\n")
+    await editor.execute(Command.PROFILE, str(script))
+    await until(script.with_name("pid").exists)
+    return psutil.Process(int(script.with_name("pid").read_text()))
+
+
+async def test_stop_lets_the_program_save_for_as_long_as_it_needs(editor, script):
+    await start_slow_to_stop(editor, script, 6)
+    await editor.execute(Command.STOP)
+    assert script.with_name("checkpoint").read_text() == "whole"
+    assert [run.stopping for run in editor.runs] == [False, True, False]
+    assert "may be saving its work" in editor.questions[0]
+    editor.answers.append("Kill It")  # too late
+    await until(lambda: not editor.answers)
+    await editor.lenses(script)
+    assert "was interrupted" in editor.messages[-1]
+
+
+@pytest.mark.parametrize("how", ["command", "answer"])
+async def test_killing_is_the_users_choice_and_is_reported_as_that(editor, script, how):
+    program = await start_slow_to_stop(editor, script, 600)
+    (worker,) = program.children()
+    editor.answers += ["Kill It"] * (how == "answer")
+    await editor.execute(Command.KILL if how == "command" else Command.STOP)
+    assert has_ended(program) and await until(lambda: has_ended(worker))
+    assert "You killed the program" in editor.messages[-1]
+    assert "memory" not in editor.messages[-1]
+
+
+async def test_runs_that_fail_at_once_replace_nothing_and_are_no_baseline(editor, workspace, script):
+    editor.open(script)
+    script.write_text(BUSY)
+    await editor.profile(str(script))
+    good = (workspace / ".heatline" / f"{script.stem}.heatline").read_bytes()
+    for broken in ("def (:\n", "import no_such_module\n"):
+        script.write_text(broken)
+        await editor.profile(str(script))
+        assert "earlier profile is kept" in editor.messages[-1]
+    assert "ModuleNotFoundError" in editor.messages[-1]
+    assert (workspace / ".heatline" / f"{script.stem}.heatline").read_bytes() == good
+    assert editor.entries("lines")
+    assert [path.read_bytes() for path in workspace.glob(".heatline/history/*")] == [good]
+
+
+async def test_a_first_run_that_fails_at_once_stays_out_of_the_history(editor, workspace, script):
+    for source in ("import no_such_module\n", BUSY):
+        script.write_text(source)
+        await editor.profile(str(script))
+    await editor.execute(Command.COMPARE, None)
+    assert "no earlier run" in editor.messages[-1]
+
+
+async def test_scripts_of_one_name_keep_a_profile_each(editor, workspace):
+    for folder in ("a", "b", "a"):
+        (workspace / folder).mkdir(exist_ok=True)
+        (workspace / folder / "main.py").write_text("sum(range(3_000_000))\n")
+        await editor.profile(str(workspace / folder / "main.py"))
+        assert {entry.place.file for entry in editor.entries("lines")} == {str(workspace / folder / "main.py")}
+    assert sorted(path.name for path in workspace.glob(".heatline/*.heatline")) == ["b.main.heatline", "main.heatline"]
+
+
 async def test_a_server_that_leaves_stops_its_program(editor, script):
     program = await start_endless(editor, script)
     await editor.close()
@@ -181,8 +246,10 @@ async def test_bad_input_gets_a_message_that_names_the_cause(editor, workspace, 
 
 
 async def test_an_unwritable_output_is_named(editor, workspace, script):
-    (workspace / ".heatline" / f"{script.stem}.heatline").mkdir(parents=True)
-    await editor.profile(str(script))
+    (workspace / ".heatline").write_text("")
+    prepared = await editor.execute(Command.PREPARE_RUN, {"script": str(script)})
+    subprocess.run(prepared["command"], capture_output=True)
+    await editor.run_end()
     assert "cannot write the profile" in editor.messages[-1]
 
 

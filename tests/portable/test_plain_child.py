@@ -21,7 +21,7 @@ sys.exit(len(seen))
 OWNER = f"""
 import os, sys
 from heatline.record.plain_child import PlainChild
-child = PlainChild([sys.executable, "-c", {PROGRAM!r}], os.environ, spares_stdout=False)
+child = PlainChild([sys.executable, "-c", {PROGRAM!r}], os.environ, spares_stdout=False, has_job_control=True)
 print("ready", flush=True)
 while (status := child.wait(0.05)) is None: pass
 print(status)

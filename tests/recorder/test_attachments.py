@@ -20,7 +20,7 @@ step = sys.argv[1]
 steps = {"follow": lambda _, watch: watch.every(0.01, fail, "Gadget")} if step == "chore" else {step: fail}
 gadget = type("Gadget", (Attachment,), {"name": "Gadget", **steps})()
 program = Program("command", "import time; time.sleep(1)", ())
-profile = run(Request(program=program, output=Path("a.heatline"), python=sys.executable, attachments=(gadget,)))
+profile, _ = run(Request(program=program, output=Path("a.heatline"), python=sys.executable, attachments=(gadget,)))
 print(profile.exit_code, profile.warnings.count("Gadget was turned off: no luck."))
 """
 

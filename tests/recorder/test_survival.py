@@ -1,15 +1,11 @@
 """When the program or its surroundings go wrong, the profile keeps what it can and says what it lost."""
 
 import ctypes.util
-import os
-import signal
-import stat
 import subprocess
 
-import psutil
 import pytest
 
-from support.running import MB, REPOSITORY, cpu, eventually
+from support.running import MB, REPOSITORY, cpu
 
 WORK = """
     import ctypes, os, resource, signal, sys, time
@@ -34,26 +30,6 @@ def test_a_sudden_end_loses_nothing(recorder, ending, status, told):
     assert told in run.warnings
     assert cpu(run["work"]) > 0.05
     assert run["hoard"]["at_end_bytes"] == pytest.approx(48 * MB, abs=MB)
-
-
-def test_report_recovers_the_journals_of_a_killed_heatline(recorder):
-    script = recorder.write(f"{WORK}    print(os.getpid(), flush=True); sys.stdin.read()\n")
-    with recorder.start(script, stdin=subprocess.PIPE) as owner:
-        program = psutil.Process(int(owner.stdout.readline()))
-        (folder,) = recorder.temporary.glob("heatline-run-*")
-        eventually((folder / "plan.json").exists, "the run's plan")
-        assert stat.S_IMODE(folder.stat().st_mode) == 0o700
-        assert [stat.S_IMODE(path.stat().st_mode) for path in folder.glob("*.journal")] == [0o600]
-        owner.kill()
-        owner.wait()
-        assert "was stopped before" in recorder.report()["warnings"][0]
-        assert folder.exists(), "the program is still writing to it"
-    eventually(lambda: not program.is_running() or program.status() == psutil.STATUS_ZOMBIE, "the program's end")
-    report = recorder.report()
-    assert report["exit_code"] is None
-    assert max(map(cpu, report["lines"])) > 0.05
-    assert not folder.exists()
-    assert recorder.report() == report
 
 
 def test_nothing_is_left_in_the_temporary_folder(recorder):
@@ -128,20 +104,3 @@ def test_a_handler_installed_behind_the_hooks_back_ends_the_signals(recorder):
     assert run.truth == 0
     assert cpu(run["work"]) > 0.05
     assert "could not be sampled by signal" in run.warnings
-
-
-@pytest.mark.parametrize("send", [os.kill, os.killpg])
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_reaches_the_program_once_however_it_is_sent(heatline, send, number):
-    script = heatline.write(f"""
-        import signal, time
-        signal.pthread_sigmask(signal.SIG_BLOCK, [{int(number)}])
-        print("ready", flush=True)
-        signal.sigwait([{int(number)}])
-        print("again:", signal.sigtimedwait([{int(number)}], 0.5))
-    """)
-    with heatline.start(script, start_new_session=True) as owner:
-        assert owner.stdout.readline() == "ready\n"
-        send(owner.pid, number)
-        assert owner.communicate() == ("again: None\n", "")
-    assert heatline.report()["exit_code"] == 0

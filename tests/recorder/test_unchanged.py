@@ -85,6 +85,40 @@ def test_forking_gives_no_warning_about_threads_and_waiting_is_measured_after_it
     assert run["after"]["wait_s"] == pytest.approx(0.5, rel=0.3)
 
 
+@pytest.mark.smoke
+def test_no_tracer_or_audit_hook_sees_anything_of_ours_around_a_fork(recorder):
+    recorder.assert_unchanged("""
+        import os, sys
+        seen = []
+        sys.addaudithook(lambda event, _: event.startswith("sys.") or seen.append(event))
+        sys.setprofile(lambda frame, event, callee: seen.append((frame.f_code.co_name, event, callee)))
+        child = os.fork()
+        sys.setprofile(None)
+        if child: os.wait()
+        print(seen, flush=True)
+    """)
+
+
+def test_an_exception_of_a_signal_handler_is_not_lost_in_a_fork(recorder):
+    run = recorder.run("""
+        import os, signal
+        def ring(*_): raise TimeoutError
+        def fork_for_a_while(delay_s):
+            signal.setitimer(signal.ITIMER_REAL, delay_s)
+            while signal.getitimer(signal.ITIMER_REAL)[0]:
+                if not os.fork(): os._exit(0)
+            for _ in range(100_000): abs(0)
+        signal.signal(signal.SIGALRM, ring)
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        caught = 0
+        for attempt in range(100):
+            try: fork_for_a_while(0.002 + attempt * 1e-5)
+            except TimeoutError: caught += 1
+        print(caught)
+    """)
+    assert (run.stdout, run.stderr) == ("100\n", "")
+
+
 def test_a_child_forked_from_a_thread_ends_with_that_thread(recorder):
     recorder.assert_unchanged("""
         import os, threading, warnings

@@ -25,6 +25,7 @@ def endpoint():
 def optimise(heatline, monkeypatch):
     """Optimises the line marked `# @hot`, without profiling first, and gives the one outcome."""
     monkeypatch.setattr("tempfile.tempdir", str(heatline.temporary))
+    monkeypatch.setenv("HEATLINE_TMPDIR", str(heatline.temporary))
 
     def run(source, supervisor=None, *, arguments=None, python=sys.executable, **options):
         script = heatline.write(source)

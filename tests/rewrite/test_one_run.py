@@ -228,7 +228,10 @@ def test_the_next_search_deletes_the_inputs_of_a_killed_one_but_not_of_a_living_
     assert list(heatline.temporary.glob("heatline-check-*")) == []
 
 
-def test_a_program_that_empties_its_temporary_folder_runs_on_and_the_cause_is_named(heatline):
+@pytest.mark.parametrize("shares_it", [False, True])
+def test_a_program_that_empties_its_temporary_folder_loses_captures_only_if_it_was_given_ours(heatline, shares_it):
+    if not shares_it:
+        del heatline.environment["HEATLINE_TMPDIR"]
     rest = """
         import pathlib, shutil, tempfile
         count(names[:100])
@@ -238,5 +241,6 @@ def test_a_program_that_empties_its_temporary_folder_runs_on_and_the_cause_is_na
     """
     heatline.write(SEARCH + textwrap.dedent(rest), "main.py")
     done = optimize(heatline)
-    assert done.returncode == 2 and "inputs were deleted while the program ran" in done.stderr
+    assert done.returncode == 2 * shares_it
+    assert ("inputs were deleted while the program ran" in done.stderr) == shares_it
     assert "Traceback" not in done.stderr and (heatline.folder / "result").read_text() == "4000"

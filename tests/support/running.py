@@ -87,7 +87,7 @@ class Heatline:
         self.temporary.mkdir()
         self.python = python
         self.output = folder.resolve() / "out.heatline"
-        self.environment = {**os.environ, "TMPDIR": str(self.temporary)}
+        self.environment = {**os.environ, **dict.fromkeys(("TMPDIR", "HEATLINE_TMPDIR"), str(self.temporary))}
         for variable in ("VIRTUAL_ENV", "CONDA_PREFIX", "COLUMNS", "FORCE_COLOR", "NO_COLOR"):
             self.environment.pop(variable, None)
 

@@ -6,14 +6,19 @@ import http.client
 import json
 import re
 import signal
+import stat
 import struct
 import subprocess
 import zlib
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
+from msgspec.structs import replace
 
 from heatline.profiles import storage
+from heatline.profiles.model import Device
+from heatline.profiles.summary import Summary
 from heatline.viewer import data
 from support.running import COMMAND, assert_refused, eventually
 from viewer import samples
@@ -66,6 +71,42 @@ def test_a_page_holds_the_chosen_part_of_the_profile(heatline, saved):
     assert process["samples"]["stack"]["length"] == 50
     assert "default-src 'none'" in page
     assert not re.search(r"unsafe-|connect-src", page)
+
+
+@pytest.mark.parametrize(
+    ("places", "shown"),
+    [
+        ([("secret-box", None)], [""]),
+        ([("secret-box", "secret-box-1a"), ("secret-box", "secret-box-2b")], ["#1", "#2"]),
+        ([("secret-box", "secret-box"), ("other", "other")], ["secret-box", "other"]),
+    ],
+)
+def test_a_page_names_hosts_only_to_tell_them_apart(places, shown):
+    profile = samples.shop()
+    profile.processes = [replace(profile.processes[0], host=host, node=node) for host, node in places]
+    profile.devices = [Device(host="secret-box", index=0, name="A GPU", total_bytes=None)]
+    profile.warnings = [f"Workers on node {node} were not recorded." for _, node in places if node]
+    document = unpack(data.profile_data(Summary(profile)))
+    assert [process["node"] for process in document["processes"]] == shown
+    assert ("secret-box" in json.dumps(document)) == ("secret-box" in shown)
+
+
+def test_the_browsers_command_line_has_only_a_private_file(heatline, saved):
+    browser = heatline.write('#!/bin/sh\necho "$@" > told.tmp && mv told.tmp told\n', "browser")
+    browser.chmod(0o755)
+    environment = heatline.environment | {"BROWSER": str(browser)}
+    options = {"cwd": heatline.folder, "env": environment, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*COMMAND, "view", saved], **options) as server:
+        try:
+            address = re.search(r"http\S+", server.stdout.readline())[0]
+            eventually((heatline.folder / "told").exists, "the browser's start")
+            told = (heatline.folder / "told").read_text().strip()
+            assert urlsplit(address).path not in told
+            file = Path(urlsplit(told).path)
+            assert (stat.S_IMODE(file.stat().st_mode), address in file.read_text()) == (0o600, True)
+        finally:
+            server.send_signal(signal.SIGINT)
+    assert not file.exists()
 
 
 def test_a_trace_makes_a_page_too(heatline):

@@ -31,6 +31,12 @@ while time.process_time() < 0.5: sum(range(100_000))
 print(os.environ["GREETING"], flush=True)
 time.sleep(600)
 `,
+  "stubborn.py": `import signal, time
+signal.signal(signal.SIGINT, lambda *_: print("saving", flush=True))
+while time.process_time() < 0.5: sum(range(100_000))
+print("working", flush=True)
+time.sleep(600)
+`,
   "raises.py": "{}['no such key']\n",
   ".env": "GREETING=from-dotenv\n",
   ".vscode/launch.json": `{
@@ -256,6 +262,20 @@ longStep("so do Ctrl-C and closing the terminal", async () => {
   await startEndless();
   await ui.run("Terminal: Kill the Active Terminal Instance");
   await endlessIsProfiled();
+});
+
+longStep("a program that goes on after Stop is killed only when the user says so", async () => {
+  await ui.open("stubborn.py");
+  await ui.run("Heatline: Profile This File");
+  await ui.terminalShows("working");
+  await ui.status("Stop profiling").click();
+  await ui.terminalShows("saving");
+  await ui.notification("may be saving its work").waitFor();
+  await ui.status("Kill program").waitFor();
+  await session.photograph("kill");
+  await ui.notification("may be saving its work").getByRole("button", { name: "Kill It" }).click();
+  await ui.notification("You killed the program").waitFor();
+  await runEnds("stubborn.py");
 });
 
 longStep("a program that raises is named, and its traceback stays readable", async () => {

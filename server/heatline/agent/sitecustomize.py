@@ -16,7 +16,7 @@ if sys.version_info[:2] >= (3, 8):  # noqa: UP036
         # A sub-interpreter needs only the bare `@profile`, which is in its own builtins.
         for file_name in ["_heatline_with_marks.py"] if is_subinterpreter else sorted(os.listdir(boot_folder)):
             if file_name.startswith("_heatline_with_"):
-                try:  # noqa: SIM105 - importing contextlib would change the program's modules
+                try:
                     when_imported = __import__("_heatline_imports").when_imported
                     __import__(file_name[: -len(".py")]).start(boot_folder, when_imported)
                 except Exception:

@@ -12,7 +12,7 @@ from heatline.api.recording import Recording
 from heatline.api.result import FilePath, Result
 from heatline.errors import HeatlineError
 from heatline.profiles import storage
-from heatline.record import cells, launch, run
+from heatline.record import cells, destination, launch
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -53,7 +53,7 @@ class Profiler:
             cells.with_cells_of_this_process(profile)
         with _told_not_raised():
             if self._output:
-                run.save(profile, self._output)
+                destination.save(profile, self._output, is_named=True)
         with _told_not_raised():
             # `heatline run` has a report of its own.
             if not self._quiet and (self._stream or not recording.is_inside_run):

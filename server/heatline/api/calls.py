@@ -42,7 +42,7 @@ class Calls:
         self._elapsed_s = self._entered_s = 0.0
 
     def __enter__(self) -> None:
-        with Recording.lock:
+        with Recording.locked():
             if self not in _unfinished:
                 _unfinished[self], self._calls, self._elapsed_s = Recording(cpu_only=self._cpu_only), 0, 0
                 if self._brief_calls >= _MOST_BRIEF_CALLS:
@@ -53,7 +53,7 @@ class Calls:
             self._calls += 1
 
     def __exit__(self, *_: object) -> None:
-        with Recording.lock:
+        with Recording.locked():
             self._running -= 1
             if self._running:
                 return
@@ -65,7 +65,7 @@ class Calls:
 
     def finish(self) -> None:
         """Print what there is, even if a call is still going on."""
-        with Recording.lock:
+        with Recording.locked():
             self._elapsed_s += time.perf_counter() - self._entered_s if self._running else 0
             table = self._end(0)
         streams.write(table, self._stream or sys.stdout)

@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import msgspec
 
@@ -95,7 +95,8 @@ class _EnclosingRun(_Source):
 class Recording:
     """It starts at once. If nothing can be recorded, the program goes on and the profile's warning says why."""
 
-    lock = threading.RLock()
+    _locks: ClassVar["dict[int, threading.RLock]"] = {}  # by process, since a fork may find the parent's held
+    _pid_of_users = os.getpid()
     _source: _Source | None = None
     _reading_s = 0.0
 
@@ -107,7 +108,7 @@ class Recording:
         self._before: Profile | None = None
         self.is_inside_run = False
         self._started_ns = time.monotonic_ns()
-        with Recording.lock:
+        with Recording.locked():
             try:
                 self._join(cpu_only, is_reported_by_run)
             except BaseException as error:
@@ -122,7 +123,7 @@ class Recording:
         if os.getpid() != self._pid:
             return None
         wall_s = (time.monotonic_ns() - self._started_ns) / 1e9
-        with Recording.lock:
+        with Recording.locked():
             try:
                 with self._leaving() as source:
                     if source and self._failure is None:
@@ -168,16 +169,20 @@ class Recording:
         return omitting.without_own_work(profile)
 
     @classmethod
-    def forget_parent(cls) -> None:
-        """A forked child may still be recorded for its parent, and its own stretches then read that journal."""
-        cls.lock = threading.RLock()
-        if cls._source:
-            cls._source.users = 1
+    @contextlib.contextmanager
+    def locked(cls) -> Iterator[None]:
+        """A fork is noticed here, and not by a callback, so that no code of ours runs around it."""
+        with cls._locks.setdefault(os.getpid(), threading.RLock()):
+            if cls._pid_of_users != os.getpid():
+                cls._pid_of_users = os.getpid()
+                if cls._source:  # it may still be recorded for its parent, and its own stretches then read that journal
+                    cls._source.users = 1
+            yield
 
     @classmethod
     def stop_at_exit(cls) -> None:
         """A daemon thread or a forked child may still be in a stretch, but the interpreter is about to go."""
-        with cls.lock:
+        with cls.locked():
             if isinstance(source := cls._source, _OwnRecorder):
                 source.close()
                 if source.plan.pid == os.getpid():
@@ -210,5 +215,3 @@ def _this_program() -> Program:
 
 
 atexit.register(Recording.stop_at_exit)
-if sys.platform != "win32":
-    os.register_at_fork(after_in_child=Recording.forget_parent)

@@ -2,6 +2,7 @@
 
 import argparse
 import atexit
+import contextlib
 import gc
 import importlib
 import os
@@ -10,12 +11,10 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from heatline import __version__
-from heatline.cli import scalene
-from heatline.cli.newest import newest_profile
+from heatline.cli import inputs, scalene
 from heatline.errors import HeatlineError
 
 ERROR_STATUS = 2
-_INTERRUPTED_STATUS = 130
 _BROKEN_PIPE_STATUS = 141
 _OBJECTS_PER_COLLECTION = 200_000
 
@@ -46,11 +45,27 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except HeatlineError as error:
         print("heatline:", " ".join(str(error).splitlines()), file=sys.stderr)
         return ERROR_STATUS
+    except MemoryError:
+        print("heatline: this needs more memory than the process may use; run it where there is more", file=sys.stderr)
+        return ERROR_STATUS
     except KeyboardInterrupt:
-        return _INTERRUPTED_STATUS
+        return _end_as_interrupted()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python complains when it flushes at exit
         return _BROKEN_PIPE_STATUS
+
+
+def _end_as_interrupted() -> int:
+    """A shell leaves its loop only if the command died of SIGINT. It takes status 130 to mean that it was handled."""
+    import signal
+
+    if sys.platform != "win32":
+        with contextlib.suppress(AttributeError, OSError):
+            sys.stdout.flush()
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+        signal.raise_signal(signal.SIGINT)
+    return 128 + signal.SIGINT
 
 
 def _import_msgspec_quickly() -> None:
@@ -85,6 +100,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     if arguments[:1] == ["optimize"] and "--" in arguments:
         arguments, program = arguments[: arguments.index("--")], arguments[arguments.index("--") + 1 :]
     options = parser.parse_args(arguments, argparse.Namespace(program=program))
+    inputs.recover_killed_runs(options)
     if options.command in ("report", "view") and not old_style:  # --viewer opens an empty page
-        options.file = options.file or newest_profile()
+        options.file = options.file or inputs.newest_profile()
     return options

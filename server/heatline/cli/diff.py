@@ -41,18 +41,26 @@ def execute(options: argparse.Namespace) -> int:
 
     if options.fail_on and options.fail_above is None:
         raise HeatlineError("--fail-on needs a limit; add --fail-above PERCENT")
-    comparison = Comparison(_open_runs(options.before, options), _open_runs(options.after, options))
+    comparison = Comparison(_baseline(options), _open_runs(options.after, options))
     checked = None if options.fail_above is None else gate.check(comparison, options.fail_above, options.fail_on)
     if options.html:
         from heatline.viewer.data import comparison_data
         from heatline.viewer.page import write_page
 
-        write_page(comparison_data(comparison), options.html)
+        write_page(comparison_data(comparison), options.html, [run.profile for run in comparison.runs])
     if options.json:
         sys.stdout.buffer.write(report.render_json(comparison, checked) + b"\n")
     else:
         report.print_comparison(comparison, checked, sys.stdout)
-    return GATE_FAILED_STATUS if checked and checked.failed else 0
+    return GATE_FAILED_STATUS if checked and checked.verdict == "failed" else 0
+
+
+def _baseline(options: argparse.Namespace) -> list["Summary"]:
+    from heatline.profiles.outcome import failed_before_work
+
+    if runs := [run for run in _open_runs(options.before, options) if not failed_before_work(run)]:
+        return runs
+    raise HeatlineError(f"{options.before} failed before it did any work, so it is no baseline; record it again")
 
 
 def _open_runs(path: Path, options: argparse.Namespace) -> list["Summary"]:

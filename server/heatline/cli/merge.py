@@ -1,7 +1,6 @@
 """Join the profiles of several hosts or ranks into one."""
 
 import argparse
-import os
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -27,10 +26,13 @@ def execute(options: argparse.Namespace) -> int:
 
     output: Path = options.output
     storage.check_writable(output)
-    if any(_is_same(file, output) for file in options.files):
+    found = [file for path in options.files for file in profiles_in(path)]
+    # An earlier result in a folder of parts is no part: it would count everything twice.
+    files = [file for file in found if not _is_same(file, output)]
+    earlier = storage.load_heading(output)
+    is_part = len(files) < len(found) and not (earlier and earlier.is_merged)
+    if is_part or any(_is_same(file, output) for file in options.files):
         raise HeatlineError(f"{output} is one of the parts, and would be lost; choose another file with -o")
-    # An earlier result in a folder of parts would count everything twice.
-    files = [file for path in options.files for file in profiles_in(path) if not _is_same(file, output)]
     if not files:
         raise HeatlineError(f"there is no profile to merge but {output} itself; name the parts")
     profile = merge(_open_parts(files), len(files))
@@ -44,7 +46,7 @@ def execute(options: argparse.Namespace) -> int:
 
 
 def _is_same(first: Path, second: Path) -> bool:
-    return os.path.realpath(first) == os.path.realpath(second)
+    return first.exists() and second.exists() and first.samefile(second)
 
 
 def _open_parts(files: Sequence[Path]) -> Iterator[tuple[str, "Profile"]]:

@@ -109,7 +109,7 @@ def _run(options: argparse.Namespace, program: "Program", python: str, folder: P
         attachments=(Capturing(folder, tells_hot_lines=not (options.profile or options.line)),),
     )
     with _signals_restored():
-        profile = run(request)
+        profile = run(request).profile
     # After Ctrl-C, the part of a long run that was seen is enough.
     failure = profile.warnings[0].rstrip(".") if profile.exit_code and profile.signal != "SIGINT" else None
     spots = None if options.profile else _spots(options, Summary(profile), for_memory_too=has_model)

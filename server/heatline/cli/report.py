@@ -24,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="print every figure as JSON")
     form.add_argument("--html", type=Path, metavar="OUT", help="write an interactive page that needs no other file")
+    form.add_argument("--unnamed-page", action="store_true", help=argparse.SUPPRESS)  # Scalene's `view --html`
     parser.add_argument("--process", type=int, action="append", default=[], metavar="PID", help="only this process")
     parser.add_argument("--thread", action="append", default=[], metavar="ID", help="only this thread, by id or name")
     parser.add_argument("--node", action="append", default=[], metavar="NAME", help="only this node of a cluster job")
@@ -33,14 +34,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(options: argparse.Namespace) -> int:
     from heatline.exchange.opening import open_profile
-    from heatline.record.recovery import recover
 
     if options.file is None:
         raise HeatlineError("there is no profile in .heatline/; name one, or record one with `heatline run`")
+    if options.unnamed_page:
+        from heatline.cli.run_reports import unnamed_file
+
+        options.html = unnamed_file("html")
     if options.html:
         _write_page(options)
         return 0
-    summary = _summarise(recover(options.file) or open_profile(options.file), options)
+    summary = _summarise(open_profile(options.file), options)
     if options.json:
         from heatline.report import json_report
 
@@ -59,7 +63,10 @@ def _write_page(options: argparse.Namespace) -> None:
     profile = profile_at(options.file)
     if not profile and any((options.process, options.thread, options.node, options.worker)):
         raise HeatlineError(f"{options.file} is not a profile, so it cannot be narrowed; leave out that flag")
-    write_page(profile_data(_summarise(profile, options)) if profile else captured_data(options.file), options.html)
+    if profile:
+        write_page(profile_data(_summarise(profile, options)), options.html, [profile])
+    else:
+        write_page(captured_data(options.file), options.html)
 
 
 def _summarise(profile: "Profile", options: argparse.Namespace) -> "Summary":

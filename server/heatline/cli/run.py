@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import os
+import signal
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -38,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--root", metavar="FOLDER", help="the folder of your code; default: the git root")
     add("--config", type=Path, metavar="YAML", help="more options, besides [tool.heatline] of pyproject.toml")
     add("--run-folder", type=Path, help=argparse.SUPPRESS)  # how an editor follows and stops the run
+    add("--unnamed", action="store_true", help=argparse.SUPPRESS)  # its -o is a default path, and not the user's
     add("--capture-into", type=Path, help=argparse.SUPPRESS)  # how it has the run capture inputs for a rewrite
     scope_flags.add_arguments(parser)
     scalene.add_arguments(parser)
@@ -72,6 +74,7 @@ def parse(parser: argparse.ArgumentParser, arguments: list[str], *, old_style: b
 def execute(options: argparse.Namespace) -> int:
     from heatline.cli import run_reports
     from heatline.profiles.model import Scope
+    from heatline.record import destination
     from heatline.record.recorders import Rates
     from heatline.record.run import Request, run
     from heatline.record.runfolder import RunFolder
@@ -79,10 +82,13 @@ def execute(options: argparse.Namespace) -> int:
     if options.root is not None and not Path(options.root).is_dir():
         raise HeatlineError(f"there is no folder at {options.root}; give --root the folder that holds your code")
     run_reports.check(options)
-    output = _output(options, takes_outfile=not run_reports.files(options))
+    reports = run_reports.files(options)
+    named = options.output or (None if reports else options.outfile)
+    output = _for_this_rank(Path(named) if named else destination.default_path(options.program.stem))
     request = Request(
         program=options.program,
         output=output.absolute(),
+        is_output_named=bool(named) and not options.unnamed,
         python=options.python,
         recorder=options.recorder,
         with_memory=options.memory or not (options.cpu_only or options.cpu or options.gpu),
@@ -94,14 +100,17 @@ def execute(options: argparse.Namespace) -> int:
         save_interval_s=options.profile_interval,
         attachments=tuple(_attachments(options)),
         folder=RunFolder(options.run_folder) if options.run_folder else None,
-        kills_after_stop=not options.capture_into,
+        later_outputs=tuple(filter(None, reports.values())),
     )
     for note in scalene.notes(options):
         print(f"heatline: {note}", file=sys.stderr)
     if options.off and not options.quiet and not options.run_folder:
         print(f"Heatline is paused. `heatline resume {os.getpid()}` starts recording.", file=sys.stderr)
-    profile = run(request)
-    run_reports.give(profile, options, saved_as=output)
+    profile, path = run(request)
+    saved_as = output if named else output.parent / path.relative_to(request.output.parent)
+    run_reports.give(profile, options, saved_as)
+    if profile.signal == "SIGINT" or _was_interrupted_since():
+        raise KeyboardInterrupt
     return profile.exit_code or 0
 
 
@@ -120,11 +129,14 @@ def _split(parser: argparse.ArgumentParser, arguments: list[str]) -> tuple[list[
     return own, rest
 
 
-def _output(options: argparse.Namespace, *, takes_outfile: bool) -> Path:
-    from heatline.profiles import storage
+def _was_interrupted_since() -> bool:
+    """Ctrl-C after the program's end waits until the profile is saved."""
+    if sys.platform == "win32":
+        return False
+    return signal.SIGINT in signal.sigpending() and signal.getsignal(signal.SIGINT) != signal.SIG_IGN
 
-    named = options.output or (options.outfile if takes_outfile else None)
-    output = Path(named) if named else Path(storage.DEFAULT_FOLDER, options.program.stem + storage.SUFFIX)
+
+def _for_this_rank(output: Path) -> Path:
     if (rank := os.environ.get("RANK", "")).isdecimal() and "TORCHELASTIC_RUN_ID" in os.environ:
         return output.with_stem(f"{output.stem}-rank{rank}")  # torchrun has started one of these for each rank
     return output

@@ -10,9 +10,10 @@ from pathlib import Path
 
 from heatline.errors import HeatlineError
 from heatline.profiles.model import Profile
+from heatline.record import destination
+from heatline.record.descriptors import STDOUT
 
 _SUFFIXES = {"json": (".json",), "html": (".html", ".htm"), "cli": (".txt", ".log", ".out")}
-_STDOUT = Path("-")
 
 
 def take_output(options: argparse.Namespace, *, old_style: bool) -> None:
@@ -26,10 +27,10 @@ def take_output(options: argparse.Namespace, *, old_style: bool) -> None:
         setattr(options, form, True)
 
 
-def files(options: argparse.Namespace) -> dict[str, Path]:
-    """Where each form of report that was asked for is written. --outfile is for the one that it fits, or the first."""
+def files(options: argparse.Namespace) -> dict[str, Path | None]:
+    """The forms of report that were asked for, and their files. --outfile names the one that it fits, or the first."""
     wanted = {"json": options.json, "html": options.html or options.web}
-    found = {form: Path(f"profile.{form}") for form, is_wanted in wanted.items() if is_wanted}
+    found: dict[str, Path | None] = {form: None for form, is_wanted in wanted.items() if is_wanted}
     if options.outfile and (found or options.cli):
         path, forms = Path(options.outfile), [*found, *["cli"] * bool(options.cli)]
         found[next((form for form in forms if path.suffix.lower() in _SUFFIXES[form]), forms[0])] = path
@@ -41,7 +42,7 @@ def check(options: argparse.Namespace) -> None:
     for form, path in files(options).items():
         from heatline.report import output_file
 
-        if path == _STDOUT:
+        if path is None or path == STDOUT:
             continue
         output_file.check(path, _SUFFIXES[form])
         if os.path.isdir(path):
@@ -49,9 +50,9 @@ def check(options: argparse.Namespace) -> None:
 
 
 def give(profile: Profile, options: argparse.Namespace, saved_as: Path) -> None:
-    paths = files(options)
-    is_printed = not options.quiet and sys.stderr and "cli" not in paths
-    if not (paths or is_printed):
+    named = files(options)
+    is_printed = not options.quiet and sys.stderr and "cli" not in named
+    if not (named or is_printed):
         return
     from heatline.profiles.summary import Summary
     from heatline.report import tables, terminal
@@ -62,10 +63,14 @@ def give(profile: Profile, options: argparse.Namespace, saved_as: Path) -> None:
     if is_printed:
         with _on_stderr():
             terminal.print_report(summary, sys.stderr, saved_as, least)
-    for form, path in paths.items():
+            if destination.is_set_aside(saved_as):
+                print("It failed before it did any work, so the earlier profile was kept.", file=sys.stderr)
+    paths = {}
+    for form in named:
         from heatline.report import json_report, output_file
         from heatline.viewer import data, page
 
+        path = paths[form] = named[form] or unnamed_file(form)
         if form == "cli":
             terminal.print_report(summary, text := io.StringIO(), None, least)
             content = text.getvalue().encode()
@@ -73,20 +78,31 @@ def give(profile: Profile, options: argparse.Namespace, saved_as: Path) -> None:
             content = (
                 json_report.render(summary) if form == "json" else page.render_page(data.profile_data(summary)).encode()
             )
-        if path == _STDOUT:
+        if path == STDOUT:
             sys.stdout.buffer.write(content.rstrip(b"\n") + b"\n")
             continue
-        output_file.write(path, _SUFFIXES[form], content)
+        output_file.write(path, _SUFFIXES[form], content, [profile])
         if sys.stderr and not options.quiet:
             with _on_stderr():
                 print(f"Wrote {path}", file=sys.stderr)
-    if options.web and not options.no_browser and paths["html"] != _STDOUT:
+    if options.web and not options.no_browser and paths["html"] != STDOUT:
         import webbrowser
 
         from heatline.cli.view import has_screen
 
         if has_screen():
             webbrowser.open(paths["html"].absolute().as_uri())
+
+
+def unnamed_file(form: str) -> Path:
+    """Scalene's name for such a report. A script may go on to read that file, so even -q tells of another."""
+    from heatline.report import output_file
+
+    path = output_file.unnamed(default := Path(f"profile.{form}"))
+    if path != default and sys.stderr:
+        with _on_stderr():
+            print(f"heatline: {default} is not Heatline's, so the report goes to {path}", file=sys.stderr)
+    return path
 
 
 @contextlib.contextmanager

@@ -113,7 +113,7 @@ def translate_view(arguments: list[str]) -> list[str]:
     rest = [word for word in words if word not in ("--cli", "--html", "--standalone")]
     if rest == words and "--json" not in words:
         return ["view", *words]
-    return ["report", *rest, *([] if {"--cli", "--json"} & {*words} else ["--html", "profile.html"])]
+    return ["report", *rest, *([] if {"--cli", "--json"} & {*words} else ["--unnamed-page"])]
 
 
 def _number(least: float, most: float) -> Callable[[str], float]:

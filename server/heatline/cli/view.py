@@ -28,7 +28,7 @@ def execute(options: argparse.Namespace) -> int:
         print(f"Heatline's viewer is at {server.address} (Ctrl+C ends it)", flush=True)
         if not options.no_browser and has_screen():
             # Some browsers return only when they are closed.
-            threading.Thread(target=webbrowser.open, args=(server.address,), daemon=True).start()
+            threading.Thread(target=webbrowser.open, args=(server.write_redirect(),), daemon=True).start()
         server.serve_forever()
     return 0
 

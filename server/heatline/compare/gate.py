@@ -1,20 +1,27 @@
 """`--fail-above`: how much the program as a whole has really grown."""
 
 from collections.abc import Collection
+from typing import Literal
 
 from msgspec import Struct
 
 from heatline.compare import measures
 from heatline.compare.comparison import Comparison
 from heatline.errors import HeatlineError
+from heatline.profiles.model import Profile
 
 _GATED_BY_DEFAULT = tuple(m.id for m in (measures.CPU_TIME, measures.GPU_TIME, measures.WAITING, measures.PEAK))
+
+Verdict = Literal["passed", "failed", "undecided"]
 
 
 class Gate(Struct, frozen=True):
     limit_percent: float
     growth_percent: dict[str, float]  # by measure
     failed: list[str]  # the measures that grew by more than the limit
+    undecided: list[str]  # those for which the runs are too few to tell
+    verdict: Verdict
+    problem: str | None  # how a run ended, if that gave the verdict
 
 
 def check(comparison: Comparison, limit_percent: float, gated: Collection[str] | None = None) -> Gate:
@@ -23,7 +30,47 @@ def check(comparison: Comparison, limit_percent: float, gated: Collection[str] |
         raise HeatlineError(f"not every run measured {missing[0]}; record them with it, or leave it out of --fail-on")
     watched = [measure for measure in comparison.measures if measure.id in (gated or _GATED_BY_DEFAULT)]
     growth = {measure.id: 100 * _real_growth(comparison, measure) for measure in watched}
-    return Gate(limit_percent, growth, [name for name, percent in growth.items() if percent > limit_percent])
+    failed = [name for name, percent in growth.items() if percent > limit_percent]
+    undecided = [m.id for m in watched if m.id not in failed and 100 * _possible_growth(comparison, m) > limit_percent]
+    crash, gap = _crash(comparison), _gap(comparison)
+    verdict: Verdict = "failed" if crash or failed else "undecided" if gap or undecided else "passed"
+    return Gate(limit_percent, growth, failed, undecided, verdict, crash or (None if failed else gap))
+
+
+def _crash(comparison: Comparison) -> str | None:
+    """Some programs always end with a status other than 0, as a linter does, or are always stopped, as a server is."""
+    usual = {run.profile.exit_code for run in comparison.before_runs}
+    for profile in (run.profile for run in comparison.after_runs):
+        if _has_crashed(profile) or (profile.exit_code and profile.exit_code not in usual):
+            return f"the new run {_ending(profile)}"
+    return None
+
+
+def _gap(comparison: Comparison) -> str | None:
+    for run in comparison.runs:
+        if run.profile.is_partial:
+            return "a profile holds only a part of its run"
+        if _has_crashed(run.profile):
+            return f"the run before {_ending(run.profile)}"
+    return None
+
+
+def _has_crashed(profile: Profile) -> bool:
+    return bool(profile.uncaught_error) or profile.signal not in (None, "SIGINT", "SIGTERM")
+
+
+def _ending(profile: Profile) -> str:
+    if profile.uncaught_error:
+        return f"ended with an uncaught {profile.uncaught_error}"
+    return f"was ended by {profile.signal}" if profile.signal else f"ended with exit status {profile.exit_code}"
+
+
+def _possible_growth(comparison: Comparison, measure: measures.Measure) -> float:
+    """What the total may have grown by. One run of a side says nothing of its variation, so all the noise counts."""
+    total = comparison.totals[measure.id]
+    has_repeats = min(len(comparison.before_runs), len(comparison.after_runs)) > 1
+    grown = total.difference + (0 if has_repeats else total.noise)
+    return grown / _whole(comparison, measure) if grown > measure.least else 0
 
 
 def _real_growth(comparison: Comparison, measure: measures.Measure) -> float:
@@ -32,7 +79,11 @@ def _real_growth(comparison: Comparison, measure: measures.Measure) -> float:
     changes = (line.changes[measure.id] for line in comparison.lines if measure.id in line.changes)
     of_lines = sum(change.difference for change in changes if change.real)
     grown = total.difference if total.real else min(of_lines, total.difference)
-    whole = total.before
+    return max(grown, 0) / _whole(comparison, measure)
+
+
+def _whole(comparison: Comparison, measure: measures.Measure) -> float:
+    whole = comparison.totals[measure.id].before
     if measure is measures.WAITING:  # ten times almost no waiting is no slowdown
         whole = max(whole, comparison.before.profile.wall_s)
-    return max(grown, 0) / max(whole, measure.least)
+    return max(whole, measure.least)

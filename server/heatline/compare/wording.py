@@ -65,6 +65,14 @@ def method(comparison: Comparison) -> str:
 
 
 def gate_result(gate: Gate) -> str:
+    if gate.problem:
+        return f"{'Failed' if gate.verdict == 'failed' else 'Cannot tell'}: {gate.problem}."
+    if gate.verdict == "undecided":
+        open_ones = ", ".join(MEASURES[name].title for name in gate.undecided)
+        return (
+            f"Too few runs to tell: noise could hide growth above {gate.limit_percent:g}% in {open_ones}. "
+            "Record more runs of each side, and compare their folders."
+        )
     if not gate.failed:
         watched = ", ".join(MEASURES[name].title for name in gate.growth_percent)
         return f"Passed: no real growth above {gate.limit_percent:g}% in {watched}."

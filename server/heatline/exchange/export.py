@@ -7,7 +7,7 @@ from pathlib import Path
 from heatline.errors import HeatlineError
 from heatline.exchange.quantities import CPU_TIME, QUANTITIES, WALL_TIME, Quantity
 from heatline.exchange.writers import chrome, collapsed, pprof, speedscope
-from heatline.profiles import storage
+from heatline.profiles import files, storage
 from heatline.profiles.model import Profile
 
 _NEVER_REPLACED = (".py", ".ipynb", storage.SUFFIX)
@@ -49,6 +49,6 @@ def export(profile: Profile, format_id: str, path: Path, quantity: str | None = 
     try:
         if path.suffix.lower() in _NEVER_REPLACED and path.exists():
             raise HeatlineError(f"the export would replace {path}, which is code or a profile; choose another with -o")
-        storage.write_atomically(path, encode(profile, format_id, quantity))
+        files.write_atomically(path, encode(profile, format_id, quantity), [profile])
     except OSError as error:
         raise HeatlineError(f"cannot write {path}: {error.strerror or error}; choose another file with -o") from error

@@ -62,6 +62,10 @@ class Commands:
         async def stop() -> None:
             await runner.stop()
 
+        @self._command(Command.KILL)
+        async def kill() -> None:
+            await runner.kill()
+
         @self._command(Command.PAUSE)
         async def pause() -> None:
             runner.pause(True)

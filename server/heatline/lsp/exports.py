@@ -23,7 +23,8 @@ def write(view: View, format_id: str, path: Path) -> None:
     if format_id not in (known := [each.id for each in formats(view)]):
         raise HeatlineError(f"this cannot be exported as {format_id!r}; choose from: {', '.join(known)}")
     if format_id == _PAGE.id:
-        write_page(data_of(view), path)
+        compared = view.comparison.runs if view.comparison else []
+        write_page(data_of(view), path, [view.recording.profile, *(run.profile for run in compared)])
     elif format_id == _WORKBOOK.id and (trace := view.recording.profile.trace):
         from heatline.report.trace_workbook import write as write_workbook  # slow to import
 

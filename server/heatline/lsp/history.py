@@ -9,7 +9,9 @@ from pathlib import Path
 from heatline.errors import HeatlineError
 from heatline.lsp.messages import PastRun, RunRequest
 from heatline.lsp.view import Recording
-from heatline.profiles import storage
+from heatline.profiles import files, storage
+from heatline.profiles.model import Profile
+from heatline.profiles.outcome import failed_before_work
 from heatline.profiles.summary import Summary
 
 FOLDER = "history"
@@ -39,8 +41,9 @@ class History:
             copy = profile.parent / FOLDER / f"{profile.stem}.{saved_at:{_STAMP}}{storage.SUFFIX}"
             if request:
                 self._requests[copy] = request
-            if profile.is_file() and not copy.exists():
-                storage.write_atomically(copy, profile.read_bytes())
+            if profile.is_file() and not copy.exists() and (heading := _heading_if_worth_keeping(profile)):
+                heading.is_private |= files.is_private(profile.stat())
+                files.write_atomically(copy, profile.read_bytes(), [heading])
                 os.utime(copy, (saved_at.timestamp(), saved_at.timestamp()))
                 _prune(copy.parent)
 
@@ -75,9 +78,19 @@ def _earlier_runs(recording: Recording, folders: Sequence[Path]) -> Iterator[Rec
         if _program(copy) == program:
             with contextlib.suppress(HeatlineError):  # a damaged copy is passed over
                 run = Recording.load(copy, folders)
-                # Scripts of one name in different folders share a profile's name.
-                if run.profile.program == profile.program and run.profile.started_at < profile.started_at:
+                # A name that one program has given up can go to another.
+                is_earlier = run.profile.program == profile.program and run.profile.started_at < profile.started_at
+                if is_earlier and not failed_before_work(run.summary):
                     yield run
+
+
+def _heading_if_worth_keeping(path: Path) -> Profile | None:
+    """Runs that failed before they did any work would push the real ones out."""
+    heading = storage.load_heading(path)
+    with contextlib.suppress(HeatlineError):
+        if not (heading and heading.exit_code and failed_before_work(Summary(storage.load(path)))):
+            return heading
+    return None
 
 
 def _prune(folder: Path) -> None:

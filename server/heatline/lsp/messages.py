@@ -15,6 +15,7 @@ class Command(enum.StrEnum):
     PREPARE_RUN = "heatline.server.prepareRun"
     RUN_EXITED = "heatline.server.runExited"
     STOP = "heatline.server.stop"
+    KILL = "heatline.server.kill"
     PAUSE = "heatline.server.pause"
     RESUME = "heatline.server.resume"
     OPEN_PROFILE = "heatline.server.openProfile"
@@ -104,6 +105,7 @@ class RunState(Message, frozen=True):
     run_id: str
     running: bool
     paused: bool = False
+    stopping: bool = False  # it has been interrupted, and has not ended yet
 
 
 class PastRun(Message, frozen=True):

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import shlex
 import subprocess
 import sys
@@ -16,8 +17,10 @@ import psutil
 from heatline.errors import HeatlineError
 from heatline.lsp.messages import PreparedRun, RunRequest
 from heatline.lsp.programs import tools_folder, working_directory
-from heatline.profiles import storage
-from heatline.profiles.model import Profile
+from heatline.profiles.model import Profile, Scope
+from heatline.profiles.paths import real_path
+from heatline.record import destination
+from heatline.record.program import Program
 from heatline.record.runfolder import RunFolder, Status
 
 # The flags keep the working directory and the program's PYTHONPATH from shadowing Heatline's own modules.
@@ -37,8 +40,13 @@ class Run:
         self._check_folder = check_folder
         cwd = working_directory(request, root)
         self.title = Path(request.script).name if request.script else f"-m {request.module}"
-        stem = Path(request.script or f"{request.module}.py").stem
-        self.profile_path = root / storage.DEFAULT_FOLDER / f"{stem}{storage.SUFFIX}"
+        program = (
+            Program("script", str(cwd / request.script)) if request.script else Program("module", str(request.module))
+        )
+        self._default_path = destination.default_path(program.stem, root)
+        scope = Scope(roots=(real_path(program.target),))
+        self.profile_path = destination.path_for(program.label, scope, self._default_path)
+        """Where its profile is expected and, once it has ended, where that is."""
         self.output_path: Path | None = None
         """Where the program's output goes, if it has no terminal."""
         self._output_file = self.profile_path.with_suffix(".out")
@@ -49,7 +57,7 @@ class Run:
         self._folder = RunFolder.create()
         self.id = self._folder.path.name
         if check_folder:
-            self.profile_path = self._folder.path / self.profile_path.name
+            self.profile_path = self._default_path = self._folder.path / self.profile_path.name
         launch = {
             "command": self._owner_command(request, root, cwd),
             "cwd": str(cwd),
@@ -102,6 +110,11 @@ class Run:
             self._launch_file.unlink()
             self._exited = True  # the launch file was still there, so nothing has started, and now nothing can
 
+    def kill(self) -> None:
+        self.stop()
+        with contextlib.suppress(FileNotFoundError):  # the run has just ended
+            self._folder.request_kill()
+
     @property
     def is_paused(self) -> bool:
         return self._folder.pause_switch.is_paused
@@ -128,11 +141,13 @@ class Run:
             # Liveness comes first: an owner that ends between the two checks has written its last status.
             gone = not _is_alive(status.owner_pid) if status else self._exited or time.monotonic() > deadline
             before, status = status, self._folder.read_status()
-            if status and status.state in ("done", "failed"):
+            if status and status.keeps_journals:
+                return await asyncio.to_thread(self._recover, status.error)
+            if status and status.is_settled:
                 self._folder.remove()
                 if status.state == "failed":
                     raise HeatlineError(status.error or "the run failed")
-                self.exit_code = status.exit_code
+                self.exit_code, self.profile_path = status.exit_code, Path(os.fsdecode(status.saved_as or b""))
                 return True
             if status and status != before:
                 on_status(status)
@@ -140,13 +155,17 @@ class Run:
                 return await asyncio.to_thread(self._recover) if before else self._give_up()
             await asyncio.sleep(_POLL_WHILE_FINISHING_S if status and status.state == "finishing" else _POLL_S)
 
-    def _recover(self) -> bool:
-        """The owner was killed, but the journals are still in the folder."""
-        from heatline.record.recovery import recover  # it loads the recorder's parts, which only this path needs
+    def _recover(self, failure: str | None = None) -> bool:
+        """The owner was killed or has failed, but the journals are still in the folder."""
+        from heatline.record.recovery import recover_folder  # it loads the recorder's parts, which only this path needs
 
-        if recover(self.profile_path) is None:
+        if self._folder.path.exists() and not self._folder.journals():
             self._folder.remove()
-            raise HeatlineError(f"the profiler was killed before it recorded {self.title}; profile it again")
+            raise HeatlineError(failure or f"the profiler was killed before it recorded {self.title}; profile it again")
+        try:
+            self.profile_path = recover_folder(self._folder) or self.profile_path
+        except Exception as error:
+            raise HeatlineError(failure or f"the profiler was killed, and its run was not saved: {error}") from error
         if self._folder.path.exists():
             raise HeatlineError(
                 f"the profiler was killed, and {self.title} is still running; when it has ended, "
@@ -162,12 +181,12 @@ class Run:
 
     def _owner_command(self, request: RunRequest, root: Path, cwd: Path) -> list[str]:
         command = [*_OWN_PYTHON, "-m", "heatline", "run", "-q", "--run-folder", str(self._folder.path)]
-        command += ["--root", str(root), "-o", str(self.profile_path)]
+        command += ["--root", str(root), "-o", str(self._default_path)]
         command += ["--python", request.python] if request.python else []
         if self._check_folder:
             command += ["--capture-into", str(self._check_folder), "--cpu-only", "--no-gpu"]
         else:
-            command += ["--cpu-only"] * request.cpu_only + ["--profile-all"] * request.profile_all
+            command += ["--unnamed"] + ["--cpu-only"] * request.cpu_only + ["--profile-all"] * request.profile_all
             command += ["--trace"] * request.trace + ["--ray"] * request.ray + ["--variables"] * request.variables
             command += [f"--profile-only={part}" for part in request.profile_only]
             command += [f"--profile-exclude={part}" for part in request.profile_exclude]

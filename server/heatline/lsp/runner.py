@@ -1,6 +1,7 @@
 """Run one profile at a time as cancellable work, and show its result."""
 
 import asyncio
+import contextlib
 import logging
 from collections.abc import Callable
 from pathlib import Path
@@ -16,8 +17,13 @@ from heatline.lsp.presenter import Presenter
 from heatline.lsp.programs import root_of
 from heatline.lsp.run import Run
 from heatline.lsp.wording import SEPARATOR
+from heatline.profiles import storage
+from heatline.record import destination
 from heatline.record.runfolder import Status
 from heatline.units import format_bytes, format_seconds
+
+_STOP_PATIENCE_S = 4
+_WAIT, _KILL = "Keep Waiting", "Kill It"
 
 
 class Runner:
@@ -54,7 +60,7 @@ class Runner:
 
         async def watch() -> None:
             try:
-                await run.wait(lambda _: None)
+                await self._wait(run, lambda _: None)
             finally:
                 self._current = None
                 self._announce(run, running=False)
@@ -88,6 +94,40 @@ class Runner:
         if self._current:
             await asyncio.wait([self._current[1]])
 
+    async def kill(self) -> None:
+        """Returns when the profile so far is shown."""
+        if self._current:
+            self._current[0].kill()
+            await asyncio.wait([self._current[1]])
+
+    async def _wait(self, run: Run, on_status: Callable[[Status], None]) -> bool:
+        """As `Run.wait`. A program that goes on after Stop may be saving its work, so only the user has it killed."""
+
+        async def offer_to_kill() -> None:
+            await asyncio.sleep(_STOP_PATIENCE_S)
+            question = f"{run.title} did not end within {_STOP_PATIENCE_S} s of Stop. It may be saving its work."
+            with contextlib.suppress(HeatlineError):  # this editor asks no questions, but has the command
+                asking = self._client.ask(question, _WAIT, _KILL, kind=types.MessageType.Warning)
+                if await asyncio.shield(asking) == _KILL:  # a question cannot be taken back, so its answer will come
+                    run.kill()
+
+        offer: asyncio.Task[None] | None = None
+
+        def follow(status: Status) -> None:
+            nonlocal offer
+            self._announce(run, running=True)  # `heatline pause` can pause it too
+            if run.stopped and not offer:
+                offer = asyncio.create_task(offer_to_kill())
+            if offer and status.state == "finishing":
+                offer.cancel()
+            on_status(status)
+
+        try:
+            return await run.wait(follow)
+        finally:
+            if offer:
+                offer.cancel()
+
     async def _watch(self, run: Run) -> None:
         try:
             async with self._client.progress(run.id, f"Profiling {run.title}", run.stop) as report:
@@ -114,21 +154,23 @@ class Runner:
 
         def on_status(status: Status) -> None:
             report(_describe(status, run.stopped))
-            self._announce(run, running=True)  # `heatline pause` can pause it too
             if status.state == "finishing":
                 live.cancel()
 
         try:
-            return await run.wait(on_status)
+            return await self._wait(run, on_status)
         finally:
             live.cancel()
 
     def _announce(self, run: Run, *, running: bool) -> None:
-        if (state := RunState(run.id, running, paused=running and run.is_paused)) != self._announced:
+        state = RunState(run.id, running, paused=running and run.is_paused, stopping=running and run.stopped)
+        if state != self._announced:
             self._announced = state
             self._client.notify(Notification.RUN, state)
 
     async def _show_result(self, run: Run) -> None:
+        if destination.is_set_aside(run.profile_path):
+            return await self._keep_earlier(run)
         try:
             recording = await self._presenter.open(run.profile_path)
         finally:
@@ -139,6 +181,14 @@ class Runner:
         if recording and recording.notes:
             kind = types.MessageType.Info if run.stopped else types.MessageType.Warning
             self._client.tell(" ".join(recording.notes), kind)
+
+    async def _keep_earlier(self, run: Run) -> None:
+        failed = await asyncio.to_thread(storage.load, run.profile_path)
+        output = f" Its output is in {run.output_path}" if run.output_path else ""
+        text = f"{run.title} failed before it did any work, so its earlier profile is kept. {failed.warnings[0]}"
+        self._client.tell(text + output, types.MessageType.Warning)
+        if not (view := self._presenter.view) or view.recording.live:
+            await self._presenter.open(run.profile_path.parent.with_name(run.profile_path.name))
 
 
 def _describe(status: Status, stopped: bool) -> str:

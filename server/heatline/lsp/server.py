@@ -25,7 +25,6 @@ from heatline.lsp.optimizing import Optimizer
 from heatline.lsp.presenter import Presenter
 from heatline.lsp.review import Review
 from heatline.lsp.runner import Runner
-from heatline.profiles import storage
 from heatline.rewrite.model.endpoint import take_endpoint
 
 
@@ -72,12 +71,13 @@ def _register_lifecycle(
     @server.feature(types.INITIALIZED)
     async def restore(_: types.InitializedParams) -> None:
         wanted = client.options.restore
-        path = _newest_profile(client.folders) if wanted is True else wanted
-        if not path:
+        if not wanted:
             return
         try:
-            if os.path.exists(path):
-                await presenter.open(Path(path))
+            if not (path := await asyncio.to_thread(_profile_to_restore, wanted, client.folders)):
+                return
+            if os.path.exists(path) and not presenter.choices:
+                await presenter.open(path)
         except HeatlineError as error:
             client.tell(f"the last profile cannot be shown: {error}", types.MessageType.Warning)
         if display.heatmap is None:
@@ -138,6 +138,10 @@ def _register_documents(server: LanguageServer, client: Client, display: Display
         return types.Hover(types.MarkupContent(kind, "\n\n".join(texts)))
 
 
-def _newest_profile(folders: list[Path]) -> Path | None:
-    found = (path for folder in folders for path in folder.glob(f"{storage.DEFAULT_FOLDER}/*{storage.SUFFIX}"))
-    return max(filter(Path.is_file, found), key=os.path.getmtime, default=None)
+def _profile_to_restore(wanted: bool | str, folders: list[Path]) -> Path | None:
+    from heatline.record import recovery  # it loads the recorder's parts, which starting the server does not need
+
+    if isinstance(wanted, bool):
+        return recovery.newest_profile(folders)
+    recovery.recover(Path(wanted))
+    return Path(wanted)

@@ -28,6 +28,9 @@ class Recording:
 
     @classmethod
     def load(cls, path: Path, folders: Sequence[Path] = ()) -> Self:
+        from heatline.record.recovery import recover  # it loads the recorder's parts, so not before they are needed
+
+        recover(path)
         relocate(profile := open_profile(path), folders)
         return cls(profile, path)
 

@@ -173,10 +173,15 @@ class Profile(Struct, kw_only=True):
     wall_s: Seconds
     exit_code: int | None  # None if nobody saw the program end
     signal: str | None = None  # the signal that ended it
+    uncaught_error: str | None = None  # the type and place of the exception that ended it
+    is_partial: bool = False  # it was saved while the program ran, or from the journals of a killed Heatline
+    is_merged: bool = False
+    is_private: bool = False  # it holds source that not every user may read
     paused_s: Seconds = 0
     origin: str | None = None  # the tool that recorded it, if not Heatline
     unmeasured: list[str] = []  # figures that its samples seem to give, but that this tool did not measure
     scope: Scope
+    # `storage.load_heading` reads only what comes before this.
     warnings: list[str] = []
     functions: list[Function] = []
     frames: list[Frame] = []

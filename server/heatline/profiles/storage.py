@@ -1,6 +1,5 @@
 """The `*.heatline` file: a signature, a format version, then the model as zlib-compressed JSON."""
 
-import contextlib
 import itertools
 import operator
 import os
@@ -12,45 +11,26 @@ from pathlib import Path
 import msgspec
 
 from heatline.errors import HeatlineError
+from heatline.profiles import files, unpacking
+from heatline.profiles.files import DEFAULT_FOLDER as DEFAULT_FOLDER
+from heatline.profiles.files import SIGNATURE
 from heatline.profiles.model import Profile
 
 SUFFIX = ".heatline"
-DEFAULT_FOLDER = ".heatline"
 FORMAT_VERSION = 1
-MAX_UNPACKED_BYTES = 1 << 30
-MAX_EXPANSION = 10  # beyond that size; a large cluster's profile unpacks to about five times its file
 
-_SIGNATURE = b"HEATLINE"
 _HEADER = struct.Struct("<8sI")
+_HEADING_BYTES = 1 << 18
+_AFTER_HEADING = b',"warnings":'
 
 
 def save(profile: Profile, path: Path) -> None:
     """Replace `path` in one step, so that a failed write leaves an earlier profile as it was."""
-    data = _HEADER.pack(_SIGNATURE, FORMAT_VERSION) + zlib.compress(msgspec.json.encode(profile), 2)
+    data = _HEADER.pack(SIGNATURE, FORMAT_VERSION) + zlib.compress(msgspec.json.encode(profile), 2)
     try:
-        write_atomically(path, data)
+        files.write_atomically(path, data, [profile])
     except OSError as error:
         raise _unwritable(path, error.strerror or str(error)) from error
-
-
-def write_atomically(path: Path, data: bytes) -> None:
-    """Raises OSError, and then leaves `path` as it was."""
-    target = Path(os.path.realpath(path))
-    draft = target.with_name(f".heatline-{os.getpid()}-{os.urandom(4).hex()}.tmp")
-    try:
-        if target.is_char_device():
-            target.write_bytes(data)
-            return
-        _make_folder(target.parent)
-        with draft.open("xb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError:
-        with contextlib.suppress(OSError):
-            draft.unlink()
-        raise
 
 
 def check_writable(path: Path) -> None:
@@ -77,31 +57,34 @@ def load(path: Path) -> Profile:
     try:
         with path.open("rb") as file:
             _check_header(path, file.read(_HEADER.size))
-            packed = file.read()
+            is_private = files.is_private(os.fstat(file.fileno()))
+            profile = msgspec.json.decode(unpacking.unpack(path, file.read()), type=Profile)
+        _check_references(profile)
     except FileNotFoundError:
         raise HeatlineError(f"there is no profile at {path}; record one with `heatline run`") from None
     except OSError as error:
         raise HeatlineError(f"cannot read {path}: {error.strerror}; name a readable *{SUFFIX} file") from error
-    unpacker = zlib.decompressobj()
-    try:
-        most_bytes = max(MAX_UNPACKED_BYTES, MAX_EXPANSION * len(packed))
-        text = unpacker.decompress(packed, most_bytes)
-        if len(text) == most_bytes:
-            raise HeatlineError(f"{path} unpacks to over 1 GB and ten times its size, the limit for a profile")
-        if not unpacker.eof:
-            raise _truncated(path)
-        profile = msgspec.json.decode(text, type=Profile)
-        _check_references(profile)
+    except EOFError:
+        raise _truncated(path) from None
+    except MemoryError:
+        raise unpacking.too_large(path) from None
     except (zlib.error, msgspec.DecodeError, ValueError, RecursionError) as error:
         raise HeatlineError(f"{path} is damaged ({error}); copy it again or record it again") from error
+    profile.is_private |= is_private
     return profile
 
 
-def _make_folder(folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    ignore = folder / ".gitignore"
-    if folder.name == DEFAULT_FOLDER and not ignore.exists():
-        ignore.write_text("*\n")
+def load_heading(path: Path) -> Profile | None:
+    """What ran and how it ended, without the figures, and so at once. None unless it is a profile that opens here."""
+    try:
+        if not path.is_file():
+            return None
+        with path.open("rb") as file:
+            _check_header(path, file.read(_HEADER.size))
+            text = zlib.decompressobj().decompress(file.read(_HEADING_BYTES), _HEADING_BYTES)
+        return msgspec.json.decode(text.partition(_AFTER_HEADING)[0] + b"}", type=Profile)
+    except (HeatlineError, OSError, zlib.error, msgspec.DecodeError, ValueError, RecursionError):
+        return None
 
 
 def _is_replaceable(path: Path) -> bool:
@@ -109,7 +92,7 @@ def _is_replaceable(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return path.suffix == SUFFIX or file.read(len(_SIGNATURE)) in (_SIGNATURE, b"")
+        return path.suffix == SUFFIX or file.read(len(SIGNATURE)) in (SIGNATURE, b"")
 
 
 def _unwritable(path: Path, reason: str) -> HeatlineError:
@@ -123,7 +106,7 @@ def _truncated(path: Path) -> HeatlineError:
 def _check_header(path: Path, header: bytes) -> None:
     if not header:
         raise HeatlineError(f"{path} is empty, so it is not a Heatline profile; record one with `heatline run`")
-    if not _SIGNATURE.startswith(header[: len(_SIGNATURE)]):
+    if not SIGNATURE.startswith(header[: len(SIGNATURE)]):
         raise HeatlineError(f"{path} is not a Heatline profile; name a *{SUFFIX} file that `heatline run` wrote")
     if len(header) < _HEADER.size:
         raise _truncated(path)

@@ -1,8 +1,10 @@
 """Turn a run folder into a profile, at the end of a run or long after its owner died."""
 
+import os
 import signal
 import sys
 from collections.abc import Mapping
+from pathlib import Path
 
 import msgspec
 
@@ -17,7 +19,7 @@ from heatline.record.monitor import Watched
 from heatline.record.runfolder import RunFolder
 from heatline.record.sources import Sources
 
-PLAN_FILE = "plan.json"
+PLAN_FILE, ENDING_FILE = "plan.json", "ending.json"
 _STOPPED_EARLY = Problem.DISK_FULL | Problem.JOURNAL_FULL | Problem.NO_MEMORY | Problem.SANDBOXED
 
 
@@ -25,12 +27,21 @@ class Plan(msgspec.Struct, kw_only=True):
     """What is known when the program starts. It is kept in the run folder, so that the run can be recovered."""
 
     program: str
-    output: str
+    output: bytes  # as `os.fsencode` gives it
+    is_output_named: bool = True  # by the user; see `record.destination`
     scope: Scope
     sources: dict[str, str]
+    is_private: bool = False
     started_at: float
     started_ns: int  # on the monotonic clock, which the journals use too
     pid: int | None = None
+
+    @property
+    def output_path(self) -> Path:
+        return Path(os.fsdecode(self.output))
+
+    def kept_sources(self) -> Sources:
+        return Sources(self.started_at, self.sources, are_private=self.is_private)
 
 
 class Ending(msgspec.Struct, frozen=True):
@@ -39,6 +50,7 @@ class Ending(msgspec.Struct, frozen=True):
     wall_s: float
     status: int  # as `os.waitstatus_to_exitcode` gives it: negative for a signal
     watched: Mapping[int, Watched] = {}
+    was_killed: bool = False  # at the user's wish
 
     @property
     def exit_code(self) -> int:
@@ -50,7 +62,7 @@ def collect(folder: RunFolder, plan: Plan, ending: Ending | None, sources: Sourc
     found, explained = _read_journals(folder, profile.warnings)
     files = {resolve_file(journal.description.folder, name) for journal in found for name in journal.files}
     profile.scope = roots.with_environments(plan.scope, {journal.description for journal in found}, files)
-    sources = sources or Sources(plan.started_at, plan.sources)
+    sources = sources or plan.kept_sources()
     pickled: homes.Homes = {}
     if homes.PICKLED_FILE in files:
         sources.keep(file for file in files if file.endswith(".py") and is_own_code(profile.scope, file))
@@ -72,6 +84,7 @@ def collect(folder: RunFolder, plan: Plan, ending: Ending | None, sources: Sourc
             "the interpreter is not a wrapper that clears it or adds -I, -E or -S."
         )
     if ending is None:
+        profile.is_partial = True
         profile.warnings.append("Heatline was stopped before the program ended; this is what its journals held.")
     else:
         _add_ending(profile, ending, next((j.outcome for j in reversed(found) if j.outcome), ""))
@@ -98,7 +111,7 @@ def _read_journals(folder: RunFolder, warnings: list[str]) -> tuple[list[Journal
     for path in sorted(folder.path.glob(f"*{REFUSAL_SUFFIX}")):
         name, _, reason = path.read_text(errors="replace").partition(FIELD_SEPARATOR)
         explained.add(int(path.stem))
-        reason = reason or "the temporary folder's disk is full"
+        reason = reason or "the run folder's disk is full"
         warnings.append(f"Process {path.stem} ({name or 'python'}) was not recorded: {reason}.")
     return sorted(found, key=lambda journal: journal.started_ns), explained
 
@@ -119,10 +132,13 @@ def _add_ending(profile: Profile, ending: Ending, uncaught_error: str) -> None:
         profile.signal = _signal_name(-ending.status)
     if profile.signal == "SIGINT":
         message = "The program was interrupted; this is its profile so far."
+    elif ending.was_killed and ending.status:
+        message = "You killed the program; this is its profile until then."
     elif profile.signal:
         cause = " The kernel sends it when memory runs out." if profile.signal == "SIGKILL" else ""
         message = f"The program was ended by {profile.signal}; this is its profile until then.{cause}"
     elif ending.status and uncaught_error:
+        profile.uncaught_error = uncaught_error
         message = f"The program ended with an uncaught {uncaught_error}."
     elif ending.status:
         message = f"The program ended with exit status {ending.status}."

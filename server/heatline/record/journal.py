@@ -47,6 +47,7 @@ class Problem(enum.IntFlag):
     PORTABLE = 1 << 16  # `agent.portable` wrote it
     NO_THREAD_CLOCK = 1 << 17
     SAMPLER_FAILED = 1 << 18
+    SUBINTERPRETERS = 1 << 19
 
 
 class Role(enum.IntEnum):

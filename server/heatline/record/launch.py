@@ -12,6 +12,7 @@ from heatline.errors import HeatlineError
 from heatline.record import native, recorders
 from heatline.record.recorders import Choice, Rates
 from heatline.record.runfolder import RunFolder
+from heatline.temporary import VARIABLE
 
 _BOOT_FOLDER = "heatline-boot"
 _AGENT = Path(recorder.__file__).parent
@@ -24,7 +25,7 @@ def prepare(
     """Returns the program's environment: the one that this process was given, with one more PYTHONPATH entry."""
     boot = boot_folder(folder)
     if os.pathsep in str(boot):
-        raise HeatlineError(f"the temporary folder {folder.path} has {os.pathsep!r} in its path; set TMPDIR to another")
+        raise HeatlineError(f"the run folder {folder.path} has {os.pathsep!r} in its path; set {VARIABLE} to another")
     (boot / _AGENT_PACKAGE / "portable").mkdir(parents=True)
     _copy_compiled("sitecustomize.py", boot)
     for name in ("__init__.py", "recorder.py"):

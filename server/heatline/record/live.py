@@ -18,7 +18,7 @@ def snapshot(folder: RunFolder, earlier: Profile | None = None) -> Profile | Non
     plan = read_plan(folder)
     if plan is None or not folder.journals():
         return None
-    sources = Sources(plan.started_at, earlier.sources if earlier else plan.sources)
+    sources = Sources(plan.started_at, earlier.sources, are_private=earlier.is_private) if earlier else None
     return profile_so_far(folder, plan, Ending((time.monotonic_ns() - plan.started_ns) / 1e9, 0), sources)
 
 
@@ -35,9 +35,7 @@ def find_run(pid: int) -> RunFolder:
         is_running = status is not None and status.state == "running" and folder.has_owner()
         if status and is_running and pid in (status.owner_pid, *map(journals.pid_of, folder.journals())):
             return folder
-    raise HeatlineError(
-        f"process {pid} is not in a run of yours; give the id of `heatline run` or its program, and the same TMPDIR"
-    )
+    raise HeatlineError(f"process {pid} is not in a run of yours; give the id of `heatline run` or its program")
 
 
 def read_plan(folder: RunFolder) -> Plan | None:

@@ -7,7 +7,18 @@ import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 
-_PASSED_ON = ("SIGHUP", "SIGINT", "SIGTERM", "SIGUSR1", "SIGUSR2", "SIGALRM")
+_PASSED_ON = (
+    "SIGHUP",
+    "SIGINT",
+    "SIGTERM",
+    "SIGUSR1",
+    "SIGUSR2",
+    "SIGALRM",
+    "SIGVTALRM",
+    "SIGPROF",
+    "SIGXCPU",
+    "SIGABRT",
+)
 _FROM_THE_TERMINAL = ("SIGQUIT", "SIGBREAK")
 _GROUP_DELIVERY_S = 0.2
 _ENDED_BY_CTRL_C = 0xC000013A  # STATUS_CONTROL_C_EXIT
@@ -16,7 +27,10 @@ _ENDED_BY_CTRL_C = 0xC000013A  # STATUS_CONTROL_C_EXIT
 class PlainChild:
     """From its creation on, the signals that are meant for the program do not cut this process's work short."""
 
-    def __init__(self, command: Sequence[str], environment: Mapping[str, str], *, spares_stdout: bool) -> None:
+    def __init__(
+        self, command: Sequence[str], environment: Mapping[str, str], *, spares_stdout: bool, has_job_control: bool
+    ) -> None:
+        """Job control takes nothing here: Ctrl-Z stops both processes by itself."""
         self._received: list[int] = []
         for name in (*_PASSED_ON, *_FROM_THE_TERMINAL):
             # A signal that is ignored stays so, for the program to inherit.
@@ -38,6 +52,7 @@ class PlainChild:
             return None
         if self._witness:
             self._witness.communicate()
+            self._witness = None
         return -signal.SIGINT if status == _ENDED_BY_CTRL_C else status
 
     def interrupt(self) -> None:
@@ -73,7 +88,7 @@ def _start_witness() -> "subprocess.Popen[bytes] | None":
     """
     if sys.platform == "win32":
         return None
-    command = ["/bin/sh", "-c", "trap '' QUIT; read line"]
+    command = ["/bin/sh", "-c", "ulimit -c 0; trap '' QUIT; read line"]
     return subprocess.Popen(
         command, env={}, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     )

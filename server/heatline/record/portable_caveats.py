@@ -17,6 +17,8 @@ def problems_of(journal: Journal) -> Iterator[str]:
     )
     if Problem.SAMPLER_FAILED in journal.problems:
         yield "recording stopped early, because the sampler's thread got an error, as an audit hook can raise"
+    if Problem.SUBINTERPRETERS in journal.problems:
+        yield "no time was measured while a sub-interpreter existed; that needs the native recorder"
     if Problem.NO_THREAD_CLOCK in journal.problems:
         yield (
             "some threads' CPU clocks could not be read, so the process's CPU time was shared among those that moved, "

@@ -1,43 +1,75 @@
-"""Run folders whose owner was killed: recover their profiles, and clear them away in the end."""
+"""Run folders whose owner was killed or failed: recover their profiles, and clear them away in the end."""
 
 import contextlib
 import os
 import time
+from collections.abc import Collection
 from pathlib import Path
+
+import msgspec
 
 from heatline.agent import ray_driver
 from heatline.profiles import storage
 from heatline.profiles.model import Profile
-from heatline.record.collect import Plan, collect
+from heatline.record import destination
+from heatline.record.collect import ENDING_FILE, Ending, Plan, collect
+from heatline.record.journal import pid_of
 from heatline.record.live import read_plan
 from heatline.record.runfolder import RunFolder
+from heatline.units import printable
 
 _KEPT_FOR_S = 7 * 24 * 3600
 _CLOCK_SLACK_S = 5
 
 
-def recover(output: Path) -> Profile | None:
-    """The profile that a killed run was going to write to `output`, unless a later run has written one.
+def recover(*paths: Path) -> None:
+    """Save the unsaved runs that were meant for these files, or for files in these folders. Call it before reading one.
 
-    It is also saved there, if the program has ended.
+    A run that a later one has replaced stays as it is. So does the folder of a program that is still running.
     """
-    target = os.path.realpath(output)
-    for folder in RunFolder.existing():
-        plan = read_plan(folder)
-        if plan is None or plan.output != target or folder.has_owner() or _is_outdated(plan, output):
-            continue
-        if (status := folder.read_status()) and status.state in ("done", "failed"):
-            continue
-        profile = collect(folder, plan, None)
-        if (folder.path / ray_driver.INBOX).is_dir():
-            from heatline.record.ray_job import RayJob
+    wanted = {Path(os.path.realpath(path)) for path in paths}
+    found = [(plan, folder) for folder in RunFolder.existing() if (plan := read_plan(folder)) and _is_for(plan, wanted)]
+    for _, folder in sorted(found, key=lambda pair: pair[0].started_at):
+        recover_folder(folder)
 
-            profile = RayJob().finish(folder, profile)
-        if not _is_running(plan):
-            storage.save(profile, output)
+
+def newest_profile(projects: Collection[Path]) -> Path | None:
+    """Of those at the default paths, a killed run's too."""
+    folders = [project / storage.DEFAULT_FOLDER for project in projects]
+    recover(*folders)
+    found = (path for folder in folders for path in folder.glob(f"*{storage.SUFFIX}"))
+    return max(filter(Path.is_file, found), key=os.path.getmtime, default=None)
+
+
+def recover_folder(folder: RunFolder) -> Path | None:
+    """Returns where the run's profile is now; None if it has an owner, recorded nothing or has been replaced."""
+    with contextlib.ExitStack() as held:
+        try:
+            was_free = held.enter_context(folder.owned())  # so that two commands do not both recover it
+        except FileNotFoundError:
+            return None
+        plan, status = read_plan(folder), folder.read_status()
+        if not (was_free and plan and folder.journals()) or (status and status.is_settled):
+            return None
+        plan.pid = plan.pid or min(map(pid_of, folder.journals()))  # if the owner died as it started the program
+        path = plan.output_path
+        if not plan.is_output_named:
+            path = destination.path_for(plan.program, plan.scope, path)
+        there = storage.load_heading(path)
+        is_its_own = there is not None and there.started_at == plan.started_at
+        is_replaced = there.started_at > plan.started_at if there else os.path.isfile(path)
+        if is_replaced and os.path.getmtime(path) > plan.started_at:
+            return None
+        is_over = not _is_running(plan)
+        try:
+            if not (there and is_its_own and not there.is_partial):
+                path = _save(_rebuild(folder, plan), plan, is_over=is_over)
+        except destination.SavedElsewhere:
             folder.remove()
-        return profile
-    return None
+            raise
+    if is_over:
+        folder.remove()
+    return path
 
 
 def remove_old_folders() -> None:
@@ -49,16 +81,40 @@ def remove_old_folders() -> None:
                     folder.remove()
 
 
-def _is_outdated(plan: Plan, output: Path) -> bool:
-    if not output.exists() or output.stat().st_mtime <= plan.started_at:
-        return False
-    # With --profile-interval, the run has written there itself.
-    return storage.load(output).started_at != plan.started_at
+def _is_for(plan: Plan, wanted: Collection[Path]) -> bool:
+    """An output that the user did not name may get another name in its folder."""
+    output = Path(os.path.realpath(plan.output_path))
+    folders = wanted if plan.is_output_named else {*wanted, *(path.parent for path in wanted)}
+    return output in wanted or output.parent in folders
+
+
+def _rebuild(folder: RunFolder, plan: Plan) -> Profile:
+    try:
+        ending = msgspec.json.decode((folder.path / ENDING_FILE).read_bytes(), type=Ending)
+    except (OSError, msgspec.DecodeError):
+        ending = None
+    profile = collect(folder, plan, ending)
+    if (folder.path / ray_driver.INBOX).is_dir():
+        from heatline.record.ray_job import RayJob
+
+        profile = RayJob().finish(folder, profile)
+    profile.warnings = list(map(printable, profile.warnings))
+    return profile
+
+
+def _save(profile: Profile, plan: Plan, *, is_over: bool) -> Path:
+    save = destination.save if is_over else destination.save_in_place
+    path = save(profile, plan.output_path, is_named=plan.is_output_named)
+    with contextlib.suppress(OSError):  # so that it is not taken for newer than the runs that came after it
+        os.utime(path, (time.time(), plan.started_at + profile.wall_s))
+    return path
 
 
 def _is_running(plan: Plan) -> bool:
     import psutil  # slow to import, and seldom needed here
 
+    if plan.pid is None:
+        return False
     try:
         process = psutil.Process(plan.pid)
         is_same_process = abs(process.create_time() - plan.started_at) < _CLOCK_SLACK_S

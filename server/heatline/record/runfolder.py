@@ -30,7 +30,14 @@ class Status(msgspec.Struct, kw_only=True):
     resident_bytes: int | None = None
     paused: bool = False
     exit_code: int | None = None  # when done
+    saved_as: bytes | None = None  # when done
     error: str | None = None  # when failed: why there is no profile
+    keeps_journals: bool = False  # when failed: they were not saved, so the folder must stay
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether the folder holds nothing that would be missed."""
+        return self.state in ("done", "failed") and not self.keeps_journals
 
 
 class RunFolder(msgspec.Struct, frozen=True):
@@ -41,7 +48,8 @@ class RunFolder(msgspec.Struct, frozen=True):
         try:
             return cls(temporary.create("run"))
         except OSError as error:
-            raise HeatlineError(f"cannot make a temporary folder: {error}; point TMPDIR at a writable one") from error
+            remedy = f"point {temporary.VARIABLE} at a writable one"
+            raise HeatlineError(f"cannot make a temporary folder: {error}; {remedy}") from error
 
     @classmethod
     def existing(cls) -> list[Self]:
@@ -49,10 +57,10 @@ class RunFolder(msgspec.Struct, frozen=True):
         return [cls(path) for path in temporary.existing("run")]
 
     @contextlib.contextmanager
-    def owned(self) -> Iterator[None]:
-        """Mark the folder as having a living owner."""
-        with temporary.lock(self.path):
-            yield
+    def owned(self) -> Iterator[bool]:
+        """Mark the folder as having a living owner. Yields whether it had none."""
+        with temporary.lock(self.path) as was_free:
+            yield was_free
 
     def has_owner(self) -> bool:
         return temporary.has_owner(self.path)
@@ -76,11 +84,17 @@ class RunFolder(msgspec.Struct, frozen=True):
             self.write("status.json", msgspec.json.encode(status))
 
     def request_stop(self) -> None:
-        """Ask the owner to interrupt the program and save the profile so far. It kills a program that goes on."""
+        """Ask the owner to interrupt the program and save the profile so far."""
         (self.path / "stop").touch()
 
     def stop_requested(self) -> bool:
         return (self.path / "stop").exists()
+
+    def request_kill(self) -> None:
+        (self.path / "kill").touch()
+
+    def kill_requested(self) -> bool:
+        return (self.path / "kill").exists()
 
     @property
     def pause_switch(self) -> PauseSwitch:

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable
 
 from heatline.profiles import scope as scopes
+from heatline.profiles.files import is_private
 from heatline.profiles.model import Profile
 
 LARGEST_SOURCE_BYTES = 20 << 20
@@ -13,17 +14,18 @@ _LONGEST_EXCERPT = 200
 
 
 class Sources:
-    def __init__(self, started_at: float, texts: dict[str, str] | None = None) -> None:
+    def __init__(self, started_at: float, texts: dict[str, str] | None = None, *, are_private: bool = False) -> None:
         self.texts = dict(texts or {})
         self._started_at = started_at
         self._complaints: dict[str, str] = {}
+        self.are_private = are_private
 
     def keep(self, files: Iterable[str]) -> None:
         for file in files:
             if file in self.texts or file in self._complaints:
                 continue
             try:
-                self.texts[file] = _read(file)
+                self.texts[file] = self._read(file)
                 if os.stat(file).st_mtime > self._started_at:
                     self._complaints[file] = f"{file} changed during the run, so its figures may be on the wrong lines."
             except (OSError, SyntaxError, ValueError) as error:
@@ -42,16 +44,17 @@ class Sources:
         profile.warnings += [self._complaints[file] for file in own if file in self._complaints]
         for file in lines.keys() - own:
             try:
-                text = _read(file).split("\n", max(lines[file]))
+                text = self._read(file).split("\n", max(lines[file]))
             except (OSError, SyntaxError, ValueError):
                 continue
             profile.excerpts[file] = {n: text[n - 1][:_LONGEST_EXCERPT] for n in lines[file] if 0 < n <= len(text)}
+        profile.is_private = self.are_private
 
-
-def _read(file: str) -> str:
-    if os.path.exists(file) and not os.path.isfile(file):
-        raise ValueError("it is not a regular file")
-    with open(file, "rb") as source:
-        if os.fstat(source.fileno()).st_size > LARGEST_SOURCE_BYTES:
-            raise ValueError("it is larger than 20 MB")
-        return importlib.util.decode_source(source.read())
+    def _read(self, file: str) -> str:
+        if os.path.exists(file) and not os.path.isfile(file):
+            raise ValueError("it is not a regular file")
+        with open(file, "rb") as source:
+            if (facts := os.fstat(source.fileno())).st_size > LARGEST_SOURCE_BYTES:
+                raise ValueError("it is larger than 20 MB")
+            self.are_private |= is_private(facts)
+            return importlib.util.decode_source(source.read())

@@ -2,9 +2,9 @@
 
 import collections
 import contextlib
-import math
 import os
-from collections.abc import Callable
+import signal
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -17,13 +17,11 @@ from heatline.record.assemble import resolve_file
 from heatline.record.collect import Ending, Plan
 from heatline.record.monitor import Monitor
 from heatline.record.runfolder import RunFolder, Status
-from heatline.record.sources import Sources
 
 # Each poll wakes with cold caches and takes a millisecond, so they thin out as the run goes on.
 _POLL_INTERVAL_S = (0.05, 1.0)
 _POLLS_PER_RUN_LENGTH = 8
 _SOURCE_INTERVAL_S = 1.0
-_STOP_PATIENCE_S = 4.0
 
 
 class Child(Protocol):
@@ -31,6 +29,9 @@ class Child(Protocol):
 
     pid: int
 
+    def __init__(
+        self, command: Sequence[str], environment: Mapping[str, str], *, spares_stdout: bool, has_job_control: bool
+    ) -> None: ...
     def wait(self, timeout_s: float) -> int | None: ...
     def interrupt(self) -> None: ...
     def kill(self) -> None: ...
@@ -44,15 +45,14 @@ class _Chore(msgspec.Struct):
 
 
 class Watch:
-    def __init__(self, child: Child, folder: RunFolder, plan: Plan, *, kills_after_stop: bool = True) -> None:
-        self.sources = Sources(plan.started_at, plan.sources)
+    def __init__(self, child: Child, folder: RunFolder, plan: Plan) -> None:
+        self.sources = plan.kept_sources()
         self.warnings: list[str] = []
         self.plan = plan
         self._child, self._folder = child, folder
         self._monitor = Monitor(folder, child.pid, plan.started_ns)
         self._files_seen: collections.Counter[Path] = collections.Counter()
-        self._stop_patience_s = _STOP_PATIENCE_S if kills_after_stop else math.inf
-        self._kill_at_s: float | None = None
+        self._was_interrupted = self._was_killed = False
         self._chores: list[_Chore] = []
         self._poll = _Chore(self._monitor.poll, "Watching the program's processes", _POLL_INTERVAL_S[1], due_s=0)
         self._chores.append(self._poll)
@@ -79,7 +79,7 @@ class Watch:
                 break
             for chore in [chore for chore in self._chores if chore is self._poll or monitor.elapsed_s >= chore.due_s]:
                 self._do(chore)
-        ending = Ending(monitor.elapsed_s, status, monitor.watched)
+        ending = Ending(monitor.elapsed_s, status, monitor.watched, self._was_killed)
         if monitor.watched and self._poll in self._chores:
             self._do(self._poll)
         return ending
@@ -90,7 +90,7 @@ class Watch:
         return Ending(self._monitor.elapsed_s, 0, ended)
 
     def serve_front_end(self) -> None:
-        """Tell the progress, and obey a request to stop."""
+        """Tell the progress, and obey a request to stop or kill."""
         self._obey_stop()
         self._folder.write_status(
             Status(
@@ -112,11 +112,15 @@ class Watch:
             self.warnings.append(f"{chore.name} was turned off: {str(error) or type(error).__name__}.")
 
     def _obey_stop(self) -> None:
-        if self._kill_at_s is None and self._folder.stop_requested():
+        if not self._was_interrupted and self._folder.stop_requested():
+            self._was_interrupted = True
             self._child.interrupt()
-            self._kill_at_s = self._monitor.elapsed_s + self._stop_patience_s
-        if self._kill_at_s is not None and self._monitor.elapsed_s > self._kill_at_s:
+        if not self._was_killed and self._folder.kill_requested():
+            self._was_killed = True
             self._child.kill()
+            for pid in self.living_pids:  # its workers, which a poll has just seen
+                with contextlib.suppress(OSError):
+                    os.kill(pid, getattr(signal, "SIGKILL", signal.SIGTERM))
 
     def _keep_sources(self) -> None:
         for path in self._folder.journals():

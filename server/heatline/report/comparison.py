@@ -76,7 +76,9 @@ def _parts(comparison: Comparison, gate: Gate | None, width: int) -> Iterator[Re
     yield _totals(comparison)
     yield Text(f"\n{wording.method(comparison)}", "dim")
     if gate:
-        yield Text(f"\n{wording.gate_result(gate)}", "bold red" if gate.failed else "bold green")
+        colour = {"passed": "green", "undecided": "yellow", "failed": "red"}[gate.verdict]
+        yield Text()
+        yield cells.plain(wording.gate_result(gate), f"bold {colour}")
 
 
 def _line_table(comparison: Comparison, lines: Sequence[LineChange], width: int) -> Table:

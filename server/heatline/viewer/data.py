@@ -13,7 +13,6 @@ from heatline.profiles.model import Profile
 from heatline.profiles.summary import Summary
 from heatline.profiles.trace_analysis import TraceAnalysis
 from heatline.record.live import read_plan
-from heatline.record.recovery import recover
 from heatline.record.runfolder import RunFolder
 from heatline.viewer.comparison_document import comparison_document
 from heatline.viewer.packing import pack
@@ -53,7 +52,7 @@ def file_versions(path: Path, *, early: bool = True) -> Iterator[str]:
     if profile is None:
         yield captured_data(path)
         return
-    live = profile.exit_code is None and _is_being_recorded(path)
+    live = profile.exit_code is None and _is_being_recorded(profile)
     if early and not live and len(profile.stacks) > _QUICKLY_JUDGED_STACKS:
         yield pack(unjudged_document(profile, profile.scope))
     yield profile_data(Summary(profile), live=live)
@@ -62,7 +61,7 @@ def file_versions(path: Path, *, early: bool = True) -> Iterator[str]:
 def profile_at(path: Path) -> Profile | None:
     """None for what may be a device trace."""
     try:
-        return None if os.path.isdir(path) else recover(path) or open_profile(path)
+        return None if os.path.isdir(path) else open_profile(path)
     except UnknownFormat:
         return None
 
@@ -93,6 +92,6 @@ def captured_data(path: Path) -> str:
     return trace_data(capture, analyze_capture(capture, roots=[str(Path.cwd())]), shown_name(path.resolve().name))
 
 
-def _is_being_recorded(path: Path) -> bool:
-    plans = (read_plan(folder) for folder in RunFolder.existing() if folder.has_owner())
-    return any(plan and plan.output == str(path.resolve()) for plan in plans)
+def _is_being_recorded(profile: Profile) -> bool:
+    plans = ((folder, read_plan(folder)) for folder in RunFolder.existing())
+    return any(plan and plan.started_at == profile.started_at and folder.has_owner() for folder, plan in plans)

@@ -5,10 +5,12 @@ import functools
 import hashlib
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from heatline.errors import HeatlineError
-from heatline.profiles import storage
+from heatline.profiles import files
+from heatline.profiles.model import Profile
 
 _WEB = Path(__file__).with_name("web")
 _IMPORT = re.compile(r'^import (\{[^}]*\}) from "([^"]+)";$', re.MULTILINE)
@@ -57,7 +59,7 @@ def render_page(data: str | None = None, *, served: bool = False) -> str:
     )
 
 
-def write_page(data: str, path: Path) -> None:
+def write_page(data: str, path: Path, made_from: Iterable[Profile] = ()) -> None:
     """Replace `path` in one step, so that a failed write leaves an earlier page as it was."""
     page = render_page(data).encode()
     try:
@@ -66,7 +68,7 @@ def write_page(data: str, path: Path) -> None:
         elif path.is_file() and not _is_replaceable(path):
             raise HeatlineError(f"{path} exists and is not a web page; name another file, such as report.html")
         else:
-            storage.write_atomically(path, page)
+            files.write_atomically(path, page, made_from)
     except OSError as error:
         raise HeatlineError(f"cannot write {path}: {error.strerror}; name another file") from error
 

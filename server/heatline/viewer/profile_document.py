@@ -10,6 +10,8 @@ from array import array
 from pathlib import PurePosixPath
 from typing import Any
 
+from msgspec.structs import replace
+
 from heatline import advice
 from heatline.profiles import scope as scopes
 from heatline.profiles.costs import ALLOC, CPU
@@ -17,6 +19,7 @@ from heatline.profiles.model import GPU_FILE, Function, GpuMemory, Level, Metric
 from heatline.profiles.rows import LineRow
 from heatline.profiles.summary import Summary
 from heatline.report.cells import short_path
+from heatline.viewer.hosts import NodeNames
 from heatline.viewer.packing import columns
 
 _STANDARD_LIBRARY = re.compile(r".*/lib/python3\.\d+t?/(?!(?:site|dist)-packages/)")
@@ -26,25 +29,29 @@ def profile_document(summary: Summary, *, live: bool) -> dict[str, Any]:
     document = unjudged_document(summary.profile, summary.scope)
     if live:  # the rules judge a whole run
         return {**document, "state": "live"}
+    nodes = NodeNames(summary.profile)
     return {
         **document,
         "state": "done",
-        "warnings": summary.warnings,
+        "warnings": list(map(nodes.in_text, summary.warnings)),
         "startup_cpu_s": summary.startup.cpu_s,
         "line_notes": [(row.file, row.line, notes) for row in summary.lines if (notes := _notes(row))],
         "function_peaks": [(row.file, row.line, row.name, row.peak_bytes) for row in summary.functions],
-        "findings": advice.find(summary),
+        "findings": [replace(each, problem=nodes.in_text(each.problem)) for each in advice.find(summary)],
     }
 
 
 def unjudged_document(profile: Profile, scope: Scope) -> dict[str, Any]:
     """All the figures, in a tenth of the time that judging them takes."""
     files = {file: index for index, file in enumerate(dict.fromkeys(each.file for each in profile.functions))}
-    names = ("program", "started_at", "wall_s", "paused_s", "exit_code", "signal", "origin", "unmeasured", "warnings")
+    names = ("program", "started_at", "wall_s", "paused_s", "exit_code", "signal", "origin", "unmeasured")
+    nodes = NodeNames(profile)
     return {
         "kind": "profile",
         "state": "judging",
-        **{name: getattr(profile, name) for name in (*names, "devices", "trace", "variables")},
+        **{name: getattr(profile, name) for name in (*names, "trace", "variables")},
+        "warnings": list(map(nodes.in_text, profile.warnings)),
+        "devices": [replace(device, host=nodes.of_host(device.host)) for device in profile.devices],
         "scope": scopes.describe(scope),
         "metrics": {metric.name.lower(): metric.value for metric in Metric},
         "groups": {"cpu": CPU, "alloc": ALLOC},
@@ -54,7 +61,7 @@ def unjudged_document(profile: Profile, scope: Scope) -> dict[str, Any]:
         ],
         "frames": columns(profile.frames, function="I", line="I"),
         "stacks": columns(profile.stacks, parent="I", frame="I"),
-        "processes": [_describe_process(process) for process in profile.processes],
+        "processes": [_describe_process(process, nodes.of(process)) for process in profile.processes],
         "startup_cpu_s": None,
         "line_notes": [],
         "function_peaks": [],
@@ -87,11 +94,11 @@ def _notes(row: LineRow) -> dict[str, object]:
     return {name: value for name in names if (value := getattr(row, name))}
 
 
-def _describe_process(process: Process) -> dict[str, Any]:
+def _describe_process(process: Process, node: str) -> dict[str, Any]:
     names = ("pid", "name", "worker", "started_s", "ended_s", "bucket_s", "measured", "threads", "resident")
     return {
         **{name: getattr(process, name) for name in names},
-        "node": process.node or process.host,
+        "node": node,
         "samples": columns(
             process.samples,
             stack="I",

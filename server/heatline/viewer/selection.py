@@ -9,6 +9,7 @@ from msgspec import Struct
 from heatline.profiles import memory
 from heatline.profiles import scope as scopes
 from heatline.profiles.model import NO_STACK, Frame, GpuMemory, Holding, Level, Metric, Process, Profile, Sample
+from heatline.viewer.hosts import NodeNames
 
 FrameName = tuple[str, str, int]
 """File, function, and the function's first line or, in a graph by line, the frame's own."""
@@ -41,7 +42,8 @@ def narrow(profile: Profile, selection: Selection) -> Profile:
     """The part of `profile` that is selected. With a range, time counts from the range's first bucket."""
     processes, wall_s = profile.processes, profile.wall_s
     if selection.lanes:
-        processes = [kept for process in processes if (kept := _only_lanes(process, selection.lanes))]
+        nodes = NodeNames(profile)
+        processes = [kept for each in processes if (kept := _only_lanes(each, nodes.of(each), selection.lanes))]
     if selection.frame:
         stacks = _stacks_through(profile, selection.frame)
         processes = [_only_stacks(process, stacks) for process in processes]
@@ -55,8 +57,8 @@ def narrow(profile: Profile, selection: Selection) -> Profile:
     return msgspec.structs.replace(profile, processes=processes, wall_s=wall_s, devices=devices)
 
 
-def _only_lanes(process: Process, lanes: Sequence[Lane]) -> Process | None:
-    wanted = {lane.thread for lane in lanes if (lane.node, lane.pid) == (process.node or process.host, process.pid)}
+def _only_lanes(process: Process, node: str, lanes: Sequence[Lane]) -> Process | None:
+    wanted = {lane.thread for lane in lanes if (lane.node, lane.pid) == (node, process.pid)}
     if None in wanted:
         return process
     kept = {index for index, thread in enumerate(process.threads) if thread.id in wanted}

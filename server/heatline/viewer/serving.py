@@ -17,6 +17,7 @@ from typing import Any
 import msgspec
 
 from heatline.errors import HeatlineError
+from heatline.profiles.files import DEFAULT_FOLDER
 from heatline.viewer.data import dropped_data
 from heatline.viewer.page import render_page
 from heatline.viewer.subject import Subject
@@ -25,12 +26,19 @@ LARGEST_DROP_BYTES = 4 << 30
 _LARGEST_LISTING_BYTES = 16 << 20
 _CHUNK_BYTES = 1 << 20
 _DATA_ROUTE = re.compile(r"data\?seen=([0-9]{1,18})")
+_REDIRECT = """<!doctype html>
+<meta charset="utf-8">
+<meta http-equiv="refresh" content="0; url={address}">
+<title>Heatline</title>
+<a href="{address}">Open Heatline's viewer</a>
+"""
 
 
 class ViewServer(ThreadingHTTPServer):
     def __init__(self, subject: Subject, port: int) -> None:
         self.subject = subject
         self.root = f"/{secrets.token_urlsafe(16)}/"
+        self._redirect: Path | None = None
         try:
             super().__init__(("127.0.0.1", port), _Handler)
         except OSError as error:
@@ -43,6 +51,29 @@ class ViewServer(ThreadingHTTPServer):
     def address(self) -> str:
         return f"http://127.0.0.1:{self.server_address[1]}{self.root}"
 
+    def write_redirect(self) -> str:
+        """The address to give a browser, whose command line every user can read: a private file that leads here.
+
+        A browser that is packaged as a snap cannot read the temporary folder, so the profiles' own comes first.
+        """
+        for folder in (DEFAULT_FOLDER, None):
+            with contextlib.suppress(OSError):
+                descriptor, name = tempfile.mkstemp(".html", "heatline-view-", folder)
+                self._redirect = Path(name).absolute()
+                with open(descriptor, "w") as file:
+                    file.write(_REDIRECT.format(address=self.address))
+                return self._redirect.as_uri()
+        raise HeatlineError("cannot write the file that leads the browser to the viewer; use --no-browser")
+
+    def remove_redirect(self) -> None:
+        if self._redirect:
+            with contextlib.suppress(OSError):
+                self._redirect.unlink()
+
+    def server_close(self) -> None:
+        self.remove_redirect()
+        super().server_close()
+
 
 class _Handler(BaseHTTPRequestHandler):
     server: ViewServer
@@ -50,6 +81,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         route = self._route()
         if route == "":
+            self.server.remove_redirect()
             self._reply(HTTPStatus.OK, render_page(served=True), "text/html")
         elif asked := _DATA_ROUTE.fullmatch(route or ""):
             newer = self.server.subject.newer_than(int(asked[1]))

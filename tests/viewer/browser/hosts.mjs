@@ -2,17 +2,23 @@
 
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { copyFileSync, mkdirSync, renameSync } from "node:fs";
+import { createInterface } from "node:readline";
 import { test } from "node:test";
 import { drag, eventually, go, host, reads, sample, troubles, visit } from "./pages.mjs";
 
 async function view(t, ...files) {
-  const command = ["-m", "heatline", "view", "--no-browser", ...files];
-  const server = spawn(process.env.PYTHON, command, { cwd: sample(""), stdio: ["ignore", "pipe", "inherit"] });
+  const options = { cwd: sample(""), env: { ...process.env, BROWSER: "echo" }, stdio: ["ignore", "pipe", "inherit"] };
+  const server = spawn(process.env.PYTHON, ["-m", "heatline", "view", ...files], options);
   t.after(() => server.kill());
-  const [line] = await once(server.stdout, "data");
-  return visit(String(line).match(/http\S+/)[0]);
+  // What the user's browser is given.
+  for await (const line of createInterface(server.stdout)) {
+    if (line.startsWith("file:")) {
+      const page = await visit(line);
+      await page.waitForURL(/^http:/);
+      return page;
+    }
+  }
 }
 
 async function drop(page, ...names) {

@@ -28,7 +28,7 @@ test("selections", async () => {
   await note();
   await drag(page.locator(".overview"), 0.313, 0.771);
   await note();
-  for (const lane of ["lane here,200,", "lane here,100,101"]) {
+  for (const lane of ["lane ,200,", "lane ,100,101"]) {
     await go(page, "Timeline");
     await page.locator(`[data-key="${lane}"]`).click();
     await note();

@@ -46,14 +46,16 @@ class PortableRecorder:
     def follow_forks(self) -> None:
         """Give the child of each `os.fork()` a journal of its own. Call it once."""
         if sys.platform != "win32":
-            os.register_at_fork(before=self._before_fork, after_in_child=self._after_fork_in_child)
+            os.register_at_fork(after_in_child=self._after_fork_in_child)
+            if sys.version_info >= (3, 12):
+                os.register_at_fork(before=self._before_fork)
 
     def _begin(self, folder: str, description: str, mean_pause_ns: int) -> None:
         started_ns = monotonic_ns() if self._owner_epoch_ns is None else time_ns() - self._owner_epoch_ns
         try:
             self._recording = _Recording(folder, description, mean_pause_ns, max(started_ns, 0))
         except JournalFull:
-            raise RecorderError("the temporary folder's disk is full") from None
+            raise RecorderError("the run folder's disk is full") from None
         except (OSError, RuntimeError) as error:
             raise RecorderError(f"its journal or its thread could not be made ({error})") from None
 

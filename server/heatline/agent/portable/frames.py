@@ -5,24 +5,41 @@ from __future__ import annotations
 import sys
 from sys import _current_frames
 
+from .manners import ctypes
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Iterator
     from types import FrameType
     from typing import Any
 
 _IS_PYPY = sys.implementation.name == "pypy"
-_itertools: Any = __import__("itertools") if _IS_PYPY else None
+_itertools: Any = __import__("itertools")
 
 
-def current_frames() -> tuple[dict[int, FrameType], dict[FrameType, FrameType | None] | None]:
-    """Each thread's innermost frame; and each frame's caller, where `f_back` is not safe to read later.
+def _frames_while_alone() -> Iterator[dict[int, FrameType] | None]:
+    """Since 3.12 a sub-interpreter has its own allocator and GIL, and `_current_frames` corrupts memory if one exists.
+
+    Builtins alone look and then call, so that the GIL cannot change hands in between.
+    """
+    if sys.version_info >= (3, 12) and hasattr(ctypes, "pythonapi"):
+        function, call = ctypes.PYFUNCTYPE(ctypes.c_void_p), __import__("_operator").call
+        newest, main = (function((f"PyInterpreterState_{name}", ctypes.pythonapi)) for name in ("Head", "Main"))
+        return map(call, map({main(): _current_frames}.get, iter(newest, None), _itertools.repeat(type(None))))
+    return iter(_current_frames, None)
+
+
+_frames = _frames_while_alone()
+
+
+def current_frames() -> tuple[dict[int, FrameType] | None, dict[FrameType, FrameType | None] | None]:
+    """Each thread's innermost frame, if that can be seen; and each frame's caller, where `f_back` is not safe later.
 
     PyPy prints an internal traceback for `f_back` of a compiled frame that has returned since `_current_frames`. So
     builtins alone follow all the stacks, in one call: while no bytecode runs, the GIL cannot change hands.
     """
     if not _IS_PYPY:
-        return _current_frames(), None
+        return next(_frames), None
     innermost: dict[int, FrameType] = {}
     found: list[FrameType | None] = []
     caller_of = vars(type(sys._getframe()))["f_back"].__get__

@@ -87,7 +87,7 @@ class _ForkWarning:
 
     def hush_if_ours(self) -> None:
         self.withdraw()
-        if sys.version_info >= (3, 12) and _count_other_threads() == 1:
+        if _count_other_threads() == 1:
             self._added_at = perf_counter()
             warnings = sys.modules.get("warnings", _warnings)
             self._filters = getattr(warnings, "_get_filters", lambda: warnings.filters)()  # since 3.14, by context

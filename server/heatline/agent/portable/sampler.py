@@ -78,6 +78,7 @@ class Sampler:
         first = self._new_thread(get_ident(), _native_id())
         self._threads = {get_ident(): first}
         self._wakeup = Wakeup()
+        self._is_blind = False
         self._library_thread: int | None = None
         self._process_ns, self._leftover_ns = process_time_ns(), 0
         journal.set_measured(PYTHON, NATIVE, WAIT, PREEMPTED, *([SYSTEM] if first.clock else []))
@@ -88,12 +89,17 @@ class Sampler:
         elapsed_ns, self._looked_ns = now_ns - self._looked_ns, now_ns
         self._wakeup.note(pause_ns, now_ns - due_ns)
         self._journal.advance(now_ns - self._started_ns)
-        threads, ended = self._look()
+        seen, was_blind = self._look(), self._is_blind
+        self._is_blind = seen is None
+        if seen is None:
+            self._journal.note(journals.SUBINTERPRETERS)
+            return 0
+        threads, ended = seen
         process_ns = process_time_ns() - own_time_ns()
         unclaimed_ns = process_ns - self._process_ns - sum(thread.used_ns for thread in threads if thread.clock)
         self._leftover_ns += unclaimed_ns
         self._process_ns = process_ns
-        if is_paused:
+        if is_paused or was_blind:
             self._leftover_ns = 0
         else:
             if all(thread.clock for thread in threads):
@@ -115,12 +121,14 @@ class Sampler:
             thread.close()
         self._codes.clear()
 
-    def _look(self) -> tuple[list[_Thread], list[_Thread]]:
-        """The threads that run, and those that have ended since the last look.
+    def _look(self) -> tuple[list[_Thread], list[_Thread]] | None:
+        """The threads that run, and those that have ended since the last look; None if they cannot be seen.
 
         No frame outlives this call: it would keep the program's variables alive.
         """
         frames, callers = current_frames()
+        if frames is None:
+            return None
         frames.pop(get_ident(), None)  # PyPy forgets this thread in the child of a fork
         known, self._threads = self._threads, {}
         for ident, frame in frames.items():

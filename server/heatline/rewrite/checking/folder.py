@@ -32,7 +32,7 @@ class CheckFolder:
                 folder._fill()
             except OSError as error:
                 raise HeatlineError(
-                    f"cannot fill a temporary folder: {error}; point TMPDIR at one with room"
+                    f"cannot fill a temporary folder: {error}; point {temporary.VARIABLE} at one with room"
                 ) from error
             yield folder
 
