@@ -91,7 +91,7 @@ def test_no_tracer_or_audit_hook_sees_anything_of_ours_around_a_fork(recorder):
         import os, sys
         seen = []
         sys.addaudithook(lambda event, _: event.startswith("sys.") or seen.append(event))
-        sys.setprofile(lambda frame, event, callee: seen.append((frame.f_code.co_name, event, callee)))
+        sys.setprofile(lambda frame, event, _: seen.append((frame.f_code.co_name, event)))
         child = os.fork()
         sys.setprofile(None)
         if child: os.wait()
