@@ -30,6 +30,15 @@ def test_a_run_that_fails_before_its_work_replaces_nothing(heatline, broken):
     assert json.loads(heatline.call("report", "--json").stdout)["exit_code"] == 0
 
 
+def test_nor_does_one_that_is_saved_at_intervals_while_it_imports(heatline):
+    heatline.call("run", "-q", heatline.write(HOT))
+    good = profiles(heatline.folder)["program.heatline"]
+    heatline.write("import time; time.sleep(0.6)", "library/site-packages/slow.py")
+    heatline.environment["PYTHONPATH"] = str(heatline.folder / "library/site-packages")
+    heatline.call("run", "-q", "--profile-interval", "0.1", heatline.write("import slow, no_such_module"))
+    assert profiles(heatline.folder)["program.heatline"] == good
+
+
 def test_a_run_that_fails_after_its_work_or_after_another_failure_is_the_latest(heatline):
     for source in ("def (:", "import no_such_module", "pass", f"{HOT}\nimport no_such_module"):
         heatline.call("run", "-q", heatline.write(source))

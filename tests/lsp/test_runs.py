@@ -243,6 +243,7 @@ async def test_bad_input_gets_a_message_that_names_the_cause(editor, workspace, 
         await editor.profile(request)
         assert cause in editor.messages[-1]
     assert "KeyError" in (workspace / ".heatline" / "raises.out").read_text()
+    assert (workspace / ".heatline" / "raises.out").stat().st_mode & 0o077 == 0
 
 
 async def test_an_unwritable_output_is_named(editor, workspace, script):

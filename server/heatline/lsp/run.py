@@ -17,6 +17,7 @@ import psutil
 from heatline.errors import HeatlineError
 from heatline.lsp.messages import PreparedRun, RunRequest
 from heatline.lsp.programs import tools_folder, working_directory
+from heatline.profiles import files
 from heatline.profiles.model import Profile, Scope
 from heatline.profiles.paths import real_path
 from heatline.record import destination
@@ -81,7 +82,9 @@ class Run:
         """Start the command here, away from the standard input and output that LSP uses."""
         self.output_path = self._output_file
         try:
-            self.output_path.parent.mkdir(exist_ok=True)
+            files.make_folder(self.output_path.parent)
+            self.output_path.touch()
+            self.output_path.chmod(0o600)  # a traceback quotes the source
             with self.output_path.open("wb") as output:
                 process = subprocess.Popen(
                     self.command,

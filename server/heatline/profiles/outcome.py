@@ -9,9 +9,11 @@ _LEAST_OTHER_WORK_S = 0.5
 
 def failed_before_work(summary: Summary) -> bool:
     """Whether it ended in an error, and did little but import until then."""
-    if not summary.profile.exit_code:
-        return False
+    return bool(summary.profile.exit_code) and not has_done_work(summary)
+
+
+def has_done_work(summary: Summary) -> bool:
     if summary.scope != summary.profile.scope:  # a narrower view does not change what the run did
         summary = Summary(summary.profile)
     own_s = sum(row.cpu_s + (row.wait_s or 0) for row in summary.lines if not row.startup)
-    return own_s < _LEAST_OWN_WORK_S and summary.outside_cpu_s < _LEAST_OTHER_WORK_S
+    return own_s >= _LEAST_OWN_WORK_S or summary.outside_cpu_s >= _LEAST_OTHER_WORK_S

@@ -1,7 +1,7 @@
 """The program's process on Linux, which gets each signal meant for it exactly once."""
 
 import contextlib
-import ctypes
+import functools
 import os
 import select
 import signal
@@ -35,8 +35,6 @@ class Child:
         inherited_mask = signal.pthread_sigmask(signal.SIG_BLOCK, _ALL)
         with contextlib.ExitStack() as unless_started:
             unless_started.callback(signal.pthread_sigmask, signal.SIG_SETMASK, inherited_mask)
-            self._arrivals = _open_signal_file()
-            unless_started.callback(os.close, self._arrivals)
             self._witness = _Witness()
             unless_started.callback(self._witness.close)
             self.pid = os.posix_spawn(
@@ -56,14 +54,13 @@ class Child:
         if not self._received:
             # Not `sigtimedwait`, which returns garbage if its time runs out while this process is stopped.
             arrivals = select.poll()
-            arrivals.register(self._arrivals, select.POLLIN)
+            arrivals.register(_signal_file(), select.POLLIN)
             arrivals.poll(timeout_s * 1000)
         self._pass_on_signals()
         pid, status = os.waitpid(self.pid, os.WNOHANG | os.WUNTRACED)
         if pid and not os.WIFSTOPPED(status):
             self._status = os.waitstatus_to_exitcode(status)
             self._witness.close()
-            os.close(self._arrivals)
         elif pid and self._has_job_control:
             from heatline.record import suspension
 
@@ -110,8 +107,11 @@ class Child:
         return received.si_signo != signal.SIGXCPU or received.si_code <= 0  # else this process has used its time
 
 
-def _open_signal_file() -> int:
+@functools.cache
+def _signal_file() -> int:
     """It is readable while a signal is pending."""
+    import ctypes  # only now, so that the program need not wait for it
+
     libc = ctypes.CDLL(None, use_errno=True)
     if (descriptor := libc.signalfd(-1, b"\xff" * _SIGNAL_SET_BYTES, os.O_CLOEXEC)) < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))

@@ -60,6 +60,12 @@ def save_in_place(profile: Profile, output: Path, *, is_named: bool) -> Path:
     return path
 
 
+def is_too_early(so_far: Profile, default: Path) -> bool:
+    """Whether a running program would replace an earlier profile, though it may yet fail before it does any work."""
+    earlier = storage.load_heading(path_for(so_far.program, so_far.scope, default))
+    return earlier is not None and earlier.started_at != so_far.started_at and _did_no_work(so_far)
+
+
 def is_set_aside(path: Path) -> bool:
     """Whether this is a run that failed before it did any work, and so left an earlier profile in place."""
     return (path.parent.parent.name, path.parent.name) == (storage.DEFAULT_FOLDER, FAILED_FOLDER)
@@ -77,10 +83,10 @@ def _unnamed_path(profile: Profile, default: Path) -> Path:
 
 
 def _did_no_work(profile: Profile) -> bool:
-    from heatline.profiles.outcome import failed_before_work  # a quiet run that succeeds needs no query
+    from heatline.profiles.outcome import has_done_work  # a quiet run that succeeds needs no query
     from heatline.profiles.summary import Summary
 
-    return failed_before_work(Summary(profile))
+    return not has_done_work(Summary(profile))
 
 
 def _script(program: str, scope: Scope) -> Path | None:

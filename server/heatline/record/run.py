@@ -135,11 +135,10 @@ def _start(request: Request, folder: RunFolder) -> _Started:
 
 
 def _child_type() -> type[Child]:
-    if sys.platform == "linux":
-        with contextlib.suppress(ImportError):  # a Python may be built without ctypes
-            from heatline.record import child
+    if sys.platform == "linux" and interpreter.own().has_ctypes:
+        from heatline.record import child
 
-            return child.Child
+        return child.Child
     from heatline.record.plain_child import PlainChild
 
     return PlainChild
@@ -178,7 +177,8 @@ def _prepare_watch(request: Request, folder: RunFolder, started: _Started) -> Wa
         with contextlib.suppress(HeatlineError):  # the last save says why
             profile = attached.so_far(folder, live.profile_so_far(folder, plan, watch.so_far(), watch.sources))
             profile.is_partial = True
-            destination.save_in_place(profile, request.output, is_named=request.is_output_named)
+            if request.is_output_named or not destination.is_too_early(profile, request.output):
+                destination.save_in_place(profile, request.output, is_named=request.is_output_named)
 
     if request.folder:
         watch.every(_PROGRESS_INTERVAL_S, watch.serve_front_end, "Telling the editor the progress")
