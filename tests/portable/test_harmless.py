@@ -89,12 +89,30 @@ def test_forking_warns_only_of_the_programs_own_threads(portable):
                 warnings.simplefilter("always")
                 filters = list(warnings.filters)
                 if not os.fork(): os._exit(warnings.filters != filters)
-                print(os.wait()[1], len(caught), warnings.filters == filters)
+                print(os.wait()[1], len(caught), warnings.filters == filters, flush=True)
         fork()
         done = threading.Event()
         threading.Thread(target=done.wait).start()
         fork()
+        warnings.simplefilter("ignore")
+        if os.fork(): os.wait()
+        else: fork(), os._exit(0)
         done.set()
+    """)
+
+
+@needs_posix
+def test_no_python_code_of_ours_runs_in_the_parent_of_a_fork(portable):
+    portable.assert_unchanged("""
+        import os, sys
+        seen = []
+        sys.settrace(lambda frame, *_: seen.append(frame.f_code.co_filename))
+        child = os.fork()
+        sys.settrace(None)
+        if child: os.wait()
+        if child: print(seen, flush=True)
+        elif sys.version_info >= (3, 12): print([file for file in seen if "heatline-boot" in file], flush=True)
+        os._exit(0)
     """)
 
 

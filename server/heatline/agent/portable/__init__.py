@@ -12,6 +12,7 @@ from time import monotonic_ns, perf_counter_ns, sleep, time_ns
 
 from ..recorder import INTERVAL_SHIFT, RecorderError, describe_process
 from . import manners
+from .forks import call_in_child, fork_warning
 from .journal import Journal, JournalFull
 from .mapping import MappedFile
 from .sampler import Sampler
@@ -46,9 +47,8 @@ class PortableRecorder:
     def follow_forks(self) -> None:
         """Give the child of each `os.fork()` a journal of its own. Call it once."""
         if sys.platform != "win32":
-            os.register_at_fork(after_in_child=self._after_fork_in_child)
-            if sys.version_info >= (3, 12):
-                os.register_at_fork(before=self._before_fork)
+            fork_warning.register()
+            call_in_child(self._after_fork_in_child)
 
     def _begin(self, folder: str, description: str, mean_pause_ns: int) -> None:
         started_ns = monotonic_ns() if self._owner_epoch_ns is None else time_ns() - self._owner_epoch_ns
@@ -59,13 +59,9 @@ class PortableRecorder:
         except (OSError, RuntimeError) as error:
             raise RecorderError(f"its journal or its thread could not be made ({error})") from None
 
-    def _before_fork(self) -> None:
-        if self._recording:
-            manners.fork_warning.hush_if_ours()
-
     def _after_fork_in_child(self) -> None:
         inherited, self._recording = self._recording, None
-        manners.fork_warning.withdraw()
+        fork_warning.note_fork()
         manners.collector.release()
         if inherited:
             try:
@@ -107,12 +103,14 @@ class _Recording:
     def _run(self) -> None:
         try:
             manners.hide_from_tracers()
+            fork_warning.note_sampler(is_running=True)
             self._sample_until_over()
         except JournalFull:
             pass  # the journal says so
         except BaseException:  # such as from the program's audit hook; nothing of ours may reach its stderr
             self._journal.note_failure()
         finally:
+            fork_warning.note_sampler(is_running=False)
             self._sampler.close()
             self._running.release()
 
@@ -128,7 +126,7 @@ class _Recording:
                 sleep(left_ns / 1e9)
             manners.collector.hold()
             try:
-                manners.fork_warning.withdraw_if_stale()
+                fork_warning.withdraw_if_stale()
                 woke_ns = perf_counter_ns()
                 is_paused = self._pause_switch is not None and self._pause_switch.bytes[0] == 1
                 work_ns = [*work_ns[1:], self._sampler.sample(due_ns, pause_ns, is_paused)]

@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 import gc
-import os
 import sys
-from _thread import _count as count_python_threads
 from _thread import start_new_thread
-from time import perf_counter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,8 +12,6 @@ if TYPE_CHECKING:
     from typing import Any
 
 _NEVER = 0x7FFFFFF0
-_FORK_WARNING = "is multi-threaded, use of fork"
-_LONGEST_FORK_S = 10
 
 
 def _import_ctypes() -> Any:
@@ -29,7 +24,6 @@ def _import_ctypes() -> Any:
 
 ctypes = _import_ctypes()
 _signal: Any = __import__("_signal")
-_warnings: Any = __import__("_warnings")
 
 
 def start_thread_without_signals(work: Callable[[], None]) -> None:
@@ -77,44 +71,4 @@ class _Collector:
             gc.set_threshold(self._threshold)
 
 
-class _ForkWarning:
-    """Since 3.12, forking warns if there is a second thread. This is a warnings filter for that one time."""
-
-    def __init__(self) -> None:
-        self._filter = ("ignore", self, DeprecationWarning, None, 0)
-        self._filters: list[Any] = []
-        self._added_at = 0.0
-
-    def hush_if_ours(self) -> None:
-        self.withdraw()
-        if _count_other_threads() == 1:
-            self._added_at = perf_counter()
-            warnings = sys.modules.get("warnings", _warnings)
-            self._filters = getattr(warnings, "_get_filters", lambda: warnings.filters)()  # since 3.14, by context
-            self._filters.insert(0, self._filter)
-
-    def match(self, message: str) -> bool:
-        """Stands in for the filter's regular expression."""
-        if _FORK_WARNING in message:
-            self.withdraw()
-        return _FORK_WARNING in message
-
-    def withdraw(self) -> None:
-        filters, self._filters = self._filters, []
-        if self._filter in filters:
-            filters.remove(self._filter)
-
-    def withdraw_if_stale(self) -> None:
-        """`subprocess` can fork without a warning."""
-        if self._filters and perf_counter() - self._added_at > _LONGEST_FORK_S:
-            self.withdraw()
-
-
-def _count_other_threads() -> int:
-    try:
-        return len(os.listdir("/proc/self/task")) - 1
-    except OSError:
-        return max(count_python_threads(), 1)  # ours may not have begun to run yet
-
-
-collector, fork_warning = _Collector(), _ForkWarning()
+collector = _Collector()
