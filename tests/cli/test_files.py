@@ -46,6 +46,26 @@ def test_a_run_that_fails_after_its_work_or_after_another_failure_is_the_latest(
         assert (name, *profile.sources.values()) == ("program.heatline", source)
 
 
+def test_setting_up_its_own_modules_is_no_work_if_an_import_then_fails(heatline):
+    heatline.call("run", "-q", heatline.write(HOT))
+    heatline.write(HOT, "tables.py")
+    heatline.call("run", "-q", heatline.write("import tables\nimport no_such_module"))
+    assert profiles(heatline.folder)["program.heatline"].exit_code == 0
+
+
+def test_waiting_in_a_library_is_work(heatline):
+    for statement in ("pass", "import time; time.sleep(0.9); 1 / 0"):
+        heatline.call("run", "-q", "-m", "timeit", "-n1", "-r1", statement)
+    assert {name: each.exit_code for name, each in profiles(heatline.folder).items()} == {"timeit.heatline": 1}
+
+
+def test_the_profile_of_a_script_that_is_gone_stays(heatline):
+    heatline.call("run", "-q", heatline.write("pass", "a/main.py"))
+    shutil.rmtree(heatline.folder / "a")
+    heatline.call("run", "-q", heatline.write("pass", "main.py"))
+    assert len(profiles(heatline.folder)) == 2
+
+
 def test_programs_of_one_name_keep_a_profile_each(heatline):
     for name in ("a/main.py", "b/main.py", "c/b/main.py", "main.py"):
         heatline.write("pass", name)
@@ -120,6 +140,13 @@ def test_a_profile_is_not_destroyed_by_what_is_made_from_one(heatline, line):
     (heatline.folder / "link").symlink_to("parts/r0.heatline")
     assert_refused(heatline.call(*line.split()), "would")
     assert {(heatline.folder / name).read_bytes() for name in (*names, "link")} == {data}
+
+
+def test_a_part_that_is_itself_a_merge_is_a_part(heatline):
+    for node in "01":
+        heatline.call("run", "-q", "-o", f"{node}/r.heatline", "-c", "pass")
+        heatline.call("merge", node, "-o", f"nodes/n{node}.heatline")
+    assert_refused(heatline.call("merge", "nodes", "-o", "nodes/n0.heatline"), "would be lost")
 
 
 def test_a_merge_replaces_its_own_earlier_result(heatline):

@@ -87,6 +87,8 @@ CRASH = {"exit_code": 1, "uncaught_error": "KeyError in main.py, line 1"}
         ({}, {"exit_code": 137, "signal": "SIGKILL"}, 1, "failed", "SIGKILL"),
         ({}, {"exit_code": 130, "signal": "SIGINT"}, 1, "failed", "SIGINT"),
         ({}, {"exit_code": None, "is_partial": True}, 0, "undecided", "only a part of its run"),
+        ({}, {"paused_s": 5}, 0, "undecided", "only a part of its run"),
+        ({"paused_s": 5}, {"paused_s": 5}, 0, "passed", "Passed"),
         (CRASH, {}, 0, "undecided", "Cannot tell: the run before"),
         ({"exit_code": 1}, {"exit_code": 1}, 0, "passed", "Passed"),
     ],
@@ -97,6 +99,12 @@ def test_the_gate_looks_at_how_the_runs_ended(heatline, before, after, status, v
     found = gate(heatline)
     assert found[:2] == (status, verdict)
     assert words in found[2]
+
+
+def test_growth_against_a_part_of_a_run_fails_nothing(heatline):
+    save(heatline, "a.heatline", 1, is_partial=True)
+    save(heatline, "b.heatline", 8)
+    assert gate(heatline)[:2] == (0, "undecided")
 
 
 def test_a_real_crash_fails_the_gate_and_a_run_without_work_is_no_baseline(heatline):

@@ -1,6 +1,7 @@
 """Real libraries that bring their own processes, threads, event loops or tracing."""
 
 import json
+import subprocess
 
 import pytest
 
@@ -190,3 +191,18 @@ def test_the_sizes_of_other_libraries_arrays_and_frames(equipped):
     )
     sizes = {each["name"]: each["bytes"] / MB for each in run.report["variables"]}
     assert sizes == pytest.approx({"frame": 32, "table": 24, "column": 16, "weights": 8}, abs=0.1)
+
+
+def test_coverage_of_child_processes_reports_as_in_a_plain_run(equipped):
+    equipped.write("[run]\nparallel = true\npatch = subprocess\n[report]\nskip_empty = true\n", ".coveragerc")
+    equipped.write("import os\nif os.fork(): os.wait()\n", "child.py")
+    equipped.write("import subprocess, sys\nsubprocess.run([sys.executable, 'child.py'])\nif not sys: print()\n")
+    reports = []
+    for start in ([equipped.python], equipped.run_command()):
+        options = {"cwd": equipped.folder, "env": equipped.environment, "text": True}
+        subprocess.check_output([*start, "-m", "coverage", "run", "program.py"], **options)
+        subprocess.check_output([equipped.python, "-m", "coverage", "combine"], **options)
+        reports.append(
+            subprocess.check_output([equipped.python, "-m", "coverage", "report"], **options).split("\n")[:6]
+        )
+    assert reports[0] == reports[1]

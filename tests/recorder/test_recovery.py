@@ -110,6 +110,22 @@ def test_a_run_that_fails_at_once_does_not_bury_a_killed_one(heatline):
     assert max(json.loads(heatline.call("report", "--json").stdout)["lines"], key=cpu)["text"] == HOT
 
 
+def test_a_run_that_is_killed_in_its_imports_replaces_nothing(heatline):
+    heatline.call("run", "-q", heatline.write(HOT))
+    killing = "import os, time; time.sleep(0.5); os.kill(os.getppid(), 9); os.kill(os.getpid(), 9)"
+    heatline.environment["PYTHONPATH"] = str(heatline.write(killing, "library/site-packages/slow.py").parent)
+    heatline.call("run", "-q", heatline.write("import slow"))
+    done = heatline.call("report", "--json")
+    assert json.loads(done.stdout)["exit_code"] == 0
+    assert "killed before it did any work" in done.stderr
+
+
+def test_a_job_that_is_given_our_folder_and_deletes_it_is_told_so(heatline):
+    run = heatline.run("import shutil, tempfile; shutil.rmtree(tempfile.gettempdir())")
+    assert "was deleted while the program ran" in run.warnings
+    assert "never started" not in run.warnings
+
+
 def test_a_file_that_came_after_the_killed_run_is_left_alone(heatline):
     kill_a_run(heatline, "-o", "out.dat")
     mine = heatline.write("my own", "out.dat")

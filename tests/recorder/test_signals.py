@@ -72,6 +72,25 @@ def test_a_program_that_handles_ctrl_z_keeps_the_terminal(heatline, terminal):
     assert "Stopped" not in terminal.shown
 
 
+def test_a_program_that_makes_its_own_group_is_still_the_job(heatline, terminal):
+    source = """
+        import os, subprocess, time
+        os.setpgrp()
+        child = subprocess.Popen(["sleep", "60"])
+        try: print("BEGUN"), time.sleep(60)
+        except KeyboardInterrupt: print("child", -child.wait())
+        print("got", input("ready?") * 2)
+    """
+    terminal.type(command(heatline, source) + "\n")
+    terminal.expect("BEGUN")
+    terminal.type(CTRL_C)
+    terminal.expect("child 2")
+    terminal.expect("ready?")
+    terminal.type(CTRL_Z)
+    assert "Stopped" in terminal.expect(PROMPT)
+    assert "got abab" in terminal.enter("fg\nab")
+
+
 def test_a_job_in_the_background_stops_when_it_reads(heatline, terminal):
     terminal.enter(command(heatline, "print('got', input() * 2)") + " &")
     eventually(lambda: "Stopped" in terminal.enter("jobs"), "the job's stop")
@@ -133,6 +152,13 @@ def test_a_burst_of_queued_signals_is_neither_cut_nor_doubled(heatline, send):
             send(owner.pid, number)
             time.sleep(0.001)
         assert owner.communicate(timeout=60) == ("again: None\n", "")
+
+
+def test_heatline_can_be_ended_once_the_profile_is_saved(heatline):
+    with heatline.start("--html", "--outfile", "-", "-c", "pass") as owner:
+        owner.stdout.read(1)  # the rest of the page does not fit in the pipe
+        owner.terminate()
+        assert owner.wait(60) == -signal.SIGTERM
 
 
 def test_what_the_program_closes_is_closed_for_the_other_end(heatline):

@@ -1,37 +1,66 @@
 """Starts the recorder as the interpreter starts, then makes way for the user's own `sitecustomize`.
 
-`heatline run` copies this file to a folder on PYTHONPATH. Child processes inherit that, whatever their version, so
+`heatline run` links to this file from a folder on PYTHONPATH. Child processes inherit that, whatever their version, so
 this file keeps to syntax that Python 2 accepts.
+
+coverage.py may be measuring already, and its report fails on a file that is gone by then. So this one outlasts the run
+and has nothing to cover, and the code of the others names no file.
 """
 
-import os
-import sys
 
-boot_folder = os.path.dirname(os.path.abspath(__file__))
-searched_before = set(sys.path_importer_cache) - {boot_folder}
-if sys.version_info[:2] >= (3, 8):  # noqa: UP036
-    try:
-        recorder = __import__("_heatline_agent.recorder").recorder
-        is_subinterpreter = recorder.is_subinterpreter(os.path.dirname(boot_folder))
-        # A sub-interpreter needs only the bare `@profile`, which is in its own builtins.
-        for file_name in ["_heatline_with_marks.py"] if is_subinterpreter else sorted(os.listdir(boot_folder)):
-            if file_name.startswith("_heatline_with_"):
-                try:
-                    when_imported = __import__("_heatline_imports").when_imported
-                    __import__(file_name[: -len(".py")]).start(boot_folder, when_imported)
-                except Exception:
-                    pass  # its attachment reports that it got nothing
-        if not is_subinterpreter:
-            recorder.record_until_exit(boot_folder)
-    except Exception:
-        pass  # the owner reports a process that has no journal
-    for module_name in [name for name in sys.modules if name.startswith("_heatline_")]:
-        del sys.modules[module_name]
+def start():  # pragma: no cover
+    import os
+    import sys
 
-sys.path[:] = [entry for entry in sys.path if entry != boot_folder]
-for entry in set(sys.path_importer_cache) - searched_before:
-    del sys.path_importer_cache[entry]
-this_module = sys.modules.pop("sitecustomize")
+    boot_folder = os.path.dirname(os.path.abspath(__file__))
+    searched_before = set(sys.path_importer_cache) - {boot_folder}
+    if sys.version_info[:2] >= (3, 8):  # noqa: UP036
+        try:  # noqa: SIM105 - importing contextlib would change the program's modules
+            start_agents(boot_folder)
+        except Exception:
+            pass  # the owner reports a process that has no journal
+        for name in [name for name in sys.modules if name.startswith("_heatline_")]:
+            del sys.modules[name]
 
-# If the user has none, `site` takes the ImportError as it would have without this file.
-__import__("sitecustomize")
+    sys.path[:] = [entry for entry in sys.path if entry != boot_folder]
+    for entry in set(sys.path_importer_cache) - searched_before:
+        del sys.path_importer_cache[entry]
+    globals()["this_module"] = sys.modules.pop("sitecustomize")  # Python 2 empties a module that nothing refers to
+
+    # If the user has none, `site` takes the ImportError as it would have without this file.
+    __import__("sitecustomize")
+
+
+def start_agents(boot_folder):  # pragma: no cover
+    import os
+    import sys
+
+    machinery = sys.modules["_frozen_importlib_external"]
+
+    class Loader(machinery.SourceFileLoader):  # type: ignore[misc,name-defined]
+        def get_code(self, name):
+            return without_file(machinery.SourceFileLoader.get_code(self, name))
+
+    for folder in ("", "_heatline_agent", os.path.join("_heatline_agent", "portable")):
+        path = os.path.join(boot_folder, folder).rstrip(os.sep)
+        sys.path_importer_cache[path] = machinery.FileFinder(path, (Loader, [".py"]))
+
+    recorder = __import__("_heatline_agent.recorder").recorder
+    is_subinterpreter = recorder.is_subinterpreter(os.path.dirname(boot_folder))
+    # A sub-interpreter needs only the bare `@profile`, which is in its own builtins.
+    for file_name in ["_heatline_with_marks.py"] if is_subinterpreter else sorted(os.listdir(boot_folder)):
+        if file_name.startswith("_heatline_with_"):
+            try:  # noqa: SIM105
+                __import__(file_name[: -len(".py")]).start(boot_folder, __import__("_heatline_imports").when_imported)
+            except Exception:
+                pass  # its attachment reports that it got nothing
+    if not is_subinterpreter:
+        recorder.record_until_exit(boot_folder)
+
+
+def without_file(code):  # pragma: no cover
+    constants = [without_file(each) if type(each) is type(code) else each for each in code.co_consts]
+    return code.replace(co_filename="<heatline>", co_consts=tuple(constants))
+
+
+start()  # pragma: no cover

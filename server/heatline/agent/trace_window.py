@@ -309,7 +309,7 @@ def _name(frame: "FrameType") -> str:
 def _is_users(frame: "FrameType") -> bool:
     """Lines are counted too, since `x + 1` runs an operation without any call."""
     file = frame.f_code.co_filename
-    return "-packages/" not in file and "/lib/python3" not in file and file != __file__
+    return "-packages/" not in file and "/lib/python3" not in file and file != "<heatline>"
 
 
 def _stack() -> "list[FrameType]":

@@ -1,6 +1,8 @@
 """Join the profiles of several hosts or ranks into one."""
 
 import argparse
+import contextlib
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -29,13 +31,14 @@ def execute(options: argparse.Namespace) -> int:
     found = [file for path in options.files for file in profiles_in(path)]
     # An earlier result in a folder of parts is no part: it would count everything twice.
     files = [file for file in found if not _is_same(file, output)]
-    earlier = storage.load_heading(output)
-    is_part = len(files) < len(found) and not (earlier and earlier.is_merged)
+    is_part = len(files) < len(found) and not _was_merged_from(output, files)
     if is_part or any(_is_same(file, output) for file in options.files):
         raise HeatlineError(f"{output} is one of the parts, and would be lost; choose another file with -o")
     if not files:
         raise HeatlineError(f"there is no profile to merge but {output} itself; name the parts")
     profile = merge(_open_parts(files), len(files))
+    with contextlib.suppress(ValueError):  # on Windows, they may be on different drives
+        profile.first_part = printable(os.path.relpath(files[0], output.parent))
     storage.save(profile, output)
     for warning in profile.warnings:
         print("!", without_controls(warning), file=sys.stderr)
@@ -43,6 +46,13 @@ def execute(options: argparse.Namespace) -> int:
     counts = f"profiles: {len(files):,}, nodes: {len(nodes):,}, processes: {len(profile.processes):,}"
     print(without_controls(printable(f"Saved as {output} ({counts})")))
     return 0
+
+
+def _was_merged_from(output: Path, files: Sequence[Path]) -> bool:
+    from heatline.profiles import storage
+
+    first_part = (earlier := storage.load_heading(output)) and earlier.first_part
+    return bool(first_part and any(_is_same(file, output.parent / first_part) for file in files))
 
 
 def _is_same(first: Path, second: Path) -> bool:

@@ -108,8 +108,9 @@ def execute(options: argparse.Namespace) -> int:
         print(f"Heatline is paused. `heatline resume {os.getpid()}` starts recording.", file=sys.stderr)
     profile, path = run(request)
     saved_as = output if named else output.parent / path.relative_to(request.output.parent)
+    was_interrupted = _accept_signals_again()
     run_reports.give(profile, options, saved_as)
-    if profile.signal == "SIGINT" or _was_interrupted_since():
+    if profile.signal == "SIGINT" or was_interrupted:
         raise KeyboardInterrupt
     return profile.exit_code or 0
 
@@ -129,11 +130,17 @@ def _split(parser: argparse.ArgumentParser, arguments: list[str]) -> tuple[list[
     return own, rest
 
 
-def _was_interrupted_since() -> bool:
-    """Ctrl-C after the program's end waits until the profile is saved."""
-    if sys.platform == "win32":
+def _accept_signals_again() -> bool:
+    """A run leaves them blocked. Those that came while it saved were for the program; returns whether Ctrl-C did."""
+    if sys.platform != "linux":
         return False
-    return signal.SIGINT in signal.sigpending() and signal.getsignal(signal.SIGINT) != signal.SIG_IGN
+    late = set()
+    while received := signal.sigtimedwait(signal.valid_signals(), 0):
+        late.add(received.si_signo)
+    signal.pthread_sigmask(
+        signal.SIG_UNBLOCK, [signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGTSTP]
+    )
+    return signal.SIGINT in late and signal.getsignal(signal.SIGINT) != signal.SIG_IGN
 
 
 def _for_this_rank(output: Path) -> Path:

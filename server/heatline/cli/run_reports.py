@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import io
 import os
+import signal
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -91,6 +92,8 @@ def give(profile: Profile, options: argparse.Namespace, saved_as: Path) -> None:
         from heatline.cli.view import has_screen
 
         if has_screen():
+            if sys.platform == "linux":
+                signal.pthread_sigmask(signal.SIG_SETMASK, [])  # the browser would inherit the run's
             webbrowser.open(paths["html"].absolute().as_uri())
 
 

@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import os
+import signal
 import sys
 import threading
 from pathlib import Path
@@ -24,6 +25,7 @@ def execute(options: argparse.Namespace) -> int:
     from heatline.viewer.serving import ViewServer
     from heatline.viewer.subject import Subject
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the server removes its files
     with ViewServer(Subject(options.file), options.port) as server, contextlib.suppress(KeyboardInterrupt):
         print(f"Heatline's viewer is at {server.address} (Ctrl+C ends it)", flush=True)
         if not options.no_browser and has_screen():

@@ -1,6 +1,6 @@
 """`--fail-above`: how much the program as a whole has really grown."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -9,6 +9,7 @@ from heatline.compare import measures
 from heatline.compare.comparison import Comparison
 from heatline.errors import HeatlineError
 from heatline.profiles.model import Profile
+from heatline.profiles.summary import Summary
 
 _GATED_BY_DEFAULT = tuple(m.id for m in (measures.CPU_TIME, measures.GPU_TIME, measures.WAITING, measures.PEAK))
 
@@ -32,7 +33,10 @@ def check(comparison: Comparison, limit_percent: float, gated: Collection[str] |
     growth = {measure.id: 100 * _real_growth(comparison, measure) for measure in watched}
     failed = [name for name, percent in growth.items() if percent > limit_percent]
     undecided = [m.id for m in watched if m.id not in failed and 100 * _possible_growth(comparison, m) > limit_percent]
-    crash, gap = _crash(comparison), _gap(comparison)
+    before, after = comparison.before_runs, comparison.after_runs
+    crash, gap = _crash(comparison), _gap(before, after) or _gap(after, before)
+    if _gap(before, after):  # growth against a part of a run says nothing
+        failed, undecided = [], [*growth]
     verdict: Verdict = "failed" if crash or failed else "undecided" if gap or undecided else "passed"
     return Gate(limit_percent, growth, failed, undecided, verdict, crash or (None if failed else gap))
 
@@ -46,9 +50,11 @@ def _crash(comparison: Comparison) -> str | None:
     return None
 
 
-def _gap(comparison: Comparison) -> str | None:
-    for run in comparison.runs:
-        if run.profile.is_partial:
+def _gap(side: Sequence[Summary], other: Sequence[Summary]) -> str | None:
+    """Why this side may lack some of the work. Runs that pause on both sides record one part on purpose."""
+    pauses_too = all(run.profile.paused_s for run in other)
+    for run in side:
+        if run.profile.is_partial or (run.profile.paused_s and not pauses_too):
             return "a profile holds only a part of its run"
         if _has_crashed(run.profile):
             return f"the run before {_ending(run.profile)}"

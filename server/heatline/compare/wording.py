@@ -102,6 +102,8 @@ def _of_side(side: str, runs: list[Summary]) -> Iterator[str]:
     if failed := next((run.profile for run in runs if run.profile.exit_code), None):
         ending = f"was ended by {failed.signal}" if failed.signal else f"ended with exit status {failed.exit_code}"
         yield f"{which} {ending}, so it may not have done all its work."
+    if any(run.profile.is_partial for run in runs):
+        yield f"{which} was not recorded to its end; `heatline report` on it says why."
     if any(sum(run.totals.samples.get(group, 0) for group in ("cpu", "wait")) < _FEW_SAMPLES for run in runs):
         yield f"{which} has fewer than {_FEW_SAMPLES} time samples, so only a very large change can show."
     texts = runs[-1].profile.sources

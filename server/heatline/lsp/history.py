@@ -88,7 +88,7 @@ def _heading_if_worth_keeping(path: Path) -> Profile | None:
     """Runs that failed before they did any work would push the real ones out."""
     heading = storage.load_heading(path)
     with contextlib.suppress(HeatlineError):
-        if not (heading and heading.exit_code and failed_before_work(Summary(storage.load(path)))):
+        if not (heading and heading.exit_code != 0 and failed_before_work(Summary(storage.load(path)))):
             return heading
     return None
 

@@ -25,6 +25,7 @@ from heatline.lsp.optimizing import Optimizer
 from heatline.lsp.presenter import Presenter
 from heatline.lsp.review import Review
 from heatline.lsp.runner import Runner
+from heatline.profiles.files import DEFAULT_FOLDER
 from heatline.rewrite.model.endpoint import take_endpoint
 
 
@@ -139,9 +140,10 @@ def _register_documents(server: LanguageServer, client: Client, display: Display
 
 
 def _profile_to_restore(wanted: bool | str, folders: list[Path]) -> Path | None:
-    from heatline.record import recovery  # it loads the recorder's parts, which starting the server does not need
+    from heatline.record import destination, recovery  # they load the recorder's parts, which a start does not need
 
     if isinstance(wanted, bool):
-        return recovery.newest_profile(folders)
+        recovery.recover(*(defaults := [folder / DEFAULT_FOLDER for folder in folders]))
+        return destination.newest_in(defaults)
     recovery.recover(Path(wanted))
     return Path(wanted)

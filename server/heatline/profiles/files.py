@@ -21,8 +21,8 @@ def write_atomically(path: Path, data: bytes, made_from: Iterable[Profile] = ())
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".heatline-{os.getpid()}-{os.urandom(4).hex()}.tmp")
     try:
-        if target.is_char_device():
-            target.write_bytes(data)
+        if path.is_char_device() or path.is_fifo():
+            path.write_bytes(data)
             return
         if not data.startswith(SIGNATURE) and is_profile(target):
             raise FileExistsError(errno.EEXIST, WOULD_BE_LOST)

@@ -174,8 +174,8 @@ class Profile(Struct, kw_only=True):
     exit_code: int | None  # None if nobody saw the program end
     signal: str | None = None  # the signal that ended it
     uncaught_error: str | None = None  # the type and place of the exception that ended it
-    is_partial: bool = False  # it was saved while the program ran, or from the journals of a killed Heatline
-    is_merged: bool = False
+    is_partial: bool = False  # the recording ended early, or the program had not been seen to end
+    first_part: str | None = None  # if `heatline merge` made it: that file, from the folder that it was saved in
     is_private: bool = False  # it holds source that not every user may read
     paused_s: Seconds = 0
     origin: str | None = None  # the tool that recorded it, if not Heatline

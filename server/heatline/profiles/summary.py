@@ -69,6 +69,19 @@ class Summary:
         return self._sum(stack for stack in self._stacks_by_line.get(None, ()) if not self._tree.importing[stack]).cpu_s
 
     @functools.cached_property
+    def outside_wait_s(self) -> float:
+        """The same for waiting, of main threads alone: a library's other threads wait for as long as they live."""
+        outside = {stack for stack in self._stacks_by_line.get(None, ()) if not self._tree.importing[stack]}
+        return sum(
+            sample.weight / 1e9
+            for process in self.profile.processes
+            for sample in process.samples
+            if sample.metric == Metric.WAIT
+            and sample.stack in outside
+            and process.threads[sample.thread].name == "main"
+        )
+
+    @functools.cached_property
     def footprint_timeline(self) -> list[int] | None:
         return None if "footprint_timeline" in self.profile.unmeasured else self._memory.timeline(self.profile.wall_s)
 

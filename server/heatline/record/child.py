@@ -56,12 +56,12 @@ class Child:
             arrivals = select.poll()
             arrivals.register(_signal_file(), select.POLLIN)
             arrivals.poll(timeout_s * 1000)
-        self._pass_on_signals()
+        was_told_to_stop = signal.SIGTSTP in self._pass_on_signals()
         pid, status = os.waitpid(self.pid, os.WNOHANG | os.WUNTRACED)
         if pid and not os.WIFSTOPPED(status):
             self._status = os.waitstatus_to_exitcode(status)
             self._witness.close()
-        elif pid and self._has_job_control:
+        elif pid and (was_told_to_stop or not self._give_terminal(os.WSTOPSIG(status))) and self._has_job_control:
             from heatline.record import suspension
 
             self._waker_pid = suspension.stop_with(self.pid, os.WSTOPSIG(status))
@@ -72,19 +72,34 @@ class Child:
         if os.getpgid(self.pid) == os.getpid():
             os.killpg(os.getpid(), signal.SIGINT)
         else:
-            self._send(signal.SIGINT)
+            self._send(signal.SIGINT, to_group=self._has_taken_group())
 
     def kill(self) -> None:
         self._send(signal.SIGKILL)
 
-    def _send(self, number: int) -> None:
+    def _send(self, number: int, *, to_group: bool = False) -> None:
         with contextlib.suppress(PermissionError):
-            os.kill(self.pid, number)
+            (os.killpg if to_group else os.kill)(self.pid, number)
 
-    def _pass_on_signals(self) -> None:
+    def _has_taken_group(self) -> bool:
+        """Without this process the program would lead the job, so `setpgrp` would not have taken it out of that."""
+        return os.getpgrp() == os.getpid() and os.getpgid(self.pid) == self.pid and os.getsid(self.pid) == os.getsid(0)
+
+    def _give_terminal(self, stopped_by: int) -> bool:
+        """Returns whether the program stopped only because its new group did not have the job's terminal."""
+        if stopped_by in (signal.SIGTTIN, signal.SIGTTOU) and self._has_taken_group():
+            with contextlib.suppress(OSError), open("/dev/tty", "rb", buffering=0) as terminal:
+                if os.tcgetpgrp(terminal.fileno()) == os.getpgrp():
+                    os.tcsetpgrp(terminal.fileno(), self.pid)
+                    os.killpg(self.pid, signal.SIGCONT)
+                    return True
+        return False
+
+    def _pass_on_signals(self) -> set[int]:
+        """Returns the signals that this process has taken."""
         received, self._received = [*self._received, *_take_signals()], []
         if not received:
-            return
+            return set()
         time.sleep(_GROUP_DELIVERY_S)
         if seen := self._witness.pending():
             # The new one comes first, so that no signal goes unseen.
@@ -98,7 +113,8 @@ class Child:
         reached_program = went_to_group if os.getpgid(self.pid) == os.getpgrp() else set()
         for each in received:
             if each.si_signo not in reached_program | _cancelled_by(later) and self._is_for_program(each):
-                self._send(each.si_signo)
+                self._send(each.si_signo, to_group=each.si_signo in went_to_group and self._has_taken_group())
+        return {each.si_signo for each in received}
 
     def _is_for_program(self, received: signal.struct_siginfo) -> bool:
         """What the program sends to its parent or its group is not sent back."""

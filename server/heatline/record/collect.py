@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 
+from heatline import temporary
 from heatline.agent.recorder import FIELD_SEPARATOR, REFUSAL_SUFFIX
 from heatline.profiles.model import COMMAND_FILE, Process, Profile, Scope
 from heatline.profiles.scope import is_own_code
@@ -21,6 +22,7 @@ from heatline.record.sources import Sources
 
 PLAN_FILE, ENDING_FILE = "plan.json", "ending.json"
 _STOPPED_EARLY = Problem.DISK_FULL | Problem.JOURNAL_FULL | Problem.NO_MEMORY | Problem.SANDBOXED
+_WITH_GAPS = _STOPPED_EARLY | Problem.SAMPLER_FAILED | Problem.SUBINTERPRETERS
 
 
 class Plan(msgspec.Struct, kw_only=True):
@@ -78,7 +80,13 @@ def collect(folder: RunFolder, plan: Plan, ending: Ending | None, sources: Sourc
     ranks.label(folder, profile)
     profile.wall_s = max((process.ended_s for process in profile.processes), default=0)
 
-    if not found and not explained:
+    profile.is_partial = any(journal.problems & _WITH_GAPS for journal in found)
+    if not folder.pause_switch.exists:
+        profile.warnings.append(
+            f"The run folder {folder.path} was deleted while the program ran, and the journals with it. "
+            f"Point {temporary.VARIABLE} at a folder that the program leaves alone."
+        )
+    elif not found and not explained:
         profile.warnings.append(
             "Nothing was recorded, because the recorder never started. It starts through PYTHONPATH, so check that "
             "the interpreter is not a wrapper that clears it or adds -I, -E or -S."

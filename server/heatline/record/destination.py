@@ -4,8 +4,10 @@ import contextlib
 import itertools
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+import msgspec
 
 from heatline import temporary
 from heatline.errors import HeatlineError
@@ -22,6 +24,11 @@ class SavedElsewhere(HeatlineError):
 
 def default_path(stem: str, root: Path = Path()) -> Path:
     return root / storage.DEFAULT_FOLDER / f"{stem}{storage.SUFFIX}"
+
+
+def newest_in(folders: Iterable[Path]) -> Path | None:
+    found = (path for folder in folders for path in folder.glob(f"*{storage.SUFFIX}"))
+    return max(filter(Path.is_file, found), key=os.path.getmtime, default=None)
 
 
 def path_for(program: str, scope: Scope, default: Path) -> Path:
@@ -63,7 +70,9 @@ def save_in_place(profile: Profile, output: Path, *, is_named: bool) -> Path:
 def is_too_early(so_far: Profile, default: Path) -> bool:
     """Whether a running program would replace an earlier profile, though it may yet fail before it does any work."""
     earlier = storage.load_heading(path_for(so_far.program, so_far.scope, default))
-    return earlier is not None and earlier.started_at != so_far.started_at and _did_no_work(so_far)
+    if earlier is None or earlier.started_at == so_far.started_at:
+        return False
+    return _failed_before_work(msgspec.structs.replace(so_far, exit_code=1))
 
 
 def is_set_aside(path: Path) -> bool:
@@ -73,20 +82,20 @@ def is_set_aside(path: Path) -> bool:
 
 def _unnamed_path(profile: Profile, default: Path) -> Path:
     path = path_for(profile.program, profile.scope, default)
-    earlier = storage.load_heading(path) if profile.exit_code else None
-    if earlier and earlier.started_at != profile.started_at and _did_no_work(profile):
+    earlier = storage.load_heading(path) if profile.exit_code != 0 else None
+    if earlier and earlier.started_at != profile.started_at and _failed_before_work(profile):
         with contextlib.suppress(HeatlineError):
-            if earlier.exit_code and _did_no_work(storage.load(path)):
+            if earlier.exit_code != 0 and _failed_before_work(storage.load(path)):
                 return path
         return path.parent / FAILED_FOLDER / path.name
     return path
 
 
-def _did_no_work(profile: Profile) -> bool:
-    from heatline.profiles.outcome import has_done_work  # a quiet run that succeeds needs no query
+def _failed_before_work(profile: Profile) -> bool:
+    from heatline.profiles.outcome import failed_before_work  # a quiet run that succeeds needs no query
     from heatline.profiles.summary import Summary
 
-    return not has_done_work(Summary(profile))
+    return failed_before_work(Summary(profile))
 
 
 def _script(program: str, scope: Scope) -> Path | None:
@@ -102,7 +111,8 @@ def _is_same_program(earlier: Profile, program: str, script: Path | None, defaul
     if script in (its_script, (project / earlier.program).resolve()):
         return True
     within = script.relative_to(project).parts if script.is_relative_to(project) else None
-    return bool(within and its_script.parts[-len(within) :] == within and not os.path.exists(its_script))
+    has_moved = not (its_script.is_relative_to(project) or os.path.exists(its_script))
+    return bool(within and has_moved and its_script.parts[-len(within) :] == within)
 
 
 @contextlib.contextmanager

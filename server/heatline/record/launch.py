@@ -15,7 +15,7 @@ from heatline.record.runfolder import RunFolder
 from heatline.temporary import VARIABLE
 
 _BOOT_FOLDER = "heatline-boot"
-_AGENT = Path(recorder.__file__).parent
+AGENT = Path(recorder.__file__).parent
 _AGENT_PACKAGE = "_heatline_agent"
 
 
@@ -28,11 +28,14 @@ def prepare(
         raise HeatlineError(f"the run folder {folder.path} has {os.pathsep!r} in its path; set {VARIABLE} to another")
     (boot / _AGENT_PACKAGE / "portable").mkdir(parents=True)
     _copy_compiled("sitecustomize.py", boot)
+    with contextlib.suppress(OSError):  # on Windows, links take a privilege
+        (boot / "link").symlink_to(AGENT / "sitecustomize.py")  # that file says why
+        (boot / "link").replace(boot / "sitecustomize.py")
     for name in ("__init__.py", "recorder.py"):
         _copy_compiled(name, boot / _AGENT_PACKAGE)
-    for name in os.listdir(_AGENT / "portable"):
+    for name in os.listdir(AGENT / "portable"):
         if name.endswith(".py"):
-            shutil.copyfile(_AGENT / "portable" / name, boot / _AGENT_PACKAGE / "portable" / name)
+            shutil.copyfile(AGENT / "portable" / name, boot / _AGENT_PACKAGE / "portable" / name)
     options = recorders.options(choice, with_memory=with_memory, with_gpu=with_gpu, rates=rates)
     epoch_ns = time.time_ns() - time.monotonic_ns()
     settings = options, native.library_for_programs(), choice, epoch_ns, recorder.seccomp_state()
@@ -64,14 +67,14 @@ def add_agents(folder: RunFolder, names: list[str]) -> None:
     """Have each process start these modules of `heatline.agent` too; `sitecustomize` finds them by their names."""
     if names:
         boot = boot_folder(folder)
-        shutil.copyfile(_AGENT / "imports.py", boot / "_heatline_imports.py")
+        shutil.copyfile(AGENT / "imports.py", boot / "_heatline_imports.py")
         for name in names:
-            shutil.copyfile(_AGENT / f"{name}.py", boot / f"_heatline_with_{name}.py")
+            shutil.copyfile(AGENT / f"{name}.py", boot / f"_heatline_with_{name}.py")
 
 
 def _copy_compiled(name: str, folder: Path) -> None:
     """With its bytecode, which a program in the same Python then need not make."""
-    source, copy = str(_AGENT / name), str(folder / name)
+    source, copy = str(AGENT / name), str(folder / name)
     shutil.copy2(source, copy)
     with contextlib.suppress(OSError):
         (folder / "__pycache__").mkdir(exist_ok=True)

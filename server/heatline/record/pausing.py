@@ -22,6 +22,10 @@ class PauseSwitch:
                 file.write(b"\0")
 
     @property
+    def exists(self) -> bool:
+        return self._path.exists()
+
+    @property
     def is_paused(self) -> bool:
         return self._read()[:1] == b"\1"
 

@@ -22,23 +22,16 @@ _KEPT_FOR_S = 7 * 24 * 3600
 _CLOCK_SLACK_S = 5
 
 
-def recover(*paths: Path) -> None:
+def recover(*paths: Path) -> list[Path]:
     """Save the unsaved runs that were meant for these files, or for files in these folders. Call it before reading one.
 
-    A run that a later one has replaced stays as it is. So does the folder of a program that is still running.
+    Returns where they went. A run that a later one has replaced stays as it is. So does the folder of a program that
+    is still running.
     """
     wanted = {Path(os.path.realpath(path)) for path in paths}
     found = [(plan, folder) for folder in RunFolder.existing() if (plan := read_plan(folder)) and _is_for(plan, wanted)]
-    for _, folder in sorted(found, key=lambda pair: pair[0].started_at):
-        recover_folder(folder)
-
-
-def newest_profile(projects: Collection[Path]) -> Path | None:
-    """Of those at the default paths, a killed run's too."""
-    folders = [project / storage.DEFAULT_FOLDER for project in projects]
-    recover(*folders)
-    found = (path for folder in folders for path in folder.glob(f"*{storage.SUFFIX}"))
-    return max(filter(Path.is_file, found), key=os.path.getmtime, default=None)
+    saved = [recover_folder(folder) for _, folder in sorted(found, key=lambda pair: pair[0].started_at)]
+    return list(filter(None, saved))
 
 
 def recover_folder(folder: RunFolder) -> Path | None:

@@ -196,11 +196,12 @@ def make_plan(request: Request, folder: RunFolder) -> Plan:
         sources.keep(project[:1])
     elif program.kind == "command":
         sources.texts[COMMAND_FILE] = printable(program.target).replace("\r\n", "\n")
+    ours = real_path(folder.path), real_path(launch.AGENT)
     return Plan(
         program=printable(program.label),
         output=os.fsencode(os.path.realpath(request.output) if request.is_output_named else request.output),
         is_output_named=request.is_output_named,
-        scope=msgspec.structs.replace(request.scope, roots=project, environments=(real_path(folder.path),)),
+        scope=msgspec.structs.replace(request.scope, roots=project, environments=ours),
         sources=sources.texts,
         is_private=sources.are_private,
         started_at=time.time(),

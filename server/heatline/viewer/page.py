@@ -63,12 +63,9 @@ def write_page(data: str, path: Path, made_from: Iterable[Profile] = ()) -> None
     """Replace `path` in one step, so that a failed write leaves an earlier page as it was."""
     page = render_page(data).encode()
     try:
-        if path.is_fifo():
-            path.write_bytes(page)
-        elif path.is_file() and not _is_replaceable(path):
+        if path.is_file() and not _is_replaceable(path):
             raise HeatlineError(f"{path} exists and is not a web page; name another file, such as report.html")
-        else:
-            files.write_atomically(path, page, made_from)
+        files.write_atomically(path, page, made_from)
     except OSError as error:
         raise HeatlineError(f"cannot write {path}: {error.strerror}; name another file") from error
 
