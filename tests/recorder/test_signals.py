@@ -35,8 +35,7 @@ def test_ctrl_z_and_fg_let_the_run_go_on(heatline, terminal):
         assert "Stopped" in terminal.expect(PROMPT)
         time.sleep(pause_s)
         terminal.type("fg\n")
-        terminal.expect("program.py")
-        time.sleep(0.2)
+        eventually(terminal.has_running_job, "the job's return")
     assert "got abab" in terminal.enter("ab")
     assert "status=0" in terminal.enter("echo status=$?")
     assert "Traceback" not in terminal.shown
@@ -60,9 +59,12 @@ def test_a_program_that_suspends_itself_gives_the_prompt_back(heatline, terminal
 
 def test_a_program_that_handles_ctrl_z_keeps_the_terminal(heatline, terminal):
     source = """
-        import signal
-        signal.signal(signal.SIGTSTP, lambda *_: print("not now"))
-        print("got", input("ready?") * 2)
+        import signal, time
+        seen = []
+        signal.signal(signal.SIGTSTP, lambda *_: seen.append(1))
+        print("ready?")
+        while not seen: time.sleep(0.01)
+        print("got", input("not now") * 2)
     """
     terminal.type(command(heatline, source) + "\n")
     terminal.expect("ready?")
@@ -77,7 +79,7 @@ def test_a_program_that_makes_its_own_group_is_still_the_job(heatline, terminal)
         import os, subprocess, time
         os.setpgrp()
         child = subprocess.Popen(["sleep", "60"])
-        try: print("BEGUN"), time.sleep(60)
+        try: print("BEGUN"), [time.sleep(0.01) for _ in range(9999)]
         except KeyboardInterrupt: print("child", -child.wait())
         print("got", input("ready?") * 2)
     """
@@ -99,7 +101,7 @@ def test_a_job_in_the_background_stops_when_it_reads(heatline, terminal):
 
 @pytest.mark.parametrize("shell", ["eval", "bash -c"])
 def test_ctrl_c_ends_a_loop_of_runs(heatline, terminal, shell):
-    run = command(heatline, "import time; print('BEGUN'.lower(), flush=True); time.sleep(60)")
+    run = command(heatline, "import time; print('BEGUN'.lower(), flush=True); [time.sleep(0.01) for _ in range(9999)]")
     terminal.type(f"{shell} {shlex.quote(f'for n in 1 2 3; do {run}; done')}\n")
     terminal.expect("begun")
     terminal.type(CTRL_C)

@@ -44,6 +44,11 @@ class Terminal:
         self.type(line + "\n")
         return self.expect(PROMPT)
 
+    def has_running_job(self):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            states = [process.status() for process in psutil.Process(self._shell.pid).children(recursive=True)]
+            return os.tcgetpgrp(self._keyboard) != self._shell.pid and psutil.STATUS_STOPPED not in states
+
     def close(self):
         for process in psutil.Process(self._shell.pid).children(recursive=True):
             with contextlib.suppress(psutil.Error):
