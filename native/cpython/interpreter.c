@@ -41,7 +41,7 @@ static const int *find_gc_flag(void) {
 static bool find_offsets(void *(*thread_interpreter)(void *), void *(*next_interpreter)(void *)) {
     size_t *offsets = pages_new(FIELD_SEARCH_BYTES);
     if (!offsets) return false;
-    for (size_t index = 0; index < FIELD_SEARCH_BYTES / sizeof *offsets; index++) offsets[index] = index * sizeof *offsets;
+    for (size_t at = 0; at < FIELD_SEARCH_BYTES; at += sizeof *offsets) offsets[at / sizeof *offsets] = at;
     python.thread_interpreter = (size_t)thread_interpreter(offsets);
     python.interpreter_next = (size_t)next_interpreter(offsets);
     python.interpreter_threads = (size_t)python.first_thread_state(offsets);

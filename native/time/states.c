@@ -73,7 +73,7 @@ static struct thread *thread_in_subinterpreter(struct reader *reader, uintptr_t 
     return caller;
 }
 
-/* Threads enter and leave these at any time, so nothing is remembered. The newest comes first, and the main one last. */
+/* Threads enter and leave these at any time, so nothing is remembered. The main one is last in the list. */
 static void match_subinterpreters(struct reader *reader) {
     static bool has_matched;
     if (has_matched)

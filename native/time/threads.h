@@ -79,7 +79,8 @@ uint32_t threads_capture_own(const struct thread *thread, enum read_method metho
 /* NULL past the last. It needs no lock: slots are never moved, and only the watcher reuses them while it runs. */
 struct thread *threads_at(size_t slot);
 
-#define FOR_EACH_THREAD(thread) for (struct thread *thread = threads_at(0); thread; thread = threads_at(thread->slot + 1))
+#define FOR_EACH_THREAD(thread)                                                                                        \
+    for (struct thread *thread = threads_at(0); thread; thread = threads_at(thread->slot + 1))
 
 /* List a thread that was seen in /proc, unless it is known. */
 void threads_add_found(pid_t tid);

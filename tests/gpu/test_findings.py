@@ -14,6 +14,7 @@ from heatline.rewrite.interface import Launch, Supervisor
 from heatline.rewrite.optimizer import optimize
 from heatline.rewrite.spots import hot_spots
 from rewrite.endpoint import ScriptedEndpoint, code
+from rewrite.harness import running
 from support.invented import Invented
 
 MB = 1 << 20
@@ -142,7 +143,7 @@ def test_the_model_is_told_of_the_launches_and_its_answer_is_checked(heatline):
     launch = Launch(sys.executable, (str(script),), str(heatline.folder), dict(os.environ))
     with ScriptedEndpoint() as endpoint:
         answers = endpoint.answering(code("rows.mul_(3)"), code("rows.mul_(2)"))
-        (outcome,) = optimize(spots, launch, Supervisor(), **answers)
+        (outcome,) = optimize(spots, launch, running(launch), Supervisor(), **answers)
     assert outcome.rewrite.checked and outcome.rewrite.origin == "model" and len(outcome.refusals) == 1
     for told in ("20,000 kernel launches", "60 ms on the GPU", "device of the inputs"):
         assert told in json.dumps(endpoint.requests[0])

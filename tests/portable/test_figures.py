@@ -59,9 +59,9 @@ def test_each_thread_gets_its_own_cpu_time(portable):
     def heavy(): spin(0.6)
     def blocked(): done.wait()
     done = threading.Event()
-    threads = [threading.Thread(target=work) for work in (light, heavy, blocked)]
+    threads = [threading.Thread(target=work) for work in (blocked, light, heavy)]  # busy ones delay the next
     for thread in threads: thread.start()
-    for thread in threads[:2]: thread.join()
+    for thread in threads[1:]: thread.join()
     done.set()
     """)
     assert run.function("light")["total_s"] == pytest.approx(0.2, abs=0.1)
