@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from heatline.profiles import storage
 from support.running import MB, REPOSITORY, cpu
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="the system calls have x86-64's numbers")
@@ -61,6 +62,7 @@ def test_one_that_does_not_ends_the_recording_and_says_so(recorder, call, answer
     assert (run.status, run.find("work")) == (0, None)
     assert cpu(run["before"]) > 0.05
     assert "gave itself a seccomp filter" in run.warnings
+    assert storage.load(recorder.output).is_partial
 
 
 def test_the_recorder_makes_no_call_that_it_has_not_listed(recorder):

@@ -95,7 +95,8 @@ class _EnclosingRun(_Source):
 class Recording:
     """It starts at once. If nothing can be recorded, the program goes on and the profile's warning says why."""
 
-    _locks: ClassVar["dict[int, threading.RLock]"] = {}  # by process, since a fork may find the parent's held
+    # By process, since a fork may find the parent's held.
+    _locks: ClassVar["dict[int, threading.RLock]"] = {os.getpid(): threading.RLock()}
     _pid_of_users = os.getpid()
     _source: _Source | None = None
     _reading_s = 0.0
@@ -169,15 +170,15 @@ class Recording:
         return omitting.without_own_work(profile)
 
     @classmethod
-    @contextlib.contextmanager
-    def locked(cls) -> Iterator[None]:
+    def locked(cls) -> "threading.RLock":
         """A fork is noticed here, and not by a callback, so that no code of ours runs around it."""
-        with cls._locks.setdefault(os.getpid(), threading.RLock()):
-            if cls._pid_of_users != os.getpid():
-                cls._pid_of_users = os.getpid()
-                if cls._source:  # it may still be recorded for its parent, and its own stretches then read that journal
+        if cls._pid_of_users != (pid := os.getpid()):
+            with cls._locks.setdefault(pid, threading.RLock()):
+                # It may still be recorded for its parent, and its own stretches then read that journal.
+                if cls._pid_of_users != pid and cls._source:
                     cls._source.users = 1
-            yield
+                cls._pid_of_users = pid
+        return cls._locks[pid]
 
     @classmethod
     def stop_at_exit(cls) -> None:

@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import os
-import signal
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -108,7 +107,11 @@ def execute(options: argparse.Namespace) -> int:
         print(f"Heatline is paused. `heatline resume {os.getpid()}` starts recording.", file=sys.stderr)
     profile, path = run(request)
     saved_as = output if named else output.parent / path.relative_to(request.output.parent)
-    was_interrupted = _accept_signals_again()
+    was_interrupted = False
+    if sys.platform == "linux":
+        from heatline.record import child
+
+        was_interrupted = child.accept_signals_again()
     run_reports.give(profile, options, saved_as)
     if profile.signal == "SIGINT" or was_interrupted:
         raise KeyboardInterrupt
@@ -128,19 +131,6 @@ def _split(parser: argparse.ArgumentParser, arguments: list[str]) -> tuple[list[
         count = 2 if rest[0] in with_value else 1
         own, rest = own + rest[:count], rest[count:]
     return own, rest
-
-
-def _accept_signals_again() -> bool:
-    """A run leaves them blocked. Those that came while it saved were for the program; returns whether Ctrl-C did."""
-    if sys.platform != "linux":
-        return False
-    late = set()
-    while received := signal.sigtimedwait(signal.valid_signals(), 0):
-        late.add(received.si_signo)
-    signal.pthread_sigmask(
-        signal.SIG_UNBLOCK, [signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGTSTP]
-    )
-    return signal.SIGINT in late and signal.getsignal(signal.SIGINT) != signal.SIG_IGN
 
 
 def _for_this_rank(output: Path) -> Path:

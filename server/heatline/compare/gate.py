@@ -9,6 +9,7 @@ from heatline.compare import measures
 from heatline.compare.comparison import Comparison
 from heatline.errors import HeatlineError
 from heatline.profiles.model import Profile
+from heatline.profiles.outcome import describe_exit
 from heatline.profiles.summary import Summary
 
 _GATED_BY_DEFAULT = tuple(m.id for m in (measures.CPU_TIME, measures.GPU_TIME, measures.WAITING, measures.PEAK))
@@ -34,9 +35,9 @@ def check(comparison: Comparison, limit_percent: float, gated: Collection[str] |
     failed = [name for name, percent in growth.items() if percent > limit_percent]
     undecided = [m.id for m in watched if m.id not in failed and 100 * _possible_growth(comparison, m) > limit_percent]
     before, after = comparison.before_runs, comparison.after_runs
-    crash, gap = _crash(comparison), _gap(before, after) or _gap(after, before)
-    if _gap(before, after):  # growth against a part of a run says nothing
+    if gap := _gap(before, after):  # growth against a part of a run says nothing
         failed, undecided = [], [*growth]
+    crash, gap = _crash(comparison), gap or _gap(after, before)
     verdict: Verdict = "failed" if crash or failed else "undecided" if gap or undecided else "passed"
     return Gate(limit_percent, growth, failed, undecided, verdict, crash or (None if failed else gap))
 
@@ -66,9 +67,7 @@ def _has_crashed(profile: Profile) -> bool:
 
 
 def _ending(profile: Profile) -> str:
-    if profile.uncaught_error:
-        return f"ended with an uncaught {profile.uncaught_error}"
-    return f"was ended by {profile.signal}" if profile.signal else f"ended with exit status {profile.exit_code}"
+    return f"ended with an uncaught {profile.uncaught_error}" if profile.uncaught_error else describe_exit(profile)
 
 
 def _possible_growth(comparison: Comparison, measure: measures.Measure) -> float:

@@ -6,6 +6,7 @@ from heatline.compare.comparison import Comparison, LineChange
 from heatline.compare.gate import Gate
 from heatline.compare.measures import MEASURES, Measure
 from heatline.compare.noise import FLOOR_BESIDE_OTHERS, Change
+from heatline.profiles.outcome import describe_exit
 from heatline.profiles.summary import Summary
 
 _FEW_SAMPLES = 50
@@ -100,8 +101,7 @@ def caveats(comparison: Comparison) -> list[str]:
 def _of_side(side: str, runs: list[Summary]) -> Iterator[str]:
     which = f"The run {side}" if len(runs) == 1 else f"A run {side}"
     if failed := next((run.profile for run in runs if run.profile.exit_code), None):
-        ending = f"was ended by {failed.signal}" if failed.signal else f"ended with exit status {failed.exit_code}"
-        yield f"{which} {ending}, so it may not have done all its work."
+        yield f"{which} {describe_exit(failed)}, so it may not have done all its work."
     if any(run.profile.is_partial for run in runs):
         yield f"{which} was not recorded to its end; `heatline report` on it says why."
     if any(sum(run.totals.samples.get(group, 0) for group in ("cpu", "wait")) < _FEW_SAMPLES for run in runs):

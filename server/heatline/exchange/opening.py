@@ -9,6 +9,7 @@ import msgspec
 
 from heatline.errors import HeatlineError
 from heatline.profiles import storage
+from heatline.profiles.files import SIGNATURE
 from heatline.profiles.model import Profile
 
 LARGEST_FOREIGN_BYTES = 256 << 20
@@ -24,7 +25,7 @@ def open_profile(path: Path) -> Profile:
     try:
         with path.open("rb") as file:
             head = file.read(_HEAD_BYTES)
-            text = _read_json_text(path, head, file) if head and not b"HEATLINE".startswith(head[:8]) else None
+            text = _read_json_text(path, head, file) if head and not SIGNATURE.startswith(head[:8]) else None
     except OSError:
         text = None
     if text is None:

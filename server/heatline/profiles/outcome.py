@@ -2,6 +2,7 @@
 
 import re
 
+from heatline.profiles.model import Profile
 from heatline.profiles.summary import Summary
 
 # Starting, parsing arguments and printing a traceback take less than this.
@@ -12,14 +13,18 @@ _IMPORT_ERROR = re.compile(r"(Import|ModuleNotFound|Syntax|Indentation|Tab)Error
 _IMPORT = re.compile(r"\s*(import|from)\s")
 
 
+def describe_exit(profile: Profile) -> str:
+    return f"was ended by {profile.signal}" if profile.signal else f"ended with exit status {profile.exit_code}"
+
+
 def failed_before_work(summary: Summary) -> bool:
     """Whether it ended in an error, or was killed together with Heatline, and did little but import until then."""
     profile = summary.profile
     was_cut_off = profile.exit_code is None and profile.is_partial and summary.startup.wall_s >= _LONG_IMPORTS_S
-    return bool(profile.exit_code or was_cut_off) and not has_done_work(summary)
+    return bool(profile.exit_code or was_cut_off) and not _has_done_work(summary)
 
 
-def has_done_work(summary: Summary) -> bool:
+def _has_done_work(summary: Summary) -> bool:
     profile = summary.profile
     if summary.scope != profile.scope:  # a narrower view does not change what the run did
         summary = Summary(profile)

@@ -14,6 +14,7 @@ from heatline.record import descriptors
 _ALL = signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}
 _STOPS = {signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU}
 _FROM_THE_TERMINAL = {signal.SIGINT, signal.SIGQUIT, signal.SIGWINCH, *_STOPS}
+_ENDING_OR_STOPPING = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGTSTP)
 _IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
 _GROUP_DELIVERY_S = 0.01
 _SIGNAL_SET_BYTES = 128
@@ -121,6 +122,13 @@ class Child:
         if received.si_pid:
             return received.si_pid not in (self.pid, self._waker_pid, os.getpid())
         return received.si_signo != signal.SIGXCPU or received.si_code <= 0  # else this process has used its time
+
+
+def accept_signals_again() -> bool:
+    """Once the profile is saved. Those that came meanwhile were for the program; returns whether Ctrl-C was one."""
+    late = {each.si_signo for each in _take_signals()}
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, _ENDING_OR_STOPPING)
+    return signal.SIGINT in late and signal.getsignal(signal.SIGINT) != signal.SIG_IGN
 
 
 @functools.cache

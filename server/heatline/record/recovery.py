@@ -49,13 +49,13 @@ def recover_folder(folder: RunFolder) -> Path | None:
         if not plan.is_output_named:
             path = destination.path_for(plan.program, plan.scope, path)
         there = storage.load_heading(path)
-        is_its_own = there is not None and there.started_at == plan.started_at
+        is_saved = there is not None and there.started_at == plan.started_at and not there.is_partial
         is_replaced = there.started_at > plan.started_at if there else os.path.isfile(path)
         if is_replaced and os.path.getmtime(path) > plan.started_at:
             return None
         is_over = not _is_running(plan)
         try:
-            if not (there and is_its_own and not there.is_partial):
+            if not is_saved:
                 path = _save(_rebuild(folder, plan), plan, is_over=is_over)
         except destination.SavedElsewhere:
             folder.remove()
