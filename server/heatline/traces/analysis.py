@@ -1,5 +1,6 @@
 """From a capture to what is slow in it, why, and what to change."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from heatline.traces.evidence import Evidence
 from heatline.traces.model import Capture, Cores, Events, Kind, Launches, Trace
 from heatline.traces.tables import Tables
 from heatline.traces.user_code import UserCode
+
+_LAUNCH = re.compile(r"LaunchKernel|KernelLaunch|^runFunction")
 
 
 def analyze(path: Path, *, roots: Sequence[str] = (), on_progress: Progress | None = None) -> TraceAnalysis:
@@ -51,11 +54,13 @@ def _caveats(trace: Trace) -> Iterator[str]:
         yield "Device time includes the gaps inside each operation; `torch.profiler` times the kernels themselves"
     if trace.device:
         return
-    has_launches = any(op.kind is Kind.RUNTIME and "LaunchKernel" in op.name for op in trace.ops)
-    if has_launches or any(track.owner.startswith("Host, for") and "GPU:" in track.owner for track in trace.tracks):
+    launches = [op.name for op in trace.ops if op.kind is Kind.RUNTIME and _LAUNCH.search(op.name)]
+    for_gpu = any(track.owner.startswith("Host, for") and "GPU:" in track.owner for track in trace.tracks)
+    if launches or for_gpu:
+        is_cuda = for_gpu or any(name.startswith("cu") for name in launches)
         yield (
-            "Work went to a GPU, but the capture has no kernels, so device time is not measured; record the GPU's "
-            "activity too, and check that the profiler can load CUPTI"
+            f"Work went to a {'GPU' if is_cuda else 'device'}, but the capture has no kernels, so device time is not "
+            f"measured; record its activity too{', and check that the profiler can load CUPTI' * is_cuda}"
         )
 
 

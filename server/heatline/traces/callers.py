@@ -102,4 +102,4 @@ class Callers:
 
 
 def _is_backward(frame: Op) -> bool:
-    return frame.type in ("backward", "grad") and frame.file.endswith("torch/autograd/__init__.py")
+    return frame.type in ("backward", "grad") and frame.path.endswith("torch/autograd/__init__.py")

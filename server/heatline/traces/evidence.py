@@ -36,7 +36,8 @@ class Evidence:
 
     @property
     def is_ascend(self) -> bool:
-        return any(device.name.startswith("NPU") for device in self.devices)
+        """Other makers call their chips NPUs too, and only Ascend's own formats have what its rules need."""
+        return self.trace.format != "kineto" and any(device.name.startswith("NPU") for device in self.devices)
 
     @property
     def is_first(self) -> bool:

@@ -48,6 +48,11 @@ class Op(NamedTuple):
     line: int = 0
     node_type: str = ""  # of a GPU's kernel in TensorFlow: the type of the operation that it belongs to
 
+    @property
+    def path(self) -> str:
+        """A frame's file with slashes, also if it was recorded on Windows."""
+        return self.file.replace("\\", "/")
+
 
 class Role(enum.Enum):
     DEVICE = "device"

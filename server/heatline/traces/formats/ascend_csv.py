@@ -9,9 +9,10 @@ from decimal import Decimal
 import numpy as np
 
 from heatline.traces.formats import spreadsheet
-from heatline.traces.formats.ascend_timeline import name_framework
+from heatline.traces.formats.ascend_timeline import ENGINES, name_framework
 from heatline.traces.inputs import Input
 from heatline.traces.model import Events, Floats, Kind, Launches, Op, Role, Trace, Track, scope_of
+from heatline.traces.waits import is_wait
 from heatline.traces.wording import counted
 
 PIPES = ("vec", "mac", "scalar", "mte1", "mte2", "mte3", "fixpipe")
@@ -55,7 +56,8 @@ def read(source: Input) -> Trace:
     ops, op_column = _ops(table)
     tracks, track_column = _tracks(table)
     # A spreadsheet's row of totals has a time, but no engine.
-    is_op = np.array([bool(op.name and (op.engine or not table.first_of(*_ENGINE))) for op in ops], bool)[op_column]
+    is_row = [bool(op.name and (op.engine or not table.first_of(*_ENGINE))) for op in ops]
+    is_op = (np.array(is_row, bool) & ~np.array(list(map(_is_wait, ops)), bool))[op_column]
     if untimed := int((is_op & np.isnan(duration)).sum()):
         if untimed == is_op.sum():
             raise source.unreadable("has an empty column of durations; use the profiler's own file")
@@ -160,6 +162,10 @@ def _op(name: str, op_type: str, engine: str, *tensors: str) -> Op:
     kind = Kind.COMMUNICATION if engine in ("HCCL", "COMMUNICATION") else Kind.COMPUTE
     flops = _matmul_flops(tensors) if op_type.startswith(("MatMul", "BatchMatMul")) else None
     return Op(name, op_type or "N/A", kind, scope_of(name), engine, tensors, _bytes(tensors), flops)
+
+
+def _is_wait(op: Op) -> bool:
+    return op.engine not in ENGINES and any(map(is_wait, (op.engine, op.type, op.name)))
 
 
 def _tracks(table: spreadsheet.Table) -> tuple[list[Track], list[int]]:

@@ -16,7 +16,7 @@ _HARDWARE = ("Ascend Hardware", "Task Scheduler")
 _COMMUNICATION = ("HCCL", "Communication")
 _MINDSPORE = ("MindSpore", "CPU OP")
 _DERIVED = ("Overlap Analysis", "Scope Layer")
-_ENGINES = {
+ENGINES = {
     **{engine: engine for engine in ("AI_CORE", "AI_CPU", "AI_VECTOR_CORE", "MIX_AIC", "MIX_AIV", "DSA_SQE")},
     "KERNEL_AICORE": "AI_CORE",
     "KERNEL_AICPU": "AI_CPU",
@@ -91,10 +91,10 @@ def _classify(devices: dict[str, str], label: Label, thread: Thread) -> tuple[Op
     if track.role is Role.HOST:
         return Op(name, name, Kind.RUNTIME) if thread.process_name == "CANN" else kineto.host_op(label), track
     is_unlabelled_kernel = label.task_type == "Other" and not _BOOKKEEPING.fullmatch(name)
-    if label.task_type not in _ENGINES and not is_unlabelled_kernel:
+    if label.task_type not in ENGINES and not is_unlabelled_kernel:
         return None
     kind = Kind.COMMUNICATION if name.startswith("hcom_") else Kind.COMPUTE
-    return Op(name, guess_type(name), kind, scope_of(name), _ENGINES.get(label.task_type, "")), track
+    return Op(name, guess_type(name), kind, scope_of(name), ENGINES.get(label.task_type, "")), track
 
 
 def _follow_flows(trace: Trace, from_runtime: Flows, from_framework: Flows, tracks: Indices) -> None:

@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 
 from heatline.traces import limits
+from heatline.traces.formats.backslashes import Backslashes
 from heatline.traces.inputs import Input
 from heatline.traces.model import Indices
 from heatline.units import format_bytes
@@ -86,11 +87,11 @@ class EventList:
         self._type: type[Event] = _QuickEvent
 
     def batches(self) -> Iterator[list[Event]]:
-        chunks = self._source.utf8_chunks()
+        chunks, backslashes = self._source.utf8_chunks(), Backslashes()
         piece = _Piece([], self._after_start(chunks))
         while not piece.is_last:
             chunk = self._more(chunks, piece.rest)
-            text = piece.rest + chunk
+            text = backslashes.escaped(piece.rest + chunk, is_all=not chunk)
             piece = (self._guess_cut(text) if chunk else None) or self._find_cut(text)
             yield piece.events
             if not chunk and not piece.is_last:

@@ -1,18 +1,22 @@
 """PyTorch's traces. torch_npu writes its host's side in the same way."""
 
+import functools
 import json
 import math
 import re
 
+from heatline.traces.formats.kineto_devices import device_name, named_device, usual_kind
 from heatline.traces.formats.spans import Label, Spans, Thread, host_track, to_trace, whole_number
 from heatline.traces.model import Kind, Op, Role, Trace, Track
 
 _KERNELS = ("kernel", "Kernel", "mtia_ccp_events")
 _COPIES = ("gpu_memcpy", "gpu_memset", "Memcpy", "Memset")
 _OPERATIONS = ("cpu_op", "Operator")
-_LEFT_OUT = ("gpu_user_annotation", "cuda_sync", "Trace", "overhead")
+_LEFT_OUT = ("gpu_user_annotation", "cuda_sync", "cuda_event", "xpu_sync", "mtia_insight", "Trace", "overhead")
 _FRAME = re.compile(r"(.*\.py)\((\d{1,9})\): ?(.*)", re.DOTALL)
-_COLLECTIVE = re.compile(r"(?:void )?(?:[nr]ccl\w*Kernel|mscclKernel)")
+_COLLECTIVE = re.compile(r"(?:void )?(?:[nr]ccl\w*Kernel|mscclKernel|hccl::)")
+_MTIA_COPY = "dma_request"
+_GAUDI_ENGINE = re.compile(r"MME|TPC|(DMA)")
 _MODULE = "nn.Module: "
 
 
@@ -22,7 +26,7 @@ def recognises(spans: Spans) -> bool:
 
 
 def read(spans: Spans) -> Trace:
-    trace = to_trace(spans, "kineto", _classify)
+    trace = to_trace(spans, "kineto", functools.partial(_classify, usual_kind(spans.labels)))
     trace.framework = "pytorch"
     return trace
 
@@ -44,18 +48,22 @@ def host_op(label: Label) -> Op:
     return Op(name, name, Kind.SCOPE if category == "user_annotation" else Kind.OTHER)
 
 
-def _classify(label: Label, thread: Thread) -> tuple[Op, Track] | None:
+def _classify(usual: str, label: Label, thread: Thread) -> tuple[Op, Track] | None:
     if label.category in _LEFT_OUT:
         return None
-    if label.category in _COPIES:
+    if label.category in _COPIES or (label.category in _KERNELS and label.name == _MTIA_COPY):
         kind = Kind.MEMORY
+    elif label.category == "hpu_op" and named_device(thread):  # Gaudi gives the host's calls this category too
+        if not (engine := _GAUDI_ENGINE.search(thread.name)):
+            return None
+        kind = Kind.MEMORY if engine[1] else Kind.COMPUTE
     elif label.category in _KERNELS:
         kind = Kind.COMMUNICATION if _COLLECTIVE.match(label.name) else Kind.COMPUTE
     else:
         return host_op(label), host_track(thread, f"Process {thread.pid}")
     stream = str(thread.tid).removeprefix("stream ")
     op = Op(label.name, label.name, kind, bytes=whole_number(label.bytes))
-    return op, Track(Role.DEVICE, f"GPU:{thread.pid}", f"stream {stream}")
+    return op, Track(Role.DEVICE, device_name(label, thread, usual), f"stream {stream}")
 
 
 def _flops(label: Label) -> int | None:

@@ -8,8 +8,9 @@ import numpy as np
 
 from heatline.traces.formats.json_events import Id
 from heatline.traces.grouping import distinct_rows
-from heatline.traces.model import NOWHERE, Events, Floats, Indices, Launches, Op, Role, Trace, Track
+from heatline.traces.model import NOWHERE, Events, Floats, Indices, Kind, Launches, Op, Role, Trace, Track
 from heatline.traces.nesting import pick
+from heatline.traces.waits import is_wait
 
 
 class Label(NamedTuple):
@@ -92,10 +93,17 @@ def _classified(spans: Spans, classify: Classify) -> tuple[list[Op], list[Track]
     tracks: dict[Track, int] = {}
     readings = np.full((2, len(pairs)), NOWHERE, np.int32)
     for index, (label, thread) in enumerate(pairs):
-        if reading := classify(spans.labels[label], spans.threads[thread]):
+        reading = classify(spans.labels[label], spans.threads[thread])
+        if reading and not _is_devices_wait(spans.labels[label], *reading):
             readings[:, index] = ops.setdefault(reading[0], len(ops)), tracks.setdefault(reading[1], len(tracks))
     events = Events(readings[0][which], readings[1][which], spans.events.start, spans.events.duration)
     return list(ops), list(tracks), events
+
+
+def _is_devices_wait(label: Label, op: Op, track: Track) -> bool:
+    """What Ascend says that an engine computed is work, whatever its name."""
+    is_on_engine = op.engine and op.kind is Kind.COMPUTE
+    return track.role is not Role.HOST and not is_on_engine and is_wait(label.name)
 
 
 def host_track(thread: Thread, owner: str = "Host") -> Track:

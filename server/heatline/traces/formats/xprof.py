@@ -13,11 +13,12 @@ _FRAME = re.compile(r"\$(.*\.py):(\d{1,9}) (.*)")
 _COPY_SIZE = re.compile(r"\b(?:size|num_bytes):(\d+)")
 _COLLECTIVE = re.compile(
     r"(?:void )?[nr]ccl|%?(?:(?:ragged.)?all.(?:reduce|gather|to.all)|reduce.scatter|(?:async-)?collective-)"
-    r"|(?:psum|ppermute)\b"
+    r"|(?:psum|ppermute)\b|%?(?:send|recv)(?:-done)?(?:\.|$)"
 )
 _CONTROL_FLOW = re.compile(r"%?(?:while|conditional|cond|call)(?:\.|$)")
+_FOR_THE_HOST = re.compile(r"%?(?:in|out)feed(?:\.|$)")  # a TPU is blocked in these until the host gives or takes
 _MOST_EVENTS_IN_JSON = 1_000_000
-_COPY = re.compile(r"mem(?:cpy|set)|__amd_rocclr_(?:copy|fill)Buffer", re.IGNORECASE)
+_COPY = re.compile(r"mem(?:cpy|set)|__amd_rocclr_(?:copy|fill)Buffer|%?copy-(?:start|done)", re.IGNORECASE)
 _RUNTIME_CALL = re.compile(r"(?:cu|cuda|hip)[A-Z]|Mem(?:cpy|set)")
 _EAGER_CALL = re.compile(r"EagerLocalExecute: ([A-Z]\w*)")
 _JAX = re.compile(r"jit_|PjitFunction|PjRt")
@@ -60,7 +61,8 @@ def _counted_lines(threads: list[Thread]) -> dict[Thread, Track]:
         if device.startswith("TPU"):
             is_counted = thread.name == "XLA Ops"
         else:
-            is_counted = device.startswith("GPU") and (thread.name.startswith("Stream #") or stream in plane.string)
+            is_host = device.startswith("CPU") or plane[0].startswith("/host:")
+            is_counted = not is_host and (thread.name.startswith("Stream #") or stream in plane.string)
         if is_counted:
             hosts = planes.setdefault(device, [])
             hosts += [host] * (host not in hosts)
@@ -71,6 +73,9 @@ def _counted_lines(threads: list[Thread]) -> dict[Thread, Track]:
 
 def _classify(counted: dict[Thread, Track], label: Label, thread: Thread) -> tuple[Op, Track] | None:
     if track := counted.get(thread):
+        if _FOR_THE_HOST.match(label.name):
+            name = label.name.removeprefix("%")
+            return Op(name, name, Kind.OTHER), Track(Role.ASIDE, track.owner, "Waits for the host")
         return _device_op(label), track
     return (_host_op(label), host_track(thread)) if "/host:" in thread.process_name else None
 

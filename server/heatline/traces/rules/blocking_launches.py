@@ -18,6 +18,7 @@ _LEAST_LAUNCHES = 10
 _LONG_KERNEL_US = 20  # a shorter one may end before any launch returns
 _LAUNCH = re.compile(r"Node@launch|^(?:cu|cuda|hip)\w*Launch")
 _WAIT = re.compile(r"aclrtSynchronize(?:Stream|Device)|^(?:cu|cuda|hip)(?:Stream|Device|Ctx)Synchronize")
+_VARIABLES = {"cu": "CUDA_LAUNCH_BLOCKING", "hip": "HIP_LAUNCH_BLOCKING"}  # by how the runtime's calls start
 _NEWER_PROFILERS = {
     "tf1-timeline": "record with `tf.profiler.experimental`, as a timeline never has them",
     "torch-autograd": "record with `torch.profiler`",
@@ -66,7 +67,8 @@ def _outlasting_their_kernels(evidence: Evidence) -> TraceFinding | None:
 
 
 def _finding(evidence: Evidence, events: Events, seen: str) -> TraceFinding:
-    time, variable = float(events.duration.sum()), "ASCEND" if evidence.is_ascend else "CUDA"
+    time, variable = float(events.duration.sum()), _variable(evidence)
+    unset = f"Unset {variable} if it is set; it is for debugging. " if variable else ""
     return TraceFinding(
         rule=RULE,
         title=TITLE,
@@ -75,9 +77,16 @@ def _finding(evidence: Evidence, events: Events, seen: str) -> TraceFinding:
         problem=f"The host blocks on most launches, for {format_microseconds(time)}, so it cannot queue work ahead.",
         evidence=f"{seen}.",
         advice=(
-            f"Unset {variable}_LAUNCH_BLOCKING, which is for debugging. Take `.item()`, `.cpu()`, prints of tensors "
-            "and `synchronize()` out of the loop, and read results once at its end."
+            f"{unset}Take `.item()`, `.cpu()`, prints of tensors and `synchronize()` out of the loop, and read "
+            "results once at its end."
         ),
         columns=BY_TYPE_COLUMNS,
         rows=evidence.by_type(events),
     )
+
+
+def _variable(evidence: Evidence) -> str | None:
+    if evidence.is_ascend:
+        return "ASCEND_LAUNCH_BLOCKING"
+    calls = [op.name for op in evidence.trace.ops if op.kind is Kind.RUNTIME]
+    return next((name for start, name in _VARIABLES.items() if any(call.startswith(start) for call in calls)), None)

@@ -79,7 +79,7 @@ def compilations(evidence: Evidence) -> Events:
 
 def _is_compilation(op: Op) -> bool:
     if op.kind is Kind.FRAME:
-        return _FUNCTIONS.get(op.type) == op.file.rpartition("/")[2]
+        return _FUNCTIONS.get(op.type) == op.path.rpartition("/")[2]
     return op.kind is not Kind.BUILTIN and bool(_EVENT.search(op.name))
 
 

@@ -15,7 +15,7 @@ TITLE = "Slow input"
 
 _SLOW_US = 10_000
 _LARGE_SHARE, _MINOR_SHARE = 0.2, 0.02
-_FETCH = re.compile(r"(?:Iterator)?GetNext(?:Sync|AsOptional)?|QueueDequeue\w*")
+_FETCH = re.compile(r"(?:Iterator)?GetNext(?:Sync|AsOptional)?|QueueDequeue\w*|infeed(?:\.\d+)*")
 _ADVICE: dict[Framework | None, str] = {
     "pytorch": "give the DataLoader `num_workers`, `persistent_workers=True` and `pin_memory=True`",
     "tensorflow": "give `map` `num_parallel_calls=tf.data.AUTOTUNE`, and end the pipeline with `prefetch`",
@@ -58,13 +58,13 @@ def check(evidence: Evidence) -> TraceFinding | None:
 
 
 def waits(evidence: Evidence) -> Events:
-    """On the host or, where a capture has only the device's side, in the operation that takes from the host's queue."""
+    """In a TPU's infeed, else on the host or, without that side, in the operation that takes from the host's queue."""
     trace = evidence.trace
     events = trace.host or (trace.device if trace.has_times else Events.none())
-    return outermost(events[trace.where(events, _is_fetch)])
+    return outermost(trace.aside[trace.where(trace.aside, _is_fetch)] or events[trace.where(events, _is_fetch)])
 
 
 def _is_fetch(op: Op) -> bool:
     if op.kind is Kind.FRAME:  # any function may have the word in its name or its file's
-        return op.type == "__next__" and op.file.endswith(("dataloader.py", "dataset/engine/iterators.py"))
+        return op.type == "__next__" and op.path.endswith(("dataloader.py", "dataset/engine/iterators.py"))
     return bool(_FETCH.fullmatch(op.type)) or (op.kind is not Kind.BUILTIN and "dataloader" in op.name.lower())
