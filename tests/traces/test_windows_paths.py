@@ -30,7 +30,10 @@ def steps(count=20, frame="PATH(3): forward", **args):
     return [
         event
         for n in range(count)
-        for event in (*launch(n, 200 * n + 5, 200 * n + 20, 100), span(frame, 200 * n, 60, cat="python_function", **args))
+        for event in (
+            *launch(n, 200 * n + 5, 200 * n + 20, 100),
+            span(frame, 200 * n, 60, cat="python_function", **args),
+        )
     ]
 
 

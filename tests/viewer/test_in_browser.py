@@ -37,6 +37,7 @@ def folder(tmp_path_factory):
         "train.py": samples.TRAINING,
         "trace.json": samples.kineto(),
         "marked.json": samples.kineto(samples.MARKUP),
+        "untyped.csv": "Name,Type,Accelerator Core,Duration(us)\nConv2D1,N/A,N/A,300\nCast2,N/A,N/A,100\n",
         "graph.pbtxt": samples.graph(),
         "empty.html": render_page(),
     }
@@ -59,6 +60,7 @@ def folder(tmp_path_factory):
             "marked_profile": data.comparison_data(Comparison(*([Summary(samples.marked_up(s))] for s in (1, 9)))),
             "marked_trace": data.file_data(folder / "marked.json"),
             "trace": data.file_data(folder / "trace.json"),
+            "untyped": data.file_data(folder / "untyped.csv"),
             "graph": data.file_data(folder / "graph.pbtxt"),
         }
     for name, text in packed.items():

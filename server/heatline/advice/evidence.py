@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 
 from heatline.advice.finding import Cost
 from heatline.advice.kinds import Kinds
+from heatline.advice.settings import Settings, in_code, in_recording
 from heatline.advice.source import Definition, Loop, Source, Span, Statement
 from heatline.profiles.model import Function
 from heatline.profiles.rows import ROUGH_BELOW_SAMPLES, Figures, LibraryCall, LineRow
@@ -31,6 +32,27 @@ class Evidence:
     def sources(self) -> list[Source]:
         """The files in which something may be hot. The others are never parsed."""
         return [self.source(file) for file in self._rows if self._may_be_hot(self.rows_of(file))]
+
+    @functools.cached_property
+    def all_sources(self) -> list[Source]:
+        """Code that sets a program up is seldom hot."""
+        return list(map(self.source, self.summary.profile.sources))
+
+    @functools.cached_property
+    def settings(self) -> Settings:
+        """Those that the program has anywhere."""
+        ran = in_recording(function.name for function in self.summary.profile.functions)
+        return ran.union(*map(in_code, self.all_sources))
+
+    def settings_at(self, span: Span) -> Settings:
+        """Those on these lines, and in the `with` statements and decorators around them."""
+        source = self.source(span.file)
+        inside = [each for each in source.statements if span.first <= each.span.first <= span.last]
+        nodes = [node for statement in inside for node in statement.walk()]
+        for outer in source.ancestors(inside[0].node) if inside else ():
+            heads = outer.items if isinstance(outer, ast.With) else getattr(outer, "decorator_list", [])
+            nodes += (node for head in heads for node in ast.walk(head))
+        return in_code(source, nodes)
 
     @functools.cached_property
     def kinds(self) -> Kinds:

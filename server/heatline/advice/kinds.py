@@ -64,6 +64,16 @@ class Kinds:
         kinds.discard(None)
         return kinds.pop() if len(kinds) == 1 else None
 
+    def makers(self, source: Source, node: ast.AST, steps: int = _MOST_STEPS) -> Iterator[tuple[Source, ast.Call]]:
+        """The calls that an expression's value may come from, also through wrappers such as `enumerate(loader)`."""
+        if not steps or not isinstance(node, ast.expr):
+            return
+        if isinstance(node, ast.Call):
+            yield source, node
+            yield from (maker for argument in node.args[:1] for maker in self.makers(source, argument, steps - 1))
+        for origin in self._origins(source, node):
+            yield from self.makers(*origin, steps - 1)
+
     def call_sites(self, function: Definition) -> list[tuple[Source, ast.Call]]:
         """The calls of anything with this function's name."""
         return self._calls.get(function.name, [])

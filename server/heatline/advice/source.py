@@ -1,6 +1,7 @@
 """A profiled file's syntax tree, and the questions that rules ask of it."""
 
 import ast
+import collections
 import functools
 import warnings
 from collections.abc import Iterator
@@ -100,6 +101,37 @@ class Source:
             node = node.value
         return ".".join([self._imports.get(node.id, node.id), *attributes]) if isinstance(node, ast.Name) else ""
 
+    def is_imported(self, node: ast.expr) -> bool:
+        """Whether it is a dotted name that starts with something imported."""
+        while isinstance(node, ast.Attribute):
+            node = node.value
+        return isinstance(node, ast.Name) and node.id in self._imported_names
+
+    @functools.cached_property
+    def imported_modules(self) -> set[str]:
+        """With each name that may be a module. Those of a relative import lack their package."""
+        modules: set[str] = set()
+        for node in self.nodes:
+            if isinstance(node, ast.Import):
+                modules |= {alias.name for alias in node.names}
+            elif isinstance(node, ast.ImportFrom):
+                names = (f"{node.module or ''}.{alias.name}".lstrip(".") for alias in node.names)
+                modules |= {*names, *filter(None, [node.module])}
+        return modules
+
+    @functools.cached_property
+    def constants(self) -> dict[str, ast.expr]:
+        """The names that the file binds only once, to a literal."""
+        bound = collections.Counter(node.arg for node in self.nodes if isinstance(node, ast.arg))
+        bound.update(node.id for node in self.nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store))
+        found: dict[str, ast.expr] = {}
+        for node in self.nodes:
+            match node:
+                case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value):
+                    if isinstance(value, ast.Constant) and bound[name] == 1:
+                        found[name] = value
+        return found
+
     def quote(self, node: ast.expr) -> str:
         """A variable's name for a message."""
         return f"`{name}`" if (name := self.full_name(node)) else "a value"
@@ -110,6 +142,10 @@ class Source:
         for node in self.nodes:
             found.setdefault(self.scope(node), []).append(node)
         return found
+
+    @functools.cached_property
+    def _imported_names(self) -> set[str]:
+        return {node.asname or node.name.partition(".")[0] for node in self.nodes if isinstance(node, ast.alias)}
 
     @functools.cached_property
     def _imports(self) -> dict[str, str]:

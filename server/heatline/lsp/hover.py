@@ -14,6 +14,7 @@ from heatline.lsp.traced import TracedFunction
 from heatline.lsp.wording import SEPARATOR, escape_markdown, seconds, size
 from heatline.profiles.model import Variable
 from heatline.profiles.rows import Figures, FunctionRow, LineRow
+from heatline.profiles.trace_blanks import is_blank
 from heatline.units import NOT_MEASURED, format_bytes, format_microseconds, format_seconds, format_share
 
 Fact = tuple[str, str, str]  # name, figure, detail
@@ -107,7 +108,7 @@ def _break_down_traced(traced: TracedFunction, *, stale: bool) -> Breakdown:
         (name, NOT_MEASURED, "") if us is None else (name, format_microseconds(us), wording.counted(count, "operation"))
         for name, us, count in times
     ]
-    facts += [("Operation", "", _shorten(name)) for name in row.top_ops[:_KERNELS]]
+    facts += [("Operation", "", _shorten(name)) for name in row.top_ops[:_KERNELS] if not is_blank(name)]
     remark = f"For all of {traced.subject}, less your functions that it calls. A trace does not tell lines apart."
     title = f"{row.place.function}: {format_share(traced.share)} of {traced.whole} in the trace"
     return Breakdown(title, facts, [remark, *[_STALE] * stale])

@@ -71,7 +71,7 @@ def all_listings(analysis: TraceAnalysis) -> Iterator[Listing]:
         devices(analysis),
         idle_reasons(analysis),
         operation_types(analysis),
-        _operations("Operations by name", "", "Name", analysis.op_names, whole),
+        operation_names(analysis),
         _operations("Name scopes", "with the scopes inside them", "Scope", analysis.scopes, whole),
         host_operations(analysis),
         functions(analysis),
@@ -84,6 +84,16 @@ def all_listings(analysis: TraceAnalysis) -> Iterator[Listing]:
 def operation_types(analysis: TraceAnalysis) -> Listing:
     note = "host time is that of the launches" if any(row.host_us for row in analysis.op_types) else ""
     return _operations("Operations by type", note, "Type", analysis.op_types, analysis.device_time_us)
+
+
+def operation_names(analysis: TraceAnalysis) -> Listing:
+    note = "the capture has no types" if analysis.op_count and not analysis.op_types else ""
+    return _operations("Operations by name", note, "Name", analysis.op_names, analysis.device_time_us)
+
+
+def costliest_operations(analysis: TraceAnalysis) -> Listing:
+    """The one table for a short report."""
+    return (operation_types(analysis) or operation_names(analysis)) if analysis.op_count else host_operations(analysis)
 
 
 def host_operations(analysis: TraceAnalysis) -> Listing:

@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from heatline.profiles.trace_analysis import Cell, TraceAnalysis, TraceFinding
+from heatline.profiles.trace_blanks import for_people
 from heatline.report import cells, trace_listings
 from heatline.report.trace_listings import Column, Listing, Unit
 from heatline.traces.wording import counted, shorten
@@ -28,6 +29,7 @@ _FORMATS: dict[Unit, Callable[[float], str]] = {
 
 
 def parts(analysis: TraceAnalysis, width: int, most_rows: int) -> Iterator[RenderableType]:
+    analysis = for_people(analysis)
     yield Text()
     yield from _overview(analysis)
     yield from _findings(analysis.findings)
@@ -39,9 +41,10 @@ def parts(analysis: TraceAnalysis, width: int, most_rows: int) -> Iterator[Rende
 
 def brief_parts(analysis: TraceAnalysis, width: int) -> Iterator[RenderableType]:
     """For the report of a run."""
+    analysis = for_people(analysis)
     yield Text()
     yield from _overview(analysis)
-    operations = trace_listings.operation_types(analysis) or trace_listings.host_operations(analysis)
+    operations = trace_listings.costliest_operations(analysis)
     for listing in filter(None, (trace_listings.devices(analysis), operations, trace_listings.functions(analysis))):
         yield from _table(listing, width, 2 * _MOST_IN_BRIEF)
     yield from _findings([each for each in analysis.findings if not each.minor][:_MOST_IN_BRIEF])

@@ -9,6 +9,7 @@ from typing import Any
 import xlsxwriter
 
 from heatline.profiles.trace_analysis import Cell, TraceAnalysis
+from heatline.profiles.trace_blanks import for_people
 from heatline.report import output_file
 from heatline.report.trace_listings import Unit, all_listings
 
@@ -28,7 +29,7 @@ def write(analysis: TraceAnalysis, path: Path) -> None:
 
 
 def render(analysis: TraceAnalysis) -> bytes:
-    data = io.BytesIO()
+    analysis, data = for_people(analysis), io.BytesIO()
     with xlsxwriter.Workbook(data, {"in_memory": True, "nan_inf_to_errors": True}) as workbook:
         _add_sheet(workbook, "overview", _OVERVIEW, list(_overview(analysis)), wraps=True)
         for finding in analysis.findings:

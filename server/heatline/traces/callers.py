@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from heatline.advice.source import Source
 from heatline.profiles.trace_analysis import Place
 from heatline.traces.graphs import DEEPEST_SCOPE
 from heatline.traces.model import NOWHERE, Floats, Indices, Kind, Op, Trace
@@ -67,6 +68,13 @@ class Callers:
     @property
     def places(self) -> list[Place]:
         return self._user_functions[0]
+
+    def programs(self) -> list[list[Source]]:
+        """The code that ran or, if the frames do not show it, each script that may have recorded the trace."""
+        code = self._user_code
+        if self.places:
+            return [code.program(place.file for place in self.places)]
+        return [code.program([script]) for script in code.profiling_scripts]
 
     @cached_property
     def _user_functions(self) -> tuple[list[Place], Indices]:

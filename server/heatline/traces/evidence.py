@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from heatline.advice.settings import Settings
 from heatline.profiles.trace_analysis import Cell, Place
 from heatline.traces.callers import Callers, Moments
 from heatline.traces.devices import DeviceTime, devices_of
@@ -14,6 +15,7 @@ from heatline.traces.grouping import group
 from heatline.traces.intervals import Union
 from heatline.traces.model import NOWHERE, Capture, Cores, Events, Floats, Indices, Kind, Mask, Op, Trace
 from heatline.traces.nesting import Nesting
+from heatline.traces.settings import in_use
 
 
 class NotMeasured(Exception):
@@ -83,6 +85,11 @@ class Evidence:
             return device, device.duration
         return self.callers.operations.events, self.callers.operation_time
 
+    @cached_property
+    def settings(self) -> Settings:
+        """Those that the program has already, and that no advice should therefore suggest."""
+        return in_use(self.callers, *self.work)
+
     def require_times(self) -> None:
         if not self.trace.has_times:
             raise NotMeasured(
@@ -123,7 +130,7 @@ class Evidence:
         counts: collections.Counter[str] = collections.Counter()
         totals: dict[str, float] = collections.defaultdict(float)
         for (op,), (count, time) in group((ops,), (None, times)):
-            name = _type_of(self.trace.ops[op])
+            name = self.trace.ops[op].node_type or self.trace.ops[op].title
             counts[name] += int(count)
             totals[name] += time
         return [[name, counts[name], totals[name]] for name in sorted(totals, key=lambda name: -totals[name])]
@@ -139,8 +146,3 @@ class Evidence:
         places = self.callers.place(moments)
         known = places != NOWHERE
         return self.callers.places[int(np.bincount(places[known], weights[known]).argmax())] if known.any() else None
-
-
-def _type_of(op: Op) -> str:
-    """As the user knows it. At Ascend's lowest profiler level there are only names."""
-    return op.node_type or (op.name if op.type == "N/A" else op.type)

@@ -4,6 +4,7 @@ import collections
 from collections.abc import Iterable, Iterator
 
 from heatline.profiles.trace_analysis import GraphSummary, ScopeNode
+from heatline.profiles.trace_blanks import UNTYPED
 from heatline.traces.model import Graph, Node, scope_of
 
 DEEPEST_SCOPE = 24
@@ -23,7 +24,7 @@ def summarise(graph: Graph) -> GraphSummary:
         edges=sum(len(node.inputs) for node in nodes),
         parameters=whole.parameters,
         flops=whole.flops,
-        op_types=_counted(node.type for node in nodes),
+        op_types=_counted(node.type or UNTYPED for node in nodes),
         placement=_counted(node.device or "not placed" for node in nodes),
         xla_clusters=dict((clusters | collections.Counter(graph.compiled_clusters)).most_common()),
         nodes_on_gpu=sum(map(is_on_gpu, nodes)),

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from heatline.profiles.trace_analysis import InputFile, XlaModule
+from heatline.profiles.trace_blanks import NO_TYPE, UNNAMED, is_blank
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.signedinteger[Any]]
@@ -47,11 +48,28 @@ class Op(NamedTuple):
     file: str = ""
     line: int = 0
     node_type: str = ""  # of a GPU's kernel in TensorFlow: the type of the operation that it belongs to
+    module: str = ""  # XLA's
 
     @property
     def path(self) -> str:
         """A frame's file with slashes, also if it was recorded on Windows."""
         return self.file.replace("\\", "/")
+
+    @property
+    def title(self) -> str:
+        """Its type or, in a capture that has only names, its name."""
+        return self.name if self.type == NO_TYPE else self.type
+
+    def without_placeholders(self) -> "Op":
+        """Each profiler has its own ways to say that it does not know; the model has one for each field."""
+        if self.kind is Kind.FRAME:  # a function may have any name
+            return self
+        name, op_type, engine, node_type = (
+            "" if is_blank(text) else text for text in (self.name, self.type, self.engine, self.node_type)
+        )
+        return self._replace(
+            name=name or op_type or UNNAMED, type=op_type or NO_TYPE, engine=engine, node_type=node_type
+        )
 
 
 class Role(enum.Enum):

@@ -7,6 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from heatline.profiles.trace_analysis import OpRow, Place, SourceRow
+from heatline.profiles.trace_blanks import UNNAMED
 from heatline.traces.callers import Callers, Moments
 from heatline.traces.graphs import enclosing_scopes
 from heatline.traces.grouping import group
@@ -90,7 +91,7 @@ class Tables:
             part = _part(op, int(count))
             part.count, part.device_us = int(count), time
             # A bare kernel goes by the name of the framework's operation that launched it.
-            named = trace.ops[caller] if op.name == op.type and caller != NOWHERE else op
+            named = trace.ops[caller] if op.name in (op.type, UNNAMED) and caller != NOWHERE else op
             self.names.add(named.name, part)
             self._own_scopes.add(named.scope or (callers.scope_paths[scope] if scope != NOWHERE else ""), part)
             part.host_count, part.host_us = int(launches), on_host if launches else None
@@ -114,7 +115,7 @@ class Tables:
         for (own,), (count, own_time, time) in group((events.op,), figures):
             part = _part(trace.ops[own], int(count))
             part.host_count, part.host_us, part.host_total_us = int(count), own_time, time
-            self.host_ops.add(trace.ops[own].type, part)
+            self.host_ops.add(trace.ops[own].title, part)
 
 
 class _Functions:
@@ -138,7 +139,7 @@ class _Functions:
                     row.op_count, row.device_us = row.op_count + int(count), _plus(row.device_us, time)
                 else:
                     row.host_op_count, row.host_us = row.host_op_count + int(count), _plus(row.host_us, time)
-                self._ops[place][on_device, trace.ops[op].type] += time  # type: ignore[assignment]
+                self._ops[place][on_device, trace.ops[op].title] += time  # type: ignore[assignment]
 
     def rows(self) -> list[SourceRow]:
         for place, row in self._rows.items():

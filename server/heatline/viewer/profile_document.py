@@ -18,6 +18,7 @@ from heatline.profiles.costs import ALLOC, CPU
 from heatline.profiles.model import GPU_FILE, Function, GpuMemory, Level, Metric, Process, Profile, Scope
 from heatline.profiles.rows import LineRow
 from heatline.profiles.summary import Summary
+from heatline.profiles.trace_blanks import for_people
 from heatline.report.cells import short_path
 from heatline.viewer.hosts import NodeNames
 from heatline.viewer.packing import columns
@@ -49,7 +50,8 @@ def unjudged_document(profile: Profile, scope: Scope) -> dict[str, Any]:
     return {
         "kind": "profile",
         "state": "judging",
-        **{name: getattr(profile, name) for name in (*names, "trace", "variables")},
+        **{name: getattr(profile, name) for name in (*names, "variables")},
+        "trace": profile.trace and for_people(profile.trace),
         "warnings": list(map(nodes.in_text, profile.warnings)),
         "devices": [replace(device, host=nodes.of_host(device.host)) for device in profile.devices],
         "scope": scopes.describe(scope),

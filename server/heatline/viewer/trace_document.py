@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from heatline.profiles.trace_analysis import TraceAnalysis
+from heatline.profiles.trace_blanks import for_people
 from heatline.traces.devices import DeviceTime, devices_of
 from heatline.traces.model import Capture, Events, Floats, Graph, Indices, Kind, Launches, Op, Trace
 from heatline.traces.nesting import Nesting
@@ -25,7 +26,7 @@ def trace_document(capture: Capture, analysis: TraceAnalysis, name: str) -> dict
     return {
         "kind": "trace",
         "name": name or (analysis.files[0].name if len(analysis.files) == 1 else "Device trace"),
-        "analysis": analysis,
+        "analysis": for_people(analysis),
         "timeline": _describe_timeline([trace for trace in capture.traces if any(trace.streams())]),
         "graphs": [_describe_graph(graph) for graph in capture.graphs],
     }
@@ -59,7 +60,7 @@ def _extent(trace: Trace) -> tuple[float, float]:
 
 def _describe_op(op: Op) -> tuple[Any, ...]:
     """Most ops are short, and a trace may have very many."""
-    common = op.name, "" if op.type == op.name else op.type, op.kind.name.lower(), op.scope, op.engine
+    common = op.name, "" if op.title == op.name else op.type, op.kind.name.lower(), op.scope, op.engine
     return (*common, op.file, op.line) if op.kind is Kind.FRAME else common
 
 

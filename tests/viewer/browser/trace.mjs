@@ -22,6 +22,13 @@ test("the summary and the table give the operations, and a row finds its own in 
   await reads(page.locator(".details"), /^gemm_kernel train.py:1 Duration 200 µs Start 700 µs.*aten::mm/);
 });
 
+test("a capture without types is summed up by its operations' names", async () => {
+  const page = await open("untyped");
+  await reads(page.locator(".narrative"), /The costliest operation is Conv2D1, with 75%/);
+  await reads(page.getByRole("region", { name: "Where the device time went" }), /Conv2D1.*Cast2/);
+  assert.doesNotMatch(await page.locator("main").innerText(), /N\/A/);
+});
+
 test("the timeline makes an idle gap plain, and W, A, S and D move it", async () => {
   const page = await open("trace");
   await go(page, "Timeline");

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from heatline.advice.evidence import Evidence
 from heatline.advice.finding import Finding
 from heatline.advice.rule import Rule
+from heatline.advice.settings import Setting
 from heatline.advice.source import Span, method_name
 from heatline.profiles.pools import POOL_FILES, measure_pool
 from heatline.units import format_seconds
 
 RULE = Rule("pool-overhead", "Process pool costs more than it saves")
 
-_ADVICE = "Run the tasks in this process, or make them larger (`chunksize=`) and send less data to and from each."
+_ADVICE = "Run the tasks in this process, or make them larger{} and send less data to and from each."
 
 
 def find(evidence: Evidence) -> Iterator[Finding]:
@@ -28,7 +29,8 @@ def find(evidence: Evidence) -> Iterator[Finding]:
                 f"The pool's tasks took {tasks}, while starting workers and passing data took "
                 f"{format_seconds(use.overhead_s)} of CPU time."
             )
-            yield RULE.at(span, evidence.time_cost(use.elapsed_s, "elapsed"), problem, _ADVICE)
+            advice = _ADVICE.format("" if Setting.CHUNKS in evidence.settings_at(span) else " (`chunksize=`)")
+            yield RULE.at(span, evidence.time_cost(use.elapsed_s, "elapsed"), problem, advice)
 
 
 def _uses(evidence: Evidence) -> Iterator[Span]:

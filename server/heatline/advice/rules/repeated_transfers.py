@@ -6,6 +6,8 @@ from heatline.advice.evidence import Evidence
 from heatline.advice.finding import Finding
 from heatline.advice.gpu_evidence import REPEATED, Stretch, was_timed
 from heatline.advice.rule import Rule
+from heatline.advice.settings import Setting, not_in_use, sentence
+from heatline.advice.source import Span
 from heatline.profiles.rows import Figures
 from heatline.units import format_bytes
 
@@ -14,10 +16,9 @@ RULE = Rule("repeated-transfers", "Repeated host-device copies")
 _MANY_COPIES = 1000
 _SMALL_BYTES = 64 << 10
 _MOST_HOST_S_PER_COPY = 200e-6
-_FOR_LARGE = (
-    "Move data that does not change once, before the loop, and keep results on the device. "
-    "For new batches, use pinned memory and `non_blocking=True`, so that copies overlap with kernels."
-)
+_FOR_LARGE = "Move data that does not change once, before the loop, and keep results on the device."
+_TO_OVERLAP = {Setting.PINNED_MEMORY: "pinned memory", Setting.NON_BLOCKING: "`non_blocking=True`"}
+_IF_OVERLAPPED = "Send new batches on a stream of their own, or in a smaller data type."
 _FOR_SMALL = "Each copy has a fixed cost. Make these values on the device, or gather them and copy once."
 
 
@@ -29,7 +30,9 @@ def find(evidence: Evidence) -> Iterator[Finding]:
             continue
         if (own.gpu_copy_bytes or 0) > _SMALL_BYTES * copies:
             if evidence.is_hot(copy_s):
-                yield RULE.at(span, evidence.time_cost(copy_s, "of copying"), _describe(own), _FOR_LARGE)
+                yield RULE.at(
+                    span, evidence.time_cost(copy_s, "of copying"), _describe(own), _for_large(evidence, span)
+                )
         # Small reads are `hidden-sync`. A statement that also launches many kernels has more to do than to copy.
         elif (
             copies >= max(_MANY_COPIES, (own.gpu_launches or 0) / 2)
@@ -38,6 +41,12 @@ def find(evidence: Evidence) -> Iterator[Finding]:
             and evidence.is_hot(host_s)
         ):
             yield RULE.at(span, evidence.time_cost(host_s, "of the host's time"), _describe(own), _FOR_SMALL)
+
+
+def _for_large(evidence: Evidence, span: Span) -> str:
+    settings = evidence.settings_at(span) | (evidence.settings - {Setting.NON_BLOCKING})
+    overlap = sentence("So that new batches are copied while kernels run, use ", not_in_use(settings, _TO_OVERLAP))
+    return f"{_FOR_LARGE} {overlap.strip() or _IF_OVERLAPPED}"
 
 
 def _describe(own: Figures) -> str:

@@ -7,7 +7,10 @@ from collections.abc import Iterator
 from heatline.advice.evidence import Evidence
 from heatline.advice.finding import Finding
 from heatline.advice.gpu_evidence import REPEATED, stretch, was_timed
+from heatline.advice.kinds import Kinds
+from heatline.advice.loading import advice_on_loading
 from heatline.advice.rule import Rule
+from heatline.advice.settings import LOADER_SETTINGS, Settings, as_the_loader_ran, in_code
 from heatline.advice.source import Loop, Statement, method_name
 from heatline.units import format_share
 
@@ -17,10 +20,6 @@ _LEAST_LOADING_SHARE = 0.25
 _MOST_DEVICE_SHARE = 0.7
 _LOADS = re.compile(r"^next$|(^|_|im)(load|read|fetch|decode|collate|augment|preprocess)(?!_state)|(get|next)_batch")
 _LOADING_LIBRARIES = ("/utils/data/", "/PIL/", "/cv2/", "/h5py/", "/pyarrow/", "/datasets/", "/pandas/io/", "/queue.py")
-_ADVICE = (
-    "Load the next batches while this one runs: give the `DataLoader` more `num_workers`, with `pin_memory=True` and "
-    "`persistent_workers=True`, or `prefetch` a dataset. Cache what is decoded, or move that work to the GPU."
-)
 
 
 def find(evidence: Evidence) -> Iterator[Finding]:
@@ -41,7 +40,40 @@ def find(evidence: Evidence) -> Iterator[Finding]:
                 f"Getting data took {format_share(min(loading.host_s / whole.elapsed_s, 1))} of this loop's time, "
                 f"and the GPU was busy for only {format_share(whole.device_share)} of it."
             )
-            yield RULE.at(statement.span, evidence.time_cost(loading.host_s, "loading data"), problem, _ADVICE)
+            advice = advice_on_loading(_framework(evidence), _settings(evidence, statement))
+            yield RULE.at(statement.span, evidence.time_cost(loading.host_s, "loading data"), problem, advice)
+
+
+def _framework(evidence: Evidence) -> str | None:
+    """Whose loader it is. Programs of the other frameworks often borrow PyTorch's."""
+    modules = {module for source in evidence.all_sources for module in source.imported_modules}
+    packages = {module.partition(".")[0] for module in modules}
+    others = [name for name in ("tensorflow", "mindspore", "jax") if name in packages]
+    return others[0] if others and "torch" not in packages else "pytorch"
+
+
+def _settings(evidence: Evidence, statement: Statement) -> Settings:
+    """A program may have several loaders. Where the source shows which this is, only its own options count."""
+    kinds, found = Kinds(evidence.all_sources), evidence.settings
+    makers = dict.fromkeys(maker for node in statement.walk() for maker in kinds.makers(statement.source, node))
+    loaders = [(source, call) for source, call in makers if source.full_name(call.func).endswith("DataLoader")]
+    if loaders and all(keyword.arg for _, call in loaders for keyword in call.keywords):
+        found = (found - LOADER_SETTINGS).union(*(in_code(source, ast.walk(call)) for source, call in loaders))
+    return as_the_loader_ran(found, _functions_under(evidence, statement))
+
+
+def _functions_under(evidence: Evidence, statement: Statement) -> set[str]:
+    profile, span = evidence.summary.profile, statement.span
+    is_under: dict[int, bool] = {}
+    names = set()
+    for number, stack in enumerate(profile.stacks):  # each comes after its parent
+        frame = profile.frames[stack.frame]
+        function = profile.functions[frame.function]
+        is_here = function.file == span.file and span.first <= frame.line <= span.last
+        is_under[number] = is_here or is_under.get(stack.parent, False)
+        if is_under[number]:
+            names.add(function.name)
+    return names
 
 
 def _loads_data(evidence: Evidence, statement: Statement) -> bool:

@@ -7,6 +7,7 @@ from heatline.advice.evidence import Evidence
 from heatline.advice.finding import Finding
 from heatline.advice.gpu_evidence import stretch, was_timed
 from heatline.advice.rule import Rule
+from heatline.advice.settings import Setting, not_in_use
 from heatline.advice.source import Comprehension, Definition, Source
 from heatline.profiles.model import Function
 from heatline.units import format_share
@@ -18,10 +19,11 @@ _LONGEST_KERNEL_S = 20e-6
 _MOST_DEVICE_SHARE = 0.5
 # A framework's launch takes 5 to 50 µs of the host's time. Code that takes much longer for each is busy with more.
 _MOST_HOST_S_PER_LAUNCH = 200e-6
-_ADVICE = (
-    "Do the rounds at once, on whole tensors or in batches. "
-    "If each needs the last, fuse them with `torch.compile` or `jax.jit`, or replay them as a CUDA graph."
-)
+_IF_DEPENDENT = {
+    Setting.COMPILED: "fuse them with `torch.compile` or `jax.jit`",
+    Setting.GRAPHS: "replay them as a CUDA graph",
+}
+_INTO_COMPILED = "move the whole loop into the code that is compiled already"
 
 
 def find(evidence: Evidence) -> Iterator[Finding]:
@@ -51,7 +53,12 @@ def find(evidence: Evidence) -> Iterator[Finding]:
                 f"which kept the GPU busy for {format_share(whole.device_share)} of its time."
             )
             cost = evidence.time_cost(launching_s, "on lines that launch kernels")
-            yield RULE.at(span, cost, problem, _ADVICE, rewritable=True, needs_model=True)
+            yield RULE.at(span, cost, problem, _advice(evidence), rewritable=True, needs_model=True)
+
+
+def _advice(evidence: Evidence) -> str:
+    ways = [_INTO_COMPILED] * (Setting.COMPILED in evidence.settings) + not_in_use(evidence.settings, _IF_DEPENDENT)
+    return f"Do the rounds at once, on whole tensors or in batches. If each needs the last, {', or '.join(ways)}."
 
 
 def _loops(evidence: Evidence) -> Iterator[tuple[Source, ast.stmt]]:

@@ -70,7 +70,7 @@ def read(source: Input) -> Trace:
         source.warn("has rows without a start time, so busy and idle time are not measured")
     trace = Trace(
         format="ascend-op-statistic" if is_statistic else "ascend-csv",
-        ops=ops,
+        ops=[op.without_placeholders() for op in ops],
         tracks=tracks,
         device=events[rows],
         launches=Launches.unknown(len(rows)),
@@ -161,7 +161,7 @@ def _op(name: str, op_type: str, engine: str, *tensors: str) -> Op:
     engine, tensors = engine.upper(), tuple(text.strip('"') for text in tensors)
     kind = Kind.COMMUNICATION if engine in ("HCCL", "COMMUNICATION") else Kind.COMPUTE
     flops = _matmul_flops(tensors) if op_type.startswith(("MatMul", "BatchMatMul")) else None
-    return Op(name, op_type or "N/A", kind, scope_of(name), engine, tensors, _bytes(tensors), flops)
+    return Op(name, op_type, kind, scope_of(name), engine, tensors, _bytes(tensors), flops)
 
 
 def _is_wait(op: Op) -> bool:

@@ -65,7 +65,8 @@ def _is_suspect(text: bytes) -> bool:
 
 
 def _doubled(text: bytes, strings: list[tuple[int, int]]) -> bytes:
-    parts, done = [], 0
+    parts: list[bytes] = []
+    done = 0
     for start, end in strings:
         string = text[start:end]
         has_quotes = string.count(b'"') > 2

@@ -95,7 +95,8 @@ def _classified(spans: Spans, classify: Classify) -> tuple[list[Op], list[Track]
     for index, (label, thread) in enumerate(pairs):
         reading = classify(spans.labels[label], spans.threads[thread])
         if reading and not _is_devices_wait(spans.labels[label], *reading):
-            readings[:, index] = ops.setdefault(reading[0], len(ops)), tracks.setdefault(reading[1], len(tracks))
+            op, track = reading[0].without_placeholders(), reading[1]
+            readings[:, index] = ops.setdefault(op, len(ops)), tracks.setdefault(track, len(tracks))
     events = Events(readings[0][which], readings[1][which], spans.events.start, spans.events.duration)
     return list(ops), list(tracks), events
 

@@ -94,6 +94,7 @@ def _device_op(label: Label) -> Op:
         bytes=whole_number(size[1] if size else label.bytes) or None,
         flops=whole_number(label.flops) or None,
         node_type=node_type,
+        module=label.hlo_module,
     )
 
 
@@ -106,7 +107,9 @@ def _host_op(label: Label) -> Op:
     if _RUNTIME_CALL.match(name):
         return Op(name, name, Kind.RUNTIME)
     if label.hlo_op == name:  # XLA on the CPU
-        return Op(_hlo_name(label), _HLO_NUMBER.sub("", name), Kind.OPERATION, label.hlo_module)
+        return Op(
+            _hlo_name(label), _HLO_NUMBER.sub("", name), Kind.OPERATION, label.hlo_module, module=label.hlo_module
+        )
     node, op_type = _node(label.node)
     if op_type != name:  # the long name is not that of this event
         node, op_type = _node(name) if ":" in name else ("", "")

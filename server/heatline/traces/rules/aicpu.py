@@ -1,5 +1,6 @@
 """Ascend: operators that fall back to the slow AI CPU while the AI cores wait."""
 
+from heatline.advice.settings import Setting
 from heatline.profiles.trace_analysis import TraceFinding
 from heatline.traces.devices import carries_a_collective
 from heatline.traces.evidence import Evidence, NotMeasured
@@ -18,10 +19,8 @@ _FOR_OPERATORS = (
     "Use data types that the AI cores support (int32 for int64, float32 for float64), replace the operators with ones "
     "that run there, or move them into the preprocessing."
 )
-_FOR_COLLECTIVES = (
-    "Most of this is communication, which the AI CPU drives. Overlap it with computation or, for small messages, try "
-    "`HCCL_OP_EXPANSION_MODE=AIV`."
-)
+_FOR_COLLECTIVES = "Most of this is communication, which the AI CPU drives. Overlap it with computation"
+_ON_VECTOR_CORES = " or, for small messages, try `HCCL_OP_EXPANSION_MODE=AIV`"
 
 
 def check(evidence: Evidence) -> TraceFinding | None:
@@ -31,7 +30,7 @@ def check(evidence: Evidence) -> TraceFinding | None:
     is_compute = trace.of_kind(trace.device, Kind.COMPUTE)
     on_cpu = on_engines(evidence, "AI_CPU") & is_compute
     if not on_cpu.any():
-        if trace.format == "ascend-csv" and on_engines(evidence, "", "N/A")[is_compute].all():
+        if trace.format == "ascend-csv" and on_engines(evidence, "")[is_compute].all():
             raise NotMeasured("the capture does not say which engine ran each operator; record at profiler level 1")
         return None
     blocking = on_cpu.copy()
@@ -57,8 +56,12 @@ def check(evidence: Evidence) -> TraceFinding | None:
         minor=found.longest < WORTH_TUNING_US and found.share <= _LARGE_SHARE,
         problem=f"The AI CPU runs {counted(count, 'operator')}, for {format_share(found.share)} of the computing time.",
         evidence=f"{overlap} The costliest are {found.costliest()}.",
-        advice=_FOR_COLLECTIVES if is_communication else _FOR_OPERATORS,
+        advice=_for_collectives(evidence) if is_communication else _FOR_OPERATORS,
         place=found.place,
         columns=found.columns,
         rows=found.rows(),
     )
+
+
+def _for_collectives(evidence: Evidence) -> str:
+    return f"{_FOR_COLLECTIVES}{_ON_VECTOR_CORES * (Setting.VECTOR_COLLECTIVES not in evidence.settings)}."

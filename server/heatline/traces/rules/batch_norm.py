@@ -2,6 +2,7 @@
 
 import re
 
+from heatline.advice.settings import Setting, not_in_use
 from heatline.profiles.trace_analysis import Cell, TraceFinding
 from heatline.traces.evidence import Evidence
 from heatline.traces.wording import counted, shorten
@@ -14,6 +15,11 @@ _BATCH_NORM = re.compile(r"batch_?norm", re.IGNORECASE)
 # These are built on `tf.nn.batch_normalization` too, and so have its name scope.
 _OTHER_NORM = re.compile(r"(?:layer|group|instance)_?norm", re.IGNORECASE)
 _FUSED = re.compile(r"FusedBatchNorm|\bbn_(?:fw|bw)_|batchnorm_(?:fw|bw)")
+_FUSE = "Use the fused batch norm, `tf.compat.v1.nn.fused_batch_norm`, which takes inputs of four or five dimensions."
+_WAYS = {
+    Setting.FUSED_BATCH_NORM: "Before Keras 3, a layer uses it with `fused=True`.",
+    Setting.XLA: "In Keras 3, compile the step with `jit_compile=True`.",
+}
 
 
 def check(evidence: Evidence) -> TraceFinding | None:
@@ -34,10 +40,7 @@ def check(evidence: Evidence) -> TraceFinding | None:
         time_us=sum(times.get(name, 0) for name in names) or None,
         problem=f"Batch normalisation is spread over {counted(len(names), 'node')}, and none is a FusedBatchNorm.",
         evidence=f"They are {some_of(map(shorten, names), 3)}.",
-        advice=(
-            "Use the fused batch norm: pass `fused=True` to the layer, or call `tf.compat.v1.nn.fused_batch_norm`. "
-            "Keras 3 has no such option; there, compile the step with `jit_compile=True`."
-        ),
+        advice=" ".join([_FUSE, *not_in_use(evidence.settings, _WAYS)]),
         columns=["Node", "Type", "Time (µs)"],
         rows=rows,
     )

@@ -1,5 +1,6 @@
 """Communication while nothing is computed."""
 
+from heatline.advice.settings import Setting, not_in_use, sentence
 from heatline.profiles.trace_analysis import TraceFinding
 from heatline.traces.evidence import Evidence
 from heatline.traces.intervals import Union
@@ -11,6 +12,11 @@ RULE = "exposed-communication"
 TITLE = "Communication is not overlapped"
 
 _LEAST_SHARE, _MINOR_SHARE = 0.01, 0.1
+_WAYS = {
+    Setting.GRADIENT_BUCKETS: "reduce gradients in buckets during the backward pass",
+    Setting.ASYNC_COLLECTIVES: "use `async_op=True`",
+    Setting.ACCUMULATION: "accumulate gradients over several steps",
+}
 
 
 def check(evidence: Evidence) -> TraceFinding | None:
@@ -26,6 +32,8 @@ def check(evidence: Evidence) -> TraceFinding | None:
         return None
     events = Events.joined(*(each for device in devices for each in device.communication_events))
     rows = evidence.by_type(events)
+    not_offered = set() if trace.framework in ("pytorch", None) else {Setting.ASYNC_COLLECTIVES}
+    ways = not_in_use(evidence.settings | not_offered, _WAYS) or ["put more computation between the two"]
     return TraceFinding(
         rule=RULE,
         title=TITLE,
@@ -41,9 +49,9 @@ def check(evidence: Evidence) -> TraceFinding | None:
             f"communication, which is mostly {costliest(rows)}."
         ),
         advice=(
-            "Start collectives early and wait for them late: reduce gradients in buckets during the backward pass, "
-            "use `async_op=True`, or accumulate gradients over several steps. A collective also waits for the slowest "
-            "rank, which is the one with the least communication time; analyse all ranks' folder to compare them."
+            f"{sentence('Start collectives early and wait for them late: ', ways, 'or')}A collective also waits for "
+            "the slowest rank, which is the one with the least communication time; analyse all ranks' folder to "
+            "compare them."
         ),
         place=evidence.place_of_device_ops(trace.of_kind(trace.device, Kind.COMMUNICATION)),
         columns=BY_TYPE_COLUMNS,

@@ -3,6 +3,7 @@
 import collections
 import re
 
+from heatline.advice.settings import Setting, not_in_use, sentence
 from heatline.profiles.trace_analysis import Cell, TraceFinding
 from heatline.traces.evidence import Evidence
 from heatline.traces.intervals import Union
@@ -28,17 +29,22 @@ _FUNCTIONS = {
     "_create_concrete_function": "tracing_compilation.py",  # TensorFlow
     "_create_graph_function": "function.py",
 }
-_ADVICE: dict[Framework | None, str] = {
-    "pytorch": "Pass `dynamic=True` to `torch.compile`; `TORCH_LOGS=recompiles` says what changed.",
-    "tensorflow": "Give `tf.function` an `input_signature`, pass tensors for numbers, and create it outside the loop.",
-    "jax": "Create the `jax.jit` function outside the loop; `jax_explain_cache_misses` says what changed.",
-    "mindspore": "Pass tensors for numbers, and declare dynamic shapes with `set_inputs`.",
-    None: "",
+_FOR_SHAPES: dict[Framework | None, str] = {
+    "pytorch": "Pass `dynamic=True` to `torch.compile`.",
+    "tensorflow": "Give `tf.function` an `input_signature`.",
+    "mindspore": "Declare dynamic shapes with `set_inputs`.",
 }
-_ASCEND_ADVICE = (
-    "Use the prebuilt operators: call `torch_npu.npu.set_compile_mode(jit_compile=False)` and set "
-    "`torch_npu.npu.config.allow_internal_format = False` at the start."
-)
+_FOR_THE_REST: dict[Framework | None, str] = {
+    "pytorch": "`TORCH_LOGS=recompiles` says what changed.",
+    "tensorflow": "Pass tensors for numbers, and create the function outside the loop.",
+    "jax": "Create the `jax.jit` function outside the loop; `jax_explain_cache_misses` says what changed.",
+    "mindspore": "Pass tensors for numbers.",
+}
+_ON_ASCEND = {
+    Setting.PREBUILT_OPERATORS: "call `torch_npu.npu.set_compile_mode(jit_compile=False)`",
+    Setting.PLAIN_FORMATS: "set `torch_npu.npu.config.allow_internal_format = False`",
+}
+_NOT_PREBUILT = "These operators have no prebuilt form; replace them, or install CANN's newer package of kernels."
 _STEADY_SHAPES = "Pad inputs to a few fixed shapes, since each new shape is compiled anew."
 
 
@@ -53,7 +59,6 @@ def check(evidence: Evidence) -> TraceFinding | None:
     is_costly = len(events) >= _SEVERAL and time >= _LARGE_SHARE * evidence.span and not on_ascend
     if len(events) < _MANY and not is_costly:
         return _in_dump(evidence)
-    advice = _ASCEND_ADVICE if on_ascend else f"{_STEADY_SHAPES} {_ADVICE[evidence.trace.framework]}".strip()
     return TraceFinding(
         rule=RULE,
         title=TITLE,
@@ -64,11 +69,23 @@ def check(evidence: Evidence) -> TraceFinding | None:
             f"{format_share(time / (evidence.span or 1))} of the capture."
         ),
         evidence=f"The calls are {costliest(rows)}.",
-        advice=advice if on_ascend else f"{advice} If these are all first calls, record after the warm-up.",
+        advice=_advice_on_ascend(evidence) if on_ascend else _advice(evidence),
         place=evidence.place_of_host_events(events),
         columns=BY_TYPE_COLUMNS,
         rows=rows,
     )
+
+
+def _advice(evidence: Evidence) -> str:
+    framework = evidence.trace.framework
+    shapes = None if Setting.DYNAMIC_SHAPES in evidence.settings else _FOR_SHAPES.get(framework)
+    warm_up = "If these are all first calls, record after the warm-up."
+    return " ".join(filter(None, [_STEADY_SHAPES, shapes, _FOR_THE_REST.get(framework), warm_up]))
+
+
+def _advice_on_ascend(evidence: Evidence) -> str:
+    changes = not_in_use(evidence.settings, _ON_ASCEND)
+    return sentence("Use the prebuilt operators: at the start, ", changes).strip() or _NOT_PREBUILT
 
 
 def compilations(evidence: Evidence) -> Events:

@@ -1,5 +1,6 @@
 """TensorFlow and JAX: the types of operation that take the most time."""
 
+from heatline.advice.settings import Setting, not_in_use, sentence
 from heatline.profiles.trace_analysis import TraceFinding
 from heatline.traces.evidence import Evidence
 from heatline.traces.wording import BY_TYPE_COLUMNS, costliest
@@ -9,6 +10,8 @@ RULE = "costliest-operations"
 TITLE = "Costliest operations"
 
 SHOWN = 3
+_HALVING = {Setting.HALF_PRECISION: "mixed precision speeds up matrix products and convolutions"}
+_STAYING = "copies go when the data stays on the device"
 
 
 def check(evidence: Evidence) -> TraceFinding | None:
@@ -18,6 +21,9 @@ def check(evidence: Evidence) -> TraceFinding | None:
     rows = evidence.sum_by_type(events.op, times)[:SHOWN]
     time = sum(float(row[2] or 0) for row in rows)
     side = "device" if evidence.devices else "host operations'"
+    switch = "`jax.jit`" if evidence.trace.framework == "jax" else "`jit_compile=True`"
+    fusing = {Setting.XLA: f"XLA ({switch}) fuses elementwise operations"}
+    ways = not_in_use(evidence.settings, _HALVING | fusing) + [_STAYING] * bool(evidence.devices)
     return TraceFinding(
         rule=RULE,
         title=TITLE,
@@ -25,10 +31,7 @@ def check(evidence: Evidence) -> TraceFinding | None:
         time_us=time,
         problem=f"The costliest types of operation take {format_share(time / times.sum())} of the {side} time.",
         evidence=f"They are {costliest(rows)}.",
-        advice=(
-            "Start with these. Mixed precision speeds up matrix products and convolutions, XLA (`jit_compile=True`, "
-            "`jax.jit`) fuses elementwise operations, and copies go when the data stays on the device."
-        ),
+        advice=f"Start with these. {sentence('', ways)}".strip(),
         columns=BY_TYPE_COLUMNS,
         rows=rows,
     )

@@ -1,5 +1,6 @@
 """TensorFlow: operations that run on a GPU with their channels last."""
 
+from heatline.advice.settings import Setting
 from heatline.profiles.trace_analysis import Cell, TraceFinding
 from heatline.traces.evidence import Evidence, NotMeasured
 from heatline.traces.graphs import is_on_gpu
@@ -10,6 +11,11 @@ RULE = "data-layout"
 TITLE = "NHWC data layout on a GPU"
 
 _FLAT_TOO = ("BiasAdd", "BiasAddGrad")  # these say NHWC even for the matrices of a dense layer
+_IN_FLOAT32 = (
+    "In float32 on a GPU without tensor cores, NCHW (`data_format='channels_first'`) is faster. With tensor cores, "
+    "keep NHWC and turn on mixed precision."
+)
+_IN_HALF_PRECISION = "Keep NHWC if the GPU has tensor cores: the program computes in 16 bits, for which they prefer it."
 
 
 def check(evidence: Evidence) -> TraceFinding | None:
@@ -28,18 +34,16 @@ def check(evidence: Evidence) -> TraceFinding | None:
         return None
     nodes.sort(key=lambda node: -on_gpu.get(node.name, 0))
     rows: list[list[Cell]] = [[node.name, node.type, node.device, on_gpu.get(node.name)] for node in nodes]
+    is_half = Setting.HALF_PRECISION in evidence.settings
     return TraceFinding(
         rule=RULE,
         title=TITLE,
         count=len(nodes),
         time_us=sum(on_gpu.get(node.name, 0) for node in nodes) or None,
-        minor=all(node.type in _FLAT_TOO for node in nodes),
+        minor=is_half or all(node.type in _FLAT_TOO for node in nodes),
         problem=f"The data layout is NHWC in {counted(len(nodes), 'node')} on a GPU.",
         evidence=f"They are {some_of((shorten(node.name) for node in nodes), 3)}.",
-        advice=(
-            "In float32 on a GPU without tensor cores, NCHW (`data_format='channels_first'`) is faster. With tensor "
-            "cores, keep NHWC and turn on mixed precision."
-        ),
+        advice=_IN_HALF_PRECISION if is_half else _IN_FLOAT32,
         columns=["Node", "Type", "Placed on", "Time (µs)"],
         rows=rows,
     )

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from heatline.advice.settings import Setting
 from heatline.profiles.trace_analysis import Cell, Place, TraceFinding
 from heatline.traces.evidence import Evidence
 from heatline.traces.intervals import Union
@@ -25,10 +26,11 @@ _LEAST_SHARE, _MINOR_SHARE = 0.01, 0.1
 _COMPILERS: dict[Framework | None, str] = {
     "pytorch": "`torch.compile`",
     "tensorflow": "`tf.function`",
-    "jax": "`jax.jit`, with `lax.scan` for the loop",
+    "jax": "`jax.jit`",
     "mindspore": "MindSpore's `@jit`",
     None: "MindSpore's `@jit`, `tf.function` or `torch.compile`",
 }
+_LARGER = "give each operation more to do, with larger batches or whole tensors"
 
 
 @dataclass
@@ -80,14 +82,27 @@ def check(evidence: Evidence) -> TraceFinding | None:
             f"The median operation takes {usual}, after a gap of {usual_gap}. "
             f"Most of the waiting is for {costliest(evidence.sum_by_type(events.op[rows], gaps))}.{_caveat(evidence)}"
         ),
-        advice=(
-            f"Move the Python loop into the compiled graph with {_COMPILERS[evidence.trace.framework]}, so that one "
-            "call runs many operations; or give each operation more to do, with larger batches or whole tensors."
-        ),
+        advice=f"{_fewer_calls(evidence)}; or {_LARGER}.",
         place=_place(evidence, rows, gaps),
         columns=["Device", "First operation waited for", "Operations", "Start (µs)", "Elapsed (µs)", "Idle (µs)"],
         rows=[row for each in runs for row in each.rows(evidence, events)],
     )
+
+
+def _fewer_calls(evidence: Evidence) -> str:
+    framework, settings = evidence.trace.framework, evidence.settings
+    scan = ", with `lax.scan` for the loop" * (framework == "jax" and Setting.STEPS_IN_GRAPH not in settings)
+    if not settings & {Setting.COMPILED, Setting.GRAPHS}:
+        compiler = _COMPILERS[framework] + scan
+        return f"Move the Python loop into the compiled graph with {compiler}, so that one call runs many operations"
+    how = f"Part of the program runs as a graph already; bring these operations into it{scan}"
+    if framework == "tensorflow" and Setting.XLA not in settings:
+        return f"{how}, and fuse them with `jit_compile=True`"
+    if framework != "pytorch" or Setting.COMPILED not in settings:
+        return how
+    on_gpu = any(device.name.startswith("GPU") for device in evidence.devices)
+    replay = ', and replay it with `mode="reduce-overhead"`' * (on_gpu and Setting.GRAPHS not in settings)
+    return f"{how} (`TORCH_LOGS=graph_breaks` says where it breaks){replay}"
 
 
 def _on_devices(evidence: Evidence) -> list[_Runs]:

@@ -2,6 +2,7 @@
 
 import re
 
+from heatline.advice.settings import Setting
 from heatline.profiles.trace_analysis import TraceFinding
 from heatline.traces.evidence import Evidence
 from heatline.traces.wording import BY_TYPE_COLUMNS, costliest, counted
@@ -15,8 +16,12 @@ _CONVERSION = re.compile(r"^TransData|nchwToNhwc|nhwcToNchw|Transpose(?:NHWCToNC
 _ON_ASCEND = "Keep tensors in one format; a compiled graph removes conversions between neighbouring operators."
 _IN_TORCH_NPU = " In torch_npu, set `torch_npu.npu.config.allow_internal_format = False`."
 _ON_GPU = (
-    "Keep images in the layout that the convolutions use: channels last (NHWC, `torch.channels_last`) with tensor "
-    "cores, and channels first (NCHW) without."
+    "Keep images in the layout that the convolutions use: channels last (NHWC{}) with tensor cores, and channels "
+    "first (NCHW) without."
+)
+_IF_PARTLY_CONVERTED = (
+    "The program asks for channels last already, so some tensors miss it or lose it. Convert both the model and its "
+    "inputs, and look for `.contiguous()`, `.view()` or a layer that hands back channels first."
 )
 
 
@@ -29,7 +34,6 @@ def check(evidence: Evidence) -> TraceFinding | None:
         return None
     count = len(events) if trace.repeats is None else int(trace.repeats[flagged].sum())
     rows = evidence.by_type(events) if trace.repeats is None else []
-    on_ascend = _ON_ASCEND + (_IN_TORCH_NPU if trace.framework != "mindspore" else "")
     return TraceFinding(
         rule=RULE,
         title=TITLE,
@@ -37,8 +41,17 @@ def check(evidence: Evidence) -> TraceFinding | None:
         time_us=time,
         problem=f"{format_share(time / evidence.compute_time)} of the computing time only converts tensors' layouts.",
         evidence=f"It goes to {costliest(rows) or counted(count, 'conversion')}.",
-        advice=on_ascend if evidence.is_ascend else _ON_GPU,
+        advice=_advice(evidence),
         place=evidence.place_of_device_ops(flagged),
         columns=BY_TYPE_COLUMNS,
         rows=rows,
     )
+
+
+def _advice(evidence: Evidence) -> str:
+    may_be_pytorch = evidence.trace.framework in ("pytorch", None)
+    if evidence.is_ascend:
+        return _ON_ASCEND + _IN_TORCH_NPU * (may_be_pytorch and Setting.PLAIN_FORMATS not in evidence.settings)
+    if Setting.CHANNELS_LAST in evidence.settings:
+        return _IF_PARTLY_CONVERTED
+    return _ON_GPU.format(", `torch.channels_last`" * may_be_pytorch)

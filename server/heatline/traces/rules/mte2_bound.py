@@ -3,6 +3,7 @@
 from heatline.profiles.trace_analysis import TraceFinding
 from heatline.traces.evidence import Evidence
 from heatline.traces.rules.ascend import SATURATED, Flagged, highest, on_engines, pipe_ratios
+from heatline.traces.settings import is_in_half_precision
 from heatline.traces.wording import counted
 from heatline.units import format_share
 
@@ -19,6 +20,7 @@ def check(evidence: Evidence) -> TraceFinding | None:
     found = Flagged(evidence, (loading >= SATURATED) & ~on_engines(evidence, "AI_CPU"), {"MTE2 ratio": loading})
     if not found.events:
         return None
+    is_half = 2 * found.events.duration[evidence.trace.where(found.events, is_in_half_precision)].sum() > found.time
     return TraceFinding(
         rule=RULE,
         title=TITLE,
@@ -32,7 +34,7 @@ def check(evidence: Evidence) -> TraceFinding | None:
         evidence=f"Their MTE2 ratio is 80% or more. The costliest are {found.costliest()}.",
         advice=(
             "Move less data: tune the subgraphs with AOE (`--job_type=1`) so that tensors stay in the L2 cache, fuse "
-            "neighbouring operators, or use float16 or bfloat16."
+            f"neighbouring operators, or {'quantise the weights' if is_half else 'use float16 or bfloat16'}."
         ),
         place=found.place,
         columns=found.columns,

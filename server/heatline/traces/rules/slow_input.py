@@ -2,10 +2,12 @@
 
 import re
 
+from heatline.advice.loading import advice_on_loading
+from heatline.advice.settings import Setting, as_the_loader_ran
 from heatline.profiles.trace_analysis import TraceFinding
 from heatline.traces.evidence import Evidence
 from heatline.traces.intervals import Union
-from heatline.traces.model import Events, Framework, Kind, Op
+from heatline.traces.model import Events, Kind, Op, Role
 from heatline.traces.nesting import outermost
 from heatline.traces.wording import BY_TYPE_COLUMNS, costliest, counted
 from heatline.units import format_microseconds, format_share
@@ -16,12 +18,6 @@ TITLE = "Slow input"
 _SLOW_US = 10_000
 _LARGE_SHARE, _MINOR_SHARE = 0.2, 0.02
 _FETCH = re.compile(r"(?:Iterator)?GetNext(?:Sync|AsOptional)?|QueueDequeue\w*|infeed(?:\.\d+)*")
-_ADVICE: dict[Framework | None, str] = {
-    "pytorch": "give the DataLoader `num_workers`, `persistent_workers=True` and `pin_memory=True`",
-    "tensorflow": "give `map` `num_parallel_calls=tf.data.AUTOTUNE`, and end the pipeline with `prefetch`",
-    "mindspore": "raise the dataset's `num_parallel_workers`, and train with `dataset_sink_mode=True`",
-    None: "load in several workers, and prefetch",
-}
 
 
 def check(evidence: Evidence) -> TraceFinding | None:
@@ -34,7 +30,8 @@ def check(evidence: Evidence) -> TraceFinding | None:
     if not fetches or not evidence.span:
         return None
     waited = Union.of(fetches)
-    lost = evidence.idle_during(waited) if trace.host else waited.length
+    is_on_host = trace.tracks[fetches.track[0]].role is Role.HOST
+    lost = evidence.idle_during(waited) if is_on_host else waited.length
     rows = evidence.by_type(fetches)
     return TraceFinding(
         rule=RULE,
@@ -47,10 +44,7 @@ def check(evidence: Evidence) -> TraceFinding | None:
             f"input in {counted(len(fetches), 'call')}."
         ),
         evidence=f"The longest wait is {format_microseconds(fetches.duration.max())}. They are in {costliest(rows)}.",
-        advice=(
-            f"Prepare the next batch while this one runs: {_ADVICE.get(trace.framework, _ADVICE[None])}. "
-            "Decode and resize once, ahead of training, and keep the data on a local disk."
-        ),
+        advice=_advice(evidence, fetches),
         place=evidence.place_of_host_events(fetches),
         columns=BY_TYPE_COLUMNS,
         rows=rows,
@@ -62,6 +56,19 @@ def waits(evidence: Evidence) -> Events:
     trace = evidence.trace
     events = trace.host or (trace.device if trace.has_times else Events.none())
     return outermost(trace.aside[trace.where(trace.aside, _is_fetch)] or events[trace.where(events, _is_fetch)])
+
+
+def _advice(evidence: Evidence, fetches: Events) -> str:
+    trace, waited = evidence.trace, Union.of(fetches)
+    loading = evidence.host_events(lambda op: "dataloader" in op.name.lower())
+    loading = loading[waited.within(loading.start, loading.end) > 0]
+    # Of a program's loaders, the advice is for the one that it waits for the longest.
+    names = [str(row[0]) for row in evidence.by_type(loading) if "DataLoaderIter" in str(row[0])][:1]
+    settings = as_the_loader_ran(evidence.settings, names)
+    if any(op.type == "GetNext" and op.kind is Kind.COMPUTE for op in trace.ops):
+        settings |= {Setting.DATA_SINK}  # only then does the device fetch
+    has_device = bool(trace.device) or Kind.RUNTIME in trace.kinds
+    return advice_on_loading(trace.framework, settings, has_device=has_device)
 
 
 def _is_fetch(op: Op) -> bool:

@@ -1,5 +1,6 @@
 """TensorFlow and JAX: an accelerator that works for less than half of the time."""
 
+from heatline.advice.settings import Setting, not_in_use, sentence
 from heatline.profiles.trace_analysis import Cell, TraceFinding
 from heatline.traces.devices import DeviceTime
 from heatline.traces.evidence import Evidence
@@ -11,6 +12,7 @@ RULE = "low-utilisation"
 TITLE = "Low accelerator utilisation"
 
 _LOW = 0.5
+_PLACEMENT = "check that no operation in the step is placed on the CPU"
 
 
 def check(evidence: Evidence) -> TraceFinding | None:
@@ -22,6 +24,11 @@ def check(evidence: Evidence) -> TraceFinding | None:
         return None
     rows: list[list[Cell]] = [[name, round(busy / span, 4), busy, span] for name, busy, span in low]
     how = "`lax.scan`" if evidence.trace.framework == "jax" else "`steps_per_execution`"
+    settings = {
+        Setting.PREFETCH: "prefetch the input",
+        Setting.STEPS_IN_GRAPH: f"run several steps in each call ({how})",
+    }
+    ways = ["use larger batches", *not_in_use(evidence.settings, settings), _PLACEMENT]
     return TraceFinding(
         rule=RULE,
         title=TITLE,
@@ -31,10 +38,7 @@ def check(evidence: Evidence) -> TraceFinding | None:
         evidence=" ".join(
             f"{name} works for {format_microseconds(busy)} of {format_microseconds(span)}." for name, busy, span in low
         ),
-        advice=(
-            "Keep the device fed: use larger batches, prefetch the input, run several steps in each call "
-            f"({how}), and check that no operation in the step is placed on the CPU."
-        ),
+        advice=sentence("Keep the device fed: ", ways).strip(),
         columns=["Device", "Utilisation", "Busy (µs)", "Elapsed (µs)"],
         rows=rows,
     )

@@ -10,6 +10,8 @@ import { functionColumns, link, opColumns } from "./cells.js";
 
 const MOST_ROWS = 8;
 const MOST_FLAGGED = 20;
+/** As `heatline.profiles.trace_blanks` labels such rows. */
+const NOT_RECORDED = ["(no name recorded)", "(no type recorded)"];
 const LONGEST_NAME = 70;
 /** @type {[field: keyof Idle, colour: string, title: string][]} */
 const IDLE_CAUSES = [
@@ -60,7 +62,11 @@ function folded(title, content) {
 }
 
 /** @param {Analysis} analysis */
-function narrative({ op_count, device_time_us, devices, op_types, host_ops, host_event_count, graphs, findings }) {
+function narrative(analysis) {
+  const { op_count, device_time_us, devices, op_types, op_names, host_ops, host_event_count, graphs, findings } =
+    analysis;
+  const isKnown = (/** @type {OpRow | undefined} */ row) => row !== undefined && !NOT_RECORDED.includes(row.name);
+  const [what, costliest] = isKnown(op_types[0]) ? ["type", op_types[0]] : ["operation", op_names[0]];
   const strong = (/** @type {string} */ text) => h("strong", {}, text);
   const name = (/** @type {OpRow} */ row) =>
     h("code", { title: row.name }, row.name.length > LONGEST_NAME ? `${row.name.slice(0, LONGEST_NAME)}…` : row.name);
@@ -76,19 +82,20 @@ function narrative({ op_count, device_time_us, devices, op_types, host_ops, host
       ...(span ? [` ${they} `, strong(`busy ${share(busy, span)} of the time`)] : []),
       span > 0 && (forHost >= 0.05 * span ? `, and waited for the host for ${share(forHost, span)}.` : "."),
     ],
-    op_types.length > 0 && [
-      "The costliest type is ",
-      name(op_types[0]),
-      ", with ",
-      strong(share(op_types[0].device_us ?? 0, device_time_us ?? 0)),
-      " of the device time.",
-    ],
+    op_count > 0 &&
+      isKnown(costliest) && [
+        `The costliest ${what} is `,
+        name(costliest),
+        ", with ",
+        strong(share(costliest.device_us ?? 0, device_time_us ?? 0)),
+        " of the device time.",
+      ],
     !op_count &&
       host_event_count > 0 && [
         `The capture has no device operations, and ${count(host_event_count, "event")} of the host.`,
       ],
     !op_count &&
-      host_ops.length > 0 && [
+      isKnown(host_ops[0]) && [
         "The costliest is ",
         name(host_ops[0]),
         ", with ",
@@ -105,6 +112,7 @@ function narrative({ op_count, device_time_us, devices, op_types, host_ops, host
 function tiles({ op_count, device_time_us, devices, op_types, host_event_count, graphs, xla_modules }) {
   const [span, busy] = [sum(devices, (each) => each.span_us), sum(devices, (each) => each.busy_us)];
   const parameters = sum(graphs, (graph) => graph.parameters);
+  const types = op_types.filter((row) => !NOT_RECORDED.includes(row.name)).length;
   const busyShare = figure(span ? busy / span : null, (value) => share(value, 1));
   return [
     op_count > 0 && tile("Device time", figure(device_time_us, microseconds), count(devices.length, "device")),
@@ -121,7 +129,8 @@ function tiles({ op_count, device_time_us, devices, op_types, host_event_count, 
             span,
           ),
       ),
-    op_count > 0 && tile("Operations", figure(op_count, count), `of ${count(op_types.length, "type")}`),
+    op_count > 0 &&
+      tile("Operations", figure(op_count, count), types ? `of ${count(types, "type")}` : "types not recorded"),
     host_event_count > 0 && tile("Host events", figure(host_event_count, count)),
     parameters > 0 && tile("Parameters", figure(parameters, magnitude)),
     xla_modules.length > 0 && tile("XLA modules", figure(xla_modules.length, count)),
@@ -161,15 +170,16 @@ function devices(rows) {
  * @param {Analysis} analysis
  * @param {Ways} ways
  */
-function operations({ op_types, host_ops }, { find }) {
-  const all = op_types.length ? op_types : host_ops;
+function operations({ op_count, op_types, op_names, host_ops }, { find }) {
+  const byName = op_count > 0 && !op_types.length;
+  const all = byName ? op_names.filter((row) => row.count) : op_count ? op_types : host_ops;
   const content = table("Costliest operations", {
-    columns: opColumns(all, "Type"),
+    columns: opColumns(all, byName ? "Name" : "Type"),
     rows: all.slice(0, MOST_ROWS),
     key: (row) => row.name,
     choose: find && ((row) => find(row.name)),
   });
-  return all.length > 0 && section(`Where the ${op_types.length ? "device" : "host"} time went`, null, content);
+  return all.length > 0 && section(`Where the ${op_count ? "device" : "host"} time went`, null, content);
 }
 
 /**
