@@ -27,7 +27,7 @@ FLAGS = (
     *("-fPIC", "-fplt", "-fvisibility=hidden", "-fasynchronous-unwind-tables", f"-ffile-prefix-map={NATIVE}=native"),
     *(f"-fno-builtin-{name}" for name in ("malloc", "calloc", "realloc", "free", "__memcpy_chk", "__memmove_chk")),
 )
-LINK_FLAGS = ("-shared", "-Wl,-z,now,-z,relro,-z,nodelete,-z,noexecstack", "-ldl", "-lpthread")
+LINK_FLAGS = ("-shared", "-Wl,-z,now,-z,relro,-z,nodelete,-z,noexecstack,-e,trial_main", "-ldl", "-lpthread")
 
 
 def compiler() -> list[str]:

@@ -65,7 +65,7 @@ static enum heatline_result open_tables(void) {
     holders_open();
     heap_open();
     copies_open();
-    gpu_open();
+    gpu_open(settings.folder);
     mappings_reset();
     cpu_open();
     signals_take();
@@ -102,19 +102,21 @@ static void put_hooks_in(void) {
     fork_register_handlers();
     codes_hook();
     got_reset();
-    got_add(loader_hooks, false);
-    got_add(thread_hooks, false);
-    got_add(signal_hooks, false);
-    got_add(watcher_hooks, false);
-    got_add(sandbox_hooks, false);
+    got_add(loader_hooks, SPARE_NONE);
+    got_add(thread_hooks, SPARE_NONE);
+    got_add(signal_hooks, SPARE_NONE);
+    got_add(watcher_hooks, SPARE_NONE);
+    got_add(sandbox_hooks, SPARE_NONE);
     if (with_gpu()) {
-        got_add(gpu_hooks, false);
+        got_add(gpu_hooks, SPARE_NONE);
         got_divert(&doors);
     }
     if (session.with_memory) {
-        got_add(c_allocator_hooks, false);
-        got_add(mapping_hooks, true); /* an allocator's own maps would count its blocks twice */
-        got_add(copy_hooks, false);
+        /* CUPTI works for the recording, though on the program's threads. It may free what libc allocated for it. */
+        got_add(c_allocator_hooks, SPARE_CUPTI);
+        got_add(c_release_hooks, SPARE_NONE);
+        got_add(mapping_hooks, SPARE_CUPTI | SPARE_ALLOCATOR); /* an allocator's maps would count its blocks twice */
+        got_add(copy_hooks, SPARE_CUPTI);
         python_allocators_hook();
     }
     loader_hook_all();

@@ -18,8 +18,8 @@
 #define ARCHITECTURE AUDIT_ARCH_AARCH64
 #endif
 
-/* Newer than the oldest headers that this builds with. Both have one number on all machines. */
-enum { CLONE3 = 435, CLOSE_RANGE = 436 };
+/* Newer than the oldest headers that this builds with. It has one number on all machines. */
+enum { CLONE3 = 435 };
 
 /* All that the recorder calls, itself or through libc, but for process_vm_readv. */
 static const int needed_calls[] = {
@@ -29,7 +29,7 @@ static const int needed_calls[] = {
     SYS_rt_sigreturn,  SYS_timer_create, SYS_timer_settime,  SYS_timer_delete,
 };
 static const int calls_that_may_fail[] = {
-    SYS_clone, CLONE3,        CLOSE_RANGE,     SYS_fallocate,       SYS_ftruncate, SYS_getppid,
+    SYS_clone, CLONE3,        SYS_close_range, SYS_fallocate,       SYS_ftruncate, SYS_getppid,
     SYS_prctl, SYS_prlimit64, SYS_sched_yield, SYS_set_robust_list, SYS_tgkill,
 #ifdef SYS_rseq
     SYS_rseq,

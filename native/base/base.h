@@ -9,6 +9,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#ifndef SYS_close_range /* newer than the oldest headers that this builds with */
+#define SYS_close_range 436
+#endif
+
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define SLOW_PATH __attribute__((noinline))
@@ -32,6 +36,8 @@ static inline int64_t clock_ns(clockid_t clock) {
 }
 
 static inline int64_t now_ns(void) { return clock_ns(CLOCK_MONOTONIC); }
+
+static inline void nap(void) { nanosleep(&(struct timespec){0, MILLISECONDS}, NULL); }
 
 static inline pid_t current_tid(void) { return (pid_t)syscall(SYS_gettid); }
 

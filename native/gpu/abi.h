@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #define OLDEST_CUPTI 12 /* CUDA 11.0 */
+#define CUPTI_OF_12_6 24
 #define CUPTI_OF_12_9 27
 #define NEWEST_CUDA 13
 #define OLDEST_CUDA 11
@@ -13,12 +14,16 @@
 enum { DOMAIN_DRIVER = 1, DOMAIN_RUNTIME = 2 };
 enum { SITE_ENTER, SITE_EXIT };
 enum { FLUSH_FORCED = 1 };
-enum { ERROR_UNKNOWN = 999 };
+enum { ERROR_NO_MORE_RECORDS = 12, ERROR_UNKNOWN = 999 };
+enum { ATTRIBUTE_COMPUTE_MODE = 20, COMPUTE_MODE_SHARED = 0 };
+enum { LOCATION_DEVICE = 1 };
 
 /* Kind 3 is also for kernels, but makes them run one at a time. */
 enum activity_kind { ACTIVITY_COPY = 1, ACTIVITY_MEMSET = 2, ACTIVITY_KERNEL = 10, ACTIVITY_PEER_COPY = 22 };
 
 enum copy_kind { COPY_TO_DEVICE = 1, COPY_TO_HOST, COPY_TO_ARRAY, COPY_ARRAY_TO_HOST };
+
+enum { MEMORY_PAGEABLE = 1 }; /* as a copy's source or target */
 
 struct callback_data {
     uint32_t site;
@@ -34,7 +39,7 @@ struct callback_data {
 
 struct activity {
     uint32_t kind;
-    uint8_t copy_kind;
+    uint8_t copy_kind, source_kind, target_kind;
     uint64_t bytes; /* of copies */
     uint64_t start, end;
     union {
@@ -53,6 +58,9 @@ struct activity {
     };
 };
 
+/* No record of the kinds above is larger. */
+#define LARGEST_RECORD 256
+
 /* The parameters of the calls that allocate, in the runtime and the driver alike. */
 struct allocate_parameters {
     const uint64_t *address;
@@ -65,10 +73,32 @@ struct pitched_parameters {
     size_t width, height;
 };
 
-/* Of mapping and unmapping. Those of freeing have only the address. */
+struct volume_parameters {
+    const struct pitched_pointer {
+        uint64_t address;
+        size_t pitch;
+    } *pointer;
+    size_t width, height, depth;
+};
+
+/* Of making memory that can then be mapped. */
+struct create_parameters {
+    const uint64_t *handle;
+    size_t size;
+    const struct memory_properties {
+        uint32_t unused[2], location;
+    } *properties;
+};
+
+struct release_parameters {
+    uint64_t handle;
+};
+
+/* Of mapping. Those of unmapping end at the size, and those of freeing at the address. */
 struct range_parameters {
     uint64_t address;
-    size_t size;
+    size_t size, offset;
+    uint64_t handle;
 };
 
 typedef void call_observer(void *user_data, uint32_t domain, uint32_t id, const void *data);

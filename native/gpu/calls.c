@@ -4,12 +4,10 @@
 #include "gpu/cupti.h"
 #include "gpu/kinds.h"
 #include "gpu/memory.h"
+#include "gpu/waits.h"
 #include "gpu/work.h"
 
 #define MOST_CALLBACKS 2048
-
-/* An asynchronous copy to pageable memory waits for the device, and so does a free. Neither takes this long if not. */
-#define BLOCKED_AFTER_NS (200 * MICROSECONDS)
 
 static uint8_t kinds[DOMAIN_RUNTIME + 1][MOST_CALLBACKS];
 static uint16_t attachments;
@@ -47,40 +45,40 @@ static bool queues_work(enum call_kind kind) { return kind >= CALL_LAUNCH && kin
 
 static void enter(enum call_kind kind, const struct callback_data *data) {
     const struct range_parameters *range = data->parameters;
-    if (kind < CALL_ALLOCATE || kind > CALL_MAP) memory_settle_own();
+    if (kind < CALL_ALLOCATE || kind > CALL_RELEASE) memory_settle_own();
     if (queues_work(kind)) {
         STORE(has_new_work, true);
         work_queued(data->correlation, kind == CALL_LAUNCH);
     }
-    /* Before the real release, or another thread could get the address first. */
-    if (kind == CALL_FREE || kind == CALL_UNMAP) memory_freed(range->address, kind == CALL_UNMAP ? range->size : 1);
+    /* Before the real release, or another thread could get the address or handle first. */
+    if (kind == CALL_FREE || kind == CALL_ASYNC_FREE) memory_freed(range->address, 1);
+    if (kind == CALL_UNMAP) memory_freed(range->address, range->size);
+    if (kind == CALL_RELEASE) memory_released(((const struct release_parameters *)data->parameters)->handle);
     if (kind == CALL_RESET) cupti.flush(0);
     if (kind != CALL_LAUNCH) outer.entered_ns = now_ns();
 }
 
+static void note_allocation(enum call_kind kind, const void *parameters) {
+    const struct allocate_parameters *plain = parameters;
+    const struct pitched_parameters *pitched = parameters;
+    const struct volume_parameters *volume = parameters;
+    const struct create_parameters *created = parameters;
+    const struct range_parameters *range = parameters;
+    if (kind == CALL_ALLOCATE) memory_allocated(*plain->address, plain->size);
+    if (kind == CALL_ALLOCATE_PITCHED) memory_allocated(*pitched->address, *pitched->pitch * pitched->height);
+    if (kind == CALL_ALLOCATE_VOLUME)
+        memory_allocated(volume->pointer->address, volume->pointer->pitch * volume->height * volume->depth);
+    if (kind == CALL_CREATE && created->properties->location == LOCATION_DEVICE) memory_created(*created->handle);
+    if (kind == CALL_MAP) memory_mapped(range->address, range->size, range->handle);
+}
+
 static void leave(enum call_kind kind, const struct callback_data *data) {
-    const struct allocate_parameters *plain = data->parameters;
-    const struct pitched_parameters *pitched = data->parameters;
-    const struct range_parameters *range = data->parameters;
-    switch (kind) {
-    case CALL_BLOCKING_COPY:
-    case CALL_SYNCHRONIZE: work_awaited(now_ns() - outer.entered_ns, 1); break;
-    case CALL_QUEUE:
-    case CALL_FREE:
-        /* Not counted as a call, since a synchronisation follows such a copy. */
-        if (now_ns() - outer.entered_ns > BLOCKED_AFTER_NS) work_awaited(now_ns() - outer.entered_ns, 0);
-        break;
-    case CALL_ALLOCATE:
-        if (*data->result == 0) memory_allocated(*plain->address, plain->size);
-        break;
-    case CALL_ALLOCATE_PITCHED:
-        if (*data->result == 0) memory_allocated(*pitched->address, *pitched->pitch * pitched->height);
-        break;
-    case CALL_MAP:
-        if (*data->result == 0) memory_allocated(range->address, range->size);
-        break;
-    default: break;
-    }
+    if (kind == CALL_BLOCKING_COPY || kind == CALL_SYNCHRONIZE)
+        waits_add(now_ns() - outer.entered_ns);
+    else if (kind == CALL_ASYNC_COPY || kind == CALL_FREE)
+        waits_consider(now_ns() - outer.entered_ns, outer.correlation, kind == CALL_FREE);
+    else if (kind >= CALL_ALLOCATE && *data->result == 0)
+        note_allocation(kind, data->parameters);
 }
 
 void calls_observe(void *user_data, uint32_t domain, uint32_t id, const void *untyped) {
@@ -97,9 +95,10 @@ void calls_observe(void *user_data, uint32_t domain, uint32_t id, const void *un
     } else if (!outer.name) {
         outer.name = name;
         outer.attachment = attachment;
-        outer.correlation = queues_work(kind) ? data->correlation : 0;
+        outer.correlation = data->correlation;
         enter(kind, data);
     } else if (queues_work(kind) && data->correlation != outer.correlation) {
+        outer.correlation = data->correlation;
         work_queued(data->correlation, kind == CALL_LAUNCH);
     }
 }

@@ -1,4 +1,4 @@
-/* Find and load CUPTI. */
+/* Load CUPTI, and start and end a session with it. */
 #pragma once
 
 #include "gpu/abi.h"
@@ -8,6 +8,7 @@
 struct cupti {
     uint32_t version;
     int (*get_version)(uint32_t *version);
+    int (*get_time)(uint64_t *ns);
     int (*subscribe)(void **subscriber, call_observer *observer, void *user_data);
     int (*unsubscribe)(void *subscriber);
     int (*get_callback_name)(uint32_t domain, uint32_t id, const char **name);
@@ -18,9 +19,22 @@ struct cupti {
     int (*flush)(uint32_t flags);
     int (*next_record)(uint8_t *buffer, size_t filled, struct activity **record);
     int (*count_dropped)(void *context, uint32_t stream, size_t *dropped);
+    int (*finalize)(void);
 };
 
 extern struct cupti cupti;
 
 /* Fills `cupti` if the status is GPU_TRACED. */
-struct outcome cupti_load(void);
+struct outcome cupti_load(const char *path);
+
+/* Returns 0, or CUPTI's error after undoing what it had done. */
+int cupti_start(call_observer *observe, buffer_giver *give, buffer_taker *take);
+
+/* Work that is queued from now on gets no record. */
+void cupti_stop_records(void);
+
+/* Every buffer comes back, whether its work has ended or not. */
+void cupti_stop(void);
+
+/* After `cupti_stop`, once the device has ended the work that was traced: leave CUPTI as if it had never been used. */
+void cupti_detach(void);

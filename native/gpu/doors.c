@@ -98,7 +98,7 @@ static void *divert(const char *name, void *real) {
 
 static function *bind(struct door *door) {
     enum purpose purpose = door->entry->purpose;
-    const char *home = purpose == REPORTS_TENSOR ? "/libc10.so" : purpose == WANTS_CUPTI ? "/libcupti" : "/libcuda.so";
+    const char *home = purpose == REPORTS_TENSOR ? "/libc10.so" : purpose == WANTS_CUPTI ? CUPTI_FILE : DRIVER_FILE;
     function *real = dlsym(RTLD_DEFAULT, door->entry->name);
     if (!real) real = dlsym(libraries_open_loaded(home), door->entry->name);
     STORE(door->real, real);
@@ -110,7 +110,7 @@ static void report_tensor(const uintptr_t *arguments) {
     if ((uint8_t)arguments[4] != TORCH_CUDA) return;
     uint8_t device = (uint8_t)(arguments[4] >> 8);
     int64_t size = (int64_t)arguments[1];
-    if (size > 0 && tracer_attach()) driver_note_device(device);
+    if (size > 0 && tracer_attach(device)) driver_note_device(device);
     memory_tensor_changed(
         (struct tensor_event){arguments[0], size, (int64_t)arguments[2], (int64_t)arguments[3], device});
 }
@@ -126,7 +126,8 @@ static uintptr_t pass(size_t number, const uintptr_t *arguments) {
     bool is_first = false;
     if (purpose == REPORTS_TENSOR) report_tensor(arguments);
     if (purpose == WANTS_CUPTI) tracer_yield();
-    if (purpose >= RETAINS_CONTEXT && purpose <= NEEDS_CONTEXT) is_first = tracer_attach();
+    if (purpose == RETAINS_CONTEXT) tracer_attach((int)arguments[1]);
+    if (purpose == CREATES_CONTEXT || purpose == NEEDS_CONTEXT) is_first = tracer_attach(UNKNOWN_DEVICE);
 
     function *real = LOAD(door->real) ? LOAD(door->real) : bind(door);
     if (!real) return ERROR_UNKNOWN;
@@ -135,7 +136,8 @@ static uintptr_t pass(size_t number, const uintptr_t *arguments) {
 
     if (purpose == LOOKS_UP) divert_answer((const char *)arguments[0], (void **)arguments[1]);
     if (purpose == RETAINS_CONTEXT) driver_note_device((int)arguments[1]);
-    if (purpose == CREATES_CONTEXT || (purpose == NEEDS_CONTEXT && is_first)) driver_note_current_device();
+    if (purpose == CREATES_CONTEXT || (purpose == NEEDS_CONTEXT && is_first))
+        driver_note_device(driver_current_device());
     return result;
 }
 

@@ -25,7 +25,7 @@ static bool find_driver(void) {
         {NULL, NULL},
     };
     static bool is_found;
-    void *library = LOAD(is_found) ? NULL : libraries_open_loaded("/libcuda.so");
+    void *library = LOAD(is_found) ? NULL : libraries_open_loaded(DRIVER_FILE);
     if (library && !libraries_bind(library, symbols)) STORE(is_found, true);
     return LOAD(is_found);
 }
@@ -37,7 +37,7 @@ int driver_major_version(void) {
 
 void driver_note_device(int device) {
     uint8_t uuid[sizeof *journal->gpu.uuids];
-    if (!find_driver() || driver.get_uuid(uuid, device) != 0 || !session_enter()) return;
+    if (device == UNKNOWN_DEVICE || !find_driver() || driver.get_uuid(uuid, device) != 0 || !session_enter()) return;
     struct gpu_header *gpu = &journal->gpu;
     uint32_t index = 0;
     while (index < gpu->device_count && memcmp(gpu->uuids[index], uuid, sizeof uuid) != 0) index++;
@@ -48,9 +48,9 @@ void driver_note_device(int device) {
     session_leave();
 }
 
-void driver_note_current_device(void) {
+int driver_current_device(void) {
     int device;
-    if (find_driver() && driver.get_current_device(&device) == 0) driver_note_device(device);
+    return find_driver() && driver.get_current_device(&device) == 0 ? device : UNKNOWN_DEVICE;
 }
 
 int driver_note_active_devices(void) {

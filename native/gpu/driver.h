@@ -6,9 +6,13 @@
 /* Such as 12, or 0 if the program has no driver. */
 int driver_major_version(void);
 
-/* These list devices in the journal by UUID, which names them whatever CUDA_VISIBLE_DEVICES did to their numbers. */
+#define UNKNOWN_DEVICE (-1)
+
+/* That of the calling thread's context. */
+int driver_current_device(void);
+
+/* List it in the journal by UUID, which names it whatever CUDA_VISIBLE_DEVICES did to its number. */
 void driver_note_device(int device);
-void driver_note_current_device(void);
 
 /* Those with a primary context. Returns how many, or -1 if the program has not started the driver. */
 int driver_note_active_devices(void);

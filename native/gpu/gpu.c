@@ -6,12 +6,16 @@
 #include "gpu/memory.h"
 #include "gpu/status.h"
 #include "gpu/tracer.h"
+#include "gpu/trial.h"
+#include "gpu/waits.h"
 #include "gpu/work.h"
 
-void gpu_open(void) {
+void gpu_open(const char *run_folder) {
+    trial_open(run_folder);
     tracer_reset();
     cause_open();
     work_open();
+    waits_open();
     memory_open();
 }
 
@@ -21,7 +25,7 @@ void gpu_close(void) {
 }
 
 void gpu_start(void) {
-    if (driver_note_active_devices() >= 0) tracer_attach();
+    if (driver_note_active_devices() >= 0) tracer_attach(UNKNOWN_DEVICE);
 }
 
 void gpu_stop(void) {

@@ -12,6 +12,11 @@
 #define OWNER_BITS 18
 #define MOST_UNSETTLED 8192 /* an expandable segment is mapped in pieces of 20 MB */
 
+/* How long an allocation waits for its tensor, if its thread makes no other call. That of a map comes only after all
+ * of the segment's pieces, which can be thousands. */
+#define BLOCK_PATIENCE_NS (500 * MILLISECONDS)
+#define MAP_PATIENCE_NS (20 * SECONDS)
+
 struct allocation {
     uint64_t address;
     int64_t size;
@@ -19,11 +24,14 @@ struct allocation {
     struct moment moment;
     uint32_t holder; /* NO_RECORD if recording was paused */
     pthread_t thread;
-    int64_t made_ns;
+    int64_t due_ns;
 };
 
 /* From an address to a size and an owner: the holder of a block, or the device of one of PyTorch's segments. */
 static struct map blocks, segments;
+
+/* From the handle of memory that was created on a device to the address where it was last counted, or 0. */
+static struct map handles;
 
 static struct allocation unsettled[MOST_UNSETTLED];
 static size_t unsettled_count;
@@ -35,7 +43,7 @@ static struct counter {
 } allocated, reserved;
 
 void memory_open(void) {
-    blocks = segments = (struct map){0};
+    blocks = segments = handles = (struct map){0};
     allocated = reserved = (struct counter){0};
     STORE(unsettled_count, 0);
 }
@@ -43,6 +51,7 @@ void memory_open(void) {
 void memory_close(void) {
     map_clear(&blocks);
     map_clear(&segments);
+    map_clear(&handles);
 }
 
 static bool enter(void) {
@@ -110,11 +119,11 @@ static bool lies_under(const struct allocation *allocation, const struct tensor_
            allocation->address < tensor->address + (uint64_t)tensor->size;
 }
 
-/* Those of the calling thread, and all that were made before a time. */
+/* Those of the calling thread, and all that are due before a time. */
 static void settle(int64_t before_ns, const struct tensor_event *tensor) {
     size_t kept = 0;
     for (const struct allocation *each = unsettled; each < unsettled + unsettled_count; each++) {
-        if (!pthread_equal(each->thread, pthread_self()) && each->made_ns >= before_ns) {
+        if (!pthread_equal(each->thread, pthread_self()) && each->due_ns >= before_ns) {
             unsettled[kept++] = *each;
         } else if (lies_under(each, tensor)) {
             map_remove(&segments, each->address, NULL);
@@ -126,19 +135,54 @@ static void settle(int64_t before_ns, const struct tensor_event *tensor) {
     STORE(unsettled_count, kept);
 }
 
-void memory_allocated(uint64_t address, size_t size) {
-    if (!address || !size || !enter()) return;
+static void add_unsettled(uint64_t address, size_t size, int64_t patience_ns) {
     if (unsettled_count == MOST_UNSETTLED) settle(INT64_MAX, NULL);
     unsettled[unsettled_count] = new_allocation(address, (int64_t)size);
+    unsettled[unsettled_count].due_ns += patience_ns;
     STORE(unsettled_count, unsettled_count + 1);
     if (!PEEK(expects_tensors)) settle(0, NULL);
+}
+
+void memory_allocated(uint64_t address, size_t size) {
+    if (!address || !size || !enter()) return;
+    add_unsettled(address, size, BLOCK_PATIENCE_NS);
+    session_leave();
+}
+
+void memory_created(uint64_t handle) {
+    if (!handle || !enter()) return;
+    map_remove(&handles, handle, NULL);
+    put(&handles, handle, 0, 0);
+    session_leave();
+}
+
+static bool is_alive(uint64_t address) {
+    for (size_t index = 0; index < unsettled_count; index++)
+        if (unsettled[index].address == address) return true;
+    return map_find(&blocks, address) || map_find(&segments, address);
+}
+
+void memory_mapped(uint64_t address, size_t size, uint64_t handle) {
+    if (!enter()) return;
+    uint64_t *counted_at = map_find(&handles, handle);
+    if (counted_at && !(*counted_at && is_alive(*counted_at))) {
+        *counted_at = address;
+        add_unsettled(address, size, MAP_PATIENCE_NS);
+    }
+    session_leave();
+}
+
+void memory_released(uint64_t handle) {
+    if (!enter()) return;
+    map_remove(&handles, handle, NULL);
     session_leave();
 }
 
 void memory_freed(uint64_t address, size_t size) {
     if (!address || !enter()) return;
     for (size_t index = 0; index < unsettled_count; index++)
-        if (unsettled[index].address == address) settle(unsettled[index].made_ns + 1, NULL); /* by another thread */
+        if (unsettled[index].address - address < size) unsettled[index].due_ns = 0; /* another thread made it */
+    settle(1, NULL);
     for (uint64_t end = address + size, freed = 1; freed && address < end; address += freed)
         if (!(freed = (uint64_t)release_segment(address))) freed = (uint64_t)release_block(address);
     session_leave();
@@ -178,4 +222,6 @@ static void settle_if_any(int64_t before_ns) {
 
 void memory_settle_own(void) { settle_if_any(0); }
 
-void memory_settle_older_than(int64_t age_ns) { settle_if_any(now_ns() - age_ns); }
+void memory_settle_overdue(void) { settle_if_any(now_ns()); }
+
+void memory_settle_all(void) { settle_if_any(INT64_MAX); }

@@ -12,6 +12,12 @@ void memory_close(void);
 
 void memory_allocated(uint64_t address, size_t size);
 
+/* A map counts only if this process created its memory, on a device, and has not mapped it elsewhere. Others are of
+ * the host's memory, or of another process's, as NCCL makes them. */
+void memory_created(uint64_t handle);
+void memory_mapped(uint64_t address, size_t size, uint64_t handle);
+void memory_released(uint64_t handle);
+
 /* The allocations that follow each other from `address`, for at least `size` bytes. */
 void memory_freed(uint64_t address, size_t size);
 
@@ -26,4 +32,5 @@ void memory_expect_tensors(void);
 void memory_tensor_changed(struct tensor_event event);
 
 void memory_settle_own(void);
-void memory_settle_older_than(int64_t age_ns);
+void memory_settle_overdue(void);
+void memory_settle_all(void);

@@ -9,9 +9,6 @@ void staff_join(void) {
     /* CUPTI also hands back buffers on a thread of the program's that resets a device. */
     if (calls_were_made_here() || !session_enter()) return;
     struct thread *thread = threads_own();
-    if (thread && thread->role == ROLE_LIBRARY && !own_thread_state()) {
-        threads_leave_out(thread);
-        local.in_allocator = true;
-    }
+    if (thread && thread->role == ROLE_LIBRARY && !own_thread_state()) threads_leave_out_own();
     session_leave();
 }

@@ -1,6 +1,7 @@
 #include "gpu/tracer.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -11,7 +12,10 @@
 #include "gpu/cupti.h"
 #include "gpu/driver.h"
 #include "gpu/memory.h"
+#include "gpu/search.h"
 #include "gpu/staff.h"
+#include "gpu/trial.h"
+#include "hooks/loader.h"
 
 #define FLUSH_INTERVAL_NS (500 * MILLISECONDS)
 #define DRAIN_PATIENCE_NS (2 * SECONDS)
@@ -19,43 +23,33 @@
 
 enum state { IDLE, ATTACHING, ATTACHED, RELEASING, OFF, INHERITED };
 
-static const enum activity_kind activities[] = {ACTIVITY_KERNEL, ACTIVITY_COPY, ACTIVITY_MEMSET, ACTIVITY_PEER_COPY};
-
 static int state;
 static bool has_rival;
-static void *subscriber;
 
 static bool change_state(int from, int to) {
     return __atomic_compare_exchange_n(&state, &from, to, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
 }
-
-static void nap(void) { nanosleep(&(struct timespec){0, MILLISECONDS}, NULL); }
 
 static void wait_while(int passing, int64_t since_ns) {
     int64_t deadline = since_ns + PATIENCE_NS;
     while (__atomic_load_n(&state, __ATOMIC_SEQ_CST) == passing && now_ns() < deadline) nap();
 }
 
-static void stop_records(void) {
-    for (size_t index = 0; index < LENGTH(activities); index++) cupti.disable_activity(activities[index]);
-}
-
-/* Not cuptiFinalize, which before CUDA 12.6 crashes programs that use graphs. */
-static void let_go(void) {
-    stop_records();
-    cupti.flush(FLUSH_FORCED);
-    cupti.unsubscribe(subscriber);
-}
-
 /* Synchronising could hang on a kernel that never ends, or break a graph that another thread is capturing. A flush
- * gives back only the buffers whose work has all ended, so waiting for those does the same job. */
-static void drain(void) {
+ * gives back only the buffers whose work has all ended, so waiting for those does the same job. Returns whether all
+ * work has ended, and no thread is queueing more. */
+static bool drain(void) {
     int64_t deadline = now_ns() + DRAIN_PATIENCE_NS;
+    bool is_quiet = true;
     calls_queued_more();
-    while (cupti.flush(0) == 0 && buffers_are_out() && now_ns() < deadline) {
-        if (calls_queued_more()) stop_records(); /* or a thread that goes on launching would never let this end */
-        nap();
+    for (; cupti.flush(0) == 0 && now_ns() < deadline; nap()) {
+        if (calls_queued_more()) {
+            cupti_stop_records(); /* or a thread that goes on launching would never let this end */
+            is_quiet = false;
+        }
+        if (!buffers_hold_records()) return is_quiet;
     }
+    return false;
 }
 
 /* It flushes as the run goes, for live figures and in case the process is killed. The last flush is its job too, so
@@ -65,12 +59,14 @@ static void *collect(void *unused) {
     for (int seen; (seen = LOAD(state)) != RELEASING;) {
         if (futex_wait(&state, seen, FLUSH_INTERVAL_NS)) continue;
         cupti.flush(0);
-        memory_settle_older_than(FLUSH_INTERVAL_NS);
+        memory_settle_overdue();
     }
-    drain();
-    let_go();
+    bool is_quiet = drain();
+    cupti_stop();
     buffers_count_dropped(NULL, 0);
-    memory_settle_older_than(0);
+    /* A profiler that gives a used CUPTI another clock gets its first kernels with the wrong one, and drops them. */
+    if (is_quiet && LOAD(has_rival)) cupti_detach();
+    memory_settle_all();
     if (session_enter()) {
         journal->gpu.is_collecting = false;
         session_leave();
@@ -93,36 +89,33 @@ static bool start_collector(void) {
     return true;
 }
 
-static int start_records(void) {
-    int error = cupti.register_buffers(buffers_give, buffers_take);
-    if (!error) error = calls_enable(subscriber);
-    for (size_t index = 0; !error && index < LENGTH(activities); index++) {
-        int its_error = cupti.enable_activity(activities[index]);
-        if (activities[index] != ACTIVITY_PEER_COPY) error = its_error; /* not every machine has peers */
-    }
-    return error;
-}
-
-static struct outcome attach(void) {
+static struct outcome attach(int device) {
     if (__atomic_load_n(&has_rival, __ATOMIC_SEQ_CST)) return (struct outcome){.status = GPU_YIELDED};
     if (!driver_major_version()) return (struct outcome){.status = GPU_NO_DRIVER};
-    struct outcome outcome = cupti_load();
+    char path[PATH_MAX];
+    int major = 0;
+    if (!search_for_cupti(path, &major)) return (struct outcome){GPU_NO_LIBRARY, (uint32_t)major, NULL};
+    struct outcome outcome = trial_verdict(path, device != UNKNOWN_DEVICE ? device : driver_current_device());
     if (outcome.status != GPU_TRACED) return outcome;
-    /* This comes first: it is the one call that fails, rather than take over, if another client has CUPTI. */
-    int error = cupti.subscribe(&subscriber, calls_observe, NULL);
+    /* A trial takes long enough for the recording to end, or for another profiler to start. */
+    if (!LOAD(session.active) || LOAD(has_rival)) return (struct outcome){.status = GPU_YIELDED};
+    if ((outcome = cupti_load(path)).status != GPU_TRACED) return outcome;
+    loader_hook_new(); /* to see CUPTI start its threads */
+    int error = cupti_start(calls_observe, buffers_give, buffers_take);
     if (error) return refusal(error);
-    if ((error = start_records()) == 0 && start_collector()) return outcome;
-    let_go();
-    return error ? refusal(error) : (struct outcome){.status = GPU_NO_THREAD};
+    if (start_collector()) return outcome;
+    cupti_stop();
+    return (struct outcome){.status = GPU_NO_THREAD};
 }
 
-bool tracer_attach(void) {
+bool tracer_attach(int device) {
+    trial_await(); /* or what this thread does meanwhile would go unseen */
     if (!tracer_is_idle() || !LOAD(session.active) || getpid() != LOAD(session.pid) || !change_state(IDLE, ATTACHING))
         return false;
     int saved_errno = errno;
     uint8_t was_in_allocator = local.in_allocator;
     local.in_allocator = true; /* what CUPTI takes in order to start is not this line's memory */
-    struct outcome outcome = attach();
+    struct outcome outcome = attach(device);
     local.in_allocator = was_in_allocator;
     status_report(outcome);
     change_state(ATTACHING, outcome.status == GPU_TRACED ? ATTACHED : OFF);

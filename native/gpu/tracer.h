@@ -3,8 +3,9 @@
 
 #include "base/base.h"
 
-/* Only the first call of a recording does anything. Returns whether this was it. */
-bool tracer_attach(void);
+/* Only the first call of a recording does anything. Returns whether this was it. The device, which may be
+ * UNKNOWN_DEVICE, is the one to try CUPTI on. */
+bool tracer_attach(int device);
 
 /* Let go for good, because the program's own profiler is starting. */
 void tracer_yield(void);

@@ -5,20 +5,21 @@
 #include "base/session.h"
 #include "gpu/busy.h"
 #include "gpu/cause.h"
+#include "gpu/piece.h"
+#include "gpu/waits.h"
 #include "journal/intern.h"
 
 #define GPU_FILE "<gpu>"
 #define TIME_METRICS (((1 << (METRIC_GPU_TO_HOST - METRIC_GPU + 1)) - 1) << METRIC_GPU)
 
-/* A graph's launch has any number of records, so a call is not forgotten when one arrives, but this many calls later
- * at the soonest. It just fills a map of 4 MB. */
+/* It just fills a map of 4 MB. */
 #define CALLS_PER_GENERATION 196000
 
 union call {
     struct {
         uint32_t stack : 24;
         uint32_t flags : 6;
-        uint32_t is_uncounted_launch : 1;
+        uint32_t is_launch : 1;
         uint32_t was_paused : 1;
         uint16_t thread;
         struct moment moment;
@@ -26,47 +27,58 @@ union call {
     uint64_t packed;
 };
 
-static struct map recent, older;
+/* Calls by correlation id. One is forgotten only when two generations of others have come after it and stayed. */
+struct calls {
+    struct map recent, older;
+};
+
+/* A call is `waiting` for its first record, which may be very late: a thread's own buffer comes back only when it is
+ * full or has no work pending. Those that are captured into a graph, or fail, wait for ever. After that a call is
+ * `answered`, and is kept for a while, since a graph's launch has any number of records. */
+static struct calls waiting, answered;
 
 void work_open(void) {
-    recent = older = (struct map){0};
+    waiting = answered = (struct calls){0};
     busy_open();
 }
 
+static void forget_all(struct calls *calls) {
+    map_clear(&calls->recent);
+    map_clear(&calls->older);
+}
+
 void work_close(void) {
-    map_clear(&recent);
-    map_clear(&older);
+    forget_all(&waiting);
+    forget_all(&answered);
     busy_close();
 }
 
-static void remember(uint32_t correlation, union call call) {
-    if (recent.count >= CALLS_PER_GENERATION) {
-        map_clear(&older);
-        older = recent;
-        recent = (struct map){0};
+static uint64_t key_of(uint32_t correlation) { return (uint64_t)correlation + 1; }
+
+static void remember(struct calls *calls, uint64_t key, union call call) {
+    if (calls->recent.count >= CALLS_PER_GENERATION) {
+        map_clear(&calls->older);
+        *calls = (struct calls){.older = calls->recent};
     }
-    uint64_t key = (uint64_t)correlation + 1, *known = map_find(&recent, key);
+    uint64_t *known = map_find(&calls->recent, key);
     if (known)
         *known = call.packed;
     else
-        map_insert(&recent, key, call.packed); /* if it fails, the records count as unplaced */
-}
-
-/* A launch counts at its first record: one that is captured into a graph, or fails, runs nothing and has none. */
-static union call count_launch(union call call) {
-    if (call.is_uncounted_launch)
-        timeline_add_at(call.moment, (struct cost){call.stack, call.thread, METRIC_GPU_LAUNCH, call.flags, 1, 1});
-    call.is_uncounted_launch = false;
-    return call;
+        map_insert(&calls->recent, key, call.packed); /* if it fails, the records count as unplaced */
 }
 
 static union call recall(uint32_t correlation) {
-    uint64_t key = (uint64_t)correlation + 1, *known = map_find(&recent, key);
-    if (known || (known = map_find(&older, key))) {
-        union call call = count_launch((union call){.packed = *known});
-        *known = call.packed;
+    uint64_t key = key_of(correlation), *known;
+    union call call;
+    if (map_remove(&waiting.recent, key, &call.packed) || map_remove(&waiting.older, key, &call.packed)) {
+        /* A launch counts only now that it is known to have run something. */
+        if (call.is_launch)
+            timeline_add_at(call.moment, (struct cost){call.stack, call.thread, METRIC_GPU_LAUNCH, call.flags, 1, 1});
+        remember(&answered, key, call);
         return call;
     }
+    if ((known = map_find(&answered.recent, key)) || (known = map_find(&answered.older, key)))
+        return (union call){.packed = *known};
     journal->gpu.unplaced += !is_paused();
     return (union call){.stack = EMPTY_STACK, .was_paused = is_paused(), .moment = timeline_moment()};
 }
@@ -79,18 +91,10 @@ void work_queued(uint32_t correlation, bool is_launch) {
         struct cost cost = is_launch ? cause_of_launch() : cause_of_call();
         call =
             (union call){.stack = cost.stack, .flags = cost.flags, .thread = cost.thread, .moment = timeline_moment()};
-        call.is_uncounted_launch = is_launch;
+        call.is_launch = is_launch;
         journal->measured |= TIME_METRICS;
     }
-    remember(correlation, call);
-    session_leave();
-}
-
-void work_awaited(int64_t duration_ns, uint32_t calls) {
-    if (is_paused() || !session_enter()) return;
-    timeline_advance();
-    struct cost cost = cause_of_wait();
-    timeline_add((struct cost){cost.stack, cost.thread, METRIC_GPU_SYNC, cost.flags, calls, duration_ns});
+    remember(&waiting, key_of(correlation), call);
     session_leave();
 }
 
@@ -101,50 +105,18 @@ static uint32_t with_name(uint32_t stack, const char *name) {
     return intern_child(stack, intern_frame(intern_function(name, GPU_FILE, LIBRARY_LINE), 0));
 }
 
-struct piece {
-    uint32_t device, correlation;
-    const char *name;
-    enum metric direction; /* 0 unless it moved bytes between the host and a device */
-};
-
-static struct piece describe_copy(const struct activity *record) {
-    uint32_t device = record->copy.device, correlation = record->copy.correlation;
-    switch (record->copy_kind) {
-    case COPY_TO_DEVICE:
-    case COPY_TO_ARRAY: return (struct piece){device, correlation, "copy to device", METRIC_GPU_TO_DEVICE};
-    case COPY_TO_HOST:
-    case COPY_ARRAY_TO_HOST: return (struct piece){device, correlation, "copy to host", METRIC_GPU_TO_HOST};
-    default: return (struct piece){device, correlation, "copy on device", 0};
-    }
-}
-
-static bool describe(const struct activity *record, struct piece *piece) {
-    switch (record->kind) {
-    case ACTIVITY_KERNEL:
-        *piece = (struct piece){record->kernel.device, record->kernel.correlation, record->kernel.name, 0};
-        return true;
-    case ACTIVITY_COPY: *piece = describe_copy(record); return true;
-    case ACTIVITY_MEMSET:
-        *piece = (struct piece){record->copy.device, record->copy.correlation, "memset", 0};
-        return true;
-    case ACTIVITY_PEER_COPY:
-        *piece = (struct piece){record->peer_copy.device, record->peer_copy.correlation, "copy between devices", 0};
-        return true;
-    default: return false;
-    }
-}
-
 void work_finished(const struct activity *record) {
     struct piece piece;
-    if (!describe(record, &piece)) return;
+    if (!piece_read(record, &piece)) return;
+    if (piece.is_timed) waits_explain(&piece);
     union call call = recall(piece.correlation);
     if (call.was_paused) return;
     journal->measured |= TIME_METRICS;
-    if (!record->start || record->end < record->start || record->end > INT64_MAX) {
+    if (!piece.is_timed) {
         journal->gpu.untimed++;
         return;
     }
-    int64_t duration = MAX((int64_t)(record->end - record->start), 1);
+    int64_t duration = MAX((int64_t)(piece.end_ns - piece.start_ns), 1);
     struct cost cost = {with_name(call.stack, piece.name), call.thread, METRIC_GPU,
                         call.flags | CELL_EXACT,           1,           duration};
     timeline_add_at(call.moment, cost);
@@ -152,9 +124,9 @@ void work_finished(const struct activity *record) {
         cost.metric = METRIC_GPU_TRANSFER;
         timeline_add_at(call.moment, cost);
         cost.metric = piece.direction;
-        cost.weight = (int64_t)record->bytes;
+        cost.weight = (int64_t)piece.bytes;
         timeline_add_at(call.moment, cost);
     }
-    int64_t busy_ns = busy_add(piece.device, record->start, record->end);
+    int64_t busy_ns = busy_add(piece.device, piece.start_ns, piece.end_ns);
     timeline_add_at(call.moment, (struct cost){EMPTY_STACK, 0, METRIC_GPU_BUSY, CELL_EXACT, 1, busy_ns});
 }

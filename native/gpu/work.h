@@ -4,9 +4,8 @@
 #include "base/base.h"
 #include "gpu/abi.h"
 
-/* These two are for the calling thread, and take the session's lock themselves. */
+/* For the calling thread. It takes the session's lock itself. */
 void work_queued(uint32_t correlation, bool is_launch);
-void work_awaited(int64_t duration_ns, uint32_t calls);
 
 /* These need the lock. */
 void work_finished(const struct activity *record);

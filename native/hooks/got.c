@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cpython/interpreter.h"
+#include "hooks/libraries.h"
 
 #if defined(__x86_64__)
 enum { CALL_SLOT = R_X86_64_JUMP_SLOT, ADDRESS_SLOT = R_X86_64_GLOB_DAT, DATA_POINTER = R_X86_64_64 };
@@ -21,7 +22,7 @@ extern ElfW(Dyn) _DYNAMIC[] __attribute__((visibility("hidden")));
 static struct target {
     const char *name;
     uintptr_t replacement, real;
-    bool spare_allocator;
+    enum spared spared;
 } targets[MOST_HOOKS];
 static size_t target_count;
 static const struct diverter *diverter;
@@ -80,11 +81,11 @@ const struct diverter *got_diverter_of(const char *name) {
     return current && current->wants(name) ? current : NULL;
 }
 
-void got_add(const struct hook *hook, bool spare_allocator) {
+void got_add(const struct hook *hook, enum spared spared) {
     for (; hook->name && target_count < MOST_HOOKS; hook++) {
         uintptr_t real = got_real(hook->real_name ? hook->real_name : hook->name);
         if (!real) continue;
-        targets[target_count] = (struct target){hook->name, (uintptr_t)hook->replacement, real, spare_allocator};
+        targets[target_count] = (struct target){hook->name, (uintptr_t)hook->replacement, real, spared};
         STORE(target_count, target_count + 1);
     }
 }
@@ -143,7 +144,9 @@ static bool rewrite(const struct dl_phdr_info *object, bool hooking) {
     const ElfW(Phdr) *dynamic = find_segment(object, PT_DYNAMIC, 0);
     if (!dynamic || object->dlpi_addr == (uintptr_t)__ehdr_start) return true;
     struct relocations found = read_dynamic_section(object->dlpi_addr, (void *)(object->dlpi_addr + dynamic->p_vaddr));
-    bool is_allocator = find_segment(object, PT_LOAD, got_real("malloc")) != NULL, complete = true;
+    enum spared its_kind = (find_segment(object, PT_LOAD, got_real("malloc")) ? SPARE_ALLOCATOR : 0) |
+                           (strstr(object->dlpi_name, CUPTI_FILE) ? SPARE_CUPTI : 0);
+    bool complete = true;
     for (size_t list = 0; list < LENGTH(found.lists) && found.symbols && found.names; list++) {
         for (size_t index = 0; found.lists[list].first && index < found.lists[list].count; index++) {
             const ElfW(Rela) *entry = &found.lists[list].first[index];
@@ -154,7 +157,7 @@ static bool rewrite(const struct dl_phdr_info *object, bool hooking) {
             uintptr_t *slot = (uintptr_t *)(found.base + entry->r_offset);
             if (!target && hooking && type != DATA_POINTER)
                 divert_slot(object, symbol, found.names + symbol->st_name, slot);
-            if (!target || (uintptr_t)slot % sizeof *slot || (is_allocator && target->spare_allocator)) continue;
+            if (!target || (uintptr_t)slot % sizeof *slot || its_kind & target->spared) continue;
             /* Any other value is another allocator's or another tool's, and stays. */
             if (hooking && (*slot == target->real || (type == CALL_SLOT && is_unbound(object, symbol, *slot))))
                 complete &= write_slot(object, slot, target->replacement);

@@ -26,8 +26,10 @@ struct diverter {
 /* Forget the hooks that were added. No object may be being patched. */
 void got_reset(void);
 
-/* With `spare_allocator`, the library that defines malloc keeps the real functions. */
-void got_add(const struct hook *hooks, bool spare_allocator);
+/* Libraries that keep the real functions. The allocator is the one that defines malloc. */
+enum spared { SPARE_NONE = 0, SPARE_ALLOCATOR = 1, SPARE_CUPTI = 2 };
+
+void got_add(const struct hook *hooks, enum spared spared);
 
 void got_divert(const struct diverter *diverter);
 

@@ -5,6 +5,10 @@
 
 #include "cpython/interpreter.h"
 
+/* Parts of the paths of NVIDIA's libraries. */
+#define DRIVER_FILE "/libcuda.so"
+#define CUPTI_FILE "/libcupti"
+
 enum library_kind {
     LIBRARY_INTERPRETER,
     LIBRARY_RUNTIME, /* libc and its kin, which work for whoever calls them */

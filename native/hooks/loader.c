@@ -81,7 +81,7 @@ static void patch_new_objects(void) {
     }
 }
 
-static void refresh(void) {
+void loader_hook_new(void) {
     int saved_errno = errno;
     if (LOAD(session.active) && getpid() == LOAD(session.pid)) patch_new_objects();
     errno = saved_errno;
@@ -123,13 +123,13 @@ struct answer {
 __attribute__((used)) struct answer answer_dlopen(const char *path, int flags) {
     if (!path || !strchr(path, '/') || strchr(path, '$')) return (struct answer){0}; /* the next dlsym catches up */
     void *handle = dlopen(path, flags);
-    refresh();
+    loader_hook_new();
     return (struct answer){handle, true};
 }
 
 /* ctypes and cffi reach malloc through dlsym, not through a table. */
 __attribute__((used)) struct answer answer_dlsym(void *handle, const char *name) {
-    refresh();
+    loader_hook_new();
     if (handle == RTLD_NEXT || !LOAD(session.active)) return (struct answer){0};
     const struct diverter *diverter = got_diverter_of(name);
     if (diverter) {

@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 #define JOURNAL_MAGIC "HEATJRNL"
-#define JOURNAL_VERSION 2
+#define JOURNAL_VERSION 3
 
 enum table {
     TABLE_TEXT, /* NUL-terminated UTF-8 strings, named by offset */
@@ -81,7 +81,13 @@ enum gpu_status {
     GPU_YIELDED,         /* to the program's own profiler: the milliseconds since the journal's start */
     GPU_UNSEEN,          /* a context was made out of the recorder's sight */
     GPU_NO_THREAD,
-    GPU_NO_DRIVER /* PyTorch drives a device that is not CUDA's */
+    GPU_NO_DRIVER,  /* PyTorch drives a device that is not CUDA's */
+    GPU_UNLOADABLE, /* the loader's message, as text */
+    GPU_TRIAL_NOT_RUN,
+    GPU_TRIAL_CUDA_FAILED, /* the driver's error */
+    GPU_TRIAL_CRASHED,     /* the signal, or 0 */
+    GPU_TRIAL_HUNG,        /* the seconds that it had */
+    GPU_TRIAL_WRONG        /* records were missing, or made no sense */
 };
 
 #define MOST_GPUS 32
@@ -92,6 +98,8 @@ struct gpu_header {
     uint64_t dropped;       /* records that CUPTI had no room for */
     uint64_t untimed;       /* records without times, as of work that had not ended */
     uint64_t unplaced;      /* records whose launch was not seen, and which are charged to the empty stack */
+    uint32_t unreadable;    /* the fewest records that can have followed invalid ones in their buffers */
+    uint32_t trial_ms;      /* how long the process waited for CUPTI's trial */
     uint32_t is_collecting; /* records may still be on their way */
     uint32_t device_count;
     uint8_t uuids[MOST_GPUS][16]; /* of the devices that the process used */

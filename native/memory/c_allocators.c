@@ -96,7 +96,6 @@ const struct hook c_allocator_hooks[] = {
     {"malloc", hook_malloc, NULL},
     {"calloc", hook_calloc, NULL},
     {"realloc", hook_realloc, NULL},
-    {"free", hook_free, NULL},
     {"aligned_alloc", hook_aligned_alloc, NULL},
     {"memalign", hook_memalign, NULL},
     {"posix_memalign", hook_posix_memalign, NULL},
@@ -104,6 +103,8 @@ const struct hook c_allocator_hooks[] = {
     {"pvalloc", hook_pvalloc, NULL},
     {NULL, NULL, NULL},
 };
+
+const struct hook c_release_hooks[] = {{"free", hook_free, NULL}, {NULL, NULL, NULL}};
 
 void c_allocators_identify(void) {
     const struct library *allocator = libraries_find(got_real("realloc"));

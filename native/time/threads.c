@@ -56,6 +56,7 @@ static struct thread *add(pid_t tid, enum thread_role role, struct cpu_clocks ch
     thread->tid = tid;
     thread->role = role;
     thread->record = new_record(tid, role);
+    thread->waits_for_recorder = false;
     thread->sampling = (struct sampling){.timer = -1, .charged = charged};
     thread->block = (struct block_state){0};
     thread->watch = (struct watch){.seen_ns = now_ns(), .seen_cpu = charged.exact};
@@ -70,7 +71,7 @@ void threads_add_found(pid_t tid) {
     if (!find(tid)) add(tid, ROLE_LIBRARY, (struct cpu_clocks){0});
 }
 
-void threads_leave_out(struct thread *thread) {
+static void leave_out(struct thread *thread) {
     if (thread->life != THREAD_ALIVE) return;
     STORE(thread->life, THREAD_ENDING);
     alive--;
@@ -80,7 +81,7 @@ static void mark_ending(struct thread *thread) {
     if (thread->life != THREAD_ALIVE) return;
     watch_finish_thread(thread);
     cpu_finish_thread(thread);
-    threads_leave_out(thread);
+    leave_out(thread);
 }
 
 void threads_retire(struct thread *thread) {
@@ -98,6 +99,11 @@ struct thread *threads_own(void) {
         local.thread_session = session.number;
     }
     return local.thread;
+}
+
+void threads_leave_out_own(void) {
+    if (threads_own()) leave_out(threads_own());
+    local.in_allocator = true;
 }
 
 uint32_t threads_capture_own(const struct thread *thread, enum read_method method, enum stack_use use) {
@@ -168,6 +174,7 @@ struct launch {
     void *(*run)(void *);
     void *argument;
     enum thread_role role;
+    bool is_cuptis;
 };
 
 static void *run_thread(void *data) {
@@ -179,6 +186,7 @@ static void *run_thread(void *data) {
         struct thread *namesake = find(current_tid());
         if (namesake && namesake->life == THREAD_ENDING) map_remove(&by_tid, (uint64_t)namesake->tid, NULL);
         introduce_self(launch.role);
+        if (launch.is_cuptis) threads_leave_out_own();
         session_leave();
     }
     return launch.run(launch.argument);
@@ -189,8 +197,8 @@ static int hook_pthread_create(pthread_t *handle, const pthread_attr_t *attribut
     struct launch *launch = malloc(sizeof *launch);
     if (!launch) return pthread_create(handle, attributes, run, argument);
     const struct library *caller = libraries_find((uintptr_t)__builtin_return_address(0));
-    *launch =
-        (struct launch){run, argument, caller && caller->kind == LIBRARY_INTERPRETER ? ROLE_PYTHON : ROLE_LIBRARY};
+    enum thread_role role = caller && caller->kind == LIBRARY_INTERPRETER ? ROLE_PYTHON : ROLE_LIBRARY;
+    *launch = (struct launch){run, argument, role, caller && strstr(caller->path, CUPTI_FILE)};
     int error = pthread_create(handle, attributes, run_thread, launch);
     if (error) free(launch);
     return error;

@@ -22,6 +22,7 @@ struct thread {
     pid_t tid;
     uint32_t role;
     uint16_t record;
+    bool waits_for_recorder; /* so the wait is not charged */
 
     struct sampling {
         int timer; /* -1 if it has none */
@@ -88,8 +89,8 @@ void threads_add_found(pid_t tid);
 /* A thread that is older than the recording has turned out to be one of Python's. */
 void threads_recognise(struct thread *thread);
 
-/* This thread works for the recorder: from now on it is neither charged nor found anew. */
-void threads_leave_out(struct thread *thread);
+/* The calling thread works for the recorder: from now on its time and memory are not charged, nor is it found anew. */
+void threads_leave_out_own(void);
 
 /* The kernel has let go of this thread. */
 void threads_retire(struct thread *thread);

@@ -195,7 +195,8 @@ void watch_thread(struct thread *thread, struct tick *tick) {
         return;
     }
     struct sighting sighting = {0};
-    if (watch->thread_state && ran < elapsed - elapsed / 64) sighting = look_at(thread, tick, cpu);
+    if (watch->thread_state && ran < elapsed - elapsed / 64 && !LOAD(thread->waits_for_recorder))
+        sighting = look_at(thread, tick, cpu);
     if ((was_blocked || sighting.has_stack) && enter(thread)) {
         account_for_waiting(thread, tick, sighting, cpu, elapsed);
         session_leave();

@@ -16,9 +16,6 @@
 #include "time/tasks.h"
 #include "time/watch.h"
 
-#ifndef SYS_close_range
-#define SYS_close_range 436
-#endif
 #define UNSHARE_FIRST 2 /* CLOSE_RANGE_UNSHARE */
 
 /* A search of /proc finds the rare threads that no hook saw start. Its cost grows with the number of all threads. */

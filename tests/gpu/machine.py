@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from gpu import wheels
+from support.running import COMMAND
 
 DOUBLES = Path(__file__).with_name("doubles")
 # Each kind of record, and its first version that CUDA 11 writes.
@@ -75,10 +76,14 @@ class Machine:
         self.build("profiler.c", self.packages / "libprofiler.so", *_linked_to(self.cupti))
         self.build("direct.c", self.packages / "libdirect.so", driver, "-Wl,-z,lazy")
         shutil.copy(DOUBLES / "toy.py", self.packages)
+        # Its CUPTI passes the trial now, so that a test which makes it misbehave does so in the program.
+        first_use = [*COMMAND, "run", "-q", "-o", folder / "first.heatline", "-c", "import toy; toy.set_device()"]
+        subprocess.run(first_use, env=os.environ | self.environment, check=True)
 
     @property
     def environment(self):
-        return {"LD_LIBRARY_PATH": str(self.system), "PYTHONPATH": str(self.packages)}
+        folders = {"LD_LIBRARY_PATH": self.system, "PYTHONPATH": self.packages, "XDG_CACHE_HOME": self.folder / "cache"}
+        return {name: str(folder) for name, folder in folders.items()}
 
     def build(self, source, output, *flags):
         output.parent.mkdir(parents=True, exist_ok=True)

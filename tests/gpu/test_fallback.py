@@ -111,7 +111,7 @@ def test_a_context_that_was_made_out_of_sight(on_gpu):
 
 @pytest.mark.long
 def test_a_cupti_that_hangs_does_not_keep_the_program_from_ending(on_gpu):
-    on_gpu.environment["DOUBLE_FLUSH_HANGS"] = "1"
+    on_gpu.environment["DOUBLE_cuptiActivityFlushAll"] = "-1"
     run = on_gpu.run(PROGRAM)
     assert (run.status, run.stdout) == (0, "done\n")
     assert "may be missing" in run.warnings

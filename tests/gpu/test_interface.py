@@ -36,13 +36,18 @@ def load_alone(tmp_path, source):
 KINDS = {
     "LAUNCH": r"cuLaunch(Grid|GridAsync)?|(__)?cudaLaunch|(__)?cu(da)?Launch(Cooperative)?Kernel(ExC?|MultiDevice)?"
     r"|cu(da)?GraphLaunch",
-    "QUEUE": r"cu(da)?Memcpy\w*Async|cu(da)?Memset\w*",
+    "MEMSET": r"cu(da)?Memset\w*",
+    "ASYNC_COPY": r"cu(da)?Memcpy\w*Async",
     "BLOCKING_COPY": r"cu(da)?Memcpy\w*",
     "SYNCHRONIZE": r"cu(da)?(Ctx|Device|Event|Stream|Thread|ExecutionCtx)Synchronize",
     "ALLOCATE": r"(cuMemAlloc|cudaMalloc)(|Managed|Async|FromPoolAsync)",
     "ALLOCATE_PITCHED": r"(cuMemAlloc|cudaMalloc)Pitch",
+    "ALLOCATE_VOLUME": r"cudaMalloc3D",
+    "CREATE": r"cuMemCreate",
     "MAP": r"cuMemMap",
-    "FREE": r"(cuMem|cuda)Free(Async)?",
+    "RELEASE": r"cuMemRelease",
+    "FREE": r"(cuMem|cuda)Free",
+    "ASYNC_FREE": r"(cuMem|cuda)FreeAsync",
     "UNMAP": r"cuMemUnmap",
     "RESET": r"cudaDeviceReset|cuCtxDestroy|cuDevicePrimaryCtxReset",
 }

@@ -19,7 +19,7 @@ def test_allocations(on_gpu):
             scratch()
         assert not toy.malloc(1 << 50)  # @refused
         pages = toy.map_pages(3)  # @mapped
-        toy.driver().cuMemUnmap(ctypes.c_uint64(pages), ctypes.c_size_t(60 << 20))
+        toy.unmap(pages, 3)
         address, pitch = ctypes.byref(ctypes.c_uint64()), ctypes.byref(ctypes.c_size_t())
         toy.driver().cuMemAllocPitch_v2(address, pitch, ctypes.c_size_t(1000), ctypes.c_size_t(2048), 4)  # @pitched
     """)

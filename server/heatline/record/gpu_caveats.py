@@ -1,5 +1,6 @@
 """Say in words what a recording could not measure on the GPU."""
 
+import signal
 from collections.abc import Iterator
 
 from heatline.profiles.metrics import Metric
@@ -21,6 +22,8 @@ _REFUSALS = {
     45: "this CUPTI does not work under WSL",
 }
 _CUPTI_PACKAGES = {"11": "nvidia-cuda-cupti-cu11", "12": "nvidia-cuda-cupti-cu12"}
+_CUDA_ERRORS = {2: "the device had no memory left", 46: "the device was busy or unavailable"}  # from cuda.h
+_NOTICEABLE_TRIAL_MS = 100
 
 
 def problems_of(journal: Journal, *, has_ended: bool) -> Iterator[str]:
@@ -38,6 +41,11 @@ def problems_of(journal: Journal, *, has_ended: bool) -> Iterator[str]:
         yield "GPU memory per line was not measured, because memory profiling was off. `--gpu --memory` measures it"
     if journal.gpu_dropped:
         yield f"CUPTI dropped {journal.gpu_dropped:,} records of GPU work, so GPU time and launches are too low"
+    if journal.gpu_unreadable:
+        yield (
+            f"CUPTI handed over invalid records, so at least {journal.gpu_unreadable:,} of the kernels and copies "
+            "were lost, and GPU time and launches are too low"
+        )
     if journal.gpu_untimed:
         yield (
             f"there is no GPU time for {journal.gpu_untimed:,} of the kernels and copies: "
@@ -47,6 +55,11 @@ def problems_of(journal: Journal, *, has_ended: bool) -> Iterator[str]:
         yield f"{journal.gpu_unplaced:,} of the kernels and copies count only in the totals: their launch was not seen"
     if journal.gpu_is_collecting and has_ended:
         yield "the last second or so of GPU work may be missing, because CUPTI had not handed over its records"
+    if journal.gpu_trial_ms >= _NOTICEABLE_TRIAL_MS and journal.gpu_status in (GpuStatus.TRACED, GpuStatus.YIELDED):
+        yield (
+            f"the run's elapsed time includes {format_seconds(journal.gpu_trial_ms / 1000)} that no line has, in which "
+            "Heatline tried CUPTI in a separate process. That is done once for each driver and CUPTI"
+        )
 
 
 def _why_not_timed(journal: Journal) -> str | None:
@@ -55,6 +68,8 @@ def _why_not_timed(journal: Journal) -> str | None:
         case GpuStatus.NO_LIBRARY:
             package = _CUPTI_PACKAGES.get(detail, "nvidia-cuda-cupti")
             return f"CUPTI was not found. Install it beside the program's packages: `pip install {package}`"
+        case GpuStatus.UNLOADABLE:
+            return f"the program's CUPTI does not load ({detail})"
         case GpuStatus.MISSING_SYMBOL:
             return f"the program's CUPTI has no `{detail}`"
         case GpuStatus.UNKNOWN_VERSION:
@@ -69,4 +84,23 @@ def _why_not_timed(journal: Journal) -> str | None:
             return "the thread that collects CUPTI's records could not start"
         case GpuStatus.NO_DRIVER:
             return "PyTorch's device is not driven by CUDA"
+    failure = _why_trial_failed(journal)
+    return failure and f"Heatline first tries a driver and CUPTI in a separate process, and {failure}"
+
+
+def _why_trial_failed(journal: Journal) -> str | None:
+    detail = journal.gpu_detail
+    remedy = "A CUPTI that suits the driver may help; `--no-gpu` skips the trial"
+    match journal.gpu_status:
+        case GpuStatus.TRIAL_NOT_RUN:
+            return "that process could not be started"
+        case GpuStatus.TRIAL_CUDA_FAILED:
+            return f"there {_CUDA_ERRORS.get(int(detail), 'a call to CUDA failed')} (CUDA error {detail})"
+        case GpuStatus.TRIAL_CRASHED:
+            name = next((each.name for each in signal.Signals if each == int(detail)), None)
+            return f"that process {f'died of {name}' if name else 'ended early'}. {remedy}"
+        case GpuStatus.TRIAL_HUNG:
+            return f"that process had not ended after {detail} s. {remedy}"
+        case GpuStatus.TRIAL_WRONG:
+            return f"there CUPTI's records of a test kernel were missing or wrong. {remedy}"
     return None

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, NamedTuple
 from heatline.agent.recorder import FIELD_SEPARATOR
 from heatline.profiles.metrics import Metric
 
-VERSION = 2
+VERSION = 3
 HOST, DEVICE = 0, 1  # the spaces in which memory lies
 LIVE_METRIC, FOOTPRINT_METRIC = 32, 34  # plus the space
 TORCH_ALLOCATED_METRIC, TORCH_RESERVED_METRIC = 36, 37
@@ -20,7 +20,7 @@ LIBRARY_LINE = -1
 
 _MAGIC = b"HEATJRNL"
 _HEADER = struct.Struct("<8sIIiiIIqqIIIIQQ20I")
-_GPU_HEADER = struct.Struct("<IIQQQII512s")
+_GPU_HEADER = struct.Struct("<IIQQQIIII512s")
 _UUID_BYTES = 16
 _MOST_ATTEMPTS = 5
 _MOST_GENERATIONS = 32
@@ -68,6 +68,12 @@ class GpuStatus(enum.IntEnum):
     UNSEEN = 7
     NO_THREAD = 8
     NO_DRIVER = 9
+    UNLOADABLE = 10
+    TRIAL_NOT_RUN = 11
+    TRIAL_CUDA_FAILED = 12
+    TRIAL_CRASHED = 13
+    TRIAL_HUNG = 14
+    TRIAL_WRONG = 15
 
 
 class _Table(enum.Enum):
@@ -119,6 +125,8 @@ class Journal(NamedTuple):
     gpu_dropped: int
     gpu_untimed: int
     gpu_unplaced: int
+    gpu_unreadable: int
+    gpu_trial_ms: int
     gpu_is_collecting: bool
 
 
@@ -218,7 +226,8 @@ def _try_read(file: BinaryIO) -> Journal | None:
     text = last.text()
     if any(space > DEVICE for _, space, *_ in holders):
         raise JournalError("its records do not fit together")
-    gpu_status, gpu_detail, dropped, untimed, unplaced, is_collecting, _, _ = last.gpu
+    gpu_status, gpu_detail, dropped, untimed, unplaced, unreadable, trial_ms, is_collecting, _, _ = last.gpu
+    has_text = gpu_status in (GpuStatus.MISSING_SYMBOL, GpuStatus.UNLOADABLE)
     return Journal(
         pid=last.pid,
         parent_pid=last.parent_pid,
@@ -242,10 +251,12 @@ def _try_read(file: BinaryIO) -> Journal | None:
         ],
         cells=cells,
         gpu_status=gpu_status,
-        gpu_detail=text.at(gpu_detail) if gpu_status == GpuStatus.MISSING_SYMBOL else str(gpu_detail),
+        gpu_detail=text.at(gpu_detail) if has_text else str(gpu_detail),
         gpu_dropped=dropped,
         gpu_untimed=untimed,
         gpu_unplaced=unplaced,
+        gpu_unreadable=unreadable,
+        gpu_trial_ms=trial_ms,
         gpu_is_collecting=bool(is_collecting),
     )
 

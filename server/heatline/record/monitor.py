@@ -11,6 +11,7 @@ from heatline.record.processes import all_pids, look_at
 from heatline.record.runfolder import RunFolder
 
 _MOST_POINTS = 512
+_TRIAL_PROCESS_NAME = "heatline-trial"  # native/gpu/trial.h; neither it nor its child is the program's
 
 
 class Watched(msgspec.Struct):
@@ -60,7 +61,9 @@ class Monitor:
             self.watched.pop(pid, None)
         for pid in sorted((new_pids | recorded) - self.watched.keys() - apart):
             seen = look_at(pid)
-            if seen and (pid == self._pid or pid in recorded or seen.parent_pid in self.watched):
+            if not seen or seen.name == _TRIAL_PROCESS_NAME:
+                continue
+            if pid == self._pid or pid in recorded or seen.parent_pid in self.watched:
                 self.watched[pid] = Watched(seen.started, first_seen_s=self.elapsed_s)
 
     def _apart_pids(self) -> set[int]:

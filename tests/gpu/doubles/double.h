@@ -18,6 +18,7 @@ struct work {
     CUpti_ActivityKind kind;
     CUpti_ActivityMemcpyKind direction;
     const char *name;
+    bool is_pageable;
     uint64_t bytes, start, end;
     uint32_t device, correlation;
 };
@@ -49,5 +50,13 @@ static inline uint64_t now_ns(void) {
     clock_gettime(CLOCK_MONOTONIC, &time);
     return time.tv_sec * 1000000000ULL + time.tv_nsec;
 }
+
+static inline void sleep_until(uint64_t ns) {
+    struct timespec time = {ns / 1000000000, ns % 1000000000};
+    while (now_ns() < ns) clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL);
+}
+
+/* The host's memory is pageable at every address but this one. */
+#define PINNED ((void *)1)
 
 static inline long setting(const char *name, long otherwise) { return getenv(name) ? atol(getenv(name)) : otherwise; }

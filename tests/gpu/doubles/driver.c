@@ -13,6 +13,7 @@
 #define STREAMS 4
 #define MOST_BYTES (80ULL << 30)
 #define BYTES_PER_NS 10
+#define STAGING_BYTES (1 << 20)
 
 static const struct tool *tool;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -21,6 +22,8 @@ static uint32_t correlations;
 static bool is_started, is_capturing, is_active[DEVICES];
 static CUdevice current;
 static _Thread_local uint32_t correlation;
+
+static bool is_trial(void) { return !dlsym(RTLD_DEFAULT, "Py_GetVersion"); }
 
 void double_set_tool(const struct tool *new_tool) { tool = new_tool; }
 
@@ -63,17 +66,18 @@ static void run(const struct kernel *kernel, CUstream stream) {
           stream);
 }
 
-static void move(CUpti_ActivityKind kind, CUpti_ActivityMemcpyKind direction, size_t bytes, CUstream stream) {
-    queue((struct work){.kind = kind, .direction = direction, .bytes = bytes}, MAX(bytes / BYTES_PER_NS, 1000), stream);
+static void move(CUpti_ActivityKind kind, CUpti_ActivityMemcpyKind direction, size_t bytes, CUstream stream,
+                 const void *host) {
+    struct work work = {.kind = kind, .direction = direction, .bytes = bytes, .is_pageable = host != PINNED};
+    queue(work, MAX(bytes / BYTES_PER_NS, 1000), stream);
 }
 
 static void wait_for_device(void) {
-    for (int stream = 0; stream < STREAMS; stream++) {
-        uint64_t until = busy_until[current][stream];
-        struct timespec time = {until / 1000000000, until % 1000000000};
-        while (now_ns() < until) clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL);
-    }
+    for (int stream = 0; stream < STREAMS; stream++) sleep_until(busy_until[current][stream]);
 }
+
+/* What a call takes by itself: to unmap a large block, to stage an upload, or to find room in a full queue. */
+static void linger(void) { sleep_until(now_ns() + setting("DOUBLE_SLOW_CALLS_MS", 0) * 1000000); }
 
 CUresult cuInit(unsigned flags) {
     CUresult error = setting("DOUBLE_INIT_ERROR", CUDA_SUCCESS);
@@ -102,6 +106,25 @@ CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice device) {
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
     *context = (CUcontext)&is_active[device];
     is_active[current = device] = true;
+    /* DOUBLE_CONTEXTS names a file that gets a line for each. */
+    FILE *log = getenv("DOUBLE_CONTEXTS") ? fopen(getenv("DOUBLE_CONTEXTS"), "a") : NULL;
+    if (log) fprintf(log, "%d %s\n", device, is_trial() ? "trial" : "program"), fclose(log);
+    return is_trial() ? setting("DOUBLE_TRIAL_CONTEXT_ERROR", CUDA_SUCCESS) : CUDA_SUCCESS;
+}
+
+CUresult cuCtxSetCurrent(CUcontext context) { return CUDA_SUCCESS; }
+
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
+    *value = setting("DOUBLE_COMPUTE_MODE", CU_COMPUTEMODE_DEFAULT);
+    return attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_MODE ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuModuleLoadData(CUmodule *module, const void *image) { return setting("DOUBLE_MODULE_ERROR", CUDA_SUCCESS); }
+
+CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
+    static struct kernel kernel;
+    kernel = (struct kernel){name, 1000};
+    *function = (CUfunction)&kernel;
     return CUDA_SUCCESS;
 }
 
@@ -147,27 +170,30 @@ CUresult cuGraphLaunch(CUgraphExec graph, CUstream stream) {
 
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t bytes, CUstream stream) {
     TRACE(DRIVER, cuMemcpyHtoDAsync_v2, to, from, bytes, stream);
-    move(CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_MEMCPY_KIND_HTOD, bytes, stream);
+    uint64_t turn = busy_until[current][(uintptr_t)stream];
+    move(CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_MEMCPY_KIND_HTOD, bytes, stream, from);
+    if (from != PINNED && bytes > STAGING_BYTES) sleep_until(turn);
+    linger();
     return double_leave(&call, CUDA_SUCCESS);
 }
 
-/* Into pageable memory, so it waits. */
 CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t bytes, CUstream stream) {
     TRACE(DRIVER, cuMemcpyDtoHAsync_v2, to, from, bytes, stream);
-    move(CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_MEMCPY_KIND_DTOH, bytes, stream);
-    wait_for_device();
+    move(CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_MEMCPY_KIND_DTOH, bytes, stream, to);
+    to == PINNED ? linger() : wait_for_device();
     return double_leave(&call, CUDA_SUCCESS);
 }
 
 CUresult cuMemcpyPeer(CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context, size_t bytes) {
     TRACE(DRIVER, cuMemcpyPeer, to, to_context, from, from_context, bytes);
-    move(CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_MEMCPY_KIND_PTOP, bytes, NULL);
+    move(CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_MEMCPY_KIND_PTOP, bytes, NULL, PINNED);
     return double_leave(&call, CUDA_SUCCESS);
 }
 
 CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes, CUstream stream) {
     TRACE(DRIVER, cuMemsetD8Async, to, value, bytes, stream);
-    move(CUPTI_ACTIVITY_KIND_MEMSET, 0, bytes, stream);
+    move(CUPTI_ACTIVITY_KIND_MEMSET, 0, bytes, stream, PINNED);
+    linger();
     return double_leave(&call, CUDA_SUCCESS);
 }
 
@@ -189,12 +215,37 @@ CUresult cuMemAllocPitch(CUdeviceptr *address, size_t *pitch, size_t width, size
 
 CUresult cuMemFree(CUdeviceptr address) {
     TRACE(DRIVER, cuMemFree_v2, address);
+    wait_for_device();
+    linger();
+    return double_leave(&call, CUDA_SUCCESS);
+}
+
+/* A handle that was released is the next to be given out. */
+static CUmemGenericAllocationHandle handles, released;
+
+CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *handle, void *shared,
+                                        CUmemAllocationHandleType type) {
+    *handle = released ? released : ++handles;
+    released = 0;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t bytes, const CUmemAllocationProp *properties,
+                     unsigned long long how) {
+    TRACE(DRIVER, cuMemCreate, handle, bytes, properties, how);
+    return double_leave(&call, cuMemImportFromShareableHandle(handle, NULL, 0));
+}
+
+CUresult cuMemRelease(CUmemGenericAllocationHandle handle) {
+    TRACE(DRIVER, cuMemRelease, handle);
+    released = handle;
     return double_leave(&call, CUDA_SUCCESS);
 }
 
 CUresult cuMemMap(CUdeviceptr at, size_t bytes, size_t offset, CUmemGenericAllocationHandle what,
                   unsigned long long how) {
     TRACE(DRIVER, cuMemMap, at, bytes, offset, what, how);
+    linger();
     return double_leave(&call, CUDA_SUCCESS);
 }
 
@@ -228,6 +279,7 @@ static CUresult look_up(const char *name, void **found, int version, int *status
         ENTRY(cuMemcpyDtoHAsync),
         ENTRY(cuMemsetD8Async),
         ENTRY(cuMemAlloc),
+        ENTRY(cuMemAddressReserve),
         ENTRY(cuMemFree),
         {"cuGetProcAddress", version >= 12000 ? (void *)cuGetProcAddress_v2 : (void *)cuGetProcAddress},
     };

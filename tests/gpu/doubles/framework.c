@@ -44,6 +44,10 @@ void backward(const struct kernel *kernel, int count, void (*hook)(void)) {
     pthread_join(engine, NULL);
 }
 
+void allocate_volume(size_t width, size_t height, size_t depth) {
+    cudaMalloc3D(&(struct cudaPitchedPtr){0}, (struct cudaExtent){width, height, depth});
+}
+
 /* This is in PyTorch's real libc10, which the library is linked to. */
 struct device {
     int8_t type, index;

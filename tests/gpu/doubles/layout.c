@@ -13,12 +13,17 @@
     FIELD(activity, start, Record, start)                                                                              \
     FIELD(activity, end, Record, end)                                                                                  \
     FIELD(activity, part.device, Record, deviceId)                                                                     \
-    FIELD(activity, part.correlation, Record, correlationId)
+    FIELD(activity, part.correlation, Record, correlationId)                                                           \
+    _Static_assert(sizeof(Record) <= LARGEST_RECORD, #Record " is too large");
 #define KERNEL_RECORD(Record) TIMED(Record, kernel) FIELD(activity, kernel.name, Record, name)
 #define MEMSET_RECORD(Record) TIMED(Record, copy)
 #define PEER_RECORD(Record) TIMED(Record, peer_copy)
 #define COPY_RECORD(Record)                                                                                            \
-    TIMED(Record, copy) FIELD(activity, bytes, Record, bytes) FIELD(activity, copy_kind, Record, copyKind)
+    TIMED(Record, copy)                                                                                                \
+    FIELD(activity, bytes, Record, bytes)                                                                              \
+    FIELD(activity, copy_kind, Record, copyKind)                                                                       \
+    FIELD(activity, source_kind, Record, srcKind)                                                                      \
+    FIELD(activity, target_kind, Record, dstKind)
 #include "records.inc"
 
 FIELD(callback_data, site, CUpti_CallbackData, callbackSite)
@@ -45,6 +50,18 @@ FIELD(pitched_parameters, address, cudaMallocPitch_v3020_params, devPtr)
 FIELD(pitched_parameters, pitch, cudaMallocPitch_v3020_params, pitch)
 FIELD(pitched_parameters, height, cudaMallocPitch_v3020_params, height)
 
+FIELD(volume_parameters, pointer, cudaMalloc3D_v3020_params, pitchedDevPtr)
+FIELD(volume_parameters, height, cudaMalloc3D_v3020_params, extent.height)
+FIELD(volume_parameters, depth, cudaMalloc3D_v3020_params, extent.depth)
+FIELD(pitched_pointer, address, struct cudaPitchedPtr, ptr)
+FIELD(pitched_pointer, pitch, struct cudaPitchedPtr, pitch)
+
+FIELD(create_parameters, handle, cuMemCreate_params, handle)
+FIELD(create_parameters, properties, cuMemCreate_params, prop)
+FIELD(memory_properties, location, CUmemAllocationProp, location.type)
+FIELD(release_parameters, handle, cuMemRelease_params, handle)
+
+FIELD(range_parameters, handle, cuMemMap_params, handle)
 FIELD(range_parameters, address, cuMemMap_params, ptr)
 FIELD(range_parameters, size, cuMemMap_params, size)
 FIELD(range_parameters, address, cuMemUnmap_params, ptr)
@@ -59,6 +76,11 @@ SAME(DOMAIN_RUNTIME, CUPTI_CB_DOMAIN_RUNTIME_API)
 SAME(SITE_ENTER, CUPTI_API_ENTER)
 SAME(SITE_EXIT, CUPTI_API_EXIT)
 SAME(FLUSH_FORCED, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED)
+SAME(MEMORY_PAGEABLE, CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE)
+SAME(LOCATION_DEVICE, CU_MEM_LOCATION_TYPE_DEVICE)
+SAME(ATTRIBUTE_COMPUTE_MODE, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE)
+SAME(COMPUTE_MODE_SHARED, CU_COMPUTEMODE_DEFAULT)
+SAME(ERROR_NO_MORE_RECORDS, CUPTI_ERROR_MAX_LIMIT_REACHED)
 SAME(ERROR_UNKNOWN, CUPTI_ERROR_UNKNOWN)
 SAME(ERROR_UNKNOWN, CUDA_ERROR_UNKNOWN)
 SAME(ACTIVITY_COPY, CUPTI_ACTIVITY_KIND_MEMCPY)

@@ -1,5 +1,6 @@
 /* A double of libcudart. Like the real one it loads the driver at its first call, and makes a context when it must. */
 #include <dlfcn.h>
+#include <sys/param.h>
 
 #include "double.h"
 
@@ -81,6 +82,13 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
 cudaError_t cudaMalloc(void **address, size_t bytes) {
     TRACE(RUNTIME, cudaMalloc_v3020, address, bytes);
     return leave(&call, DRIVER(cuMemAlloc)((CUdeviceptr *)address, bytes));
+}
+
+cudaError_t cudaMalloc3D(struct cudaPitchedPtr *volume, struct cudaExtent extent) {
+    TRACE(RUNTIME, cudaMalloc3D_v3020, volume, extent);
+    volume->pitch = roundup(extent.width, 512);
+    size_t bytes = volume->pitch * extent.height * extent.depth;
+    return leave(&call, DRIVER(cuMemAddressReserve)((CUdeviceptr *)&volume->ptr, bytes, 0, 0, 0));
 }
 
 cudaError_t cudaFree(void *address) {

@@ -9,6 +9,8 @@ HERE = os.path.dirname(__file__)
 SEGMENT = 20 << 20
 _TO_DEVICE, _TO_HOST = 1, 2
 _CPU, _CUDA = 0, 1
+_PINNED = c_void_p(1)
+ON_DEVICE, ON_HOST = 1, 2
 
 
 def load(name):
@@ -66,13 +68,21 @@ def synchronize():
     native.cudaStreamSynchronize(None)
 
 
+def upload(size, *, pinned=False):
+    native.cudaMemcpyAsync(None, _PINNED if pinned else None, c_size_t(size), _TO_DEVICE, None)
+
+
+def download(size, *, pinned=False):
+    native.cudaMemcpyAsync(_PINNED if pinned else None, None, c_size_t(size), _TO_HOST, None)
+
+
 def to_device(size):
-    native.cudaMemcpyAsync(None, None, c_size_t(size), _TO_DEVICE, None)
+    upload(size)
     synchronize()
 
 
 def cpu(size):
-    native.cudaMemcpyAsync(None, None, c_size_t(size), _TO_HOST, None)
+    download(size)
     synchronize()
 
 
@@ -93,12 +103,32 @@ def free(address):
     native.cudaFree(address)
 
 
-def map_pages(count):
+def create_page(location=ON_DEVICE):
+    handle, properties = c_uint64(), (ctypes.c_int * 8)(1, 0, location)
+    driver().cuMemCreate(byref(handle), c_size_t(SEGMENT), properties, None)
+    return handle
+
+
+def import_page():
+    handle = c_uint64()
+    driver().cuMemImportFromShareableHandle(byref(handle), None, 1)
+    return handle
+
+
+def map_handles(*handles):
     start = c_uint64()
-    driver().cuMemAddressReserve(byref(start), c_size_t(count * SEGMENT), None, None, None)
-    for page in range(count):
-        driver().cuMemMap(c_uint64(start.value + page * SEGMENT), c_size_t(SEGMENT), None, None, None)
+    driver().cuMemAddressReserve(byref(start), c_size_t(len(handles) * SEGMENT), None, None, None)
+    for page, handle in enumerate(handles):
+        driver().cuMemMap(c_uint64(start.value + page * SEGMENT), c_size_t(SEGMENT), None, handle, None)
     return start.value
+
+
+def map_pages(count):
+    return map_handles(*(create_page() for _ in range(count)))
+
+
+def unmap(address, pages):
+    driver().cuMemUnmap(c_uint64(address), c_size_t(pages * SEGMENT))
 
 
 class Tensor:

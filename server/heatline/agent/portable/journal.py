@@ -14,7 +14,7 @@ NO_STACK = 0
 STACKS_SHORTENED, NO_THREAD_CLOCK, SUBINTERPRETERS = 1 << 2, 1 << 17, 1 << 19  # enum problem
 _DISK_FULL, _JOURNAL_FULL, _PORTABLE, _SAMPLER_FAILED = 1 << 0, 1 << 1, 1 << 16, 1 << 18
 
-_VERSION = 2
+_VERSION = 3
 _CHUNK = 1 << 16  # of the header, and a multiple of every page size
 _FIRST_BUCKET_NS = 4_000_000
 _MOST_BUCKETS = 128

@@ -1,0 +1,157 @@
+#include "gpu/trial.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "base/session.h"
+#include "hooks/libraries.h"
+#include "time/threads.h"
+
+#ifndef TRIAL_PATIENCE_S /* a test builds with less */
+#define TRIAL_PATIENCE_S 30
+#endif
+#define STACK_BYTES (256 << 10)
+
+static const char *run_folder;
+static struct trial trial;
+static char loader[PATH_MAX], name[32];
+static const char *recorder;
+static int is_under_way;
+
+void trial_open(const char *folder) {
+    run_folder = folder;
+    STORE(is_under_way, false); /* in the child of a fork */
+}
+
+static uint64_t mix_in_file(uint64_t hash, const char *path) {
+    struct stat file = {0};
+    stat(path, &file);
+    for (; *path; path++) hash = mix(hash ^ (uint8_t)*path);
+    return mix(mix(hash ^ (uint64_t)file.st_size) ^ (uint64_t)file.st_mtime);
+}
+
+/* An empty file in the user's cache stands for a pair that has passed. One that failed is tried again in each run. */
+static bool find_pass_mark(char *path) {
+    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    bool has_cache = cache && *cache == '/';
+    if (!has_cache && !(home && *home == '/')) return false;
+    const char *below = has_cache ? "" : "/.cache";
+    return snprintf(path, PATH_MAX, "%s%s/heatline/%s", has_cache ? cache : home, below, name) < PATH_MAX;
+}
+
+static void make_pass_mark(char *path) {
+    for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = 0;
+        mkdir(path, 0700);
+    }
+    mknod(path, S_IFREG | 0600, 0);
+}
+
+static void fail(enum gpu_status status, uint32_t detail) {
+    trial.status = status;
+    trial.detail = detail;
+    *trial.text = 0;
+}
+
+/* The loader can run the recorder's library as a program, which begins in trial_main.c. */
+static void run_trial(void) {
+    pid_t child;
+    int ending;
+    if (pwrite(STDIN_FILENO, &trial, sizeof trial, 0) != sizeof trial ||
+        posix_spawn(&child, loader, NULL, NULL, (char *[]){loader, (char *)recorder, NULL}, environ) != 0)
+        return fail(GPU_TRIAL_NOT_RUN, 0);
+    for (int64_t deadline = now_ns() + TRIAL_PATIENCE_S * SECONDS; waitpid(child, &ending, WNOHANG) != child;) {
+        if (now_ns() > deadline) {
+            kill(child, SIGKILL); /* without waiting, since a process that is stuck in a driver may never end */
+            return fail(GPU_TRIAL_HUNG, TRIAL_PATIENCE_S);
+        }
+        nap();
+    }
+    if (WIFSIGNALED(ending)) return fail(GPU_TRIAL_CRASHED, WTERMSIG(ending));
+    if (ending || pread(STDIN_FILENO, &trial, sizeof trial, 0) != sizeof trial || !trial.status)
+        fail(GPU_TRIAL_CRASHED, 0);
+}
+
+/* It shares the program's memory while the calling thread sleeps, but has descriptors and signal handlers of its own.
+ * The run's processes take turns at one file, so only the first of them tries. */
+static int supervise(void *unused) {
+    (void)unused;
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    signal(SIGCHLD, SIG_DFL);
+    prctl(PR_SET_NAME, TRIAL_PROCESS_NAME, 0, 0, 0);
+    prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
+    for (int file = STDIN_FILENO; file <= STDERR_FILENO; file++) close(file);
+    syscall(SYS_close_range, 0U, ~0U, 0);
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", run_folder, name);
+    if (open(path, O_RDWR | O_CREAT, 0600) != STDIN_FILENO || flock(STDIN_FILENO, LOCK_EX) != 0) return 0;
+    if (open("/dev/null", O_WRONLY) != STDOUT_FILENO || dup(STDOUT_FILENO) != STDERR_FILENO) return 0;
+    struct trial earlier;
+    if (pread(STDIN_FILENO, &earlier, sizeof earlier, 0) == sizeof earlier && earlier.status) {
+        trial = earlier;
+        return 0;
+    }
+    run_trial();
+    bool is_kept = pwrite(STDIN_FILENO, &trial, sizeof trial, 0) == sizeof trial;
+    flock(STDIN_FILENO, LOCK_UN); /* a trial that could not be killed still has the file */
+    return !is_kept;
+}
+
+/* A child that has run another program always sends SIGCHLD and can be taken by any `wait`. This one does neither, so
+ * it stands between the program and the trial. */
+static void run_supervisor(void) {
+    char *stack = pages_new(STACK_BYTES);
+    pid_t child = stack ? clone(supervise, stack + STACK_BYTES, CLONE_VM | CLONE_VFORK, NULL) : -1;
+    if (child > 0) TEMP_FAILURE_RETRY(waitpid(child, NULL, __WCLONE));
+    pages_free(stack, STACK_BYTES);
+    if (!trial.status) fail(GPU_TRIAL_NOT_RUN, 0);
+}
+
+/* The wait is Heatline's doing, not the line's. */
+static void set_waiting(bool is_waiting, int64_t since_ns) {
+    if (!session_enter()) return;
+    struct thread *thread = threads_own();
+    if (thread) STORE(thread->waits_for_recorder, is_waiting);
+    journal->gpu.trial_ms = (uint32_t)((now_ns() - since_ns) / MILLISECONDS);
+    session_leave();
+}
+
+struct outcome trial_verdict(const char *cupti_path, int device) {
+    trial = (struct trial){.device = device};
+    snprintf(trial.cupti, sizeof trial.cupti, "%s", cupti_path);
+    libraries_path_with(DRIVER_FILE, trial.driver);
+    snprintf(name, sizeof name, "gpu-trial-%016lx", mix_in_file(mix_in_file(0, trial.driver), trial.cupti));
+    char mark[PATH_MAX];
+    bool can_remember = find_pass_mark(mark);
+    if (can_remember && access(mark, F_OK) == 0) return (struct outcome){.status = GPU_TRACED};
+
+    Dl_info own = {0};
+    dladdr(trial_verdict, &own);
+    recorder = own.dli_fname;
+    libraries_path_with("/ld-linux", loader);
+    int64_t since_ns = now_ns();
+    set_waiting(true, since_ns);
+    STORE(is_under_way, true);
+    run_supervisor();
+    STORE(is_under_way, false);
+    set_waiting(false, since_ns);
+    if (can_remember && trial.status == GPU_TRACED) make_pass_mark(mark);
+    return (struct outcome){trial.status, trial.detail, *trial.text ? trial.text : NULL};
+}
+
+void trial_await(void) {
+    while (LOAD(is_under_way) && getpid() == LOAD(session.pid)) nap();
+}

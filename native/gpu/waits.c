@@ -1,0 +1,92 @@
+#include "gpu/waits.h"
+
+#include "base/pause.h"
+#include "base/session.h"
+#include "gpu/cause.h"
+#include "gpu/cupti.h"
+
+#define SHORTEST_WAIT_NS (200 * MICROSECONDS)
+#define MOST_SLOW_CALLS 4096
+#define CLOCK_ERROR_NS MILLISECONDS /* of the device's times, which CUPTI converts to the host's */
+#define MOST_AT_ONCE 16             /* threads that are in such calls together */
+
+/* A ring, in the order of their ends. Times are on CUPTI's clock. */
+static struct slow_call {
+    uint64_t entered_ns, left_ns, charged_until_ns;
+    uint32_t correlation;
+    bool is_free;
+    struct cost cost;
+    struct moment moment;
+} *calls;
+static uint64_t call_count;
+
+/* The work that ended last. It may be handed over before a call that waited for it has returned. */
+static struct piece latest;
+
+void waits_open(void) {
+    call_count = 0;
+    latest = (struct piece){0};
+}
+
+static struct cost cost_of_wait(uint32_t count, int64_t duration_ns) {
+    timeline_advance();
+    struct cost cause = cause_of_wait();
+    return (struct cost){cause.stack, cause.thread, METRIC_GPU_SYNC, cause.flags, count, duration_ns};
+}
+
+void waits_add(int64_t duration_ns) {
+    if (is_paused() || !session_enter()) return;
+    timeline_add(cost_of_wait(1, duration_ns));
+    session_leave();
+}
+
+/* 0 if the call did not wait for this work. */
+static uint64_t awaited_until(const struct slow_call *call, const struct piece *piece) {
+    int32_t calls_later = (int32_t)(piece->correlation - call->correlation);
+    if (call->is_free) return calls_later < 0 ? MIN(piece->end_ns, call->left_ns) : 0;
+    if (calls_later || !piece->is_pageable) return 0;
+    if (piece->direction == METRIC_GPU_TO_HOST) return call->left_ns;
+    /* An upload goes through a staging buffer. One that fits there returns before the device has come to it. */
+    return piece->start_ns < call->left_ns ? piece->start_ns : 0;
+}
+
+static void charge(struct slow_call *call, const struct piece *piece) {
+    uint64_t until_ns = awaited_until(call, piece);
+    if (until_ns <= MAX(call->charged_until_ns, call->entered_ns + SHORTEST_WAIT_NS)) return;
+    call->cost.weight = (int64_t)(until_ns - call->charged_until_ns);
+    call->charged_until_ns = until_ns;
+    timeline_add_at(call->moment, call->cost);
+}
+
+void waits_consider(int64_t duration_ns, uint32_t correlation, bool is_free) {
+    uint64_t left_ns;
+    if (duration_ns < SHORTEST_WAIT_NS || is_paused() || cupti.get_time(&left_ns) != 0 || !session_enter()) return;
+    if (calls || (calls = pages_new(MOST_SLOW_CALLS * sizeof *calls))) {
+        struct slow_call *call = &calls[call_count++ % MOST_SLOW_CALLS];
+        uint64_t entered_ns = left_ns - (uint64_t)duration_ns;
+        /* It is not counted as a call, since a synchronisation follows such a copy. */
+        struct cost cost = cost_of_wait(0, 0);
+        *call = (struct slow_call){entered_ns, left_ns, entered_ns, correlation, is_free, cost, timeline_moment()};
+        charge(call, &latest);
+    }
+    session_leave();
+}
+
+static uint64_t first_to_leave_after(uint64_t time_ns) {
+    uint64_t low = call_count - MIN(call_count, MOST_SLOW_CALLS), high = call_count;
+    while (low < high) {
+        uint64_t middle = (low + high) / 2;
+        if (calls[middle % MOST_SLOW_CALLS].left_ns > time_ns)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+void waits_explain(const struct piece *piece) {
+    if (piece->end_ns > latest.end_ns) latest = *piece;
+    uint64_t first = first_to_leave_after(piece->start_ns - CLOCK_ERROR_NS);
+    for (uint64_t number = first; number < MIN(call_count, first + MOST_AT_ONCE); number++)
+        charge(&calls[number % MOST_SLOW_CALLS], piece);
+}
