@@ -1,6 +1,7 @@
 """Whatever CUPTI does, the program runs as it would, and the report says what was not measured."""
 
 import shutil
+import signal
 
 import pytest
 from pytest import approx
@@ -89,6 +90,23 @@ def test_the_programs_own_profiler_takes_over(on_gpu, subscribes):
     assert run.stdout == "0\n70\n"
     assert (run["before"]["gpu_s"], run.report["totals"]["gpu_s"]) == approx((0.06, 0.06))
     assert "measured only for the first" in run.warnings and "--no-gpu" in run.warnings
+
+
+@pytest.mark.parametrize(
+    ("version", "meanwhile"),
+    [("23", ""), ("28", "threading.Thread(target=toy.native.keep_busy, daemon=True).start(); time.sleep(0.3)")],
+    ids=["before CUDA 12.6", "while a thread launches"],
+)
+def test_cupti_is_not_finalised_where_that_may_crash(on_gpu, version, meanwhile):
+    on_gpu.environment |= {"DOUBLE_CUPTI_VERSION": version, "DOUBLE_cuptiFinalize": str(-signal.SIGSEGV)}
+    run = on_gpu.run(f"""
+        import threading, time, toy
+        toy.launch("warm_up", 0.02)
+        {meanwhile}
+        print(toy.load("profiler").start_profiler(True))
+    """)
+    assert (run.status, run.stdout) == (0, "0\n")
+    assert "If kernels are missing from that profiler's trace" in run.warnings
 
 
 def test_a_profiler_that_came_first_keeps_its_buffers(on_gpu):

@@ -32,6 +32,34 @@ def test_allocations(on_gpu):
     assert run["mapped"]["gpu_reserved_bytes"] is run.report["gpu"]["torch_reserved_peak_bytes"] is None
 
 
+def test_only_maps_of_the_processs_own_device_memory_count(on_gpu):
+    run = on_gpu.run("""
+        import toy
+        toy.set_device()
+        own, gone = toy.create_page(), toy.create_page()
+        address = toy.map_handles(own)  # @own
+        toy.map_handles(own)  # @second_address
+        toy.unmap(address, 1)
+        toy.map_handles(own)  # @moved
+        toy.map_handles(toy.create_page(toy.ON_HOST))  # @host
+        toy.driver().cuMemRelease(gone)
+        toy.map_handles(toy.import_page())  # @imported
+        toy.native.allocate_volume(1000, 1024, 3)  # @volume
+    """)
+    sizes = {"own": 20, "second_address": 0, "moved": 20, "host": 0, "imported": 0, "volume": 3}
+    assert {label: run.figure(label, "gpu_alloc_bytes") / MB for label in sizes} == sizes
+    assert run.report["totals"]["gpu_peak_bytes"] == 23 * MB
+
+
+def test_a_segment_that_takes_long_to_map_counts_once(on_gpu):
+    on_gpu.environment["DOUBLE_SLOW_CALLS_MS"] = "400"
+    run = on_gpu.run("""
+        import toy
+        tensor = toy.Tensor(70 << 20, expandable=True)  # @tensor
+    """)
+    assert figures(run, "tensor") == (70, 70, 80)
+
+
 TENSORS = """
 import toy
 toy.report_host_tensor(999 << 20)

@@ -96,8 +96,8 @@ def test_each_kind_of_work(on_gpu):
         assert words in shown
 
 
-def test_when_the_drivers_calls_have_ids_of_their_own(on_gpu):
-    on_gpu.environment["DOUBLE_NESTED_IDS"] = "1"
+def test_with_one_buffer_for_all_threads_and_ids_of_their_own_for_the_drivers_calls(on_gpu):
+    on_gpu.environment |= {"DOUBLE_ONE_BUFFER": "1", "DOUBLE_NESTED_IDS": "1"}
     run = on_gpu.run(PROGRAM, "--cpu-only")
     assert_each_line_has_its_time(run)
     assert run["many"]["gpu_launches"] == 120
@@ -161,18 +161,60 @@ def test_inferred_work_does_not_go_to_an_earlier_wait_where_other_stacks_cannot_
     assert {row["line"]: row["gpu_s"] for row in on_gpu.report()["lines"] if row["gpu_s"]} == approx({5: 0.03})
 
 
-def test_what_collecting_costs_is_not_the_programs(on_gpu):
-    """CUPTI's worker hands back the full buffer, and the collector the other. Each uses 0.2 s and 256 MB."""
+@pytest.mark.parametrize("loading", ["toy.load('profiler')", ""], ids=["by the program", "by the recorder"])
+def test_what_cupti_costs_is_not_the_programs(on_gpu, loading):
+    """It takes 512 MB on each thread, and 0.2 s on the collector and on its worker, which hands back no buffer."""
     on_gpu.environment["DOUBLE_COSTLY"] = "1"
-    run = on_gpu.run("""
+    run = on_gpu.run(f"""
         import time, toy
-        toy.load("profiler")  # only to load CUPTI as a framework does
-        toy.launch("small", 1e-6, 60)  # @launch
+        {loading}
+        toy.set_device()
+        toy.launch("small", 1e-6, 20)  # @launch
         time.sleep(1.2)
     """)
     totals = run.report["totals"]
-    assert run["launch"]["gpu_launches"] == 60
-    assert totals["inferred_s"] < 0.1 and totals["peak_bytes"] < 100 * MB
+    assert run["launch"]["gpu_launches"] == 20
+    assert totals["inferred_s"] < 0.1 and totals["alloc_bytes"] < 100 * MB and totals["copy_bytes"] < 10 * MB
+
+
+def test_threads_empty_buffers_are_not_waited_for(on_gpu):
+    """Waiting would flush a thousand times, and stop only at its time limit."""
+    run = on_gpu.run("""
+        import ctypes, json, threading, toy
+        threads = [threading.Thread(target=toy.launch, args=("small", 1e-6)) for _ in range(3)]
+        toy.set_device()
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+        toy.synchronize()
+        profiler = toy.load("profiler")
+        before = profiler.double_count_flushes()
+        profiler.start_profiler(True)
+        print(profiler.double_count_flushes() - before)
+    """)
+    assert run.report["totals"]["gpu_launches"] == 3 and run.truth < 10
+
+
+def test_a_launch_is_remembered_while_its_threads_buffer_is_held(on_gpu):
+    """The slow kernel's record comes back after those of 450,000 later launches."""
+    on_gpu.environment["DOUBLE_FILLS_BUFFERS"] = "1"
+    run = on_gpu.run("""
+        import threading, toy
+        def rarely():
+            toy.launch("early", 0.01, stream=1)  # @rare
+            toy.launch("endless", 1e6, stream=1)
+        toy.set_device(1)
+        thread = threading.Thread(target=rarely)
+        thread.start()
+        thread.join()
+        toy.set_device(0)
+        for _ in range(45):
+            toy.launch("small", 1e-7, 10_000)  # @many
+            toy.synchronize()
+    """)
+    assert (run["rare"]["gpu_s"], run["many"]["gpu_launches"]) == (0.01, 450_000)
+    assert "not seen" not in run.warnings
 
 
 def test_a_thread_that_goes_on_launching_does_not_hold_up_the_end(on_gpu):
@@ -250,6 +292,17 @@ def test_dropped_records_are_reported(on_gpu):
     """)
     assert run["launch"]["gpu_s"] == approx(90e-4)
     assert "CUPTI dropped 10 records" in run.warnings
+
+
+def test_records_after_an_invalid_one_are_counted(on_gpu):
+    """The first kernel keeps all of them in one buffer, into which the double writes the newest record first."""
+    run = on_gpu.run("""
+        import toy
+        toy.launch("lost", 0.5); toy.launch("lost", 1e-4, 13); toy.launch("invalid", 1e-4)
+        toy.launch("read", 1e-4, 30)  # @read
+    """)
+    assert run["read"]["gpu_launches"] == run.report["totals"]["gpu_launches"] == 30
+    assert "at least 15 of the kernels and copies were lost" in run.warnings
 
 
 @pytest.mark.long

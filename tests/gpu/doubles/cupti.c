@@ -51,7 +51,7 @@ static size_t dropped, seen, drop_every, records_per_buffer;
 static bool has_one_buffer, was_used;
 static uint64_t traced_until_ns;
 static int64_t clock_offset_ns;
-static int records_with_old_clock;
+static int records_with_old_clock, flushes;
 
 static long version(void) { return setting("DOUBLE_CUPTI_VERSION", CUPTI_API_VERSION); }
 
@@ -270,9 +270,12 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
     return CUPTI_SUCCESS;
 }
 
+int double_count_flushes(void) { return flushes; }
+
 CUptiResult cuptiActivityFlushAll(uint32_t flags) {
     MAY_FAIL;
     if (!complete) return CUPTI_ERROR_INVALID_OPERATION;
+    flushes++;
     bool is_forced = flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED;
     deliver(!is_forced, is_forced ? UINT64_MAX : now_ns());
     return CUPTI_SUCCESS;

@@ -8,18 +8,23 @@ _driver = ctypes.CDLL("libcuda.so.1")
 _events = {}
 
 
-def _call(name, *arguments):
+def call(name, *arguments):
     if error := _driver[name](*arguments):
         raise RuntimeError(f"{name} returned {error}")
 
 
+def use_device():
+    context = ctypes.c_void_p()
+    call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
+    call("cuCtxSetCurrent", context)
+
+
 def _record():
     """On the default stream, which is the one that PyTorch and CuPy use."""
-    context, event = ctypes.c_void_p(), ctypes.c_void_p()
-    _call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
-    _call("cuCtxSetCurrent", context)
-    _call("cuEventCreate", ctypes.byref(event), 0)
-    _call("cuEventRecord", event, None)
+    event = ctypes.c_void_p()
+    use_device()
+    call("cuEventCreate", ctypes.byref(event), 0)
+    call("cuEventRecord", event, None)
     return event
 
 
@@ -33,7 +38,7 @@ def timed(label):
 def print_seconds():
     seconds, milliseconds = {}, ctypes.c_float()
     for label, (start, end) in _events.items():
-        _call("cuEventSynchronize", end)
-        _call("cuEventElapsedTime", ctypes.byref(milliseconds), start, end)
+        call("cuEventSynchronize", end)
+        call("cuEventElapsedTime", ctypes.byref(milliseconds), start, end)
         seconds[label] = milliseconds.value / 1000
     print(json.dumps(seconds))
