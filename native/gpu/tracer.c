@@ -108,11 +108,22 @@ static struct outcome attach(int device) {
     return (struct outcome){.status = GPU_NO_THREAD};
 }
 
+/* What a second thread of the program's did meanwhile would go unseen. CUPTI's own calls must not wait. */
+static void await_attachment(void) {
+    for (int64_t since_ns = now_ns(); !local.in_allocator && LOAD(state) == ATTACHING; nap()) {
+        if (trial_is_under_way()) since_ns = now_ns(); /* it has a time limit of its own */
+        if (now_ns() > since_ns + PATIENCE_NS) return;
+    }
+}
+
 bool tracer_attach(int device) {
-    trial_await(); /* or what this thread does meanwhile would go unseen */
-    if (!tracer_is_idle() || !LOAD(session.active) || getpid() != LOAD(session.pid) || !change_state(IDLE, ATTACHING))
-        return false;
+    if (LOAD(state) > ATTACHING || !LOAD(session.active) || getpid() != LOAD(session.pid)) return false;
     int saved_errno = errno;
+    if (!change_state(IDLE, ATTACHING)) {
+        await_attachment();
+        errno = saved_errno;
+        return false;
+    }
     uint8_t was_in_allocator = local.in_allocator;
     local.in_allocator = true; /* what CUPTI takes in order to start is not this line's memory */
     struct outcome outcome = attach(device);

@@ -27,12 +27,9 @@ static const char *run_folder;
 static struct trial trial;
 static char loader[PATH_MAX], name[32];
 static const char *recorder;
-static int is_under_way;
+static bool is_under_way;
 
-void trial_open(const char *folder) {
-    run_folder = folder;
-    STORE(is_under_way, false); /* in the child of a fork */
-}
+void trial_open(const char *folder) { run_folder = folder; }
 
 static uint64_t mix_in_file(uint64_t hash, const char *path) {
     struct stat file = {0};
@@ -152,6 +149,4 @@ struct outcome trial_verdict(const char *cupti_path, int device) {
     return (struct outcome){trial.status, trial.detail, *trial.text ? trial.text : NULL};
 }
 
-void trial_await(void) {
-    while (LOAD(is_under_way) && getpid() == LOAD(session.pid)) nap();
-}
+bool trial_is_under_way(void) { return LOAD(is_under_way); }

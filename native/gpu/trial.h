@@ -21,5 +21,4 @@ void trial_open(const char *run_folder);
 /* The status is GPU_TRACED if it is safe to use that CUPTI. The outcome's text is good until the next call. */
 struct outcome trial_verdict(const char *cupti_path, int device);
 
-/* Wait while another thread is waiting for a trial. */
-void trial_await(void);
+bool trial_is_under_way(void);

@@ -55,6 +55,7 @@ def test_a_segment_that_takes_long_to_map_counts_once(on_gpu):
     on_gpu.environment["DOUBLE_SLOW_CALLS_MS"] = "400"
     run = on_gpu.run("""
         import toy
+        toy.set_device()
         tensor = toy.Tensor(70 << 20, expandable=True)  # @tensor
     """)
     assert figures(run, "tensor") == (70, 70, 80)

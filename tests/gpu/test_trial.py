@@ -126,12 +126,9 @@ def test_its_time_is_on_no_line_and_other_threads_wait_for_it(first_use):
         def second():
             toy.wait_until(lambda: os.path.exists("contexts"))
             toy.set_device(1)
-            toy.wait_until(has_started.is_set)
             toy.launch("gemm", 0.01)  # @second
-        has_started = threading.Event()
         threading.Thread(target=second).start()
         toy.set_device()  # @first
-        has_started.set()
     """)
     assert run["second"]["gpu_s"] == approx(0.01)
     assert run.figure("first", "wait_s") < 0.5 and run.report["wall_s"] > 1.5
