@@ -18,6 +18,12 @@ static bool is_readable(uintptr_t page) {
     return syscall(SYS_rt_sigprocmask, -1, page, NULL, sizeof(uint64_t)) == -1 && errno == EINVAL;
 }
 
+static bool was_readable(struct reader *reader, uintptr_t page) {
+    uintptr_t *known = &reader->probed_before[page / READER_PAGE % READER_HISTORY];
+    if (*known != page) *known = is_readable(page) ? page : 0;
+    return *known;
+}
+
 void reader_begin(struct reader *reader, enum read_method method) {
     reader->method = method;
     memset(reader->pages, 0, sizeof reader->pages);
@@ -29,6 +35,7 @@ bool reader_load(struct reader *reader, uintptr_t page) {
     bool loaded = false;
     switch (reader->method) {
     case READ_PROBED: loaded = is_readable(page); break;
+    case READ_PROBED_ONCE: loaded = was_readable(reader, page); break;
     case READ_COPIED: loaded = copy_from_self(reader->pid, copy, page, READER_PAGE); break;
     case READ_PROC_MEM: loaded = syscall(SYS_pread64, reader->proc_mem, copy, READER_PAGE, page) == READER_PAGE; break;
     }

@@ -5,11 +5,15 @@
 
 #define READER_PAGE 4096
 #define READER_SLOTS 16
+#define READER_HISTORY 256
 
 enum read_method {
     /* Ask the kernel whether a page is readable, then read it in place. It is the cheapest, but safe only while no
      * other thread can unmap the page: so for a thread's own frames. */
     READ_PROBED,
+    /* The same, but a page that was readable in an earlier walk is not asked about again. That is for a thread's own
+     * frames during an ordinary call from Python, where none is half built or stale. */
+    READ_PROBED_ONCE,
     READ_COPIED,  /* process_vm_readv */
     READ_PROC_MEM /* pread on /proc/self/mem */
 };
@@ -19,6 +23,7 @@ struct reader {
     pid_t pid;
     int proc_mem;
     uintptr_t pages[READER_SLOTS];
+    uintptr_t probed_before[READER_HISTORY];
     _Alignas(16) unsigned char copies[READER_SLOTS][READER_PAGE];
 };
 
@@ -39,7 +44,7 @@ static inline const unsigned char *reader_view(struct reader *reader, uintptr_t 
     uintptr_t offset = address % READER_PAGE, page = address - offset, slot = page / READER_PAGE % READER_SLOTS;
     if (offset + size > READER_PAGE) return reader_copy(reader, address, spare, size) ? spare : NULL;
     if (!page || (reader->pages[slot] != page && !reader_load(reader, page))) return NULL;
-    return reader->method == READ_PROBED ? (const unsigned char *)address : reader->copies[slot] + offset;
+    return reader->method <= READ_PROBED_ONCE ? (const unsigned char *)address : reader->copies[slot] + offset;
 }
 
 /* Whether READ_COPIED works here. */

@@ -53,7 +53,7 @@ static uint32_t graft(uint32_t base, uint32_t top) {
 static struct cost find_cause(bool is_launch) {
     const struct thread *thread = threads_own();
     uintptr_t state = own_thread_state();
-    uint32_t own = threads_capture_own(thread, READ_PROBED, FOR_EVENT);
+    uint32_t own = threads_capture_own(thread, READ_PROBED_ONCE, FOR_EVENT);
     if (own == NO_RECORD) own = EMPTY_STACK;
     struct cost cost = {own, thread ? thread->record : SHARED_THREAD_RECORD, 0, CELL_EXACT, 1, 0};
     if (thread && thread->role != ROLE_LIBRARY) {
