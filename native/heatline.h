@@ -37,7 +37,8 @@ enum heatline_capability {
 };
 
 /* Record this process into a new journal in `folder`. `python` names a layout, such as "3.12" or "3.14t".
- * `description` is stored as it is. On failure nothing is left changed. */
+ * `description` is stored as it is, and CUPTI is looked for in the folders of packages that it names.
+ * On failure nothing is left changed. */
 int heatline_start(const char *folder, const char *python, const char *description, int options);
 
 /* Finish the journal and take the hooks out. `outcome` is stored as it is. Does nothing if not recording. */

@@ -65,7 +65,7 @@ static enum heatline_result open_tables(void) {
     holders_open();
     heap_open();
     copies_open();
-    gpu_open(settings.folder);
+    gpu_open(settings.folder, settings.description);
     mappings_reset();
     cpu_open();
     signals_take();

@@ -6,15 +6,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool read_task_file(pid_t tid, const char *name, char *text, size_t size) {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/self/task/%d/%s", tid, name);
+static bool read_file(const char *path, char *text, size_t size) {
     int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0) return false;
     ssize_t length = read(file, text, size - 1);
     close(file);
     text[MAX(length, 0)] = 0;
     return length > 0;
+}
+
+static bool read_task_file(pid_t tid, const char *name, char *text, size_t size) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/self/task/%d/%s", tid, name);
+    return read_file(path, text, size);
 }
 
 bool procfs_read_system_call(pid_t tid, struct thread_activity *activity) {
@@ -54,6 +58,14 @@ void procfs_each_thread(void (*visit)(pid_t tid)) {
         }
     }
     close(folder);
+}
+
+uint64_t procfs_pending_signals(pid_t pid) {
+    static const char field[] = "\nShdPnd:";
+    char path[64], text[4096];
+    snprintf(path, sizeof path, "/proc/%d/status", pid);
+    const char *line = read_file(path, text, sizeof text) ? strstr(text, field) : NULL;
+    return line ? strtoull(line + strlen(field), NULL, 16) : 0;
 }
 
 int procfs_open_memory(void) { return open("/proc/self/mem", O_RDONLY | O_CLOEXEC); }

@@ -1,4 +1,4 @@
-/* What /proc tells about this process's threads. Nothing here calls malloc. */
+/* What /proc tells about this process and its threads. Nothing here calls malloc. */
 #pragma once
 
 #include "base/base.h"
@@ -16,5 +16,8 @@ bool procfs_read_system_call(pid_t tid, struct thread_activity *activity);
 bool procfs_read_state(pid_t tid, struct thread_activity *activity);
 
 void procfs_each_thread(void (*visit)(pid_t tid));
+
+/* Those sent to a process that none of its threads has taken yet, with signal 1 in the lowest bit. */
+uint64_t procfs_pending_signals(pid_t pid);
 
 int procfs_open_memory(void);

@@ -11,11 +11,11 @@ enum read_method {
     /* Ask the kernel whether a page is readable, then read it in place. It is the cheapest, but safe only while no
      * other thread can unmap the page: so for a thread's own frames. */
     READ_PROBED,
-    /* The same, but a page that was readable in an earlier walk is not asked about again. That is for a thread's own
-     * frames during an ordinary call from Python, where none is half built or stale. */
-    READ_PROBED_ONCE,
-    READ_COPIED,  /* process_vm_readv */
-    READ_PROC_MEM /* pread on /proc/self/mem */
+    READ_COPIED,   /* process_vm_readv */
+    READ_PROC_MEM, /* pread on /proc/self/mem */
+    /* As READ_PROBED, but a page that was readable in an earlier walk is not asked about again. That is for a thread's
+     * own frames during an ordinary call from Python, where none is half built or stale. */
+    READ_PROBED_ONCE
 };
 
 struct reader {
@@ -44,7 +44,8 @@ static inline const unsigned char *reader_view(struct reader *reader, uintptr_t 
     uintptr_t offset = address % READER_PAGE, page = address - offset, slot = page / READER_PAGE % READER_SLOTS;
     if (offset + size > READER_PAGE) return reader_copy(reader, address, spare, size) ? spare : NULL;
     if (!page || (reader->pages[slot] != page && !reader_load(reader, page))) return NULL;
-    return reader->method <= READ_PROBED_ONCE ? (const unsigned char *)address : reader->copies[slot] + offset;
+    bool is_in_place = reader->method == READ_PROBED || reader->method == READ_PROBED_ONCE;
+    return is_in_place ? (const unsigned char *)address : reader->copies[slot] + offset;
 }
 
 /* Whether READ_COPIED works here. */

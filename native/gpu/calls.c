@@ -76,7 +76,7 @@ static void leave(enum call_kind kind, const struct callback_data *data) {
     if (kind == CALL_BLOCKING_COPY || kind == CALL_SYNCHRONIZE)
         waits_add(now_ns() - outer.entered_ns);
     else if (kind == CALL_ASYNC_COPY || kind == CALL_FREE)
-        waits_consider(now_ns() - outer.entered_ns, outer.correlation, kind == CALL_FREE);
+        waits_consider(now_ns() - outer.entered_ns, outer.correlation, data->context, kind == CALL_FREE);
     else if (kind >= CALL_ALLOCATE && *data->result == 0)
         note_allocation(kind, data->parameters);
 }

@@ -14,6 +14,7 @@ struct outcome cupti_load(const char *path) {
     static const struct symbol symbols[] = {
         {&cupti.get_version, "cuptiGetVersion"},
         {&cupti.get_time, "cuptiGetTimestamp"},
+        {&cupti.get_device, "cuptiGetDeviceId"},
         {&cupti.subscribe, "cuptiSubscribe"},
         {&cupti.unsubscribe, "cuptiUnsubscribe"},
         {&cupti.get_callback_name, "cuptiGetCallbackName"},

@@ -9,6 +9,7 @@ struct cupti {
     uint32_t version;
     int (*get_version)(uint32_t *version);
     int (*get_time)(uint64_t *ns);
+    int (*get_device)(void *context, uint32_t *device);
     int (*subscribe)(void **subscriber, call_observer *observer, void *user_data);
     int (*unsubscribe)(void *subscriber);
     int (*get_callback_name)(uint32_t domain, uint32_t id, const char **name);

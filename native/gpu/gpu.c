@@ -4,13 +4,15 @@
 #include "gpu/cause.h"
 #include "gpu/driver.h"
 #include "gpu/memory.h"
+#include "gpu/search.h"
 #include "gpu/status.h"
 #include "gpu/tracer.h"
 #include "gpu/trial.h"
 #include "gpu/waits.h"
 #include "gpu/work.h"
 
-void gpu_open(const char *run_folder) {
+void gpu_open(const char *run_folder, const char *description) {
+    search_open(description);
     trial_open(run_folder);
     tracer_reset();
     cause_open();

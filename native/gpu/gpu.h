@@ -6,7 +6,7 @@
 extern const struct hook gpu_hooks[];
 
 /* These two need the session's lock. */
-void gpu_open(const char *run_folder);
+void gpu_open(const char *run_folder, const char *description);
 void gpu_close(void);
 
 /* After the hooks are in: catch up with a program that is using CUDA already. */

@@ -10,6 +10,7 @@
 #include "memory/holders.h"
 
 #define OWNER_BITS 18
+#define MOST_ALIASES 4096
 #define MOST_UNSETTLED 8192 /* an expandable segment is mapped in pieces of 20 MB */
 
 /* How long an allocation waits for its tensor, if its thread makes no other call. That of a map comes only after all
@@ -33,6 +34,12 @@ static struct map blocks, segments;
 /* From the handle of memory that was created on a device to the address where it was last counted, or 0. */
 static struct map handles;
 
+/* Further maps of such memory. One of them takes over the count if the counted one is unmapped first. */
+static struct alias {
+    uint64_t address, counted_at, handle;
+} aliases[MOST_ALIASES];
+static size_t alias_count;
+
 static struct allocation unsettled[MOST_UNSETTLED];
 static size_t unsettled_count;
 static bool expects_tensors;
@@ -45,6 +52,7 @@ static struct counter {
 void memory_open(void) {
     blocks = segments = handles = (struct map){0};
     allocated = reserved = (struct counter){0};
+    alias_count = 0;
     STORE(unsettled_count, 0);
 }
 
@@ -168,6 +176,8 @@ void memory_mapped(uint64_t address, size_t size, uint64_t handle) {
     if (counted_at && !(*counted_at && is_alive(*counted_at))) {
         *counted_at = address;
         add_unsettled(address, size, MAP_PATIENCE_NS);
+    } else if (counted_at && alias_count < MOST_ALIASES) {
+        aliases[alias_count++] = (struct alias){address, *counted_at, handle};
     }
     session_leave();
 }
@@ -178,11 +188,32 @@ void memory_released(uint64_t handle) {
     session_leave();
 }
 
+/* The block goes on under the alias's address. */
+static void hand_over(struct alias heir) {
+    uint32_t holder;
+    int64_t size = take(&blocks, heir.counted_at, &holder);
+    if (size) put(&blocks, heir.address, size, holder);
+    uint64_t *counted_at = map_find(&handles, heir.handle);
+    if (counted_at) *counted_at = heir.address;
+    for (struct alias *each = aliases; each < aliases + alias_count; each++)
+        if (each->counted_at == heir.counted_at) each->counted_at = heir.address;
+}
+
+static void unmap_aliases(uint64_t address, size_t size) {
+    for (size_t index = alias_count; index--;) {
+        struct alias alias = aliases[index];
+        bool is_unmapped = alias.address - address < size, takes_over = alias.counted_at - address < size;
+        if (is_unmapped || takes_over) aliases[index] = aliases[--alias_count];
+        if (takes_over && !is_unmapped) hand_over(alias);
+    }
+}
+
 void memory_freed(uint64_t address, size_t size) {
     if (!address || !enter()) return;
     for (size_t index = 0; index < unsettled_count; index++)
         if (unsettled[index].address - address < size) unsettled[index].due_ns = 0; /* another thread made it */
     settle(1, NULL);
+    unmap_aliases(address, size);
     for (uint64_t end = address + size, freed = 1; freed && address < end; address += freed)
         if (!(freed = (uint64_t)release_segment(address))) freed = (uint64_t)release_block(address);
     session_leave();

@@ -20,9 +20,12 @@ bool piece_read(const struct activity *record, struct piece *piece) {
         *piece = (struct piece){record->kernel.device, record->kernel.correlation, .name = record->kernel.name};
         break;
     case ACTIVITY_COPY: *piece = read_copy(record); break;
-    case ACTIVITY_MEMSET: *piece = (struct piece){record->copy.device, record->copy.correlation, .name = "memset"}; break;
+    case ACTIVITY_MEMSET:
+        *piece = (struct piece){record->copy.device, record->copy.correlation, .name = "memset"};
+        break;
     case ACTIVITY_PEER_COPY:
-        *piece = (struct piece){record->peer_copy.device, record->peer_copy.correlation, .name = "copy between devices"};
+        *piece =
+            (struct piece){record->peer_copy.device, record->peer_copy.correlation, .name = "copy between devices"};
         break;
     default: return false;
     }

@@ -11,8 +11,15 @@
 #include "gpu/driver.h"
 #include "hooks/libraries.h"
 
-#define PACKAGES "-packages/"
+#define PACKAGES_END "-packages"
+#define PACKAGES PACKAGES_END "/"
+#define IN_WHEELS "nvidia/*/lib" /* cuda_cupti up to CUDA 12, and then cu13 */
 #define RUNTIME "/libcudart.so."
+#define FIELD_SEPARATOR '\x1e'
+
+static const char *description;
+
+void search_open(const char *its_description) { description = its_description; }
 
 /* The folder is the first `length` bytes of `start`, and then a pattern. */
 static bool find_in(const char *start, size_t length, const char *pattern, int major, char *path) {
@@ -24,10 +31,9 @@ static bool find_in(const char *start, size_t length, const char *pattern, int m
     return true;
 }
 
-/* NVIDIA's wheels have it in nvidia/cuda_cupti up to CUDA 12, and then in nvidia/cu13. */
 static bool find_in_wheel(const char *file, int major, char *path) {
     const char *packages = strstr(file, PACKAGES);
-    return packages && find_in(file, (size_t)(packages - file) + strlen(PACKAGES), "nvidia/*/lib", major, path);
+    return packages && find_in(file, (size_t)(packages - file) + strlen(PACKAGES), IN_WHEELS, major, path);
 }
 
 static bool find_in_toolkit(const char *root, int major, char *path) {
@@ -35,27 +41,45 @@ static bool find_in_toolkit(const char *root, int major, char *path) {
                     find_in(root, strlen(root), "extras/CUPTI/lib64", major, path));
 }
 
-/* Only the loader knows its path, and it tells by loading. */
-static bool find_by_loader(int major, char *path) {
-    snprintf(path, PATH_MAX, "libcupti.so.%d", major);
-    return dlopen(path, RTLD_NOW | RTLD_LOCAL) && libraries_path_with(CUPTI_FILE, path);
+static bool find_in_interpreters_packages(int major, char *path) {
+    for (const char *end = description; (end = strstr(end, PACKAGES_END));) {
+        const char *start = end;
+        while (start > description && start[-1] != FIELD_SEPARATOR) start--;
+        end += strlen(PACKAGES_END);
+        if (find_in(start, (size_t)(end - start), IN_WHEELS, major, path)) return true;
+    }
+    return false;
+}
+
+/* Not by asking the loader to load it, which only the trial may risk. */
+static bool find_on_loaders_path(int major, char *path) {
+    void *program = dlopen(NULL, RTLD_LAZY);
+    Dl_serinfo sizes, *folders = dlinfo(program, RTLD_DI_SERINFOSIZE, &sizes) == 0 ? malloc(sizes.dls_size) : NULL;
+    if (!folders) return false;
+    *folders = sizes;
+    bool is_listed = dlinfo(program, RTLD_DI_SERINFO, folders) == 0, is_found = false;
+    const Dl_serpath *folder = folders->dls_serpath;
+    for (unsigned left = is_listed ? folders->dls_cnt : 0; left && !is_found; left--, folder++)
+        is_found = find_in(folder->dls_name, strlen(folder->dls_name), ".", major, path);
+    free(folders);
+    return is_found;
 }
 
 static bool find_version(int major, const char *runtime, const char *any_package, char *path) {
     return find_in_wheel(runtime, major, path) ||
            (*runtime && find_in(runtime, (size_t)(strrchr(runtime, '/') - runtime), ".", major, path)) ||
-           find_in_wheel(any_package, major, path) || find_by_loader(major, path) ||
-           find_in_toolkit(getenv("CUDA_HOME"), major, path) || find_in_toolkit(getenv("CUDA_PATH"), major, path) ||
-           find_in_toolkit("/usr/local/cuda", major, path);
+           find_in_interpreters_packages(major, path) || find_in_wheel(any_package, major, path) ||
+           find_on_loaders_path(major, path) || find_in_toolkit(getenv("CUDA_HOME"), major, path) ||
+           find_in_toolkit(getenv("CUDA_PATH"), major, path) || find_in_toolkit("/usr/local/cuda", major, path);
 }
 
 bool search_for_cupti(char *path, int *major) {
-    if (libraries_path_with(CUPTI_FILE, path)) return true;
+    if (libraries_absolute_path(CUPTI_FILE, path)) return true;
     char runtime[PATH_MAX], any_package[PATH_MAX];
     libraries_path_with(PACKAGES, any_package);
     /* CUPTI does not start under a driver that is older than itself. */
     int newest = MIN(driver_major_version(), NEWEST_CUDA);
-    *major = libraries_path_with(RUNTIME, runtime) ? atoi(strstr(runtime, RUNTIME) + strlen(RUNTIME)) : newest;
+    *major = libraries_absolute_path(RUNTIME, runtime) ? atoi(strstr(runtime, RUNTIME) + strlen(RUNTIME)) : newest;
     bool is_found = find_version(*major, runtime, any_package, path);
     for (int other = newest; !is_found && other >= OLDEST_CUDA; other--)
         if (other != *major) is_found = find_version(other, runtime, any_package, path);

@@ -14,6 +14,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "base/procfs.h"
 #include "base/session.h"
 #include "hooks/libraries.h"
 #include "time/threads.h"
@@ -61,27 +62,55 @@ static void fail(enum gpu_status status, uint32_t detail) {
     *trial.text = 0;
 }
 
+/* The program's thread cannot take a signal until the supervisor has ended. A terminal's Ctrl-C comes to both. */
+static bool program_is_told_to_stop(void) {
+    uint64_t stopping = 1 << (SIGINT - 1) | 1 << (SIGTERM - 1) | 1 << (SIGHUP - 1) | 1 << (SIGQUIT - 1);
+    return (procfs_pending_signals(session.pid) | procfs_pending_signals(getpid())) & stopping;
+}
+
 /* The loader can run the recorder's library as a program, which begins in trial_main.c. */
 static void run_trial(void) {
     pid_t child;
     int ending;
-    if (pwrite(STDIN_FILENO, &trial, sizeof trial, 0) != sizeof trial ||
-        posix_spawn(&child, loader, NULL, NULL, (char *[]){loader, (char *)recorder, NULL}, environ) != 0)
+    char *arguments[] = {loader, (char *)recorder, NULL};
+    if (!trial_write(&trial) || posix_spawn(&child, loader, NULL, NULL, arguments, environ) != 0)
         return fail(GPU_TRIAL_NOT_RUN, 0);
-    for (int64_t deadline = now_ns() + TRIAL_PATIENCE_S * SECONDS; waitpid(child, &ending, WNOHANG) != child;) {
-        if (now_ns() > deadline) {
-            kill(child, SIGKILL); /* without waiting, since a process that is stuck in a driver may never end */
-            return fail(GPU_TRIAL_HUNG, TRIAL_PATIENCE_S);
-        }
-        nap();
+    for (int64_t deadline = now_ns() + TRIAL_PATIENCE_S * SECONDS; waitpid(child, &ending, WNOHANG) != child; nap()) {
+        bool is_late = now_ns() > deadline;
+        if (!is_late && !program_is_told_to_stop()) continue;
+        kill(child, SIGKILL); /* without waiting, since a process that is stuck in a driver may never end */
+        return fail(is_late ? GPU_TRIAL_HUNG : GPU_TRIAL_UNFINISHED, TRIAL_PATIENCE_S);
     }
-    if (WIFSIGNALED(ending)) return fail(GPU_TRIAL_CRASHED, WTERMSIG(ending));
-    if (ending || pread(STDIN_FILENO, &trial, sizeof trial, 0) != sizeof trial || !trial.status)
-        fail(GPU_TRIAL_CRASHED, 0);
+    if (!trial_read(&trial) || !trial.has_started) return fail(GPU_TRIAL_NOT_RUN, 0);
+    if (ending || !trial.status) fail(GPU_TRIAL_CRASHED, WIFSIGNALED(ending) ? WTERMSIG(ending) : 0);
+}
+
+/* A run's processes take turns at one file, so that only the first of them tries. One that has dropped its
+ * privileges cannot open that, and tries by itself. */
+static bool open_files(void) {
+    for (int file = STDIN_FILENO; file <= STDERR_FILENO; file++) close(file);
+    syscall(SYS_close_range, 0U, ~0U, 0);
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", run_folder, name);
+    return (open(path, O_RDWR | O_CREAT, 0600) == STDIN_FILENO || memfd_create(name, 0) == STDIN_FILENO) &&
+           open("/dev/null", O_WRONLY) == STDOUT_FILENO && dup(STDOUT_FILENO) == STDERR_FILENO;
+}
+
+static void take_turn(void) {
+    for (; flock(STDIN_FILENO, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; nap())
+        if (program_is_told_to_stop()) return fail(GPU_TRIAL_UNFINISHED, 0);
+    struct trial earlier;
+    if (trial_read(&earlier) && earlier.status) {
+        trial = earlier;
+    } else {
+        run_trial();
+        if (trial.status != GPU_TRIAL_UNFINISHED) trial_write(&trial);
+    }
+    flock(STDIN_FILENO, LOCK_UN); /* a trial that could not be killed still has the file */
 }
 
 /* It shares the program's memory while the calling thread sleeps, but has descriptors and signal handlers of its own.
- * The run's processes take turns at one file, so only the first of them tries. */
+ */
 static int supervise(void *unused) {
     (void)unused;
     sigset_t all;
@@ -90,21 +119,8 @@ static int supervise(void *unused) {
     signal(SIGCHLD, SIG_DFL);
     prctl(PR_SET_NAME, TRIAL_PROCESS_NAME, 0, 0, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
-    for (int file = STDIN_FILENO; file <= STDERR_FILENO; file++) close(file);
-    syscall(SYS_close_range, 0U, ~0U, 0);
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s", run_folder, name);
-    if (open(path, O_RDWR | O_CREAT, 0600) != STDIN_FILENO || flock(STDIN_FILENO, LOCK_EX) != 0) return 0;
-    if (open("/dev/null", O_WRONLY) != STDOUT_FILENO || dup(STDOUT_FILENO) != STDERR_FILENO) return 0;
-    struct trial earlier;
-    if (pread(STDIN_FILENO, &earlier, sizeof earlier, 0) == sizeof earlier && earlier.status) {
-        trial = earlier;
-        return 0;
-    }
-    run_trial();
-    bool is_kept = pwrite(STDIN_FILENO, &trial, sizeof trial, 0) == sizeof trial;
-    flock(STDIN_FILENO, LOCK_UN); /* a trial that could not be killed still has the file */
-    return !is_kept;
+    if (open_files()) take_turn();
+    return 0;
 }
 
 /* A child that has run another program always sends SIGCHLD and can be taken by any `wait`. This one does neither, so
@@ -129,7 +145,7 @@ static void set_waiting(bool is_waiting, int64_t since_ns) {
 struct outcome trial_verdict(const char *cupti_path, int device) {
     trial = (struct trial){.device = device};
     snprintf(trial.cupti, sizeof trial.cupti, "%s", cupti_path);
-    libraries_path_with(DRIVER_FILE, trial.driver);
+    libraries_absolute_path(DRIVER_FILE, trial.driver);
     snprintf(name, sizeof name, "gpu-trial-%016lx", mix_in_file(mix_in_file(0, trial.driver), trial.cupti));
     char mark[PATH_MAX];
     bool can_remember = find_pass_mark(mark);
@@ -140,6 +156,7 @@ struct outcome trial_verdict(const char *cupti_path, int device) {
     recorder = own.dli_fname;
     libraries_path_with("/ld-linux", loader);
     int64_t since_ns = now_ns();
+    status_report((struct outcome){.status = GPU_TRIAL_UNFINISHED}); /* in case the program ends meanwhile */
     set_waiting(true, since_ns);
     STORE(is_under_way, true);
     run_supervisor();

@@ -12,9 +12,18 @@
 struct trial {
     char driver[PATH_MAX], cupti[PATH_MAX];
     int device;
+    bool has_started;
     uint32_t status, detail; /* of the outcome; GPU_UNUSED until there is one */
     char text[256];
 };
+
+static inline bool trial_read(struct trial *trial) {
+    return pread(STDIN_FILENO, trial, sizeof *trial, 0) == sizeof *trial;
+}
+
+static inline bool trial_write(const struct trial *trial) {
+    return pwrite(STDIN_FILENO, trial, sizeof *trial, 0) == sizeof *trial;
+}
 
 void trial_open(const char *run_folder);
 

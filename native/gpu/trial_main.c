@@ -15,6 +15,7 @@
 #define KERNEL_NAME "heatline_trial"
 #define KERNEL ".version 6.0\n.target sm_50\n.address_size 64\n.visible .entry " KERNEL_NAME "() { ret; }\n"
 #define BUFFER_BYTES (512 << 10)
+#define SET_BYTES (1 << 20)
 #define MOST_CALLS 64
 
 /* Each returns 0 or the driver's error. */
@@ -82,7 +83,7 @@ static int do_work(int device, size_t *pieces) {
     void *context, *module, *kernel;
     uint64_t address;
     if ((error = driver.retain_context(&context, device)) || (error = driver.set_context(context)) ||
-        (error = driver.allocate(&address, 1)) || (error = driver.set_bytes(address, 0, 1, NULL)))
+        (error = driver.allocate(&address, SET_BYTES)) || (error = driver.set_bytes(address, 0, SET_BYTES, NULL)))
         return error;
     ++*pieces;
     /* Some containers have no compiler for PTX, and programs that need none. */
@@ -115,13 +116,15 @@ __attribute__((used)) static _Noreturn void run_as_program(void) {
     prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
     setrlimit(RLIMIT_CORE, &(struct rlimit){1, 1}); /* unlike 0, this also keeps a crash from the system's reporter */
     setenv("CUDA_CACHE_DISABLE", "1", true);        /* or the driver would store the kernel in the user's home */
-    if (pread(STDIN_FILENO, &trial, sizeof trial, 0) != sizeof trial) exit(EXIT_FAILURE);
+    if (!trial_read(&trial)) exit(EXIT_FAILURE);
+    trial.has_started = true;
+    if (!trial_write(&trial)) exit(EXIT_FAILURE);
     struct outcome outcome = try(&trial);
     trial.status = outcome.status;
     trial.detail = outcome.detail;
     snprintf(trial.text, sizeof trial.text, "%s", outcome.text ? outcome.text : "");
     /* Not _exit: a crash in CUPTI's exit handlers would be the program's too. */
-    exit(pwrite(STDIN_FILENO, &trial, sizeof trial, 0) == sizeof trial ? EXIT_SUCCESS : EXIT_FAILURE);
+    exit(trial_write(&trial) ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
 /* The library's entry point. The loader has started libc. The frame is marked as the outermost, because CUPTI unwinds

@@ -1,5 +1,7 @@
 #include "gpu/waits.h"
 
+#include <string.h>
+
 #include "base/pause.h"
 #include "base/session.h"
 #include "gpu/cause.h"
@@ -8,24 +10,25 @@
 #define SHORTEST_WAIT_NS (200 * MICROSECONDS)
 #define MOST_SLOW_CALLS 4096
 #define CLOCK_ERROR_NS MILLISECONDS /* of the device's times, which CUPTI converts to the host's */
-#define MOST_AT_ONCE 16             /* threads that are in such calls together */
+#define MOST_LEAVING_LATER 32       /* other threads' calls that end between some work and a call that waited for it */
+#define ANY_DEVICE UINT32_MAX
 
 /* A ring, in the order of their ends. Times are on CUPTI's clock. */
 static struct slow_call {
     uint64_t entered_ns, left_ns, charged_until_ns;
-    uint32_t correlation;
+    uint32_t correlation, device;
     bool is_free;
     struct cost cost;
     struct moment moment;
 } *calls;
 static uint64_t call_count;
 
-/* The work that ended last. It may be handed over before a call that waited for it has returned. */
-static struct piece latest;
+/* The work that ended last on each device. It may be handed over before a call that waited for it has returned. */
+static struct piece latest[MOST_GPUS];
 
 void waits_open(void) {
     call_count = 0;
-    latest = (struct piece){0};
+    memset(latest, 0, sizeof latest);
 }
 
 static struct cost cost_of_wait(uint32_t count, int64_t duration_ns) {
@@ -43,7 +46,8 @@ void waits_add(int64_t duration_ns) {
 /* 0 if the call did not wait for this work. */
 static uint64_t awaited_until(const struct slow_call *call, const struct piece *piece) {
     int32_t calls_later = (int32_t)(piece->correlation - call->correlation);
-    if (call->is_free) return calls_later < 0 ? MIN(piece->end_ns, call->left_ns) : 0;
+    bool shares_device = call->device == piece->device || call->device == ANY_DEVICE;
+    if (call->is_free) return calls_later < 0 && shares_device ? MIN(piece->end_ns, call->left_ns) : 0;
     if (calls_later || !piece->is_pageable) return 0;
     if (piece->direction == METRIC_GPU_TO_HOST) return call->left_ns;
     /* An upload goes through a staging buffer. One that fits there returns before the device has come to it. */
@@ -58,16 +62,20 @@ static void charge(struct slow_call *call, const struct piece *piece) {
     timeline_add_at(call->moment, call->cost);
 }
 
-void waits_consider(int64_t duration_ns, uint32_t correlation, bool is_free) {
+void waits_consider(int64_t duration_ns, uint32_t correlation, void *context, bool is_free) {
     uint64_t left_ns;
-    if (duration_ns < SHORTEST_WAIT_NS || is_paused() || cupti.get_time(&left_ns) != 0 || !session_enter()) return;
+    uint32_t device;
+    if (duration_ns < SHORTEST_WAIT_NS || is_paused() || cupti.get_time(&left_ns) != 0) return;
+    if (!is_free || !context || cupti.get_device(context, &device) != 0) device = ANY_DEVICE;
+    if (!session_enter()) return;
     if (calls || (calls = pages_new(MOST_SLOW_CALLS * sizeof *calls))) {
         struct slow_call *call = &calls[call_count++ % MOST_SLOW_CALLS];
         uint64_t entered_ns = left_ns - (uint64_t)duration_ns;
         /* It is not counted as a call, since a synchronisation follows such a copy. */
-        struct cost cost = cost_of_wait(0, 0);
-        *call = (struct slow_call){entered_ns, left_ns, entered_ns, correlation, is_free, cost, timeline_moment()};
-        charge(call, &latest);
+        *call = (struct slow_call){
+            entered_ns, left_ns, entered_ns, correlation, device, is_free, .cost = cost_of_wait(0, 0)};
+        call->moment = timeline_moment();
+        for (const struct piece *piece = latest; piece < latest + MOST_GPUS; piece++) charge(call, piece);
     }
     session_leave();
 }
@@ -85,8 +93,8 @@ static uint64_t first_to_leave_after(uint64_t time_ns) {
 }
 
 void waits_explain(const struct piece *piece) {
-    if (piece->end_ns > latest.end_ns) latest = *piece;
-    uint64_t first = first_to_leave_after(piece->start_ns - CLOCK_ERROR_NS);
-    for (uint64_t number = first; number < MIN(call_count, first + MOST_AT_ONCE); number++)
+    if (piece->device < MOST_GPUS && piece->end_ns > latest[piece->device].end_ns) latest[piece->device] = *piece;
+    uint64_t end = MIN(call_count, first_to_leave_after(piece->end_ns) + MOST_LEAVING_LATER);
+    for (uint64_t number = first_to_leave_after(piece->start_ns - CLOCK_ERROR_NS); number < end; number++)
         charge(&calls[number % MOST_SLOW_CALLS], piece);
 }

@@ -66,6 +66,15 @@ bool libraries_path_with(const char *part, char *path) {
     return *path;
 }
 
+bool libraries_absolute_path(const char *part, char *path) {
+    if (!libraries_path_with(part, path) || *path == '/') return *path;
+    char whole[2 * PATH_MAX];
+    void *library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+    if (library && dlinfo(library, RTLD_DI_ORIGIN, whole) == 0 && strlen(strcat(whole, strrchr(path, '/'))) < PATH_MAX)
+        strcpy(path, whole);
+    return true;
+}
+
 void *libraries_open_loaded(const char *part) {
     char path[PATH_MAX];
     return libraries_path_with(part, path) ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;

@@ -32,6 +32,9 @@ const struct library *libraries_find(uintptr_t address);
 /* Fill `path`, of PATH_MAX bytes, with that of the latest loaded object whose path has `part`, or else with "". */
 bool libraries_path_with(const char *part, char *path);
 
+/* The same, but good even if the object was loaded by a relative path and the program has changed its folder since. */
+bool libraries_absolute_path(const char *part, char *path);
+
 /* That object's handle, or NULL. */
 void *libraries_open_loaded(const char *part);
 

@@ -84,6 +84,7 @@ enum gpu_status {
     GPU_NO_DRIVER,  /* PyTorch drives a device that is not CUDA's */
     GPU_UNLOADABLE, /* the loader's message, as text */
     GPU_TRIAL_NOT_RUN,
+    GPU_TRIAL_UNFINISHED,
     GPU_TRIAL_CUDA_FAILED, /* the driver's error */
     GPU_TRIAL_CRASHED,     /* the signal, or 0 */
     GPU_TRIAL_HUNG,        /* the seconds that it had */

@@ -7,6 +7,8 @@ only if a device works, PyTorch can use it, and no check failed.
 import argparse
 import contextlib
 import ctypes
+import os
+import shutil
 import signal
 import sys
 import tempfile
@@ -50,24 +52,25 @@ def describe_device():
 
 
 def run_checks(checks, bench):
-    """Returns the names of those that failed, and of those that were skipped with the reason."""
-    failed, skipped = [], {}
-    for check in checks:
+    """Returns how many passed, and how many failed."""
+    passed = failed = 0
+    for position, check in enumerate(checks):
         name, started = check.__name__, time.monotonic()
         try:
-            if obstacle := check.framework and bench.framework(check.framework).obstacle:
-                skipped[name] = obstacle
+            if obstacle := next(filter(None, (bench.framework(each).obstacle for each in check.frameworks)), None):
+                bench.skipped[name] = obstacle
                 continue
             bench.name = name
             check(bench)
             print(f"ok      {name} ({time.monotonic() - started:.0f} s)", flush=True)
+            passed += 1
         except OutOfTime:
             print(f"FAILED  {name} and those after it: the {LONGEST_S} s were used up")
-            return failed + [each.__name__ for each in checks[checks.index(check) :]], skipped
+            return passed, failed + len(checks) - position
         except Exception:
             print(f"FAILED  {name}\n{traceback.format_exc(limit=-2)}", flush=True)
-            failed.append(name)
-    return failed, skipped
+            failed += 1
+    return passed, failed
 
 
 def print_figures(bench):
@@ -81,6 +84,10 @@ def print_figures(bench):
 
 def check_device(options, scratch):
     started = time.monotonic()
+    if not __debug__:
+        raise kit.Unready("with -O or PYTHONOPTIMIZE, Python would leave the checks' assertions out")
+    if not (python := shutil.which(options.python)):
+        raise kit.Unready(f"there is no Python at {options.python}")
     print(describe_device())
     site = kit.install(options.kit, scratch)
     sys.path.insert(0, str(site))
@@ -89,18 +96,17 @@ def check_device(options, scratch):
 
     if unknown := set(options.checks) - CHECKS.keys():
         raise kit.Unready(f"there is no check {min(unknown)}; there are {', '.join(CHECKS)}")
-    bench = Bench(scratch, site, options.python, options.keep)
+    bench = Bench(scratch, site, os.path.abspath(python), options.keep)
     chosen = [CHECKS[name] for name in options.checks or CHECKS]
-    if any(check.framework == "torch" for check in chosen) and (obstacle := bench.framework("torch").obstacle):
+    if any("torch" in check.frameworks for check in chosen) and (obstacle := bench.framework("torch").obstacle):
         raise kit.Unready(obstacle)
-    failed, skipped = run_checks(chosen, bench)
-    for name, obstacle in skipped.items():
+    passed, failed = run_checks(chosen, bench)
+    for name, obstacle in bench.skipped.items():
         print(f"skipped {name}: {obstacle}")
     print("With", ", ".join(filter(None, (each.title for each in bench.frameworks.values()))) or "the driver alone")
     print_figures(bench)
-    passed = len(chosen) - len(failed) - len(skipped)
     is_good = passed and not failed
-    counts = f"{passed} passed, {len(failed)} failed, {len(skipped)} skipped"
+    counts = f"{passed} passed, {failed} failed, {len(bench.skipped)} skipped"
     print(f"\n{'OK' if is_good else 'FAILED'}: {counts}, in {time.monotonic() - started:.0f} s")
     return 0 if is_good else 1
 
@@ -113,6 +119,10 @@ def main():
     options = parse_arguments()
     with contextlib.ExitStack() as stack:
         try:
+            if sys.version_info < (3, 11):  # noqa: UP036
+                raise kit.Unready(
+                    "Heatline needs Python 3.11 or later; run this in one, and name PyTorch's with --python"
+                )
             if options.pack:
                 kit.pack(options.kit, options.pack)
                 print(f"Take this checkout, with {options.kit}, to the machine that has the GPU.")

@@ -54,8 +54,14 @@ def test_a_missing_symbol(on_gpu, machine):
     assert_not_timed(run, "has no `cuptiActivityFlushAll`")
 
 
-def test_without_cupti_the_report_names_its_package_and_a_toolkit_serves_too(on_gpu, machine):
-    on_gpu.environment |= {"DOUBLE_DRIVER_VERSION": "11080", "CUDA_HOME": str(on_gpu.folder)}
+@pytest.mark.parametrize("place", ["extras/CUPTI/lib64", "on_loaders_path", "site-packages/nvidia/cuda_cupti/lib"])
+def test_without_cupti_the_report_names_its_package_and_it_is_found_in_each_place(on_gpu, machine, place):
+    on_gpu.environment |= {
+        "DOUBLE_DRIVER_VERSION": "11080",
+        "CUDA_HOME": str(on_gpu.folder),
+        "LD_LIBRARY_PATH": f"{machine.system}:{on_gpu.folder / 'on_loaders_path'}",
+        "PYTHONPATH": str(on_gpu.folder / "site-packages"),
+    }
     program = """
         import ctypes
         driver = ctypes.CDLL("libcuda.so.1")
@@ -65,7 +71,7 @@ def test_without_cupti_the_report_names_its_package_and_a_toolkit_serves_too(on_
         print("done")
     """
     assert_not_timed(on_gpu.run(program), "pip install nvidia-cuda-cupti-cu11")
-    (folder := on_gpu.folder / "extras/CUPTI/lib64").mkdir(parents=True)
+    (folder := on_gpu.folder / place).mkdir(parents=True)
     shutil.copy(machine.cupti, folder / "libcupti.so.11.8")
     assert on_gpu.run(program)["memset"]["gpu_s"] == approx(1e-4)
 

@@ -38,7 +38,7 @@ def test_only_maps_of_the_processs_own_device_memory_count(on_gpu):
         toy.set_device()
         own, gone = toy.create_page(), toy.create_page()
         address = toy.map_handles(own)  # @own
-        toy.map_handles(own)  # @second_address
+        toy.unmap(toy.map_handles(own), 1)  # @second_address
         toy.unmap(address, 1)
         toy.map_handles(own)  # @moved
         toy.map_handles(toy.create_page(toy.ON_HOST))  # @host
@@ -49,6 +49,20 @@ def test_only_maps_of_the_processs_own_device_memory_count(on_gpu):
     sizes = {"own": 20, "second_address": 0, "moved": 20, "host": 0, "imported": 0, "volume": 3}
     assert {label: run.figure(label, "gpu_alloc_bytes") / MB for label in sizes} == sizes
     assert run.report["totals"]["gpu_peak_bytes"] == 23 * MB
+
+
+def test_memory_lives_until_its_last_map_is_gone(on_gpu):
+    run = on_gpu.run("""
+        import toy
+        toy.set_device()
+        pages = toy.create_page(), toy.create_page()
+        first, second, third = (toy.map_handles(*pages) for _ in range(3))
+        toy.unmap(first, 2); toy.unmap(third, 2)
+        toy.free(toy.malloc(100 << 20))
+        toy.unmap(second, 2)
+        toy.malloc(130 << 20)
+    """)
+    assert (run.report["totals"]["gpu_peak_bytes"], run.report["totals"]["gpu_alloc_bytes"]) == (140 * MB, 270 * MB)
 
 
 def test_a_segment_that_takes_long_to_map_counts_once(on_gpu):

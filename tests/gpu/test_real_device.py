@@ -48,6 +48,11 @@ def test_it_fails_without_a_working_device(on_gpu):
     assert call(on_gpu) == (1, "FAILED: the NVIDIA driver has no working device (CUDA error 100)\n")
 
 
+def test_it_refuses_to_run_without_assertions(on_gpu):
+    status, output = call(on_gpu, python=(sys.executable, "-O"))
+    assert status == 1 and "assertions" in output
+
+
 def test_it_says_how_to_bring_what_is_missing(offline):
     status, output = call(offline, "--kit", offline.folder, python=(sys.executable, "-S"))
     assert status == 1 and "could not be downloaded" in output and "--pack 3." in output
@@ -59,15 +64,15 @@ def test_with_a_kit_it_needs_nothing_else_and_lists_each_skip(offline, packed):
     offline.write(FRAMEWORK % True, "cupy.py")
     status, output = call(offline, "--kit", packed, "only_asking", "cupy", "jax", python=(sys.executable, "-S"))
     assert (status, output.splitlines()[-1].partition(", in ")[0]) == (0, "OK: 1 passed, 0 failed, 2 skipped")
-    assert "skipped cupy: cupy cannot use the GPU (AssertionError: it sees no device)" in output
-    assert "skipped jax: jax cannot use the GPU (ModuleNotFoundError" in output
+    assert "skipped cupy: cupy cannot be used (AssertionError: it sees no device)" in output
+    assert "skipped jax: jax cannot be used (ModuleNotFoundError" in output
 
 
 @pytest.mark.xdist_group("kit")
 @pytest.mark.parametrize(
     ("is_available", "check", "words"),
     [
-        (False, "pytorch", "FAILED: torch cannot use the GPU"),
+        (False, "pytorch", "FAILED: torch cannot be used"),
         (True, "jax", "FAILED: 0 passed, 0 failed, 1 skipped"),
         (True, "memory", "FAILED: 0 passed, 1 failed, 0 skipped"),
     ],

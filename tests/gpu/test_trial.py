@@ -11,6 +11,7 @@ import pytest
 from pytest import approx
 
 from gpu.test_fallback import PROGRAM, assert_not_timed
+from heatline.record import native
 from support.running import REPOSITORY, eventually
 
 
@@ -66,7 +67,7 @@ def test_after_a_failure_the_program_goes_on_and_the_next_run_tries_again(first_
 def test_a_cupti_that_was_not_downloaded_whole(first_use, machine, kept_bytes):
     (first_use.folder / "lib64").mkdir()
     (first_use.folder / "lib64/libcupti.so.12").write_bytes(machine.cupti.read_bytes()[:kept_bytes])
-    first_use.environment["CUDA_HOME"] = str(first_use.folder)
+    first_use.environment |= {"LD_LIBRARY_PATH": f"{machine.system}:{first_use.folder / 'lib64'}", "PYTHONPATH": ""}
     run = first_use.run("""
         import ctypes
         driver = ctypes.CDLL("libcuda.so.1")
@@ -85,14 +86,16 @@ def test_a_trial_that_hangs_is_ended(first_use):
     assert_not_timed(first_use.run(PROGRAM), "had not ended after 1 s")
 
 
-def test_a_trial_ends_with_the_program(first_use):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["handled", "fatal"])
+def test_a_signal_that_stops_the_program_ends_the_trial(first_use, number):
     first_use.environment["DOUBLE_cuptiActivityFlushAll"] = "-1"
     with first_use.start(first_use.write(PROGRAM)) as owner:
         eventually((first_use.folder / "contexts").exists, "the trial's context")
         processes = psutil.Process(owner.pid).children(recursive=True)
         assert "heatline-trial" in [process.name() for process in processes]
-        owner.terminate()
+        owner.send_signal(number)
         owner.communicate()
+    assert any("had not finished when the program was" in each for each in first_use.report()["warnings"])
 
     def has_ended(process):
         try:
@@ -101,6 +104,19 @@ def test_a_trial_ends_with_the_program(first_use):
             return True
 
     eventually(lambda: all(map(has_ended, processes)), "their end")
+
+
+def test_a_driver_that_was_loaded_by_a_relative_path(first_use, machine):
+    first_use.environment["LD_LIBRARY_PATH"] = os.path.relpath(machine.system, first_use.folder)
+    run = first_use.run("import os, toy; toy.is_available(); os.chdir('/usr/lib')" + PROGRAM)
+    assert run.report["totals"]["gpu_s"] == approx(0.01)
+
+
+def test_a_recorder_that_was_deleted_meanwhile(first_use):
+    library = shutil.copy(native.LIBRARY, first_use.folder)
+    first_use.environment["HEATLINE_LIBRARY"] = library
+    run = first_use.run(f"import os; os.remove({library!r})" + PROGRAM)
+    assert_not_timed(run, "could not read Heatline's library")
 
 
 def test_the_program_does_not_notice(first_use):
@@ -136,13 +152,14 @@ def test_its_time_is_on_no_line_and_other_threads_wait_for_it(first_use):
 
 
 def test_a_runs_processes_share_one_trial_even_without_a_cache(first_use):
-    first_use.environment["XDG_CACHE_HOME"] = "/dev/null"
+    first_use.environment |= {"XDG_CACHE_HOME": "/dev/null", "DOUBLE_SLOW_CALLS_MS": "500"}
     run = first_use.run("""
         import subprocess, sys
         ranks = [subprocess.Popen([sys.executable, "-c", "import toy; toy.launch('gemm', 0.01)"]) for _ in range(4)]
         assert not any(rank.wait() for rank in ranks)
     """)
     assert (run.report["totals"]["gpu_s"], trials(first_use)) == (approx(0.04), [0])
+    assert run.warnings.count("tried CUPTI") == 1
 
 
 @pytest.mark.parametrize(("variable", "contexts"), [("COMPUTE_MODE", []), ("MODULE_ERROR", [0])])

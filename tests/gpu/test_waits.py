@@ -39,6 +39,24 @@ def test_calls_that_wait_first(on_gpu):
     assert run.report["totals"]["gpu_syncs"] == 0
 
 
+def test_a_free_waits_for_its_own_device_only_however_many_slow_calls_came_first(on_gpu):
+    on_gpu.environment["DOUBLE_SLOW_CALLS_MS"] = "1"
+    run = on_gpu.run("""
+        import os, time, toy
+        blocks = toy.malloc(1 << 30), toy.malloc(1 << 30)
+        toy.launch("long", 1.0)
+        for _ in range(100):
+            toy.upload(100, pinned=True)
+        start = time.perf_counter()
+        toy.free(blocks[0])  # @busy
+        print(time.perf_counter() - start)
+        os.environ["DOUBLE_SLOW_CALLS_MS"] = "300"
+        toy.set_device(1); toy.launch("elsewhere", 0.2); toy.set_device(0)
+        toy.free(blocks[1])  # @idle
+    """)
+    assert (run["busy"]["gpu_sync_s"], run.figure("idle", "gpu_sync_s")) == (approx(run.truth, abs=0.1), 0)
+
+
 def test_many_short_waits(on_gpu):
     run = on_gpu.run("""
         import time, toy

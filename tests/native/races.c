@@ -38,7 +38,7 @@ int main(int count, char **arguments) {
     CHECK(count == 2);
     allocate = hook_named(c_allocator_hooks, "malloc");
     resize = hook_named(c_allocator_hooks, "realloc");
-    release = hook_named(c_allocator_hooks, "free");
+    release = hook_named(c_release_hooks, "free");
     copy = hook_named(copy_hooks, "memcpy");
     int (*create)(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *) = thread_hooks[0].replacement;
     python.layout = *layout_at(0);

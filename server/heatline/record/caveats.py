@@ -53,6 +53,7 @@ def of_journals(journals: Sequence[Journal], gone: Container[int] = ()) -> Itera
             yield f"{text[0].upper()}{text[1:]}."
         else:
             yield f"In process {some_of(map(str, affected))}, {text}."
+    yield from gpu_caveats.of_trials(journals)
 
 
 def of_processes(watched: Mapping[int, Watched], processes: Sequence[Process], explained: set[int]) -> Iterator[str]:

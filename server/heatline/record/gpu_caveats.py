@@ -1,7 +1,7 @@
 """Say in words what a recording could not measure on the GPU."""
 
 import signal
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from heatline.profiles.metrics import Metric
 from heatline.record.journal import GpuStatus, Journal
@@ -55,10 +55,15 @@ def problems_of(journal: Journal, *, has_ended: bool) -> Iterator[str]:
         yield f"{journal.gpu_unplaced:,} of the kernels and copies count only in the totals: their launch was not seen"
     if journal.gpu_is_collecting and has_ended:
         yield "the last second or so of GPU work may be missing, because CUPTI had not handed over its records"
-    if journal.gpu_trial_ms >= _NOTICEABLE_TRIAL_MS and journal.gpu_status in (GpuStatus.TRACED, GpuStatus.YIELDED):
+
+
+def of_trials(journals: Sequence[Journal]) -> Iterator[str]:
+    """One sentence, since a run's processes all wait for the same trial."""
+    longest_ms = max((journal.gpu_trial_ms for journal in journals), default=0)
+    if longest_ms >= _NOTICEABLE_TRIAL_MS:
         yield (
-            f"the run's elapsed time includes {format_seconds(journal.gpu_trial_ms / 1000)} that no line has, in which "
-            "Heatline tried CUPTI in a separate process. That is done once for each driver and CUPTI"
+            f"The program waited {format_seconds(longest_ms / 1000)} while Heatline tried CUPTI in a separate process, "
+            "and no line has that time. A driver and CUPTI that pass are not tried again."
         )
 
 
@@ -93,7 +98,9 @@ def _why_trial_failed(journal: Journal) -> str | None:
     remedy = "A CUPTI that suits the driver may help; `--no-gpu` skips the trial"
     match journal.gpu_status:
         case GpuStatus.TRIAL_NOT_RUN:
-            return "that process could not be started"
+            return "that process could not be started, or could not read Heatline's library or the driver's"
+        case GpuStatus.TRIAL_UNFINISHED:
+            return "that had not finished when the program was interrupted or ended"
         case GpuStatus.TRIAL_CUDA_FAILED:
             return f"there {_CUDA_ERRORS.get(int(detail), 'a call to CUDA failed')} (CUDA error {detail})"
         case GpuStatus.TRIAL_CRASHED:

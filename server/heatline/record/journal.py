@@ -70,10 +70,11 @@ class GpuStatus(enum.IntEnum):
     NO_DRIVER = 9
     UNLOADABLE = 10
     TRIAL_NOT_RUN = 11
-    TRIAL_CUDA_FAILED = 12
-    TRIAL_CRASHED = 13
-    TRIAL_HUNG = 14
-    TRIAL_WRONG = 15
+    TRIAL_UNFINISHED = 12
+    TRIAL_CUDA_FAILED = 13
+    TRIAL_CRASHED = 14
+    TRIAL_HUNG = 15
+    TRIAL_WRONG = 16
 
 
 class _Table(enum.Enum):

@@ -115,7 +115,9 @@ def _read_file(file: _File, source: Input, reading: _Reading) -> None:
         return
     content = file.reader(source)
     if _is_empty(content):
-        cause = "is cut off before its first whole record" if source.is_cut_off else "holds no operations"
+        cause = "holds no operations, or only a device's waits"
+        if source.is_cut_off:
+            cause = "is cut off before its first whole record"
         raise source.unreadable(f"{cause}; record it again, with the profiler on while the model runs")
     if source.is_cut_off:
         source.warn("is cut off, as by a crash; the figures are of the part that is whole")

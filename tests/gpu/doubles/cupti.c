@@ -203,6 +203,11 @@ CUptiResult cuptiGetTimestamp(uint64_t *ns) {
     return CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *device) {
+    *device = (uintptr_t)context - 1;
+    return CUPTI_SUCCESS;
+}
+
 /* The header wants this before any kind is enabled. After that, the first records keep the old clock. */
 CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock) {
     uint64_t before_ns = now_ns();

@@ -29,6 +29,7 @@ void double_set_tool(const struct tool *new_tool) { tool = new_tool; }
 
 static void tell(struct call *call, CUpti_ApiCallbackSite site, int *result) {
     CUpti_CallbackData data = {.callbackSite = site, .functionParams = call->parameters};
+    data.context = is_active[current] ? (CUcontext)(uintptr_t)(current + 1) : NULL;
     data.functionReturnValue = result;
     data.correlationId = call->correlation;
     if (tool) tool->on_call(call->domain, call->id, &data);
@@ -232,6 +233,11 @@ CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *handle, vo
                                         CUmemAllocationHandleType type) {
     *handle = released ? released : ++handles;
     released = 0;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemExportToShareableHandle(void *shared, CUmemGenericAllocationHandle handle, CUmemAllocationHandleType type,
+                                      unsigned long long how) {
     return CUDA_SUCCESS;
 }
 

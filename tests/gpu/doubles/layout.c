@@ -29,6 +29,7 @@
 FIELD(callback_data, site, CUpti_CallbackData, callbackSite)
 FIELD(callback_data, parameters, CUpti_CallbackData, functionParams)
 FIELD(callback_data, result, CUpti_CallbackData, functionReturnValue)
+FIELD(callback_data, context, CUpti_CallbackData, context)
 FIELD(callback_data, correlation, CUpti_CallbackData, correlationId)
 
 #define ALLOCATES(name, its_address, its_size)                                                                         \

@@ -15,6 +15,7 @@ _PROBES = {
     "torch": "assert torch.cuda.is_available(), 'torch.cuda.is_available() is False'",
     "cupy": "assert cupy.cuda.runtime.getDeviceCount(), 'it sees no device'",
     "jax": "assert jax.default_backend() == 'gpu', 'its backend is ' + jax.default_backend()",
+    "heatline": "import heatline.record.native",  # its packages may be for another version of Python
 }
 
 
@@ -26,7 +27,7 @@ class Framework(NamedTuple):
 class Bench:
     def __init__(self, scratch, site, python, kept_in):
         self.name = ""  # of the check that is running
-        self.errors, self.slowdowns, self.frameworks = [], [], {}
+        self.errors, self.slowdowns, self.skipped, self.frameworks = [], [], {}, {}
         self.heatline, self._kept_in = Heatline(scratch, python), kept_in
         self.heatline.environment |= {
             "PYTHONPATH": os.pathsep.join(filter(None, (str(site), os.environ.get("PYTHONPATH")))),
@@ -41,7 +42,7 @@ class Bench:
             done = subprocess.run(probe, env=self.heatline.environment, capture_output=True, text=True)
             last_words = done.stderr.strip().rpartition("\n")[2]
             self.frameworks[name] = (
-                Framework(None, f"{name} cannot use the GPU ({last_words})")
+                Framework(None, f"{name} cannot be used ({last_words})")
                 if done.returncode
                 else Framework(f"{name} {done.stdout.split()[-1]}", None)
             )

@@ -15,9 +15,9 @@ _TRIAL = "tried CUPTI in a separate process"
 _HARMLESS = _TRIAL, "as happens in containers"
 
 
-def check(framework):
+def check(*frameworks):
     def register(function):
-        function.framework = framework
+        function.frameworks = frameworks
         CHECKS[function.__name__] = function
         return function
 
@@ -64,7 +64,7 @@ def measure_slowdowns(bench, program):
     return slowdowns
 
 
-@check(None)
+@check()
 def first_use(bench):
     """The trial passes, and is not repeated."""
     bench.heatline.environment["XDG_CACHE_HOME"] += "-fresh"
@@ -74,10 +74,12 @@ def first_use(bench):
     assert "Not followed" not in first.warnings, first.warnings
 
 
-@check(None)
+@check()
 def maps(bench):
     run = bench.profile("driver_maps.py")
     assert_equal({label: run.figure(label, "gpu_alloc_bytes") for label in run.truth}, run.truth)
+    for label in sorted({"imported", "host"} - run.truth.keys()):
+        bench.skipped[f"maps ({label})"] = "the driver refuses to make such memory"
 
 
 @check("torch")
@@ -137,7 +139,7 @@ def own_costs(bench):
         assert found < plain * (1 + TOLERANCE) + slack, f"{figure} is {found}, and without CUPTI {plain}"
 
 
-@check("torch")
+@check("torch", "heatline")
 def blocks(bench):
     """Recording starts twice in a program that has a context and idle threads, and ends at once."""
     blocks = bench.run_plainly("torch_blocks.py")
@@ -190,4 +192,4 @@ def report_and_nvml(bench):
     assert device["name"] in [each["name"] for each in listed], listed
     assert device["peak_bytes"] > 1024 * MB and device["utilisation"] > 0, device
     shown = bench.heatline.call("report", bench.heatline.output).stdout
-    assert device["name"] in shown and "@upload" in shown, shown
+    assert device["name"] in shown and f"torch_loader.py:{run['backward']['line']}" in shown, shown

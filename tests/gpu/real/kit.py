@@ -10,6 +10,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 import zipfile
 from pathlib import Path
 
@@ -24,18 +25,19 @@ class Unready(Exception):
 
 
 def pack(kit, python_version):
-    kit.mkdir(parents=True, exist_ok=True)
     platforms = (f"--platform=manylinux{glibc}_{platform.machine()}" for glibc in ("2014", "_2_17", "_2_28"))
-    for wheel in kit.glob("*.whl"):
-        wheel.unlink()
-    _download(kit, f"--python-version={python_version}", *platforms)
-    _compile(kit / _RECORDER)
+    with tempfile.TemporaryDirectory() as fresh:
+        _download(Path(fresh), f"--python-version={python_version}", *platforms)
+        _compile(Path(fresh, _RECORDER))
+        kit.mkdir(parents=True, exist_ok=True)
+        for wheel in kit.glob("*.whl"):
+            wheel.unlink()
+        for file in Path(fresh).iterdir():
+            shutil.copy(file, kit)
 
 
 def install(kit, scratch):
     """Returns the folder for PYTHONPATH."""
-    if sys.version_info < (3, 11):  # noqa: UP036
-        raise Unready("Heatline needs Python 3.11 or later; run this with one, and name PyTorch's with --python")
     site = scratch / "site"
     built_here = shutil.ignore_patterns("__pycache__", "*.so", "_native_ffi.py")
     shutil.copytree(REPOSITORY / "server" / "heatline", site / "heatline", ignore=built_here)
@@ -63,7 +65,7 @@ def _how_to_pack():
 
 
 def _download(folder, *options):
-    import tomllib
+    import tomllib  # not before the version of Python has been checked
 
     declared = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]["dependencies"]
     wanted = [each for each in declared if re.match(r"[\w-]+", each)[0] in _PACKAGES]

@@ -2,7 +2,6 @@
 
 import ctypes
 import json
-import os
 from ctypes import byref, c_int, c_size_t, c_uint64, c_void_p
 
 from stopwatch import call, use_device
@@ -11,11 +10,21 @@ SIZE = 64 << 20
 PINNED = AS_DESCRIPTOR = ON_DEVICE = 1
 ON_HOST_NODE = 3
 
+driver, none = ctypes.CDLL("libcuda.so.1"), c_uint64()
+
 
 def create(location, sharing=0):
-    handle = c_uint64()
-    call("cuMemCreate", byref(handle), c_size_t(SIZE), (c_int * 8)(PINNED, sharing, location), c_uint64())
-    return handle
+    """None if the driver refuses, as it may for the host's memory or for sharing in a virtual machine."""
+    handle, properties = c_uint64(), (c_int * 8)(PINNED, sharing, location)
+    return None if driver.cuMemCreate(byref(handle), c_size_t(SIZE), properties, none) else handle
+
+
+def import_another():
+    shared, imported, descriptor = create(ON_DEVICE, AS_DESCRIPTOR), c_uint64(), c_int()
+    if not shared or driver.cuMemExportToShareableHandle(byref(descriptor), shared, AS_DESCRIPTOR, none):
+        return None
+    error = driver.cuMemImportFromShareableHandle(byref(imported), c_void_p(descriptor.value), AS_DESCRIPTOR)
+    return None if error else imported
 
 
 def reserve():
@@ -27,17 +36,16 @@ def reserve():
 
 call("cuInit", 0)
 use_device()
-driver, none = ctypes.CDLL("libcuda.so.1"), c_uint64()
-own, shared, imported, descriptor = create(ON_DEVICE), create(ON_DEVICE, AS_DESCRIPTOR), c_uint64(), c_int()
-call("cuMemExportToShareableHandle", byref(descriptor), shared, AS_DESCRIPTOR, none)
-call("cuMemImportFromShareableHandle", byref(imported), c_void_p(descriptor.value), AS_DESCRIPTOR)
-os.close(descriptor.value)
+own, truth = create(ON_DEVICE), {"own": SIZE, "again": 0, "block": SIZE}
 assert not driver.cuMemMap(*reserve(), own, none)  # @own
 assert not driver.cuMemMap(*reserve(), own, none)  # @again
-assert not driver.cuMemMap(*reserve(), shared, none)  # @shared
-assert not driver.cuMemMap(*reserve(), imported, none)  # @imported
-assert not driver.cuMemMap(*reserve(), create(ON_HOST_NODE), none)  # @host
+if imported := import_another():
+    assert not driver.cuMemMap(*reserve(), imported, none)  # @imported
+    truth["imported"] = 0
+if on_host := create(ON_HOST_NODE):
+    assert not driver.cuMemMap(*reserve(), on_host, none)  # @host
+    truth["host"] = 0
 block = c_uint64()
 assert not driver.cuMemAlloc_v2(byref(block), c_size_t(SIZE))  # @block
-call("cuMemsetD8_v2", block, 0, c_size_t(SIZE))
-print(json.dumps({"own": SIZE, "again": 0, "shared": SIZE, "imported": 0, "host": 0, "block": SIZE}))
+call("cuMemsetD8Async", block, 0, c_size_t(SIZE), None)
+print(json.dumps(truth))

@@ -12,7 +12,8 @@ def products(matrix):
 
 
 matrix = jax.numpy.eye(8192)
-products(matrix).block_until_ready()
+for _ in range(3):  # XLA makes a graph of it only after the first
+    products(matrix).block_until_ready()
 
 with timed("compiled"):
     result = products(matrix)  # @compiled

@@ -26,6 +26,7 @@ for _ in range(2):  # the first loads the kernel, and brings the device's clock 
     torch.cuda.synchronize()
     busy_s = time.perf_counter() - start
 
+on_device[0].item()  # the first makes a pinned buffer
 fill_cache()
 torch.cuda.empty_cache()  # @idle_free
 fill_cache()
