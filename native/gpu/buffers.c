@@ -53,8 +53,7 @@ static void free_buffer(const uint8_t *bytes) {
     pages_free(buffer, sizeof *buffer);
 }
 
-/* Of the kinds that are asked for, a kernel's record is the largest. Its size is learnt from the first that are read.
- */
+/* Of the kinds that are asked for, a kernel's record is the largest. Its size is learnt from those that are read. */
 static size_t kernel_bytes = LARGEST_RECORD;
 
 /* Moves `record` on. If it returns CUPTI's error instead, `record` stays the last that was read, or NULL. */

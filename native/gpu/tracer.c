@@ -25,6 +25,7 @@ enum state { IDLE, ATTACHING, ATTACHED, RELEASING, OFF, INHERITED };
 
 static int state;
 static bool has_rival;
+static bool can_detach; /* CUPTI has been used, and all the work that it traced has ended */
 
 static bool change_state(int from, int to) {
     return __atomic_compare_exchange_n(&state, &from, to, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
@@ -61,11 +62,9 @@ static void *collect(void *unused) {
         cupti.flush(0);
         memory_settle_overdue();
     }
-    bool is_quiet = drain();
+    STORE(can_detach, drain());
     cupti_stop();
     buffers_count_dropped(NULL, 0);
-    /* A profiler that gives a used CUPTI another clock gets its first kernels with the wrong one, and drops them. */
-    if (is_quiet && LOAD(has_rival)) cupti_detach();
     memory_settle_all();
     if (session_enter()) {
         journal->gpu.is_collecting = false;
@@ -153,6 +152,10 @@ void tracer_release(void) { release(); }
 void tracer_yield(void) {
     __atomic_store_n(&has_rival, true, __ATOMIC_SEQ_CST);
     if (release()) status_report((struct outcome){.status = GPU_YIELDED});
+    /* A profiler that gives a used CUPTI another clock gets its first kernels with the wrong one, and drops them. The
+     * recording may have ended long ago, as that of a notebook's earlier cell has. */
+    bool has_let_go = LOAD(state) == OFF || tracer_is_idle();
+    if (has_let_go && __atomic_exchange_n(&can_detach, false, __ATOMIC_ACQ_REL)) cupti_detach();
 }
 
 bool tracer_is_idle(void) { return __atomic_load_n(&state, __ATOMIC_SEQ_CST) == IDLE; }
@@ -161,4 +164,5 @@ void tracer_reset(void) { change_state(OFF, IDLE); }
 
 void tracer_forget(void) {
     if (state != IDLE) state = INHERITED;
+    can_detach = false;
 }

@@ -53,7 +53,8 @@ static void make_pass_mark(char *path) {
         *slash = 0;
         mkdir(path, 0700);
     }
-    mknod(path, S_IFREG | 0600, 0);
+    int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (file >= 0) close(file);
 }
 
 static void fail(enum gpu_status status, uint32_t detail) {
@@ -109,8 +110,7 @@ static void take_turn(void) {
     flock(STDIN_FILENO, LOCK_UN); /* a trial that could not be killed still has the file */
 }
 
-/* It shares the program's memory while the calling thread sleeps, but has descriptors and signal handlers of its own.
- */
+/* It shares the program's memory while the calling thread sleeps, but has its own descriptors and signal handlers. */
 static int supervise(void *unused) {
     (void)unused;
     sigset_t all;

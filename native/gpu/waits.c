@@ -8,6 +8,7 @@
 #include "gpu/cupti.h"
 
 #define SHORTEST_WAIT_NS (200 * MICROSECONDS)
+#define STAGING_NS MILLISECONDS /* before an upload starts on an idle device; captures of an A100 show 0.26 ms */
 #define MOST_SLOW_CALLS 4096
 #define CLOCK_ERROR_NS MILLISECONDS /* of the device's times, which CUPTI converts to the host's */
 #define MOST_LEAVING_LATER 32       /* other threads' calls that end between some work and a call that waited for it */
@@ -51,7 +52,7 @@ static uint64_t awaited_until(const struct slow_call *call, const struct piece *
     if (calls_later || !piece->is_pageable) return 0;
     if (piece->direction == METRIC_GPU_TO_HOST) return call->left_ns;
     /* An upload goes through a staging buffer. One that fits there returns before the device has come to it. */
-    return piece->start_ns < call->left_ns ? piece->start_ns : 0;
+    return piece->start_ns > call->entered_ns + STAGING_NS && piece->start_ns < call->left_ns ? piece->start_ns : 0;
 }
 
 static void charge(struct slow_call *call, const struct piece *piece) {

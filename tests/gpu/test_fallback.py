@@ -115,6 +115,20 @@ def test_cupti_is_not_finalised_where_that_may_crash(on_gpu, version, meanwhile)
     assert "If kernels are missing from that profiler's trace" in run.warnings
 
 
+def test_a_profiler_that_starts_after_a_recording_has_ended_loses_no_kernel(on_gpu):
+    script = on_gpu.write("""
+        import heatline, toy
+        profiler = toy.load("profiler")
+        with heatline.profile(quiet=True) as result:
+            toy.launch("recorded", 0.02)
+        profiler.start_profiler(True)
+        toy.launch("measured", 0.001, 70)
+        toy.synchronize()
+        print(result.as_dict()["totals"]["gpu_launches"], profiler.count_kernels())
+    """)
+    assert on_gpu.run_plainly(script).stdout == "1 70\n"
+
+
 def test_a_profiler_that_came_first_keeps_its_buffers(on_gpu):
     run = on_gpu.run("""
         import toy

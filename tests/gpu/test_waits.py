@@ -21,6 +21,18 @@ def test_calls_that_are_slow_for_reasons_of_their_own(on_gpu):
     assert {label: run.figure(label, "gpu_sync_s") for label in labels} == approx(dict.fromkeys(labels, 0), abs=0.05)
 
 
+def test_staging_many_uploads_for_an_idle_device(on_gpu):
+    """Each starts 0.26 ms after its call, which would add up to 0.13 s."""
+    on_gpu.environment["DOUBLE_SLOW_CALLS_MS"] = "1"
+    run = on_gpu.run("""
+        import toy
+        toy.set_device()
+        for _ in range(500):
+            toy.upload(2 << 20)  # @upload
+    """)
+    assert run["upload"]["gpu_copies"] == 500 and run["upload"]["gpu_sync_s"] < 0.05
+
+
 def test_calls_that_wait_first(on_gpu):
     """The free and the upload then go on for so long that the records are collected before they return."""
     on_gpu.environment["DOUBLE_SLOW_CALLS_MS"] = "700"

@@ -14,6 +14,7 @@
 #define MOST_BYTES (80ULL << 30)
 #define BYTES_PER_NS 10
 #define STAGING_BYTES (1 << 20)
+#define STAGING_NS 260000
 
 static const struct tool *tool;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -54,7 +55,8 @@ static void queue(struct work work, uint64_t duration_ns, CUstream stream) {
     if (is_capturing) return;
     pthread_mutex_lock(&lock);
     uint64_t *until = &busy_until[current][(uintptr_t)stream];
-    work.start = MAX(*until, now_ns());
+    bool is_staged = work.is_pageable && work.direction == CUPTI_ACTIVITY_MEMCPY_KIND_HTOD;
+    work.start = MAX(*until, now_ns() + is_staged * STAGING_NS);
     work.end = *until = work.start + duration_ns;
     pthread_mutex_unlock(&lock);
     work.device = current;
