@@ -18,15 +18,21 @@ def python(request):
 
 
 @pytest.fixture
-def heatline(tmp_path):
-    """Runs programs in Heatline's own interpreter."""
-    return Heatline(tmp_path, sys.executable)
+def temporary(tmp_path_factory):
+    """The programs' TMPDIR. In `tmp_path`, the paths of multiprocessing's sockets can pass the limit of 107 bytes."""
+    return tmp_path_factory.mktemp("t")
 
 
 @pytest.fixture
-def recorder(tmp_path, python):
+def heatline(tmp_path, temporary):
+    """Runs programs in Heatline's own interpreter."""
+    return Heatline(tmp_path, sys.executable, temporary)
+
+
+@pytest.fixture
+def recorder(tmp_path, python, temporary):
     """Runs programs in each interpreter under test."""
-    return Heatline(tmp_path, python)
+    return Heatline(tmp_path, python, temporary)
 
 
 @pytest.fixture(scope="session")

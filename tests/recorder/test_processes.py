@@ -20,7 +20,6 @@ WORK = """
 @pytest.mark.smoke
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
 def test_pool_workers(recorder, method):
-    del recorder.environment["TMPDIR"]  # the test's own folder can be too deep for the fork server's socket
     run = recorder.run(f"""{WORK}
     if __name__ == "__main__":
         with multiprocessing.get_context("{method}").Pool(1) as pool:

@@ -80,11 +80,11 @@ class Run:
 
 
 class Heatline:
-    def __init__(self, folder, python):
+    def __init__(self, folder, python, temporary=None):
         self.folder = folder.resolve() / "work"
-        self.temporary = folder.resolve() / "tmp"
+        self.temporary = (temporary or folder / "tmp").resolve()
         self.folder.mkdir()
-        self.temporary.mkdir()
+        self.temporary.mkdir(exist_ok=True)
         self.python = python
         self.output = folder.resolve() / "out.heatline"
         self.environment = {**os.environ, **dict.fromkeys(("TMPDIR", "HEATLINE_TMPDIR"), str(self.temporary))}
