@@ -1,5 +1,6 @@
 """How figures are written, so that the terminal and the editor agree."""
 
+import signal
 from collections.abc import Iterable
 
 NOT_MEASURED = "not measured"
@@ -36,6 +37,10 @@ def format_bytes(size: float) -> str:
 
 def format_share(share: float) -> str:
     return "<1%" if 0 < share < 0.005 else f"{share:.0%}"
+
+
+def signal_name(number: int) -> str:
+    return signal.Signals(number).name if number in set(signal.Signals) else f"signal {number}"
 
 
 def some_of(names: Iterable[str], most: int = 5) -> str:

@@ -1,7 +1,6 @@
 """Turn a run folder into a profile, at the end of a run or long after its owner died."""
 
 import os
-import signal
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -19,6 +18,7 @@ from heatline.record.journal import Journal, JournalError, Problem
 from heatline.record.monitor import Watched
 from heatline.record.runfolder import RunFolder
 from heatline.record.sources import Sources
+from heatline.units import signal_name
 
 PLAN_FILE, ENDING_FILE = "plan.json", "ending.json"
 _STOPPED_EARLY = Problem.DISK_FULL | Problem.JOURNAL_FULL | Problem.NO_MEMORY | Problem.SANDBOXED
@@ -137,7 +137,7 @@ def _add_ending(profile: Profile, ending: Ending, uncaught_error: str) -> None:
         process.started_s = min(process.started_s, process.ended_s)
         _add_resident_size(process, ending)
     if ending.status < 0:
-        profile.signal = _signal_name(-ending.status)
+        profile.signal = signal_name(-ending.status)
     if profile.signal == "SIGINT":
         message = "The program was interrupted; this is its profile so far."
     elif ending.was_killed and ending.status:
@@ -158,7 +158,3 @@ def _add_ending(profile: Profile, ending: Ending, uncaught_error: str) -> None:
 def _add_resident_size(process: Process, ending: Ending) -> None:
     if watched := ending.watched.get(process.pid):
         process.resident = [point for point in watched.resident if process.started_s <= point[0] <= process.ended_s]
-
-
-def _signal_name(number: int) -> str:
-    return signal.Signals(number).name if number in set(signal.Signals) else f"signal {number}"

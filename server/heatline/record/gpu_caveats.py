@@ -1,11 +1,10 @@
 """Say in words what a recording could not measure on the GPU."""
 
-import signal
 from collections.abc import Iterator, Sequence
 
 from heatline.profiles.metrics import Metric
 from heatline.record.journal import GpuStatus, Journal
-from heatline.units import format_seconds
+from heatline.units import format_seconds, signal_name
 
 # CUPTI's errors, from cupti_result.h.
 _REFUSALS = {
@@ -104,8 +103,8 @@ def _why_trial_failed(journal: Journal) -> str | None:
         case GpuStatus.TRIAL_CUDA_FAILED:
             return f"there {_CUDA_ERRORS.get(int(detail), 'a call to CUDA failed')} (CUDA error {detail})"
         case GpuStatus.TRIAL_CRASHED:
-            name = next((each.name for each in signal.Signals if each == int(detail)), None)
-            return f"that process {f'died of {name}' if name else 'ended early'}. {remedy}"
+            ending = f"died of {signal_name(int(detail))}" if int(detail) else "ended early"
+            return f"that process {ending}. {remedy}"
         case GpuStatus.TRIAL_HUNG:
             return f"that process had not ended after {detail} s. {remedy}"
         case GpuStatus.TRIAL_WRONG:

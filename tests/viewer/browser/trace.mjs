@@ -26,7 +26,7 @@ test("a capture without types is summed up by its operations' names", async () =
   const page = await open("untyped");
   await reads(page.locator(".narrative"), /The costliest operation is Conv2D1, with 75%/);
   await reads(page.getByRole("region", { name: "Where the device time went" }), /Conv2D1.*Cast2/);
-  assert.doesNotMatch(await page.locator("main").innerText(), /N\/A/);
+  await tour(page, "untyped", async () => assert.doesNotMatch(await page.locator("main").innerText(), /N\/A/));
 });
 
 test("the timeline makes an idle gap plain, and W, A, S and D move it", async () => {
