@@ -124,11 +124,12 @@ def test_a_function_that_was_sent_without_its_file_name_gets_its_lines_back(reco
 
 
 def test_peaks_of_processes_that_take_turns_do_not_add_up(recorder):
+    """A turn outlasts this run's buckets of 16 ms. The timeline cannot show a gap that lies inside one bucket."""
     run = recorder.run("""
         import os, time
         def hold():
             blob = bytes(32 << 20)  # @blob
-            time.sleep(0.01)
+            time.sleep(0.02)
         for _ in range(10):
             if not (child := os.fork()):
                 hold()
