@@ -14,10 +14,10 @@ from pathlib import Path
 
 import msgspec
 
+from heatline.agent.journal import reader
 from heatline.profiles import storage
 from heatline.profiles.model import Profile
 from heatline.profiles.summary import Summary
-from heatline.record import journal
 from heatline.record.runfolder import RunFolder
 
 PROGRAM = """
@@ -54,7 +54,7 @@ def write_parts(one: Profile, folder: Path, count: int) -> None:
 
 def write_deliveries(run: RunFolder, count: int) -> int:
     """Returns the size of one."""
-    recorded, inbox = journal.read(run.journals()[0]), run.path / "ray"
+    recorded, inbox = reader.read(run.journals()[0]), run.path / "ray"
     inbox.mkdir(exist_ok=True)
     (inbox / "job.notes").write_text(json.dumps({"pid": 0}))
     for number in range(count):

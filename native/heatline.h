@@ -4,6 +4,8 @@
  * interpreter is found at run time, so the library also loads where it cannot record. */
 #pragma once
 
+#include <stdint.h>
+
 #pragma GCC visibility push(default)
 /* cffi: begin */
 
@@ -17,16 +19,16 @@ enum heatline_result {
     HEATLINE_SANDBOXED
 };
 
-enum heatline_option {
-    HEATLINE_WITH_MEMORY = 1,
+/* Fields are only ever added at the end, and those past the caller's `size` count as 0. */
+struct heatline_options {
+    uint32_t size;
+    uint32_t with_memory;
+    uint32_t with_gpu;
     /* A seccomp filter may answer process_vm_readv by killing the process, so under one the recorder does not try
      * that call unless this says that a throwaway process survived it. */
-    HEATLINE_SANDBOX_ALLOWS_COPY = 2,
-    HEATLINE_WITHOUT_GPU = 4,
-    /* The five bits from this one up are the binary logarithm of the bytes between samples, or 0 for the default. */
-    HEATLINE_WINDOW_SHIFT = 3,
-    /* The bits from this one up are the milliseconds between CPU samples, or 0 for the default. */
-    HEATLINE_INTERVAL_SHIFT = 8
+    uint32_t sandbox_allows_copy;
+    uint32_t cpu_interval_ms;           /* 0 leaves it to the recorder */
+    uint32_t allocation_interval_bytes; /* a power of two, or 0 likewise */
 };
 
 enum heatline_capability {
@@ -39,7 +41,8 @@ enum heatline_capability {
 /* Record this process into a new journal in `folder`. `python` names a layout, such as "3.12" or "3.14t".
  * `description` is stored as it is, and CUPTI is looked for in the folders of packages that it names.
  * On failure nothing is left changed. */
-int heatline_start(const char *folder, const char *python, const char *description, int options);
+int heatline_start(const char *folder, const char *python, const char *description,
+                   const struct heatline_options *options);
 
 /* Finish the journal and take the hooks out. `outcome` is stored as it is. Does nothing if not recording. */
 void heatline_stop(const char *outcome);
@@ -61,7 +64,7 @@ int heatline_capabilities(void);
 int heatline_can_copy_memory(void);
 
 /* cffi: end */
-/* For `heatline.rewrite.probe.line_filter`: these are the interpreter's own functions. */
+/* For `heatline.agent.probe.line_filter`: these are the interpreter's own functions. */
 struct heatline_line_filter_api {
     void *(*frame_code)(void *frame);
     int (*frame_offset)(void *frame); /* NULL on 3.10 */

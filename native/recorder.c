@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/prctl.h>
 
 #include "base/pause.h"
@@ -30,13 +31,13 @@
 static struct {
     char folder[PATH_MAX];
     char description[4 * PATH_MAX];
-    int options;
+    struct heatline_options options;
 } settings;
 
 static bool is_hooked;
 static bool filter_forbids_copying, filter_forbids_recording; /* one that the program installed itself */
 
-static bool with_gpu(void) { return !(settings.options & HEATLINE_WITHOUT_GPU); }
+static bool with_gpu(void) { return settings.options.with_gpu; }
 
 static uint32_t measurable_metrics(void) {
     uint32_t time = 1 << METRIC_PYTHON | 1 << METRIC_NATIVE | 1 << METRIC_SYSTEM | 1 << METRIC_PREEMPTED;
@@ -86,7 +87,7 @@ static enum heatline_result begin_session(void) {
     if (!session_enter_to_close()) return HEATLINE_ALREADY_RUNNING;
     STORE(session.number, session.number + 1);
     bool is_sandboxed = prctl(PR_GET_SECCOMP, 0, 0, 0, 0) > 0;
-    bool may_try = !filter_forbids_copying && (!is_sandboxed || settings.options & HEATLINE_SANDBOX_ALLOWS_COPY);
+    bool may_try = !filter_forbids_copying && (!is_sandboxed || settings.options.sandbox_allows_copy);
     session.can_copy = may_try && reader_can_copy();
     sampler_seed((uint64_t)now_ns() ^ (uint64_t)session.pid << 40);
     /* A forked child would otherwise pick the same bytes as its parent and its siblings. */
@@ -136,7 +137,8 @@ static void take_hooks_out(void) {
     STORE(is_hooked, false);
 }
 
-int heatline_start(const char *folder, const char *python_name, const char *description, int options) {
+int heatline_start(const char *folder, const char *python_name, const char *description,
+                   const struct heatline_options *options) {
     if (journal) return HEATLINE_ALREADY_RUNNING;
     if (filter_forbids_recording) return HEATLINE_SANDBOXED;
     enum heatline_result result = interpreter_find(python_name);
@@ -144,12 +146,12 @@ int heatline_start(const char *folder, const char *python_name, const char *desc
     take_hooks_out(); /* those of a parent that this process was forked from */
     snprintf(settings.folder, sizeof settings.folder, "%s", folder);
     snprintf(settings.description, sizeof settings.description, "%s", description);
-    settings.options = options;
-    STORE(session.with_memory, options & HEATLINE_WITH_MEMORY);
+    settings.options = (struct heatline_options){0};
+    memcpy(&settings.options, options, MIN(options->size, sizeof settings.options));
+    STORE(session.with_memory, settings.options.with_memory);
     cpu_count_afresh();
-    cpu_set_interval(options >> HEATLINE_INTERVAL_SHIFT);
-    int window_bits = options >> HEATLINE_WINDOW_SHIFT & 31;
-    heap_set_interval(window_bits ? UINT32_C(1) << window_bits : 0);
+    cpu_set_interval((int)settings.options.cpu_interval_ms);
+    heap_set_interval(settings.options.allocation_interval_bytes);
     pause_open(settings.folder);
     if ((result = begin_session()) != HEATLINE_OK) return result;
     put_hooks_in();
@@ -195,7 +197,7 @@ bool recorder_is_hooked(void) { return LOAD(is_hooked); }
 
 void recorder_expect_filter(bool allows_copying) {
     if (allows_copying) {
-        if (session.can_copy) settings.options |= HEATLINE_SANDBOX_ALLOWS_COPY;
+        if (session.can_copy) settings.options.sandbox_allows_copy = true;
         return;
     }
     filter_forbids_copying = true;

@@ -8,7 +8,6 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
 
 from harness import tools
 from harness.bench import Bench
@@ -60,7 +59,7 @@ class Run:
             stdout=subprocess.PIPE,
         )
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "Run":
         return self
 
     def __exit__(self, *_: object) -> None:

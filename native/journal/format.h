@@ -1,7 +1,7 @@
 /* The journal's layout on disk: a header, then tables of fixed-size records at fixed offsets of a sparse file.
  *
  * A record is complete before its table's count includes it, and refers only to records that were counted earlier.
- * `server/heatline/record/journal.py` is the reader; docs/formats.md explains the rules. */
+ * `server/heatline/agent/journal/reader.py` is the reader; docs/formats.md explains the rules. */
 #pragma once
 
 #include <stdint.h>

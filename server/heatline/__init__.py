@@ -8,7 +8,7 @@ _MODULES = {
     "HeatlineError": "errors",
     "Result": "api.result",
     "load_ipython_extension": "api.magics",
-    "profile_ray": "in_driver",
+    "profile_ray": "api.ray_driver",
     "sizeof": "agent.sizes",
 }
 
@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     from heatline.api.blocks import profile as profile
     from heatline.api.blocks import start as start
     from heatline.api.blocks import stop as stop
+    from heatline.api.ray_driver import profile_ray as profile_ray
     from heatline.api.result import Result as Result
     from heatline.errors import HeatlineError as HeatlineError
-    from heatline.in_driver import profile_ray as profile_ray
 else:
 
     def __getattr__(name):

@@ -21,7 +21,7 @@ def _leave_the_programs_path() -> None:
     entries = {os.path.abspath(entry) for entry in listed.split(os.pathsep)} if listed else set()
     home = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
     needed = entries if home in entries else {entry for entry in entries if entry.startswith(sys.prefix + os.sep)}
-    if __name__ == "__main__" and not sys.flags.safe_path and sys.path[0] != home:
+    if __name__ == "__main__" and not getattr(sys.flags, "safe_path", False) and sys.path[0] != home:
         del sys.path[0]  # the current folder
     library = os.path.dirname(os.__file__)
     entries = {entry for entry in entries if entry not in (library, os.path.join(library, "lib-dynload"))}

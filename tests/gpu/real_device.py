@@ -119,7 +119,7 @@ def main():
     options = parse_arguments()
     with contextlib.ExitStack() as stack:
         try:
-            if sys.version_info < (3, 11):  # noqa: UP036
+            if sys.version_info < (3, 11):
                 raise kit.Unready(
                     "Heatline needs Python 3.11 or later; run this in one, and name PyTorch's with --python"
                 )

@@ -88,7 +88,7 @@ def test_visible_devices(on_gpu):
     }
     on_gpu.environment["DOUBLE_MIG_DEVICE"] = "1"
     script = on_gpu.write(f"""
-        from heatline.record import nvml
+        from heatline.devices import nvml
         with nvml.all_gpus() as gpus:
             print({{setting: [gpu.index for gpu in nvml.visible(gpus, setting)] for setting in {list(cases)}}})
     """)

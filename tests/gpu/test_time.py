@@ -7,8 +7,9 @@ from pytest import approx
 
 from gpu.machine import Cuda, Machine
 from heatline.agent import recorder as agent
+from heatline.agent.journal import reader
 from heatline.profiles.metrics import Metric
-from heatline.record import journal, live, native
+from heatline.record import live, native
 from heatline.record.runfolder import RunFolder
 from support.running import MB, REPOSITORY, eventually
 
@@ -362,6 +363,6 @@ def test_recording_can_start_in_a_program_that_uses_the_gpu_already_and_start_ag
             recorder.stop()
     """)
     assert on_gpu.run_plainly(script).stderr == ""
-    journals = map(journal.read, RunFolder(on_gpu.folder).journals())
+    journals = map(reader.read, RunFolder(on_gpu.folder).journals())
     times = [[weight for _, _, metric, *_, weight, _ in each.cells if metric == Metric.GPU] for each in journals]
     assert sorted(times) == [[10_000_000], [20_000_000]]

@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from heatline.lsp.analysis import Analysis
+from heatline.analysis.index import Analysis
+from heatline.analysis.view import Recording, View
 from heatline.lsp.diagnostics import diagnose
 from heatline.lsp.documents import Document
 from heatline.lsp.heatmap import Heatmap
 from heatline.lsp.hover import break_down, row_at
 from heatline.lsp.lenses import code_lenses
 from heatline.lsp.overview import build_overview
-from heatline.lsp.view import Recording, View
 from lsp.profiles import SOURCE
 
 

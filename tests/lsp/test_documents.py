@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from lsprotocol import types
 
 from heatline.compare.alignment import align
-from heatline.lsp import linemap
 from heatline.lsp.documents import Document
-from heatline.lsp.outline import Block, find_blocks
 from heatline.profiles.model import Profile, Scope
+from heatline.source import linemap
+from heatline.source.outline import Block, find_blocks
 from lsp.harness import change
 from lsp.profiles import SOURCE, typical
 

@@ -4,11 +4,11 @@ import os
 
 import pytest
 
+from heatline.analysis import history
+from heatline.analysis.history import History, past_runs
+from heatline.analysis.view import Recording
 from heatline.errors import HeatlineError
-from heatline.lsp import history
-from heatline.lsp.history import History, past_runs
 from heatline.lsp.messages import Command, RunRequest
-from heatline.lsp.view import Recording
 from heatline.profiles.model import Metric
 from lsp.profiles import SOURCE, ProfileBuilder, in_main, typical
 

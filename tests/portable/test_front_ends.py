@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
+from heatline.agent.probe import alarm
 from heatline.lsp.messages import Command
 from heatline.record.runfolder import RunFolder
-from heatline.rewrite.probe import alarm
 from lsp.harness import FULL_SUPPORT, Editor, until
 from support.running import cpu, eventually
 

@@ -2,11 +2,11 @@
 
 import pytest
 
+from heatline.agent.journal import reader as reader
+from heatline.agent.journal.reader import Problem
 from heatline.agent.portable import PortableRecorder, journal, mapping
 from heatline.agent.recorder import RecorderError, describe_process
 from heatline.profiles.metrics import Metric
-from heatline.record import journal as reader
-from heatline.record.journal import Problem
 
 
 @pytest.fixture

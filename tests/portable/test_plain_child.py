@@ -20,7 +20,7 @@ sys.exit(len(seen))
 """
 OWNER = f"""
 import os, sys
-from heatline.record.plain_child import PlainChild
+from heatline.record.process.plain_child import PlainChild
 child = PlainChild([sys.executable, "-c", {PROGRAM!r}], os.environ, spares_stdout=False, has_job_control=True)
 print("ready", flush=True)
 while (status := child.wait(0.05)) is None: pass

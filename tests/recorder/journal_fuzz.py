@@ -17,7 +17,7 @@ from heatline.profiles import storage
 from heatline.profiles.model import Scope
 from heatline.profiles.summary import Summary
 from heatline.record import native
-from heatline.record.collect import Ending, Plan, collect
+from heatline.record.journal.collect import Ending, Plan, collect
 from heatline.record.runfolder import RunFolder
 from heatline.report import json_report, terminal
 

@@ -3,8 +3,8 @@
 import random
 import subprocess
 
+from heatline.agent.journal import reader as journals
 from heatline.profiles.costs import ALLOC
-from heatline.record import journal as journals
 from recorder.journal_fuzz import damage, is_accepted, record_sample
 from support.running import eventually
 

@@ -7,7 +7,7 @@ import subprocess
 import psutil
 import pytest
 
-from heatline.record.processes import all_pids, look_at
+from heatline.record.process.processes import all_pids, look_at
 from support.running import eventually
 
 

@@ -176,11 +176,11 @@ def assert_recoverable(heatline, step):
 @pytest.mark.parametrize(
     "step",
     [
-        "heatline.record.descriptors:leave_to_program",
-        "heatline.record.watching:Watch.__init__",
-        "heatline.record.child:Child._pass_on_signals",
-        "heatline.record.monitor:Monitor.poll",
-        "heatline.record.collect:collect",
+        "heatline.record.process.descriptors:leave_to_program",
+        "heatline.record.process.watching:Watch.__init__",
+        "heatline.record.process.child:Child._pass_on_signals",
+        "heatline.record.process.monitor:Monitor.poll",
+        "heatline.record.journal.collect:collect",
         "heatline.record.attached:Attached.finish",
         "heatline.record.destination:path_for",
         "heatline.profiles.files:write_atomically",

@@ -5,11 +5,11 @@ import json
 import pytest
 
 from heatline.agent import recorder as agent
+from heatline.agent.journal import reader as journals
 from heatline.profiles.model import Profile, Scope
 from heatline.profiles.summary import Summary
-from heatline.record import journal as journals
 from heatline.record import native
-from heatline.record.assemble import Assembler
+from heatline.record.journal.assemble import Assembler
 from support.running import MB
 
 PRELUDE = f"""

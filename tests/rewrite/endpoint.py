@@ -5,7 +5,7 @@ import textwrap
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from heatline.rewrite.model.endpoint import Endpoint
+from heatline.rewrite.llm.endpoint import Endpoint
 
 KEY = "sk-not-a-real-key"
 

@@ -13,11 +13,11 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from heatline.rewrite import syntax
+from heatline.agent.probe import syntax
+from heatline.agent.probe.describe import describe_paths
 from heatline.rewrite.candidate import Digits, Inapplicable
 from heatline.rewrite.interface import Ran, apply_edits
 from heatline.rewrite.observed import Captured
-from heatline.rewrite.probe.describe import describe_paths
 from heatline.rewrite.regions import regions_around
 from heatline.rewrite.rules import RULES
 from heatline.rewrite.source import Source

@@ -2,7 +2,7 @@
 
 import pytest
 
-from heatline.rewrite.model.blocks import code_in
+from heatline.rewrite.llm.blocks import code_in
 
 FILE = """\
 def f(x):

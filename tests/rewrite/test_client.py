@@ -11,9 +11,9 @@ import pytest
 
 from heatline.errors import HeatlineError
 from heatline.rewrite.interface import Cancelled, Outcome, Supervisor
-from heatline.rewrite.model import client, prompt, rounds
-from heatline.rewrite.model.endpoint import Endpoint, take_endpoint
-from heatline.rewrite.model.route import proxy_for
+from heatline.rewrite.llm import client, prompt, rounds
+from heatline.rewrite.llm.endpoint import Endpoint, take_endpoint
+from heatline.rewrite.llm.route import proxy_for
 from rewrite.endpoint import KEY, Handler, ScriptedEndpoint, completion
 
 HELLO = completion("hello")

@@ -100,7 +100,7 @@ def test_code_that_writes_only_for_changed_inputs(optimise, heatline, endpoint, 
 
 ATTEMPTS = """
 import ctypes, json, os, socket, sys
-from heatline.rewrite.probe import kernel
+from heatline.agent.probe import kernel
 scratch, file, address, parent = sys.argv[1:]
 assert kernel.forbid_effects(scratch)
 attempts = {

@@ -3,7 +3,7 @@
 import pytest
 
 from heatline.errors import HeatlineError
-from heatline.rewrite.model.endpoint import OPENAI_URL, Endpoint, take_endpoint
+from heatline.rewrite.llm.endpoint import OPENAI_URL, Endpoint, take_endpoint
 
 BASE, OWN, OTHER = "https://base.example/v1", "http://localhost:2/v1", "https://other.example/v1"
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from heatline.rewrite.interface import Cancelled, Consent, Supervisor, apply_edits
-from heatline.rewrite.model.endpoint import Endpoint
+from heatline.rewrite.llm.endpoint import Endpoint
 from rewrite.endpoint import KEY, code, completion
 
 PROGRAM = """

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from heatline.rewrite.interface import apply_edits
-from heatline.rewrite.model.endpoint import Endpoint
+from heatline.rewrite.llm.endpoint import Endpoint
 
 URL = os.environ.get("HEATLINE_TEST_ENDPOINT")
 PROGRAM = """\

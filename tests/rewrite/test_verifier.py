@@ -3,7 +3,7 @@
 import pytest
 
 from heatline.rewrite.interface import apply_edits
-from heatline.rewrite.model import rounds
+from heatline.rewrite.llm import rounds
 from rewrite.endpoint import code
 
 

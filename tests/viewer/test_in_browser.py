@@ -14,13 +14,13 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from heatline.analysis.selection import Selection, narrow
 from heatline.compare.comparison import Comparison
 from heatline.profiles import storage
 from heatline.profiles.summary import Summary
 from heatline.traces.analysis import analyze
 from heatline.viewer import data
 from heatline.viewer.page import render_page, write_page
-from heatline.viewer.selection import Selection, narrow
 from support.running import REPOSITORY, TIMEOUT_S
 from viewer import samples
 

@@ -21,7 +21,7 @@ APART_SUFFIX = ".apart"  # after the id of one of Ray's daemons
 NOTES_SUFFIX = ".notes"
 DELIVERY_SUFFIX = ".delivery"
 
-NODE_MODULE = "heatline.record.ray_node"
+NODE_MODULE = "heatline.agent.ray_node"
 _FETCH_INTERVAL_S = 2.0
 _DELIVERIES_PER_S = 100  # among many workers, each delivers less often
 _SWEEP_PATIENCE_S = 30  # for the next node to answer

@@ -45,7 +45,11 @@ class Recorder:
 
     def start(self, folder: str, options: int) -> None:
         start = self._function("heatline_start")
-        result = start(os.fsencode(folder), layout_name().encode(), os.fsencode(describe_process()), options)
+        window = options >> WINDOW_SHIFT & 31
+        flags = options & WITH_MEMORY, not options & WITHOUT_GPU, options & SANDBOX_ALLOWS_COPY
+        fields = 24, *flags, options >> INTERVAL_SHIFT, window and 1 << window
+        packed = b"".join(int(field).to_bytes(4, sys.byteorder) for field in fields)
+        result = start(os.fsencode(folder), layout_name().encode(), os.fsencode(describe_process()), packed)
         if result:
             explain = self._function("heatline_explain")
             explain.restype = self._text_type

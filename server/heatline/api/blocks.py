@@ -12,7 +12,8 @@ from heatline.api.recording import Recording
 from heatline.api.result import FilePath, Result
 from heatline.errors import HeatlineError
 from heatline.profiles import storage
-from heatline.record import cells, destination, launch
+from heatline.record import destination, launch
+from heatline.record.journal import cells
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -40,7 +41,9 @@ class Profiler:
 
     def __call__(self, function: Function) -> Function:
         if self._output or self._quiet:
-            raise HeatlineError("a decorator prints a table; `output` and `quiet` are for `with heatline.profile()`")
+            raise HeatlineError(
+                "bad-argument", "a decorator prints a table", "`output` and `quiet` are for `with heatline.profile()`"
+            )
         return decorating.decorate(function, cpu_only=self._cpu_only, stream=self._stream, precision=self._precision)
 
     def finish(self) -> Result:
@@ -96,9 +99,11 @@ def profile(
 ) -> Any:
     """`with profile() as result:` reports on a block. `@profile` prints a table of a function's lines after a call."""
     if function is not None and not callable(function) and not isinstance(function, classmethod):
-        raise HeatlineError(f"profile() takes a function, not {type(function).__name__}; a file is given as output=")
+        raise HeatlineError(
+            "bad-argument", f"profile() takes a function, not {type(function).__name__}", "a file is given as output="
+        )
     if not (isinstance(precision, int) and precision >= 0):
-        raise HeatlineError(f"precision is a number of decimals, not {precision!r}; give 0 or more")
+        raise HeatlineError("bad-argument", f"precision is a number of decimals, not {precision!r}", "give 0 or more")
     profiler = Profiler(output, cpu_only, quiet, stream, precision)
     return profiler if function is None else profiler(function)
 
@@ -117,7 +122,7 @@ def stop() -> Result:
     if _started:
         return _started.pop().finish()
     if (folder := launch.enclosing_run()) is None:
-        raise HeatlineError("nothing is being recorded; call heatline.start() first")
+        raise HeatlineError("not-recording", "nothing is being recorded", "call heatline.start() first")
     folder.request_pause(True)
     return Result("this stop() had no start(), so it paused `heatline run`; the figures are in that run's profile")
 

@@ -16,8 +16,8 @@ from heatline.api.recording import Recording
 from heatline.errors import HeatlineError
 from heatline.profiles.model import COMMAND_FILE, Profile
 from heatline.profiles.summary import Summary
-from heatline.record import cells
-from heatline.record.marks import real_file
+from heatline.record.journal import cells
+from heatline.record.plugins.marks import real_file
 from heatline.report import function_listing
 
 # A table takes some hundredths of a second, which would swamp a small function that is called often.
@@ -34,7 +34,9 @@ class Calls:
         place = place_of(function)
         if place is None:
             raise HeatlineError(
-                f"{function!r} is not a Python function; use `with heatline.profile():` around its call"
+                "bad-argument",
+                f"{function!r} is not a Python function",
+                "use `with heatline.profile():` around its call",
             )
         self._function, self._place = inspect.unwrap(function), place
         self._cpu_only, self._stream, self._precision = cpu_only, stream, precision

@@ -43,9 +43,11 @@ def _profile(shell: Any, line: str, cell: str | None, names: dict[str, Any]) -> 
         output = option[2].strip("\"'") if option[2] else output
         line = line[option.end() :]
     if line.lstrip().startswith("--") or (cell is not None and line.partition("#")[0].strip()):
-        raise HeatlineError(f"{line.split()[0]} is not an option; {_USAGE}")
+        raise HeatlineError("usage", f"{line.split()[0]} is not an option", f"{_USAGE}")
     if not (cell or line).strip():
-        raise HeatlineError(f"there is nothing to profile; give a statement, or use %%heatline on a cell; {_USAGE}")
+        raise HeatlineError(
+            "usage", "there is nothing to profile; give a statement, or use %%heatline on a cell", f"{_USAGE}"
+        )
     run = _compile(shell, line, cell, names)
     profiler = profile(output=output, cpu_only="--cpu-only" in flags, quiet=True)
     result = profiler.__enter__()

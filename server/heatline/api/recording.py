@@ -16,14 +16,15 @@ import msgspec
 
 import heatline
 from heatline.errors import HeatlineError
+from heatline.present.units import printable
 from heatline.profiles import windows
 from heatline.profiles.model import Profile, Scope
 from heatline.profiles.paths import real_path
-from heatline.record import launch, live, omitting, recorders, run
-from heatline.record.collect import Ending, Plan
+from heatline.record import launch, live, recorders, run
+from heatline.record.journal.collect import Ending, Plan
+from heatline.record.plugins import omitting
 from heatline.record.program import Program
 from heatline.record.runfolder import RunFolder
-from heatline.units import printable
 
 _PACKAGE = os.path.dirname(real_path(heatline.__file__))
 # Reading a whole run takes ever longer, and a loop may start and stop thousands of times.
@@ -82,7 +83,7 @@ class _EnclosingRun(_Source):
     def __init__(self, folder: RunFolder) -> None:
         plan = live.read_plan(folder)
         if plan is None:
-            raise HeatlineError("the folder of `heatline run` is gone")
+            raise HeatlineError("run-folder-missing", "the folder of `heatline run` is gone")
         self.folder, self.plan = folder, plan
         self._was_paused = folder.pause_switch.is_paused
         folder.request_pause(False)
@@ -146,7 +147,9 @@ class Recording:
         self._joined, self.is_inside_run = source, isinstance(source, _EnclosingRun)
         source.users += 1
         if self.is_inside_run and is_reported_by_run and _has_read_too_much(source):
-            raise HeatlineError("with so many blocks, their figures are only in the profile of `heatline run`")
+            raise HeatlineError(
+                "too-many-blocks", "with so many blocks, their figures are only in the profile of `heatline run`"
+            )
         if self.is_inside_run or source.users > 1:
             self._before = _read(source)
 
@@ -196,7 +199,9 @@ def _has_read_too_much(source: _Source) -> bool:
 
 def _read(source: _Source) -> Profile:
     if not source.folder.path.exists():
-        raise HeatlineError("its temporary folder was removed, as when the block of a parent process ends first")
+        raise HeatlineError(
+            "run-folder-missing", "its temporary folder was removed, as when the block of a parent process ends first"
+        )
     began_s = time.thread_time()
     profile = live.profile_so_far(source.folder, source.plan, Ending(source.elapsed_s, 0))
     profile.scope = msgspec.structs.replace(profile.scope, environments=(*profile.scope.environments, _PACKAGE))

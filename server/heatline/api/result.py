@@ -14,7 +14,7 @@ from heatline.profiles import storage
 from heatline.profiles.model import Profile
 from heatline.profiles.rows import FunctionRow, LineRow
 from heatline.profiles.summary import Summary
-from heatline.record import cells
+from heatline.record.journal import cells
 
 FilePath = str | os.PathLike[str]
 
@@ -87,5 +87,5 @@ class Result:
     @functools.cached_property
     def _summary(self) -> Summary:
         if self._profile is None:
-            raise HeatlineError(self._why_absent)
+            raise HeatlineError("no-result", self._why_absent)
         return Summary(self._profile)

@@ -28,7 +28,7 @@ _COMMANDS = (
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise HeatlineError(f"{message}; see `{self.prog} --help`")
+        raise HeatlineError("usage", f"{message}", f"see `{self.prog} --help`")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -36,7 +36,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     atexit.register(gc.freeze)
     try:
-        _import_msgspec_quickly()
         options = _parse(list(sys.argv[1:] if arguments is None else arguments))
         status: int = options.execute(options)
         if sys.stdout:
@@ -66,16 +65,6 @@ def _end_as_interrupted() -> int:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
         signal.raise_signal(signal.SIGINT)
     return 128 + signal.SIGINT
-
-
-def _import_msgspec_quickly() -> None:
-    """It prefers typing_extensions, which has nothing that it needs here, and takes a sixth of a run's start."""
-    if "typing_extensions" not in sys.modules:
-        sys.modules["typing_extensions"] = None  # type: ignore[assignment]
-        try:
-            importlib.import_module("msgspec")
-        finally:
-            del sys.modules["typing_extensions"]
 
 
 def _parse(arguments: list[str]) -> argparse.Namespace:

@@ -49,9 +49,11 @@ def execute(options: argparse.Namespace) -> int:
 
     paths = [*options.paths, *options.folders]
     if not paths:
-        raise HeatlineError("there is nothing to analyse; name a trace file or a capture's folder")
+        raise HeatlineError("usage", "there is nothing to analyse", "name a trace file or a capture's folder")
     if not os.path.isdir(options.root):
-        raise HeatlineError(f"there is no folder at {options.root}; give --root the folder that holds your code")
+        raise HeatlineError(
+            "not-found", f"there is no folder at {options.root}", "give --root the folder that holds your code"
+        )
     outputs = {output_file.WORKBOOK: options.xlsx, output_file.DOT: options.dot, output_file.TUNING: options.tune_ops}
     outputs = {suffixes: path for suffixes, path in outputs.items() if path}
     for suffixes, path in outputs.items():
@@ -79,9 +81,11 @@ def _of_profile(paths: list[Path], options: argparse.Namespace) -> "tuple[TraceA
     if len(paths) > 1 or paths[0].suffix != storage.SUFFIX or paths[0].is_dir():
         return None
     if options.cores:
-        raise HeatlineError("a profile's trace is analysed already, so --cores cannot apply; leave it out")
+        raise HeatlineError("usage", "a profile's trace is analysed already, so --cores cannot apply", "leave it out")
     if (analysis := storage.load(paths[0]).trace) is None:
-        raise HeatlineError(f"{paths[0]} is a Heatline profile without a trace; record one with `heatline run --trace`")
+        raise HeatlineError(
+            "no-trace", f"{paths[0]} is a Heatline profile without a trace", "record one with `heatline run --trace`"
+        )
     return analysis, []
 
 
@@ -104,7 +108,9 @@ def _write_files(analysis: "TraceAnalysis", graphs: "list[Graph]", options: argp
         from heatline.report import graph_dot
 
         if not graphs:
-            raise HeatlineError("--dot needs a graph, and this capture has none; name a graph.pbtxt, or its folder")
+            raise HeatlineError(
+                "no-graph", "--dot needs a graph, and this capture has none", "name a graph.pbtxt, or its folder"
+            )
         timed = [*analysis.op_names, *analysis.scopes]
         output_file.write(options.dot, output_file.DOT, graph_dot.render(graphs, options.depth, timed).encode())
     if options.xlsx:

@@ -40,7 +40,7 @@ def execute(options: argparse.Namespace) -> int:
     from heatline.report import comparison as report
 
     if options.fail_on and options.fail_above is None:
-        raise HeatlineError("--fail-on needs a limit; add --fail-above PERCENT")
+        raise HeatlineError("usage", "--fail-on needs a limit", "add --fail-above PERCENT")
     comparison = Comparison(_baseline(options), _open_runs(options.after, options))
     checked = None if options.fail_above is None else gate.check(comparison, options.fail_above, options.fail_on)
     if options.html:
@@ -60,7 +60,9 @@ def _baseline(options: argparse.Namespace) -> list["Summary"]:
 
     if runs := [run for run in _open_runs(options.before, options) if not failed_before_work(run)]:
         return runs
-    raise HeatlineError(f"{options.before} failed before it did any work, so it is no baseline; record it again")
+    raise HeatlineError(
+        "failed-baseline", f"{options.before} failed before it did any work, so it is no baseline", "record it again"
+    )
 
 
 def _open_runs(path: Path, options: argparse.Namespace) -> list["Summary"]:
@@ -72,7 +74,7 @@ def _open_runs(path: Path, options: argparse.Namespace) -> list["Summary"]:
     for file in profiles_in(path):
         profile = open_profile(file)
         if not profile.processes:
-            raise HeatlineError(f"{file} has no samples to compare; `heatline report` on it says why")
+            raise HeatlineError("no-samples", f"{file} has no samples to compare", "`heatline report` on it says why")
         runs.append(Summary(profile, scope_flags.apply(options, profile.scope)))
     return sorted(runs, key=lambda run: run.profile.started_at)
 

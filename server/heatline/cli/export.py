@@ -28,7 +28,9 @@ def execute(options: argparse.Namespace) -> int:
     if options.output in ("-", "/dev/stdout"):
         sys.stdout.buffer.write(encode(profile, options.format, options.measure))
     elif os.path.exists(output) and output.samefile(options.file):
-        raise HeatlineError(f"the export would replace {output}, the profile itself; choose another file with -o")
+        raise HeatlineError(
+            "would-overwrite", f"the export would replace {output}, the profile itself", "choose another file with -o"
+        )
     else:
         export(profile, options.format, output, options.measure)
     return 0

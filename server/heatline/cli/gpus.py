@@ -11,9 +11,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(options: argparse.Namespace) -> int:
     import msgspec
 
-    from heatline.record.accelerators import take_inventory
+    from heatline.devices.accelerators import take_inventory
+    from heatline.present.units import NOT_MEASURED, format_bytes, format_share
     from heatline.report import json_report, terminal
-    from heatline.units import NOT_MEASURED, format_bytes, format_share
 
     inventory = take_inventory()
     if options.json:

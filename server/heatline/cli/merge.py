@@ -22,9 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(options: argparse.Namespace) -> int:
     from heatline.cluster.merging import merge
     from heatline.exchange.opening import profiles_in
+    from heatline.present.units import printable
     from heatline.profiles import storage
     from heatline.report.cells import without_controls
-    from heatline.units import printable
 
     output: Path = options.output
     storage.check_writable(output)
@@ -33,9 +33,11 @@ def execute(options: argparse.Namespace) -> int:
     files = [file for file in found if not _is_same(file, output)]
     is_part = len(files) < len(found) and not _was_merged_from(output, files)
     if is_part or any(_is_same(file, output) for file in options.files):
-        raise HeatlineError(f"{output} is one of the parts, and would be lost; choose another file with -o")
+        raise HeatlineError(
+            "would-overwrite", f"{output} is one of the parts, and would be lost", "choose another file with -o"
+        )
     if not files:
-        raise HeatlineError(f"there is no profile to merge but {output} itself; name the parts")
+        raise HeatlineError("usage", f"there is no profile to merge but {output} itself", "name the parts")
     profile = merge(_open_parts(files), len(files))
     with contextlib.suppress(ValueError):  # on Windows, they may be on different drives
         profile.first_part = printable(os.path.relpath(files[0], output.parent))
@@ -61,7 +63,7 @@ def _is_same(first: Path, second: Path) -> bool:
 
 def _open_parts(files: Sequence[Path]) -> Iterator[tuple[str, "Profile"]]:
     from heatline.exchange.opening import open_profile
-    from heatline.units import printable
+    from heatline.present.units import printable
 
     has_unique_names = len({file.name for file in files}) == len(files)
     runs: dict[object, str] = {}

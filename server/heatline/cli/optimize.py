@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from heatline.profiles.summary import Summary
     from heatline.record.program import Program
     from heatline.rewrite.interface import Ran, Spot
-    from heatline.rewrite.model.endpoint import Endpoint
+    from heatline.rewrite.llm.endpoint import Endpoint
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -81,23 +81,23 @@ def execute(options: argparse.Namespace) -> int:
     show = rewrites.print_json if options.json else rewrites.print_diffs
     show(outcomes, is_applied=options.apply, allows_rounding=options.allow_rounding)
     if any(failures):
-        raise HeatlineError(f"{failures[0]}; only the part that ran was used")
+        raise HeatlineError("program-failed", f"{failures[0]}", "only the part that ran was used")
     return 0
 
 
 def _endpoint(options: argparse.Namespace) -> "Endpoint | None":
     """Naming a model is the consent to send it source."""
-    from heatline.rewrite.model.endpoint import take_endpoint
+    from heatline.rewrite.llm.endpoint import take_endpoint
 
     endpoint = take_endpoint(os.environ, model=options.model, url=options.endpoint)
     if options.endpoint and not endpoint and not options.no_llm:
-        raise HeatlineError("--endpoint needs a model; name one with --model")
+        raise HeatlineError("no-model", "--endpoint needs a model", "name one with --model")
     return None if options.no_llm else endpoint
 
 
 def _run(options: argparse.Namespace, program: "Program", python: str, folder: Path, *, has_model: bool) -> "Ran":
     from heatline.profiles.summary import Summary
-    from heatline.record.capturing import Capturing
+    from heatline.record.plugins.capturing import Capturing
     from heatline.record.run import Request, run
     from heatline.rewrite.interface import Ran
 
@@ -114,7 +114,7 @@ def _run(options: argparse.Namespace, program: "Program", python: str, folder: P
     failure = profile.warnings[0].rstrip(".") if profile.exit_code and profile.signal != "SIGINT" else None
     spots = None if options.profile else _spots(options, Summary(profile), for_memory_too=has_model)
     if failure and (profile.signal or spots == []):
-        raise HeatlineError(f"{failure}; make it run to its end first")
+        raise HeatlineError("program-failed", f"{failure}", "make it run to its end first")
     return Ran(failure, spots, lambda file, line: _second_command(options, file, line))
 
 
@@ -153,7 +153,7 @@ def _spots(options: argparse.Namespace, summary: "Summary | None", *, for_memory
     if options.line:
         file, _, number = options.line.rpartition(":")
         if not number.isdecimal() or not (file or options.script):
-            raise HeatlineError(f"--line {options.line} names no line; give one such as jobs/train.py:42")
+            raise HeatlineError("usage", f"--line {options.line} names no line", "give one such as jobs/train.py:42")
         file = real_path(file or options.script)
         return [Spot(file, int(number), figures_by_file(summary)[file] if summary else {})]
     if summary is None:
@@ -162,5 +162,5 @@ def _spots(options: argparse.Namespace, summary: "Summary | None", *, for_memory
     sources = {file: Source.read(file) for file in {spot.file for spot in spots}}
     for file, source in sources.items():
         if source.text != summary.profile.sources[file]:
-            raise HeatlineError(f"{file} has changed since it was profiled; profile it again")
+            raise HeatlineError("source-changed", f"{file} has changed since it was profiled", "profile it again")
     return unless_silenced(spots, sources)

@@ -36,7 +36,9 @@ def execute(options: argparse.Namespace) -> int:
     from heatline.exchange.opening import open_profile
 
     if options.file is None:
-        raise HeatlineError("there is no profile in .heatline/; name one, or record one with `heatline run`")
+        raise HeatlineError(
+            "no-profile", "there is no profile in .heatline/", "name one, or record one with `heatline run`"
+        )
     if options.unnamed_page:
         from heatline.cli.run_reports import unnamed_file
 
@@ -62,7 +64,9 @@ def _write_page(options: argparse.Namespace) -> None:
 
     profile = profile_at(options.file)
     if not profile and any((options.process, options.thread, options.node, options.worker)):
-        raise HeatlineError(f"{options.file} is not a profile, so it cannot be narrowed; leave out that flag")
+        raise HeatlineError(
+            "usage", f"{options.file} is not a profile, so it cannot be narrowed", "leave out that flag"
+        )
     if profile:
         write_page(profile_data(_summarise(profile, options)), options.html, [profile])
     else:

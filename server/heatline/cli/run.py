@@ -57,7 +57,7 @@ def parse(parser: argparse.ArgumentParser, arguments: list[str], *, old_style: b
         try:
             settings.apply(parser, kept, options)
         except HeatlineError as error:
-            raise HeatlineError(f"in {path}: {error}") from None
+            raise HeatlineError("bad-settings", f"in {path}: {error}") from None
     settings.apply(parser, own + later, options)
     if given.run_folder:  # the editor shows the profile itself
         options.cli = options.json = options.html = options.web = options.outfile = None
@@ -79,7 +79,9 @@ def execute(options: argparse.Namespace) -> int:
     from heatline.record.runfolder import RunFolder
 
     if options.root is not None and not Path(options.root).is_dir():
-        raise HeatlineError(f"there is no folder at {options.root}; give --root the folder that holds your code")
+        raise HeatlineError(
+            "not-found", f"there is no folder at {options.root}", "give --root the folder that holds your code"
+        )
     run_reports.check(options)
     reports = run_reports.files(options)
     named = options.output or (None if reports else options.outfile)
@@ -109,7 +111,7 @@ def execute(options: argparse.Namespace) -> int:
     saved_as = output if named else output.parent / path.relative_to(request.output.parent)
     was_interrupted = False
     if sys.platform == "linux":
-        from heatline.record import child
+        from heatline.record.process import child
 
         was_interrupted = child.accept_signals_again()
     run_reports.give(profile, options, saved_as)
@@ -145,17 +147,17 @@ def _with_gpu(options: argparse.Namespace) -> bool:
 
 def _attachments(options: argparse.Namespace) -> "Iterator[Attachment]":
     from heatline.profiles.model import Metric
-    from heatline.record import marks
-    from heatline.record.omitting import Omitting
+    from heatline.record.plugins import marks
+    from heatline.record.plugins.omitting import Omitting
 
     if options.marks or marks.is_used_by(options.program):
         yield marks.Marks()
     if _with_gpu(options):
-        from heatline.record.gpu_watch import GpuWatch
+        from heatline.record.plugins.gpu_watch import GpuWatch
 
         yield GpuWatch()
     if options.trace or options.trace_after:
-        from heatline.record.trace_capture import TraceCapture
+        from heatline.record.plugins.trace_capture import TraceCapture
 
         yield TraceCapture(options.trace_after or 0)
     if options.ray:
@@ -163,11 +165,11 @@ def _attachments(options: argparse.Namespace) -> "Iterator[Attachment]":
 
         yield RayJob()
     if options.variables:
-        from heatline.record.variables import Variables
+        from heatline.record.plugins.variables import Variables
 
         yield Variables()
     if options.capture_into:
-        from heatline.record.capturing import Capturing
+        from heatline.record.plugins.capturing import Capturing
 
         yield Capturing(options.capture_into)
     waits = [Metric.WAIT, Metric.GIL_WAIT, Metric.PREEMPTED] * options.use_virtual_time
@@ -187,7 +189,7 @@ def _parse_program(words: list[str]) -> "Program":
     if words[:1] == ["--"] and words[1:]:
         return Program("script", words[1], tuple(words[2:]))
     if not words or words[0] == "--":
-        raise HeatlineError("there is no program to run; name a script, or use -m MODULE or -c CODE")
+        raise HeatlineError("usage", "there is no program to run", "name a script, or use -m MODULE or -c CODE")
     if os.path.basename(words[0]) == "torchrun":
         return Program("module", "torch.distributed.run", tuple(words[1:]))
     flag, attached = words[0][:2], words[0][2:]
@@ -195,5 +197,5 @@ def _parse_program(words: list[str]) -> "Program":
         return Program("script", words[0], tuple(words[1:]))
     rest = [attached, *words[1:]] if attached else words[1:]
     if not rest:
-        raise HeatlineError(f"{flag} needs {'a module name' if flag == '-m' else 'the code to run'} after it")
+        raise HeatlineError("usage", f"{flag} needs {'a module name' if flag == '-m' else 'the code to run'} after it")
     return Program("module" if flag == "-m" else "command", rest[0], tuple(rest[1:]))

@@ -12,7 +12,7 @@ from pathlib import Path
 from heatline.errors import HeatlineError
 from heatline.profiles.model import Profile
 from heatline.record import destination
-from heatline.record.descriptors import STDOUT
+from heatline.record.process.descriptors import STDOUT
 
 _SUFFIXES = {"json": (".json",), "html": (".html", ".htm"), "cli": (".txt", ".log", ".out")}
 
@@ -47,7 +47,7 @@ def check(options: argparse.Namespace) -> None:
             continue
         output_file.check(path, _SUFFIXES[form])
         if os.path.isdir(path):
-            raise HeatlineError(f"{path} is a folder; name a file for the report")
+            raise HeatlineError("cannot-write", f"{path} is a folder", "name a file for the report")
 
 
 def give(profile: Profile, options: argparse.Namespace, saved_as: Path) -> None:

@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import os
 import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -50,19 +51,24 @@ def of_yaml(path: Path) -> list[str]:
     try:
         return list(_as_arguments(yaml.safe_load(_read(path)) or {}, path, Path()))
     except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise HeatlineError(f"{path} is not valid YAML ({' '.join(str(error).split())}); correct it") from None
+        raise HeatlineError(
+            "bad-settings", f"{path} is not valid YAML ({' '.join(str(error).split())})", "correct it"
+        ) from None
 
 
 def _of_pyproject(path: Path) -> tuple[Path, list[str]] | None:
     # Most projects have no settings, and their files are none of Heatline's business, valid or not.
     if not os.access(path, os.R_OK) or not _SECTION.search((data := _read(path)).replace(b"\0", b"")):
         return None
-    import tomllib
+    if sys.version_info >= (3, 11):
+        import tomllib
+    else:
+        import tomli as tomllib
 
     try:
         tools = tomllib.loads(data.decode("utf-8-sig")).get("tool")
     except (ValueError, RecursionError) as error:
-        raise HeatlineError(f"{path} is not valid TOML in UTF-8 ({error}); correct it") from None
+        raise HeatlineError("bad-settings", f"{path} is not valid TOML in UTF-8 ({error})", "correct it") from None
     tables = [table for name, table in tools.items() if name.lower() == "heatline"] if isinstance(tools, dict) else []
     return path, [argument for table in tables for argument in _as_arguments(table, path, path.parent)]
 
@@ -72,22 +78,26 @@ def _read(path: Path) -> bytes:
         with path.open("rb") as file:
             data = file.read(_LARGEST_BYTES + 1)
     except OSError as error:
-        raise HeatlineError(f"cannot read {path}: {error.strerror}; check the path") from None
+        raise HeatlineError("cannot-read", f"cannot read {path}: {error.strerror}", "check the path") from None
     if len(data) > _LARGEST_BYTES:
-        raise HeatlineError(f"{path} is larger than 1 MB, the limit for settings; shorten it")
+        raise HeatlineError("too-large", f"{path} is larger than 1 MB, the limit for settings", "shorten it")
     return data
 
 
 def _as_arguments(table: Any, path: Path, base: Path) -> Iterator[str]:
     if not isinstance(table, dict):
-        raise HeatlineError(f"the settings in {path} are not a table; give each flag's name and its value")
+        raise HeatlineError(
+            "bad-settings", f"the settings in {path} are not a table", "give each flag's name and its value"
+        )
     for key, given in table.items():
         name = ("on" if key else "off") if isinstance(key, bool) else str(key).lower().replace("_", "-")  # YAML's words
         for value in given if isinstance(given, list) else [given]:
             if not isinstance(value, str | int | float):
-                raise HeatlineError(f"{name} in {path} has no usable value; give a word, a number, true or false")
+                raise HeatlineError(
+                    "bad-settings", f"{name} in {path} has no usable value", "give a word, a number, true or false"
+                )
             if name in ("config", "help", "help-advanced", "run-folder"):
-                raise HeatlineError(f"{name} in {path} is only for the command line; remove it")
+                raise HeatlineError("bad-settings", f"{name} in {path} is only for the command line", "remove it")
             if isinstance(value, bool):
                 yield from [f"--{name}"] if value else [f"--{_OPPOSITES[name]}"] if name in _OPPOSITES else []
             elif name in _PATHS and (name != "python" or "/" in str(value)):

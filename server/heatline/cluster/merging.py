@@ -10,9 +10,9 @@ from heatline.cluster import clocks
 from heatline.cluster.coarsening import WARNING, coarsen
 from heatline.cluster.files import Files
 from heatline.cluster.renumbering import renumber
+from heatline.present.units import some_of
 from heatline.profiles.model import Metric, Profile
 from heatline.profiles.numbering import Tables
-from heatline.units import some_of
 
 
 @dataclass(frozen=True)

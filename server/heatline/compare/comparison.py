@@ -76,7 +76,9 @@ class Comparison:
         self.has_repeats = len(self.runs) > 2
         self.measures = [m for m in MEASURES.values() if all(m.value(run.totals) is not None for run in self.runs)]
         if not self.measures:
-            raise HeatlineError("these profiles have no measured figure in common; see `heatline report` on each")
+            raise HeatlineError(
+                "not-measured", "these profiles have no measured figure in common", "see `heatline report` on each"
+            )
         self.matchings = [Matching(run.profile, self.after.profile) for run in self.runs]
         """From each of `runs` to the last."""
         self._to_last_before = [Matching(run.profile, self.before.profile) for run in self.runs]

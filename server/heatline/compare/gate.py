@@ -29,7 +29,9 @@ class Gate(Struct, frozen=True):
 def check(comparison: Comparison, limit_percent: float, gated: Collection[str] | None = None) -> Gate:
     """A gate on a figure that was not measured could never fail, so that is an error."""
     if missing := [measures.MEASURES[name].title for name in gated or () if name not in comparison.totals]:
-        raise HeatlineError(f"not every run measured {missing[0]}; record them with it, or leave it out of --fail-on")
+        raise HeatlineError(
+            "not-measured", f"not every run measured {missing[0]}", "record them with it, or leave it out of --fail-on"
+        )
     watched = [measure for measure in comparison.measures if measure.id in (gated or _GATED_BY_DEFAULT)]
     growth = {measure.id: 100 * _real_growth(comparison, measure) for measure in watched}
     failed = [name for name, percent in growth.items() if percent > limit_percent]

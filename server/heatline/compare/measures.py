@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from heatline.present.units import format_bytes, format_seconds
 from heatline.profiles.costs import ALLOC, CPU
 from heatline.profiles.model import Metric
 from heatline.profiles.rows import Figures
-from heatline.units import format_bytes, format_seconds
 
 _MB = 1 << 20
 

@@ -38,9 +38,11 @@ def encode(profile: Profile, format_id: str, quantity: str | None = None) -> byt
     weighed = QUANTITIES[quantity] if quantity else chosen.usual_quantity
     measured = [each.id for each in QUANTITIES.values() if each.is_measured(profile)]
     if not measured:
-        raise HeatlineError("the profile has no samples to export; `heatline report` on it says why")
+        raise HeatlineError("no-samples", "the profile has no samples to export", "`heatline report` on it says why")
     if weighed.id not in measured:
-        raise HeatlineError(f"this profile did not measure {weighed.title}; choose from: {', '.join(measured)}")
+        raise HeatlineError(
+            "not-measured", f"this profile did not measure {weighed.title}", f"choose from: {', '.join(measured)}"
+        )
     return chosen.encode(profile, weighed)
 
 
@@ -48,7 +50,13 @@ def export(profile: Profile, format_id: str, path: Path, quantity: str | None = 
     """Replace `path` in one step. `quantity` is a key of `QUANTITIES`."""
     try:
         if path.suffix.lower() in _NEVER_REPLACED and path.exists():
-            raise HeatlineError(f"the export would replace {path}, which is code or a profile; choose another with -o")
+            raise HeatlineError(
+                "would-overwrite",
+                f"the export would replace {path}, which is code or a profile",
+                "choose another with -o",
+            )
         files.write_atomically(path, encode(profile, format_id, quantity), [profile])
     except OSError as error:
-        raise HeatlineError(f"cannot write {path}: {error.strerror or error}; choose another file with -o") from error
+        raise HeatlineError(
+            "cannot-write", f"cannot write {path}: {error.strerror or error}", "choose another file with -o"
+        ) from error

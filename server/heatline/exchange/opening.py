@@ -34,7 +34,9 @@ def open_profile(path: Path) -> Profile:
     from heatline.exchange.readers import scalene, speedscope
 
     if "".join(text[:_HEAD_BYTES].split()) == "{}":
-        raise HeatlineError(f"{path} holds only {{}}, as Scalene writes when a run is too short; profile a longer run")
+        raise HeatlineError(
+            "no-samples", f"{path} holds only {{}}, as Scalene writes when a run is too short", "profile a longer run"
+        )
     # Looking for a mark first spares parsing a large file of another kind.
     readers = [reader for reader in (scalene, speedscope) if reader.MARK in text]
     try:
@@ -44,9 +46,11 @@ def open_profile(path: Path) -> Profile:
                 profile: Profile = reader.read(document, path)
                 return profile
     except (ValueError, msgspec.ValidationError) as error:
-        raise HeatlineError(f"{path} is damaged or truncated ({error}); copy it again or record it again") from error
+        raise HeatlineError(
+            "damaged", f"{path} is damaged or truncated ({error})", "copy it again or record it again"
+        ) from error
     except RecursionError:
-        raise HeatlineError(f"{path} is nested too deeply to be a profile; record it again") from None
+        raise HeatlineError("damaged", f"{path} is nested too deeply to be a profile", "record it again") from None
     raise _unknown(path)
 
 
@@ -57,7 +61,9 @@ def profiles_in(path: Path) -> list[Path]:
     for suffix in (storage.SUFFIX, ".json"):
         if files := sorted(file for file in path.glob("[!.]*") if file.suffix.lower() == suffix):
             return files
-    raise HeatlineError(f"the folder {path} has no profile in it; name a *{storage.SUFFIX} file or a folder of them")
+    raise HeatlineError(
+        "no-profile", f"the folder {path} has no profile in it", f"name a *{storage.SUFFIX} file or a folder of them"
+    )
 
 
 def _read_json_text(path: Path, head: bytes, file: BinaryIO) -> str:
@@ -65,12 +71,15 @@ def _read_json_text(path: Path, head: bytes, file: BinaryIO) -> str:
     if not head.decode(encoding, errors="replace").lstrip().startswith("{"):
         raise _unknown(path)
     if path.stat().st_size > LARGEST_FOREIGN_BYTES:
-        raise UnknownFormat(f"{path} is larger than 256 MB, the limit for another tool's profile; record a shorter run")
+        raise UnknownFormat(
+            "too-large", f"{path} is larger than 256 MB, the limit for another tool's profile", "record a shorter run"
+        )
     return (head + file.read(LARGEST_FOREIGN_BYTES)).decode(encoding, errors="replace")
 
 
 def _unknown(path: Path) -> UnknownFormat:
     return UnknownFormat(
-        f"{path} is not a Heatline profile; name a *{storage.SUFFIX} file that `heatline run` wrote, "
-        "Scalene's JSON or a speedscope file"
+        "unknown-format",
+        f"{path} is not a Heatline profile",
+        f"name a *{storage.SUFFIX} file that `heatline run` wrote, Scalene's JSON or a speedscope file",
     )

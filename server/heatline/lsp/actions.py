@@ -7,8 +7,9 @@ import msgspec
 from lsprotocol import types
 
 from heatline.advice import is_silenced
-from heatline.lsp import diagnostics, metrics
-from heatline.lsp.analysis import Analysis
+from heatline.analysis import metrics
+from heatline.analysis.index import Analysis
+from heatline.lsp import diagnostics
 from heatline.lsp.documents import Document
 from heatline.lsp.findings import PlacedFinding, placed_findings
 from heatline.lsp.heatmap import HOT_LEVEL

@@ -57,7 +57,7 @@ class Client:
         try:
             chosen = await self._server.window_show_message_request_async(params)
         except JsonRpcMethodNotFound:
-            raise HeatlineError(_CANNOT_ASK) from None
+            raise HeatlineError("editor-cannot-ask", _CANNOT_ASK) from None
         except JsonRpcException:
             return None
         return chosen.title if chosen else None

@@ -11,11 +11,13 @@ import msgspec
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
+from heatline.analysis.history import History, past_runs
+from heatline.analysis.selection import Selection
+from heatline.analysis.view import Recording
 from heatline.errors import HeatlineError
 from heatline.lsp import exports, viewer
 from heatline.lsp.client import Client
 from heatline.lsp.display import Display
-from heatline.lsp.history import History, past_runs
 from heatline.lsp.messages import (
     Command,
     Cursor,
@@ -34,10 +36,8 @@ from heatline.lsp.presenter import Presenter
 from heatline.lsp.review import Review
 from heatline.lsp.runner import Runner
 from heatline.lsp.tracing import analyze
-from heatline.lsp.view import Recording
 from heatline.profiles import storage
 from heatline.viewer.page import render_page
-from heatline.viewer.selection import Selection
 
 
 class Commands:

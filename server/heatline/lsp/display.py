@@ -2,8 +2,8 @@
 
 from lsprotocol import types
 
+from heatline.analysis.index import Analysis
 from heatline.errors import HeatlineError
-from heatline.lsp.analysis import Analysis
 from heatline.lsp.client import Client
 from heatline.lsp.diagnostics import diagnose
 from heatline.lsp.documents import Document, text_on_disk
@@ -63,7 +63,9 @@ class Display:
         """As the editor has it or, if it is closed, as it is on disk."""
         document = self._open_document(file) or self._read(file)
         if document is None:
-            raise HeatlineError(f"cannot read {file}; it has moved, or was profiled on another machine")
+            raise HeatlineError(
+                "cannot-read", f"cannot read {file}", "it has moved, or was profiled on another machine"
+            )
         return document
 
     def is_saved(self, document: Document) -> bool:
@@ -74,13 +76,15 @@ class Display:
         # With no text to match against, the profiled number is all there is.
         index = document.line_map.index(place.line) if document.line_map else min(place.line, len(document.lines)) - 1
         if index is None:
-            raise HeatlineError("that line was deleted or rewritten after the profile; profile again")
+            raise HeatlineError(
+                "source-changed", "that line was deleted or rewritten after the profile", "profile again"
+            )
         return types.Location(document.uri, document.code_range(max(index, 0)))
 
     def next_hot_line(self, cursor: Cursor | None) -> types.Location:
         """The next cooler line after the one at the cursor, else the hottest."""
         if self.heatmap is None:
-            raise HeatlineError("no profile is shown; profile a program first")
+            raise HeatlineError("no-profile", "no profile is shown", "profile a program first")
         places = [Place(mark.row.file, mark.row.line) for mark in self.heatmap.hot]
         document = self.documents.get(cursor.uri) if cursor else None
         if cursor and document and document.line_map:
@@ -92,7 +96,9 @@ class Display:
                 return self.locate(place)
             except HeatlineError:
                 continue
-        raise HeatlineError(f"no line stands out by {self.heatmap.metric.title.lower()}; try another metric")
+        raise HeatlineError(
+            "no-hot-spots", f"no line stands out by {self.heatmap.metric.title.lower()}", "try another metric"
+        )
 
     def _adopt(self, analysis: Analysis | None) -> None:
         if not (analysis and self.heatmap and analysis.view.differs_only_in_selection(self.heatmap.analysis.view)):

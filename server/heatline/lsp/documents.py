@@ -11,9 +11,9 @@ from pathlib import Path
 from lsprotocol import types
 from pygls.uris import to_fs_path
 
-from heatline.lsp.linemap import LineMap
 from heatline.profiles.model import Profile
 from heatline.profiles.paths import real_path
+from heatline.source.linemap import LineMap
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
 _CELL_SCHEME = "vscode-notebook-cell:"

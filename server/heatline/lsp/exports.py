@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from heatline.analysis.view import View
 from heatline.errors import HeatlineError
 from heatline.exchange.export import FORMATS, export
 from heatline.lsp.messages import ExportFormat
-from heatline.lsp.view import View
 from heatline.lsp.viewer import data_of
 from heatline.viewer.page import write_page
 
@@ -21,7 +21,7 @@ def formats(view: View) -> list[ExportFormat]:
 
 def write(view: View, format_id: str, path: Path) -> None:
     if format_id not in (known := [each.id for each in formats(view)]):
-        raise HeatlineError(f"this cannot be exported as {format_id!r}; choose from: {', '.join(known)}")
+        raise HeatlineError("usage", f"this cannot be exported as {format_id!r}", f"choose from: {', '.join(known)}")
     if format_id == _PAGE.id:
         compared = view.comparison.runs if view.comparison else []
         write_page(data_of(view), path, [view.recording.profile, *(run.profile for run in compared)])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from heatline.advice import Finding, is_silenced
 from heatline.advice.rules import gpu_memory_growth, memory_leak
-from heatline.lsp.analysis import Analysis
+from heatline.analysis.index import Analysis
 from heatline.lsp.documents import Document
 
 _LEAKS = (memory_leak.RULE.code, gpu_memory_growth.RULE.code)

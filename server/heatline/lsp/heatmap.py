@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from lsprotocol import types
 from msgspec.structs import replace
 
-from heatline.lsp import metrics, wording
-from heatline.lsp.analysis import Analysis, inclusive_cost
+from heatline.analysis import metrics
+from heatline.analysis.index import Analysis, inclusive_cost
+from heatline.lsp import wording
 from heatline.lsp.documents import Document
 from heatline.lsp.messages import LineHeat, MetricId
 from heatline.profiles.rows import FunctionRow, LineRow

@@ -5,17 +5,18 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from heatline.analysis import metrics
+from heatline.analysis.index import Analysis
+from heatline.analysis.trace_lines import TracedFunction
 from heatline.compare import wording as change_words
 from heatline.compare.measures import MEASURES
-from heatline.lsp import metrics, wording
-from heatline.lsp.analysis import Analysis
+from heatline.lsp import wording
 from heatline.lsp.documents import Document
-from heatline.lsp.traced import TracedFunction
 from heatline.lsp.wording import SEPARATOR, escape_markdown, seconds, size
+from heatline.present.units import NOT_MEASURED, format_bytes, format_microseconds, format_seconds, format_share
 from heatline.profiles.model import Variable
 from heatline.profiles.rows import Figures, FunctionRow, LineRow
 from heatline.profiles.trace_blanks import is_blank
-from heatline.units import NOT_MEASURED, format_bytes, format_microseconds, format_seconds, format_share
 
 Fact = tuple[str, str, str]  # name, figure, detail
 

@@ -3,11 +3,12 @@
 import msgspec
 from lsprotocol import types
 
-from heatline.lsp import metrics, wording
+from heatline.analysis import metrics
+from heatline.lsp import wording
 from heatline.lsp.documents import Document
 from heatline.lsp.heatmap import Heatmap
 from heatline.lsp.messages import Command, Place
-from heatline.units import format_bytes, format_seconds
+from heatline.present.units import format_bytes, format_seconds
 
 
 def code_lenses(heatmap: Heatmap, document: Document) -> list[types.CodeLens]:

@@ -4,11 +4,11 @@ import asyncio
 import logging
 import time
 
+from heatline.analysis.view import Recording
 from heatline.errors import HeatlineError
 from heatline.lsp.client import Client
 from heatline.lsp.presenter import Presenter
-from heatline.lsp.run import Run
-from heatline.lsp.view import Recording
+from heatline.record.background import Run
 
 _INTERVAL_S = 1.0
 _MOST_OF_A_CORE = 0.2

@@ -8,7 +8,11 @@ import msgspec
 MetricId = Literal["time", "cpu", "wait", "peakMemory", "allocation", "copy", "gpu", "gpuMemory"]
 
 
-class Command(enum.StrEnum):
+class _Name(str, enum.Enum):
+    __str__ = str.__str__
+
+
+class Command(_Name):
     """For `workspace/executeCommand`. VS Code registers these too, so they must differ from the extension's own."""
 
     PROFILE = "heatline.server.profile"
@@ -38,7 +42,7 @@ class Command(enum.StrEnum):
     APPLY_REWRITE = "heatline.server.applyRewrite"
 
 
-class Notification(enum.StrEnum):
+class Notification(_Name):
     """The first three need `Options.decorations`. A proposal needs `reviews`, and a start `terminal`."""
 
     HEAT = "heatline/heat"
@@ -48,7 +52,7 @@ class Notification(enum.StrEnum):
     START = "heatline/start"
 
 
-class Request(enum.StrEnum):
+class Request(_Name):
     """Sent only to a client that sets `Options.reviews`."""
 
     CONSENT = "heatline/consent"

@@ -12,18 +12,18 @@ from typing import TypeVar
 import msgspec
 from lsprotocol import types
 
+from heatline.analysis.history import History
+from heatline.analysis.index import Analysis
 from heatline.errors import HeatlineError
-from heatline.lsp.analysis import Analysis
 from heatline.lsp.client import Client
 from heatline.lsp.consent import Permissions
 from heatline.lsp.display import Display
-from heatline.lsp.history import History
 from heatline.lsp.messages import OptimizeRequest, Place, RunRequest
 from heatline.lsp.programs import launch_of, request_without_arguments, root_of
 from heatline.lsp.review import Review
 from heatline.lsp.runner import Runner
 from heatline.rewrite.interface import Cancelled, Consent, Launch, Outcome, Ran, Spot, Supervisor
-from heatline.rewrite.model.endpoint import Endpoint
+from heatline.rewrite.llm.endpoint import Endpoint
 
 _TOKEN_PREFIX = "optimize-"  # the extension shows this progress as a notification
 _POLL_S = 0.1
@@ -53,13 +53,13 @@ class Optimizer:
 
     def begin(self, request: OptimizeRequest) -> None:
         if self._cancelled:
-            raise HeatlineError("a rewrite is still being looked for; wait for it, or cancel it")
+            raise HeatlineError("busy", "a rewrite is still being looked for", "wait for it, or cancel it")
         self._runner.check_idle()
         if self._display.heatmap is None:
-            raise HeatlineError("no profile is shown; profile a program first")
+            raise HeatlineError("no-profile", "no profile is shown", "profile a program first")
         if request.ask_model and self._endpoint is None:
             where = "the setting heatline.model" if self._client.options.reviews else "HEATLINE_MODEL for the server"
-            raise HeatlineError(f"no model is named; set {where}")
+            raise HeatlineError("no-model", "no model is named", f"set {where}")
         analysis = self._display.heatmap.analysis
         spot = self._spot(analysis, request.place)
         profiled = self._history.request_of(analysis.view.recording.path)
@@ -91,9 +91,11 @@ class Optimizer:
         """The optimiser reads the file from disk, so it needs the lines' numbers of now."""
         document = self._display.document_of(place.file)
         if not self._display.is_saved(document):
-            raise HeatlineError(f"{Path(place.file).name} has unsaved changes; save it first")
+            raise HeatlineError("unsaved-changes", f"{Path(place.file).name} has unsaved changes", "save it first")
         if (line_map := document.line_map) is None:
-            raise HeatlineError(f"the profile has no figures for {place.file}; profile a program that runs it")
+            raise HeatlineError(
+                "no-samples", f"the profile has no figures for {place.file}", "profile a program that runs it"
+            )
         indices = ((line_map.index(line), row) for line, row in analysis.lines.get(place.file, {}).items())
         figures = {at + 1: msgspec.structs.replace(row, line=at + 1) for at, row in indices if at is not None}
         return Spot(document.file, self._display.locate(place).range.start.line + 1, figures)

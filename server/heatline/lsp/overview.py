@@ -5,17 +5,18 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from heatline.advice import Finding
-from heatline.lsp import metrics, wording
-from heatline.lsp.analysis import Analysis
-from heatline.lsp.changes import Changes, trend_of
+from heatline.analysis import metrics
+from heatline.analysis.changes import Changes, trend_of
+from heatline.analysis.index import Analysis
+from heatline.analysis.trace_lines import at_stake
+from heatline.lsp import wording
 from heatline.lsp.heatmap import Heatmap
 from heatline.lsp.messages import Entry, MetricChoice, Overview, Place, Section
 from heatline.lsp.totals import of_gpus, of_run, of_trace
-from heatline.lsp.traced import at_stake
 from heatline.lsp.wording import traced_portion
+from heatline.present.units import format_bytes, format_seconds
 from heatline.profiles.rows import FunctionRow, LineRow
 from heatline.profiles.trace_analysis import TraceAnalysis
-from heatline.units import format_bytes, format_seconds
 
 Locate = Callable[[Place], tuple[int | None, bool]]
 """Gives a profiled line's number now, or None if it is gone, and whether it was edited."""

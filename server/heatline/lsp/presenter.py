@@ -5,16 +5,16 @@ import dataclasses
 from collections.abc import Awaitable, Sequence
 from pathlib import Path
 
+from heatline.analysis.index import Analysis
+from heatline.analysis.selection import Selection
+from heatline.analysis.view import Recording, View
 from heatline.compare.comparison import Comparison
 from heatline.compare.wording import verdict
 from heatline.errors import HeatlineError
-from heatline.lsp.analysis import Analysis
 from heatline.lsp.client import Client
 from heatline.lsp.display import Display
 from heatline.lsp.messages import Workers
-from heatline.lsp.view import Recording, View
 from heatline.profiles.summary import Summary
-from heatline.viewer.selection import Selection
 
 
 class Presenter:
@@ -30,15 +30,17 @@ class Presenter:
     @property
     def shown(self) -> View:
         if self.view is None:
-            raise HeatlineError("no profile is shown; profile a program first")
+            raise HeatlineError("no-profile", "no profile is shown", "profile a program first")
         return self.view
 
     @property
     def finished(self) -> Recording:
         if (recording := self.shown.recording).is_trace:
-            raise HeatlineError(f"{recording.name} is a trace, and only profiles are compared; open a profile")
+            raise HeatlineError(
+                "not-a-profile", f"{recording.name} is a trace, and only profiles are compared", "open a profile"
+            )
         if recording.live:
-            raise HeatlineError(f"{recording.name} is still being profiled; stop it first")
+            raise HeatlineError("busy", f"{recording.name} is still being profiled", "stop it first")
         return recording
 
     async def open(self, path: Path) -> Recording | None:
@@ -79,7 +81,7 @@ class Presenter:
         """Returns the verdict."""
         comparison = await asyncio.to_thread(lambda: Comparison(earlier, [recording.summary]))
         if self.shown.recording is not recording:
-            raise HeatlineError("another profile was opened meanwhile; compare again")
+            raise HeatlineError("superseded", "another profile was opened meanwhile", "compare again")
         await self._present(View(recording, comparison=comparison))
         return await asyncio.to_thread(verdict, comparison)
 

@@ -22,10 +22,10 @@ def root_of(request: RunRequest, folders: Sequence[Path]) -> Path:
 
 def working_directory(request: RunRequest, root: Path) -> Path:
     if bool(request.script) == bool(request.module):
-        raise HeatlineError("nothing to run: give either a script or a module")
+        raise HeatlineError("usage", "nothing to run: give either a script or a module")
     cwd = root / (request.cwd or "")
     if not cwd.is_dir():
-        raise HeatlineError(f"the working directory {cwd} does not exist; create it or choose another")
+        raise HeatlineError("not-found", f"the working directory {cwd} does not exist", "create it or choose another")
     return cwd
 
 
@@ -42,7 +42,7 @@ def launch_of(request: RunRequest, root: Path) -> Launch:
 
     cwd = working_directory(request, root)
     if request.script and not (cwd / request.script).exists():
-        raise HeatlineError(f"there is no script at {cwd / request.script}; profile the program again")
+        raise HeatlineError("not-found", f"there is no script at {cwd / request.script}", "profile the program again")
     is_path = request.python is not None and bool(os.path.dirname(request.python))
     python = interpreter.choose(str(cwd / os.path.expanduser(request.python or "")) if is_path else request.python)
     interpreter.check_for_rewrites(python)
@@ -56,6 +56,8 @@ def launch_of(request: RunRequest, root: Path) -> Launch:
 def request_without_arguments(profile: Profile) -> RunRequest:
     """All that a profile says about its command."""
     if profile.program == "-c":
-        raise HeatlineError("this profile is of `python -c`, which cannot be run again; profile a script")
+        raise HeatlineError(
+            "cannot-run-again", "this profile is of `python -c`, which cannot be run again", "profile a script"
+        )
     module = profile.program.removeprefix("-m ")
     return RunRequest(script=profile.program) if module == profile.program else RunRequest(module=module)

@@ -45,17 +45,23 @@ class Review:
 
     async def apply(self, proposal_id: str) -> None:
         if proposal_id not in self._offers:
-            raise HeatlineError("that rewrite is no longer on offer; optimise the code again")
+            raise HeatlineError("superseded", "that rewrite is no longer on offer", "optimise the code again")
         file, rewrite = self._offers[proposal_id]
         if not rewrite.checked:
-            raise HeatlineError("an unchecked suggestion is never applied; copy what you want from its diff")
+            raise HeatlineError(
+                "unchecked-rewrite", "an unchecked suggestion is never applied", "copy what you want from its diff"
+            )
         document, name = self._display.document_of(file), Path(file).name
         if document.text != rewrite.old_text:
-            raise HeatlineError(f"{name} has changed since the rewrite was checked; undo that, or optimise again")
+            raise HeatlineError(
+                "source-changed", f"{name} has changed since the rewrite was checked", "undo that, or optimise again"
+            )
         edits = [document.replace_lines(edit.start, edit.stop, edit.lines) for edit in rewrite.edits]
         version = document.version if document.uri in self._display.documents else None
         if not await self._client.apply_edits("Heatline: apply rewrite", document.uri, version, edits):
-            raise HeatlineError(f"the editor did not apply the rewrite to {name}; check that the file can be edited")
+            raise HeatlineError(
+                "cannot-write", f"the editor did not apply the rewrite to {name}", "check that the file can be edited"
+            )
 
     async def _is_accepted(self, proposal: Proposal, file: Path) -> bool:
         """Plain LSP has no diff view, so the diff is a private file for as long as the question is open."""

@@ -8,19 +8,19 @@ from pathlib import Path
 
 from lsprotocol import types
 
+from heatline.analysis.history import History
 from heatline.errors import HeatlineError
 from heatline.lsp.client import Client
-from heatline.lsp.history import History
 from heatline.lsp.live import show_live
 from heatline.lsp.messages import Notification, RunRequest, RunState
 from heatline.lsp.presenter import Presenter
 from heatline.lsp.programs import root_of
-from heatline.lsp.run import Run
 from heatline.lsp.wording import SEPARATOR
+from heatline.present.units import format_bytes, format_seconds
 from heatline.profiles import storage
 from heatline.record import destination
+from heatline.record.background import Run
 from heatline.record.runfolder import Status
-from heatline.units import format_bytes, format_seconds
 
 _STOP_PATIENCE_S = 4
 _WAIT, _KILL = "Keep Waiting", "Kill It"
@@ -36,7 +36,7 @@ class Runner:
 
     def check_idle(self) -> None:
         if self._current:
-            raise HeatlineError(f"{self._current[0].title} is still being profiled; stop it first")
+            raise HeatlineError("busy", f"{self._current[0].title} is still being profiled", "stop it first")
 
     def begin(self, request: RunRequest, *, in_terminal: bool) -> Run:
         """Watch a new run. If it is to be in a terminal, starting its command is left to the client."""
@@ -80,7 +80,7 @@ class Runner:
 
     def pause(self, paused: bool) -> None:
         if self._current is None:
-            raise HeatlineError("no program is being profiled; start one first")
+            raise HeatlineError("not-recording", "no program is being profiled", "start one first")
         self._current[0].pause(paused)
         self._announce(self._current[0], running=True)
 

@@ -12,12 +12,12 @@ from pygls.lsp.server import LanguageServer
 from pygls.protocol import LanguageServerProtocol, lsp_method
 
 from heatline import __version__
+from heatline.analysis.history import History
 from heatline.errors import HeatlineError
 from heatline.lsp.actions import code_actions, optimize_lenses
 from heatline.lsp.client import Client
 from heatline.lsp.commands import Commands
 from heatline.lsp.display import Display
-from heatline.lsp.history import History
 from heatline.lsp.hover import breakdowns_at
 from heatline.lsp.lenses import code_lenses
 from heatline.lsp.messages import Options
@@ -26,7 +26,7 @@ from heatline.lsp.presenter import Presenter
 from heatline.lsp.review import Review
 from heatline.lsp.runner import Runner
 from heatline.profiles.files import DEFAULT_FOLDER
-from heatline.rewrite.model.endpoint import take_endpoint
+from heatline.rewrite.llm.endpoint import take_endpoint
 
 
 class _Protocol(LanguageServerProtocol):

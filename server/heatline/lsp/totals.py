@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator
 
+from heatline.analysis.index import Analysis
 from heatline.lsp import wording
-from heatline.lsp.analysis import Analysis
 from heatline.lsp.messages import Entry
+from heatline.present.units import NOT_MEASURED, format_bytes, format_microseconds, format_seconds, format_share
 from heatline.profiles import scope
 from heatline.profiles.summary import Summary
 from heatline.profiles.trace_analysis import TraceAnalysis
-from heatline.units import NOT_MEASURED, format_bytes, format_microseconds, format_seconds, format_share
 
 
 def of_run(analysis: Analysis) -> Iterator[Entry]:

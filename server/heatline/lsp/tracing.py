@@ -7,11 +7,11 @@ import uuid
 from collections.abc import Callable
 from pathlib import Path
 
+from heatline.analysis.view import Recording
 from heatline.lsp.client import Client
 from heatline.lsp.documents import text_on_disk
-from heatline.lsp.view import Recording
+from heatline.present.units import format_bytes
 from heatline.profiles.model import Profile, Scope
-from heatline.units import format_bytes
 from heatline.viewer.data import trace_data
 
 _TOKEN_PREFIX = "trace-"  # the extension shows this progress as a notification

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from heatline.analysis.view import Recording, View
 from heatline.errors import HeatlineError
-from heatline.lsp.view import Recording, View
 from heatline.viewer import data
 
 
@@ -14,7 +14,7 @@ def message_for_page(view: View | None, file: Path | None, folders: Sequence[Pat
         if file and not (view and view.recording.path == file):
             view = View(Recording.load(file, folders))
         if view is None:
-            raise HeatlineError("no profile is shown; profile a program first")
+            raise HeatlineError("no-profile", "no profile is shown", "profile a program first")
         return {"type": "data", "data": data_of(view)}
     except HeatlineError as error:
         return {"type": "error", "message": str(error)}

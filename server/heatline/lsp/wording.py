@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from heatline.lsp import metrics
-from heatline.lsp.analysis import Analysis
-from heatline.lsp.metrics import HeatMetric
-from heatline.lsp.traced import TracedFunction
+from heatline.analysis import metrics
+from heatline.analysis.index import Analysis
+from heatline.analysis.metrics import HeatMetric
+from heatline.analysis.trace_lines import TracedFunction
+from heatline.present.units import format_bytes, format_microseconds, format_seconds, format_share
 from heatline.profiles.rows import Figures, LineRow, Region
-from heatline.units import format_bytes, format_microseconds, format_seconds, format_share
 
 SEPARATOR = " · "
 EDITED = "edited since the profile"

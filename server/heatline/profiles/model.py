@@ -1,10 +1,12 @@
 """What a profile holds. These types are also the file format, so fields are only ever added, with defaults."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from heatline.profiles.metrics import Metric as Metric
+from heatline.profiles.notices import HasNotices
 from heatline.profiles.trace_analysis import TraceAnalysis
 
 Index = Annotated[int, Meta(ge=0)]
@@ -167,7 +169,7 @@ class Scope(Struct, frozen=True, kw_only=True):
     functions: tuple[tuple[str, int, int], ...] = ()  # if any, only these: each a file, a first and a last line
 
 
-class Profile(Struct, kw_only=True):
+class Profile(HasNotices, Struct, kw_only=True):
     program: str  # the script, `-m module` or `-c`; never its arguments, which may hold secrets
     started_at: float  # seconds since the Unix epoch
     wall_s: Seconds
@@ -183,6 +185,7 @@ class Profile(Struct, kw_only=True):
     scope: Scope
     # `storage.load_heading` reads only what comes before this.
     warnings: list[str] = []
+    warning_codes: Sequence[str] = []
     functions: list[Function] = []
     frames: list[Frame] = []
     stacks: list[Stack] = []  # a parent comes before its children; entry `NO_STACK` is a placeholder

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 import msgspec
 
 from heatline.errors import HeatlineError
+from heatline.present.units import some_of
 from heatline.profiles.model import Process, Profile
-from heatline.units import some_of
 
 
 def select(
@@ -31,7 +31,7 @@ def select(
                 known = ", ".join(
                     f"{thread.id} ({thread.name})" for thread in [each for each in present if each.id][:20]
                 )
-                raise HeatlineError(f"the profile has no thread {wanted!r}; choose from: {known}")
+                raise HeatlineError("bad-selection", f"the profile has no thread {wanted!r}", f"choose from: {known}")
         processes = [_only_threads(process, threads) for process in processes]
     return msgspec.structs.replace(profile, processes=processes)
 
@@ -44,7 +44,7 @@ def _only_named(
     if missing := set(wanted).difference(*map(names_of, kept)):
         known = dict.fromkeys(name for process in processes for name in names_of(process)[:1] if name)
         remedy = f"choose from: {some_of(known, 20)}" if known else "it is not of a cluster job"
-        raise HeatlineError(f"the profile has no {kind} {min(missing)}; {remedy}")
+        raise HeatlineError("bad-selection", f"the profile has no {kind} {min(missing)}", f"{remedy}")
     return kept
 
 

@@ -61,15 +61,17 @@ def load(path: Path) -> Profile:
             profile = msgspec.json.decode(unpacking.unpack(path, file.read()), type=Profile)
         _check_references(profile)
     except FileNotFoundError:
-        raise HeatlineError(f"there is no profile at {path}; record one with `heatline run`") from None
+        raise HeatlineError("no-profile", f"there is no profile at {path}", "record one with `heatline run`") from None
     except OSError as error:
-        raise HeatlineError(f"cannot read {path}: {error.strerror}; name a readable *{SUFFIX} file") from error
+        raise HeatlineError(
+            "cannot-read", f"cannot read {path}: {error.strerror}", f"name a readable *{SUFFIX} file"
+        ) from error
     except EOFError:
         raise _truncated(path) from None
     except MemoryError:
         raise unpacking.too_large(path) from None
     except (zlib.error, msgspec.DecodeError, ValueError, RecursionError) as error:
-        raise HeatlineError(f"{path} is damaged ({error}); copy it again or record it again") from error
+        raise HeatlineError("damaged", f"{path} is damaged ({error})", "copy it again or record it again") from error
     profile.is_private |= is_private
     return profile
 
@@ -96,24 +98,30 @@ def _is_replaceable(path: Path) -> bool:
 
 
 def _unwritable(path: Path, reason: str) -> HeatlineError:
-    return HeatlineError(f"cannot write the profile to {path}: {reason}; choose another file with -o")
+    return HeatlineError("cannot-write", f"cannot write the profile to {path}: {reason}", "choose another file with -o")
 
 
 def _truncated(path: Path) -> HeatlineError:
-    return HeatlineError(f"{path} is truncated; copy it again or record it again")
+    return HeatlineError("damaged", f"{path} is truncated", "copy it again or record it again")
 
 
 def _check_header(path: Path, header: bytes) -> None:
     if not header:
-        raise HeatlineError(f"{path} is empty, so it is not a Heatline profile; record one with `heatline run`")
+        raise HeatlineError(
+            "unknown-format", f"{path} is empty, so it is not a Heatline profile", "record one with `heatline run`"
+        )
     if not SIGNATURE.startswith(header[: len(SIGNATURE)]):
-        raise HeatlineError(f"{path} is not a Heatline profile; name a *{SUFFIX} file that `heatline run` wrote")
+        raise HeatlineError(
+            "unknown-format", f"{path} is not a Heatline profile", f"name a *{SUFFIX} file that `heatline run` wrote"
+        )
     if len(header) < _HEADER.size:
         raise _truncated(path)
     version = _HEADER.unpack(header)[1]
     if version > FORMAT_VERSION:
         raise HeatlineError(
-            f"{path} has format version {version}, and this Heatline reads up to {FORMAT_VERSION}; upgrade Heatline"
+            "newer-format",
+            f"{path} has format version {version}, and this Heatline reads up to {FORMAT_VERSION}",
+            "upgrade Heatline",
         )
 
 

@@ -3,9 +3,12 @@
 Times are microseconds. A figure that the capture does not have is None.
 """
 
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
+
+from heatline.profiles.notices import HasNotices
 
 Cell = str | int | float | None
 
@@ -133,10 +136,11 @@ class InputFile(Struct, kw_only=True):
     use: str  # such as "rank 0", or "same work as kernel_details.csv"
 
 
-class TraceAnalysis(Struct, kw_only=True):
+class TraceAnalysis(HasNotices, Struct, kw_only=True):
     format: str  # several are joined with "+"
     files: list[InputFile] = []
     warnings: list[str] = []
+    warning_codes: Sequence[str] = []
     op_count: int = 0
     device_time_us: float | None = None
     host_event_count: int = 0

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from heatline.errors import HeatlineError
-from heatline.units import format_bytes
+from heatline.present.units import format_bytes
 
 MAX_UNPACKED_BYTES = 1 << 30
 MAX_EXPANSION = 10  # beyond that size; a large cluster's profile unpacks to about five times its file
@@ -37,7 +37,9 @@ def unpack(path: Path, packed: bytes) -> bytearray:
 
 
 def too_large(path: Path) -> HeatlineError:
-    return HeatlineError(f"{path} needs more memory to open than this process may use; open it where there is more")
+    return HeatlineError(
+        "out-of-memory", f"{path} needs more memory to open than this process may use", "open it where there is more"
+    )
 
 
 def _pieces(packed: bytes) -> Iterator[bytes]:
@@ -59,12 +61,16 @@ def _checked_size(path: Path, packed: bytes) -> int:
     for piece in _pieces(packed):
         size += len(piece)
         if size >= most_bytes:
-            raise HeatlineError(f"{path} unpacks to over 1 GB and ten times its size, the limit for a profile")
+            raise HeatlineError(
+                "too-large", f"{path} unpacks to over 1 GB and ten times its size, the limit for a profile"
+            )
         objects += _BYTES_PER_RECORD * (piece.count(b"[") + piece.count(b"{")) + _BYTES_PER_ITEM * piece.count(b",")
     if size + objects > (limit := _memory_limit()):
         raise HeatlineError(
+            "out-of-memory",
             f"{path} needs at least {format_bytes(size + objects)} of memory to open, and this process may use "
-            f"{format_bytes(limit)}; open it where there is more"
+            f"{format_bytes(limit)}",
+            "open it where there is more",
         )
     return size
 

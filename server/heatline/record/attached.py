@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from heatline.errors import HeatlineError
 from heatline.profiles.model import Profile
 from heatline.record.attachment import Attachment
+from heatline.record.process.watching import Watch
 from heatline.record.runfolder import RunFolder
-from heatline.record.watching import Watch
 
 
 class Attached:

@@ -1,8 +1,8 @@
 """The seam for what takes part in a run beside the recorder, such as a framework's own profiler."""
 
 from heatline.profiles.model import Profile
+from heatline.record.process.watching import Watch
 from heatline.record.runfolder import RunFolder
-from heatline.record.watching import Watch
 
 
 class Attachment:

@@ -57,7 +57,7 @@ def save(profile: Profile, output: Path, *, is_named: bool) -> Path:
             storage.save(profile, rescue)
         except (OSError, HeatlineError):
             raise error from None
-        raise SavedElsewhere(f"{str(error).rpartition(';')[0]}; it was saved as {rescue} instead") from error
+        raise SavedElsewhere("saved-elsewhere", error.problem, f"it was saved as {rescue} instead") from error
 
 
 def save_in_place(profile: Profile, output: Path, *, is_named: bool) -> Path:

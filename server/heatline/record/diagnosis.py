@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Literal
 
 from heatline import __version__
+from heatline.devices import accelerators
 from heatline.errors import HeatlineError
 from heatline.profiles import storage
 from heatline.profiles.summary import Summary
-from heatline.record import accelerators, interpreter, native, recorders
+from heatline.record import interpreter, native, recorders
 
 _TRIAL = """
 import asyncio, time
@@ -76,10 +77,10 @@ def _run_trial(python: str) -> Summary:
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace", check=False)
         if done.returncode:
             last_line = done.stderr.strip().rpartition("\n")[2]
-            raise HeatlineError(f"a small program ended with status {done.returncode}: {last_line}")
+            raise HeatlineError("program-failed", f"a small program ended with status {done.returncode}: {last_line}")
         summary = Summary(storage.load(output))
     if not summary.lines:
-        raise HeatlineError(" ".join(summary.warnings))
+        raise HeatlineError("no-samples", " ".join(summary.warnings))
     return summary
 
 

@@ -48,7 +48,9 @@ def choose(requested: str | None) -> str:
     if requested is not None:
         found = shutil.which(os.path.expanduser(requested))
         if found is None:
-            raise HeatlineError(f"there is no Python interpreter at {requested}; give --python the path of one")
+            raise HeatlineError(
+                "no-interpreter", f"there is no Python interpreter at {requested}", "give --python the path of one"
+            )
         return found
     for variable in ("VIRTUAL_ENV", "CONDA_PREFIX"):
         for place in _IN_AN_ENVIRONMENT:
@@ -61,13 +63,17 @@ def inspect(path: str) -> Interpreter:
     """Raises HeatlineError if no recorder can run in it."""
     python = own(path) if _is_own(path) else _ask(path)
     if python.release < _OLDEST:
-        raise HeatlineError(f"{path} is {python.title}, which is too old; choose 3.8 or later with --python")
+        raise HeatlineError(
+            "old-interpreter", f"{path} is {python.title}, which is too old", "choose 3.8 or later with --python"
+        )
     return python
 
 
 def check_for_rewrites(path: str) -> None:
     if (python := inspect(path)).release < _OLDEST_FOR_REWRITES:
-        raise HeatlineError(f"rewrites cannot be checked in {python.title} ({path}); choose Python 3.10 or later")
+        raise HeatlineError(
+            "old-interpreter", f"rewrites cannot be checked in {python.title} ({path})", "choose Python 3.10 or later"
+        )
 
 
 def own(path: str = sys.executable) -> Interpreter:
@@ -89,11 +95,15 @@ def _ask(path: str) -> Interpreter:
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PATIENCE_S, check=False)
     except (OSError, subprocess.TimeoutExpired) as error:
         reason = error.strerror if isinstance(error, OSError) else "it did not answer"
-        raise HeatlineError(f"cannot run {path}: {reason}; give --python the path of a working Python") from error
+        raise HeatlineError(
+            "no-interpreter", f"cannot run {path}: {reason}", "give --python the path of a working Python"
+        ) from error
     answers = done.stdout.decode(errors="replace").rpartition("\n")[2].split()
     if len(answers) != 5 or answers[0] != "heatline":
         complaint = done.stderr.decode(errors="replace").strip().rpartition("\n")[2][:200]
         detail = f" ({complaint})" if complaint else ""
-        raise HeatlineError(f"{path} is not a working Python interpreter{detail}; give --python the path of one")
+        raise HeatlineError(
+            "no-interpreter", f"{path} is not a working Python interpreter{detail}", "give --python the path of one"
+        )
     _, implementation, version, is_64_bit, has_ctypes = answers
     return Interpreter(path, version, implementation, is_64_bit == "1", has_ctypes == "1")

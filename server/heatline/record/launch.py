@@ -25,7 +25,11 @@ def prepare(
     """Returns the program's environment: the one that this process was given, with one more PYTHONPATH entry."""
     boot = boot_folder(folder)
     if os.pathsep in str(boot):
-        raise HeatlineError(f"the run folder {folder.path} has {os.pathsep!r} in its path; set {VARIABLE} to another")
+        raise HeatlineError(
+            "bad-temporary-folder",
+            f"the run folder {folder.path} has {os.pathsep!r} in its path",
+            f"set {VARIABLE} to another",
+        )
     (boot / _AGENT_PACKAGE / "portable").mkdir(parents=True)
     _copy_compiled("sitecustomize.py", boot)
     with contextlib.suppress(OSError):  # on Windows, links take a privilege

@@ -4,13 +4,13 @@ import time
 
 import msgspec
 
+from heatline.agent.journal import reader as journals
 from heatline.errors import HeatlineError
+from heatline.present.units import printable
 from heatline.profiles.model import Profile
-from heatline.record import journal as journals
-from heatline.record.collect import PLAN_FILE, Ending, Plan, collect
+from heatline.record.journal.collect import PLAN_FILE, Ending, Plan, collect
+from heatline.record.journal.sources import Sources
 from heatline.record.runfolder import RunFolder
-from heatline.record.sources import Sources
-from heatline.units import printable
 
 
 def snapshot(folder: RunFolder, earlier: Profile | None = None) -> Profile | None:
@@ -35,7 +35,9 @@ def find_run(pid: int) -> RunFolder:
         is_running = status is not None and status.state == "running" and folder.has_owner()
         if status and is_running and pid in (status.owner_pid, *map(journals.pid_of, folder.journals())):
             return folder
-    raise HeatlineError(f"process {pid} is not in a run of yours; give the id of `heatline run` or its program")
+    raise HeatlineError(
+        "not-recording", f"process {pid} is not in a run of yours", "give the id of `heatline run` or its program"
+    )
 
 
 def read_plan(folder: RunFolder) -> Plan | None:

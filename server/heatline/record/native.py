@@ -69,12 +69,14 @@ def _survives(check: Callable[[], int]) -> bool:
 @functools.cache
 def _load() -> tuple[Any, Any]:
     if sys.platform != "linux" or not LIBRARY.exists():
-        raise HeatlineError(_why_missing())
+        raise HeatlineError("no-native-recorder", _why_missing())
     try:
         ffi = importlib.import_module("heatline.record._native_ffi").ffi
         return ffi, ffi.dlopen(str(LIBRARY))
     except (ImportError, OSError) as error:
-        raise HeatlineError(f"the native recorder does not load ({error}); reinstall Heatline from source") from error
+        raise HeatlineError(
+            "no-native-recorder", f"the native recorder does not load ({error})", "reinstall Heatline from source"
+        ) from error
 
 
 def _why_missing() -> str:

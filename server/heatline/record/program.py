@@ -33,8 +33,12 @@ class Program(Struct, frozen=True):
         if self.kind != "script":
             return
         if not os.path.exists(self.target):
-            raise HeatlineError(f"there is no script at {self.target}; check the path, or use -m for a module")
+            raise HeatlineError(
+                "not-found", f"there is no script at {self.target}", "check the path, or use -m for a module"
+            )
         if not os.access(self.target, os.R_OK):
-            raise HeatlineError(f"cannot read the script {self.target}: permission denied; check its permissions")
+            raise HeatlineError(
+                "cannot-read", f"cannot read the script {self.target}: permission denied", "check its permissions"
+            )
         if os.path.isdir(self.target) and not os.path.exists(os.path.join(self.target, "__main__.py")):
-            raise HeatlineError(f"{self.target} is a folder without a __main__.py; name a script in it")
+            raise HeatlineError("not-found", f"{self.target} is a folder without a __main__.py", "name a script in it")

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 
 from heatline.profiles.model import Profile
 from heatline.profiles.scope import is_own_code
+from heatline.record.journal.sources import Sources
 from heatline.record.ray_inbox import Notes
-from heatline.record.sources import Sources
 
 # Where Ray unpacks a job's `working_dir` and `py_modules`.
 _SHIPPED = re.compile(r"/runtime_resources/(?:working_dir|py_modules)_files/")

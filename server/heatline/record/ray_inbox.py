@@ -9,9 +9,9 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from heatline.agent.journal.reader import Journal
 from heatline.agent.ray_driver import DELIVERY_SUFFIX, INBOX, NOTES_SUFFIX
-from heatline.record.journal import Journal
-from heatline.record.ray_node import SOURCE_PREFIX, WORKER_PREFIX
+from heatline.agent.ray_node import SOURCE_PREFIX, WORKER_PREFIX
 from heatline.record.runfolder import RunFolder
 
 

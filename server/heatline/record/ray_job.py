@@ -13,7 +13,7 @@ from heatline.record.runfolder import RunFolder
 
 # Each comes after those that it imports.
 _NODE_MODULES = (
-    *("heatline.agent.recorder", "heatline.profiles.metrics", "heatline.record.journal"),
+    *("heatline.agent.recorder", "heatline.profiles.metrics", "heatline.agent.journal.reader"),
     ray_driver.NODE_MODULE,
 )
 

@@ -6,20 +6,21 @@ from collections.abc import Iterator
 
 import msgspec
 
+from heatline.agent.journal.reader import Journal
 from heatline.agent.ray_driver import APART_SUFFIX
 from heatline.cluster import coarsening
 from heatline.cluster.renumbering import renumber
+from heatline.present.units import some_of
 from heatline.profiles.model import COMMAND_FILE, Process, Profile
 from heatline.profiles.numbering import Tables
 from heatline.profiles.scope import is_own_code
-from heatline.record import caveats, homes, live, roots
-from heatline.record.assemble import Assembler, resolve_file
-from heatline.record.journal import Journal
+from heatline.record import live
+from heatline.record.journal import caveats, roots, source_mapping
+from heatline.record.journal.assemble import Assembler, resolve_file
+from heatline.record.journal.sources import Sources
 from heatline.record.ray_files import NodeFiles
 from heatline.record.ray_inbox import Delivery, Inbox
 from heatline.record.runfolder import RunFolder
-from heatline.record.sources import Sources
-from heatline.units import some_of
 
 _NO_DRIVER = (
     "No Ray worker was recorded, because the program did not connect to Ray as a driver. "
@@ -63,9 +64,9 @@ class _Workers:
         self._inbox, self._started_ns = inbox, started_ns
         self._assembler = Assembler(self.profile, started_ns)
         self._source = functools.cache(inbox.source)
-        self._homes = homes.of_pickled_functions(driver.sources)
+        self._homes = source_mapping.of_pickled_functions(driver.sources)
         if COMMAND_FILE in driver.sources:
-            self._homes |= homes.of_command(driver.sources[COMMAND_FILE])
+            self._homes |= source_mapping.of_command(driver.sources[COMMAND_FILE])
         self._refusals: dict[str, list[str]] = collections.defaultdict(list)
         self._unswept: set[str] = set()
         self._was_coarsened = False

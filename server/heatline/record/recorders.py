@@ -41,7 +41,7 @@ def settle(choice: Choice, python: Interpreter) -> tuple[Choice, str | None]:
     """The choice for a run, and why if that is "portable" unasked. "auto" stays, for children in other Pythons."""
     obstacle = None if choice == "portable" else native_obstacle(python)
     if obstacle and choice == "native":
-        raise HeatlineError(obstacle)
+        raise HeatlineError("no-native-recorder", obstacle)
     return "portable" if obstacle else choice, obstacle
 
 

@@ -9,14 +9,14 @@ from pathlib import Path
 import msgspec
 
 from heatline.agent import ray_driver
+from heatline.agent.journal.reader import pid_of
+from heatline.present.units import printable
 from heatline.profiles import storage
 from heatline.profiles.model import Profile
 from heatline.record import destination
-from heatline.record.collect import ENDING_FILE, Ending, Plan, collect
-from heatline.record.journal import pid_of
+from heatline.record.journal.collect import ENDING_FILE, Ending, Plan, collect
 from heatline.record.live import read_plan
 from heatline.record.runfolder import RunFolder
-from heatline.units import printable
 
 _KEPT_FOR_S = 7 * 24 * 3600
 _CLOCK_SLACK_S = 5

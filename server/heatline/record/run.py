@@ -11,18 +11,20 @@ from typing import NamedTuple
 import msgspec
 
 from heatline.errors import HeatlineError
+from heatline.present.units import printable
 from heatline.profiles import storage
 from heatline.profiles.model import COMMAND_FILE, Profile, Scope
 from heatline.profiles.paths import real_path
-from heatline.record import descriptors, destination, interpreter, launch, live, recorders, recovery, roots
+from heatline.record import destination, interpreter, launch, live, recorders, recovery
 from heatline.record.attached import Attached
 from heatline.record.attachment import Attachment
-from heatline.record.collect import ENDING_FILE, PLAN_FILE, Plan, collect
+from heatline.record.journal import roots
+from heatline.record.journal.collect import ENDING_FILE, PLAN_FILE, Plan, collect
+from heatline.record.journal.sources import Sources
+from heatline.record.process import descriptors
+from heatline.record.process.watching import Child, Watch
 from heatline.record.program import Program
 from heatline.record.runfolder import RunFolder, Status
-from heatline.record.sources import Sources
-from heatline.record.watching import Child, Watch
-from heatline.units import printable
 
 _PROGRESS_INTERVAL_S = 0.25
 
@@ -65,7 +67,11 @@ def run(request: Request) -> Saved:
     Once the program has started, this waits for its end whatever goes wrong, and deletes no journal that is not saved.
     """
     if request.folder and not request.folder.path.is_dir():
-        raise HeatlineError(f"there is no run folder at {request.folder.path}; start the run again from the editor")
+        raise HeatlineError(
+            "run-folder-missing",
+            f"there is no run folder at {request.folder.path}",
+            "start the run again from the editor",
+        )
     folder = request.folder or RunFolder.create()
     keeps_journals = False
     try:
@@ -84,7 +90,7 @@ def run(request: Request) -> Saved:
         message = _unsaved(error, request.output) if keeps_journals else str(error)
         failed = Status(state="failed", owner_pid=os.getpid(), error=printable(message), keeps_journals=keeps_journals)
         folder.write_status(failed)
-        raise HeatlineError(message) from error
+        raise HeatlineError("run-failed", message) from error
     finally:
         if request.folder is None and not keeps_journals:
             folder.remove()
@@ -130,16 +136,18 @@ def _start(request: Request, folder: RunFolder) -> _Started:
             command, environment, spares_stdout=request.spares_stdout, has_job_control=request.folder is None
         )
     except OSError as error:
-        raise HeatlineError(f"cannot start the program: {error}; check {python.path} and {folder.path}") from error
+        raise HeatlineError(
+            "cannot-start", f"cannot start the program: {error}", f"check {python.path} and {folder.path}"
+        ) from error
     return _Started(child, plan, attached, obstacle)
 
 
 def _child_type() -> type[Child]:
     if sys.platform == "linux" and interpreter.own().has_ctypes:
-        from heatline.record import child
+        from heatline.record.process import child
 
         return child.Child
-    from heatline.record.plain_child import PlainChild
+    from heatline.record.process.plain_child import PlainChild
 
     return PlainChild
 

@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Literal, Self, TypeVar
+from typing import Literal, TypeVar
 
 import msgspec
 
@@ -44,15 +44,17 @@ class RunFolder(msgspec.Struct, frozen=True):
     path: Path
 
     @classmethod
-    def create(cls) -> Self:
+    def create(cls) -> "RunFolder":
         try:
             return cls(temporary.create("run"))
         except OSError as error:
             remedy = f"point {temporary.VARIABLE} at a writable one"
-            raise HeatlineError(f"cannot make a temporary folder: {error}; {remedy}") from error
+            raise HeatlineError(
+                "bad-temporary-folder", f"cannot make a temporary folder: {error}", f"{remedy}"
+            ) from error
 
     @classmethod
-    def existing(cls) -> list[Self]:
+    def existing(cls) -> list["RunFolder"]:
         """This user's run folders, the newest first."""
         return [cls(path) for path in temporary.existing("run")]
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from heatline.units import format_bytes, format_seconds, format_share
+from heatline.present.units import format_bytes, format_seconds, format_share
 
 ROUGH_MARK = "~"
 _BARS = "▁▂▃▄▅▆▇█"

@@ -13,10 +13,10 @@ from heatline.compare.comparison import Comparison, LineChange
 from heatline.compare.gate import Gate
 from heatline.compare.measures import MEASURES, Measure
 from heatline.compare.noise import Change
+from heatline.present.units import format_seconds
 from heatline.profiles.summary import Summary
 from heatline.report import cells
 from heatline.report.terminal import print_parts
-from heatline.units import format_seconds
 
 SCHEMA = 1
 _MOST_LINES = 20

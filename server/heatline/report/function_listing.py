@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from heatline.present.units import format_seconds
 from heatline.profiles.rows import LineRow
 from heatline.profiles.summary import Summary
 from heatline.report import cells
-from heatline.units import format_seconds
 
 _MIB = 1 << 20
 _Cell = Callable[[LineRow], str]

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
+from heatline.present.units import NOT_MEASURED, format_bytes, format_seconds, format_share
 from heatline.profiles.rows import DeviceUse, Figures, GpuUse
 from heatline.report import cells
-from heatline.units import NOT_MEASURED, format_bytes, format_seconds, format_share
 
 _TIMELINE_WIDTH = 16
 

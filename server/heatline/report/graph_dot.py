@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from heatline.present.units import format_microseconds
 from heatline.profiles.trace_analysis import OpRow, ScopeNode
 from heatline.report.cells import without_controls
 from heatline.traces import graphs
 from heatline.traces.model import Graph
-from heatline.units import format_microseconds
 
 
 def render(all_graphs: Sequence[Graph], depth: int, timed: Sequence[OpRow]) -> str:

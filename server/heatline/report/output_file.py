@@ -23,9 +23,11 @@ _START_BYTES = 2048
 def check(path: Path, suffixes: tuple[str, ...]) -> None:
     """A slip such as `--xlsx trace.json` must not cost the capture."""
     if os.path.isfile(path) and os.path.getsize(path) and path.suffix.lower() not in suffixes:
-        raise HeatlineError(f"{path} exists and would be replaced; name a new file, or a {suffixes[0]} file")
+        raise HeatlineError(
+            "would-overwrite", f"{path} exists and would be replaced", f"name a new file, or a {suffixes[0]} file"
+        )
     if files.is_profile(path):
-        raise HeatlineError(f"cannot write {path}: {files.WOULD_BE_LOST}; choose another file")
+        raise HeatlineError("would-overwrite", f"cannot write {path}: {files.WOULD_BE_LOST}", "choose another file")
 
 
 def write(path: Path, suffixes: tuple[str, ...], data: bytes, made_from: Iterable[Profile] = ()) -> None:
@@ -33,7 +35,9 @@ def write(path: Path, suffixes: tuple[str, ...], data: bytes, made_from: Iterabl
     try:
         files.write_atomically(path, data, made_from)
     except OSError as error:
-        raise HeatlineError(f"cannot write {path}: {error.strerror or error}; choose another file") from error
+        raise HeatlineError(
+            "cannot-write", f"cannot write {path}: {error.strerror or error}", "choose another file"
+        ) from error
 
 
 def unnamed(default: Path) -> Path:

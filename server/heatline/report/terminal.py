@@ -14,12 +14,12 @@ from rich.segment import Segment, Segments
 from rich.table import Table
 from rich.text import Text
 
+from heatline.present.units import NOT_MEASURED, format_bytes, format_seconds, format_share
 from heatline.profiles.costs import CPU
 from heatline.profiles.rows import LineRow
 from heatline.profiles.scope import describe
 from heatline.profiles.summary import Summary
 from heatline.report import cells, gpu_overview, tables, variables
-from heatline.units import NOT_MEASURED, format_bytes, format_seconds, format_share
 
 _WIDTH_WITHOUT_TERMINAL = 132
 _TIMELINE_WIDTH = 16

@@ -8,12 +8,12 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from heatline.present.units import NOT_MEASURED, format_bytes, format_microseconds, format_share, some_of
 from heatline.profiles.trace_analysis import Cell, TraceAnalysis, TraceFinding
 from heatline.profiles.trace_blanks import for_people
 from heatline.report import cells, trace_listings
 from heatline.report.trace_listings import Column, Listing, Unit
 from heatline.traces.wording import counted, shorten
-from heatline.units import NOT_MEASURED, format_bytes, format_microseconds, format_share, some_of
 
 _MOST_IN_BRIEF = 3
 _LEAST_NAME_WIDTH = 24

@@ -38,14 +38,18 @@ def apply_rewrites(outcomes: Iterable[Outcome], *, allows_rounding: bool = False
             _write(Path(os.path.realpath(file)), old_text, edits)
         except (OSError, SyntaxError, UnicodeError) as error:
             reason = error.strerror if isinstance(error, OSError) else error
-            raise HeatlineError(f"cannot write {file}: {reason}; run this without --apply for a diff") from error
+            raise HeatlineError(
+                "cannot-write", f"cannot write {file}: {reason}", "run this without --apply for a diff"
+            ) from error
 
 
 def _write(path: Path, old_text: str, edits: set[Edit]) -> None:
     """Change only those lines, in the file's own encoding and line ends, and replace the file in one step."""
     data = path.read_bytes()
     if importlib.util.decode_source(data) != old_text:
-        raise HeatlineError(f"{path} has changed since it was checked, so it was left alone; run this again")
+        raise HeatlineError(
+            "source-changed", f"{path} has changed since it was checked, so it was left alone", "run this again"
+        )
     encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]
     mark = "".encode(encoding)
     lines = _SAVED_LINE.findall(data.removeprefix(mark))

@@ -5,7 +5,7 @@ import builtins
 import collections
 from collections.abc import Iterable, Sequence
 
-from heatline.rewrite import syntax
+from heatline.agent.probe import syntax
 from heatline.rewrite.source import Scope, Source
 
 BUILT_IN = frozenset(vars(builtins))

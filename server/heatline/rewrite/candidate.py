@@ -10,7 +10,8 @@ import tokenize
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from heatline.rewrite import bindings, syntax
+from heatline.agent.probe import syntax
+from heatline.rewrite import bindings
 from heatline.rewrite.interface import Edit
 from heatline.rewrite.observed import Captured
 from heatline.rewrite.regions import Region

@@ -10,7 +10,8 @@ import ast
 import re
 from collections.abc import Sequence
 
-from heatline.rewrite import bindings, flow, syntax
+from heatline.agent.probe import syntax
+from heatline.rewrite import bindings, flow
 from heatline.rewrite.source import Scope, Source
 
 _MOST_DIGITS = 10

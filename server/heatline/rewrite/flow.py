@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Sequence
 
-from heatline.rewrite import syntax
+from heatline.agent.probe import syntax
 from heatline.rewrite.source import Scope, Source, last_line
 
 _SEES_ALL_VARIABLES = {"locals", "globals", "vars", "eval", "exec"}
@@ -20,7 +20,7 @@ def is_read_later(source: Source, statements: Sequence[ast.stmt], name: str) -> 
     node: ast.AST = statements[-1]
     while node is not scope:
         parent = source.parent(node)
-        if isinstance(parent, ast.Try | ast.TryStar) and name in syntax.read([*parent.handlers, *parent.finalbody]):
+        if isinstance(parent, syntax.TRIES) and name in syntax.read([*parent.handlers, *parent.finalbody]):
             return True
         if isinstance(node, ast.stmt):
             block = source.block_of(node)

@@ -8,14 +8,11 @@ import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from heatline.agent.probe import sites
 from heatline.errors import HeatlineError
 from heatline.profiles.paths import real_path
-from heatline.rewrite import importers, sites
+from heatline.rewrite import importers
 from heatline.rewrite.candidate import Digits, Inapplicable
-from heatline.rewrite.checking.captures import captures_of
-from heatline.rewrite.checking.folder import CheckFolder
-from heatline.rewrite.checking.replay import Replayer
-from heatline.rewrite.checking.verifier import Refused, Uncheckable, Verifier
 from heatline.rewrite.interface import (
     NO_RULE_FITS,
     Cancelled,
@@ -29,11 +26,15 @@ from heatline.rewrite.interface import (
     Spot,
     Supervisor,
 )
-from heatline.rewrite.model.endpoint import Endpoint
-from heatline.rewrite.model.rounds import ask_model
+from heatline.rewrite.llm.endpoint import Endpoint
+from heatline.rewrite.llm.rounds import ask_model
 from heatline.rewrite.regions import Region, regions_around, regions_calling
 from heatline.rewrite.rules import RULES
 from heatline.rewrite.source import Source
+from heatline.rewrite.verify.captures import captures_of
+from heatline.rewrite.verify.folder import CheckFolder
+from heatline.rewrite.verify.replay import Replayer
+from heatline.rewrite.verify.verifier import Refused, Uncheckable, Verifier
 
 _GAIN_WORTH_ROUNDING = 1.5
 _ROUNDING_HINT = "A form whose last digits differ may be faster still; `heatline optimize --allow-rounding` tries it."
@@ -66,7 +67,10 @@ def optimize(
     jobs = _plan(spots or (), read)
     if spots is not None and not jobs:
         if len(spots) == 1:
-            raise HeatlineError(f"line {spots[0].line} has no loop or simple statement on lines of its own to rewrite")
+            raise HeatlineError(
+                "nothing-to-rewrite",
+                f"line {spots[0].line} has no loop or simple statement on lines of its own to rewrite",
+            )
         return []
     if endpoint:
         endpoint.check()

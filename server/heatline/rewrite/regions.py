@@ -6,8 +6,9 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
+from heatline.agent.probe import sites, syntax
 from heatline.profiles.rows import LineRow
-from heatline.rewrite import bindings, digits, flow, sites, syntax
+from heatline.rewrite import bindings, digits, flow
 from heatline.rewrite.source import Scope, Source, last_line
 
 _LIBRARIES = {*bindings.BUILT_IN, *sys.stdlib_module_names, "numpy", "pandas", "torch"}
@@ -46,7 +47,7 @@ class Region:
     def is_in_try(self) -> bool:
         """Whether this scope's variables can be read after an exception."""
         enclosing = (node for node in self.source.ancestors(self.main) if node is not self.scope)
-        return any(isinstance(node, ast.Try | ast.TryStar | ast.With) for node in enclosing)
+        return any(isinstance(node, (*syntax.TRIES, ast.With)) for node in enclosing)
 
     @functools.cached_property
     def hides_last_bit_of_squares(self) -> bool:

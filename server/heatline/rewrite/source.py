@@ -6,8 +6,8 @@ import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
+from heatline.agent.probe import sites
 from heatline.errors import HeatlineError
-from heatline.rewrite import sites
 
 Scope = ast.Module | ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
@@ -32,10 +32,12 @@ class Source:
         try:
             return cls(file, importlib.util.decode_source(Path(file).read_bytes()))
         except OSError as error:
-            raise HeatlineError(f"cannot read {file}: {error.strerror}; check the path") from error
+            raise HeatlineError("cannot-read", f"cannot read {file}: {error.strerror}", "check the path") from error
         except (SyntaxError, ValueError, RecursionError) as error:
             raise HeatlineError(
-                f"cannot parse {file}: {error}; if that is newer syntax, install Heatline in a Python as new"
+                "cannot-parse",
+                f"cannot parse {file}: {error}",
+                "if that is newer syntax, install Heatline in a Python as new",
             ) from error
 
     def parent(self, node: ast.AST) -> ast.AST:

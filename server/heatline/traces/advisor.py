@@ -4,10 +4,10 @@ import collections
 
 import msgspec
 
+from heatline.present.units import NOT_MEASURED, some_of
 from heatline.profiles.trace_analysis import TraceFinding, Unmeasured
 from heatline.traces.evidence import Evidence, NotMeasured
 from heatline.traces.rules import RULES
-from heatline.units import NOT_MEASURED, some_of
 
 
 class Advice:

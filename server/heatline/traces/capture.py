@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from heatline.errors import HeatlineError
+from heatline.present.units import printable
 from heatline.profiles.trace_analysis import InputFile
 from heatline.traces import formats, joining, limits
 from heatline.traces.formats import xla_dump
 from heatline.traces.inputs import Input, UnreadableError, decode, shown_name
 from heatline.traces.model import Capture, Cores, Graph, Trace
-from heatline.units import printable
 
 Progress = Callable[[int, int], None]
 """Takes the bytes read and the bytes in all. It may raise, to cancel."""
@@ -66,7 +66,9 @@ def read(paths: Sequence[Path], on_progress: Progress | None = None) -> Capture:
 
 def _files(path: Path) -> Iterator[_File]:
     if not os.path.exists(path):
-        raise HeatlineError(f"there is no file or folder at {printable(str(path))}; name {formats.EXPECTED}")
+        raise HeatlineError(
+            "not-found", f"there is no file or folder at {printable(str(path))}", f"name {formats.EXPECTED}"
+        )
     if not path.is_dir():
         if not path.is_file():
             raise UnreadableError(path, "is a pipe or a device; save the capture to a file, and name that")

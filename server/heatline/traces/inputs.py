@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from heatline.errors import HeatlineError
+from heatline.present.units import format_bytes, printable
 from heatline.traces import limits
-from heatline.units import format_bytes, printable
 
 _GZIP_SIGNATURE = b"\x1f\x8b"
 _HEAD_BYTES = 256 << 10
@@ -33,7 +33,7 @@ class UnreadableError(HeatlineError):
     """In a folder, such a file is left out with a warning."""
 
     def __init__(self, path: Path, reason: str) -> None:
-        super().__init__(f"{printable(str(path))} {reason}")
+        super().__init__("unreadable-trace", f"{printable(str(path))} {reason}")
         self.reason = reason
 
 

@@ -1,7 +1,6 @@
 """Arithmetic on stretches of time."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
@@ -19,7 +18,7 @@ class Union:
     first: Indices  # the event that begins each
 
     @classmethod
-    def of(cls, *events: Events) -> Self:
+    def of(cls, *events: Events) -> "Union":
         """With several, `first` counts through them all."""
         together = events[0] if len(events) == 1 else Events.joined(*events)
         order = np.argsort(together.start, kind="stable").astype(np.int32)

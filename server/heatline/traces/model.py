@@ -5,7 +5,7 @@ import functools
 import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -96,11 +96,11 @@ class Events:
     duration: Floats
 
     @classmethod
-    def none(cls) -> Self:
+    def none(cls) -> "Events":
         return cls(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0), np.empty(0))
 
     @classmethod
-    def joined(cls, *parts: "Events") -> Self:
+    def joined(cls, *parts: "Events") -> "Events":
         """One after the other, and so perhaps not in order."""
         columns = zip(*((each.op, each.track, each.start, each.duration) for each in parts), strict=True)
         return cls(*map(np.concatenate, columns))
@@ -142,7 +142,7 @@ class Launches:
     called_at: Floats
 
     @classmethod
-    def unknown(cls, count: int) -> Self:
+    def unknown(cls, count: int) -> "Launches":
         """Read-only, and so it takes no memory."""
         never = np.broadcast_to(np.nan, count)
         return cls(never, never, np.broadcast_to(np.int32(NOWHERE), count), never)

@@ -66,8 +66,9 @@ class Nesting:
             parent[rows] = parent[parent[rows]]
             rows = rows[parent[rows] != NOWHERE]
         raise HeatlineError(
-            f"the trace has nesting of more than {limits.SPAN_NESTING:,} events, the limit for a capture; "
-            "record it without Python stacks"
+            "too-large",
+            f"the trace has nesting of more than {limits.SPAN_NESTING:,} events, the limit for a capture",
+            "record it without Python stacks",
         )
 
 

@@ -1,7 +1,7 @@
 """Phrases that several rules and reports use."""
 
+from heatline.present.units import format_microseconds
 from heatline.profiles.trace_analysis import Cell
-from heatline.units import format_microseconds
 
 BY_TYPE_COLUMNS = ["Operation", "Count", "Time (µs)"]
 

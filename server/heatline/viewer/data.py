@@ -88,7 +88,7 @@ def captured_data(path: Path) -> str:
     try:
         capture = read([path])
     except HeatlineError as error:
-        raise HeatlineError(str(error).replace(EXPECTED, f"{_PROFILES}, {EXPECTED}")) from error
+        raise HeatlineError("unknown-format", str(error).replace(EXPECTED, f"{_PROFILES}, {EXPECTED}")) from error
     return trace_data(capture, analyze_capture(capture, roots=[str(Path.cwd())]), shown_name(path.resolve().name))
 
 

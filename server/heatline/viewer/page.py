@@ -64,10 +64,12 @@ def write_page(data: str, path: Path, made_from: Iterable[Profile] = ()) -> None
     page = render_page(data).encode()
     try:
         if path.is_file() and not _is_replaceable(path):
-            raise HeatlineError(f"{path} exists and is not a web page; name another file, such as report.html")
+            raise HeatlineError(
+                "would-overwrite", f"{path} exists and is not a web page", "name another file, such as report.html"
+            )
         files.write_atomically(path, page, made_from)
     except OSError as error:
-        raise HeatlineError(f"cannot write {path}: {error.strerror}; name another file") from error
+        raise HeatlineError("cannot-write", f"cannot write {path}: {error.strerror}", "name another file") from error
 
 
 def _is_replaceable(path: Path) -> bool:

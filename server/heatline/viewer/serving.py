@@ -42,7 +42,9 @@ class ViewServer(ThreadingHTTPServer):
         try:
             super().__init__(("127.0.0.1", port), _Handler)
         except OSError as error:
-            raise HeatlineError(f"cannot listen on port {port}: {error.strerror}; choose another --port") from error
+            raise HeatlineError(
+                "port-unavailable", f"cannot listen on port {port}: {error.strerror}", "choose another --port"
+            ) from error
 
     def server_bind(self) -> None:
         TCPServer.server_bind(self)  # without HTTPServer's look-up of the host's name, which can take seconds
@@ -63,7 +65,9 @@ class ViewServer(ThreadingHTTPServer):
                 with open(descriptor, "w") as file:
                     file.write(_REDIRECT.format(address=self.address))
                 return self._redirect.as_uri()
-        raise HeatlineError("cannot write the file that leads the browser to the viewer; use --no-browser")
+        raise HeatlineError(
+            "cannot-write", "cannot write the file that leads the browser to the viewer", "use --no-browser"
+        )
 
     def remove_redirect(self) -> None:
         if self._redirect:
@@ -120,12 +124,16 @@ class _Handler(BaseHTTPRequestHandler):
         try:
             listing = msgspec.json.decode(self.rfile.readline(_LARGEST_LISTING_BYTES), type=list[tuple[str, int]])
             if sum(max(size, 0) for _, size in listing) > LARGEST_DROP_BYTES:
-                raise HeatlineError("more than 4 GB were dropped, which is the limit; use `heatline view FILE`")
+                raise HeatlineError(
+                    "too-large", "more than 4 GB were dropped, which is the limit", "use `heatline view FILE`"
+                )
             folder.mkdir()
             for name, size in listing:
                 self._store(folder.joinpath(*(part for part in PurePosixPath(name).parts if part.strip("./"))), size)
         except (OSError, ValueError, msgspec.DecodeError) as error:
-            raise HeatlineError(f"cannot take what was dropped ({error}); use `heatline view FILE`") from error
+            raise HeatlineError(
+                "bad-upload", f"cannot take what was dropped ({error})", "use `heatline view FILE`"
+            ) from error
 
     def _store(self, path: Path, size: int) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -7,7 +7,7 @@ from heatline.advice.finding import Cost, Finding
 from heatline.advice.rule import Rule
 from heatline.advice.settings import Setting
 from heatline.advice.source import Span
-from heatline.units import format_bytes
+from heatline.present.units import format_bytes
 
 RULE = Rule("gpu-memory-growth", "GPU memory keeps growing")
 

@@ -8,8 +8,8 @@ from heatline.advice.finding import Finding
 from heatline.advice.kinds import Kind
 from heatline.advice.rule import Rule
 from heatline.advice.source import Statement, same_place
+from heatline.present.units import format_bytes
 from heatline.profiles.rows import Figures
-from heatline.units import format_bytes
 
 RULE = Rule("grown-in-loop", "Value grown in a loop")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from heatline.advice.evidence import Evidence
 from heatline.advice.finding import Finding
 from heatline.advice.rule import Rule
-from heatline.units import format_bytes
+from heatline.present.units import format_bytes
 
 RULE = Rule("heavy-copying", "Heavy copying")
 

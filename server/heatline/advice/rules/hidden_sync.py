@@ -7,7 +7,7 @@ from heatline.advice.finding import Finding
 from heatline.advice.gpu_evidence import REPEATED, stretch, was_timed
 from heatline.advice.rule import Rule
 from heatline.advice.source import Loop, Statement, method_name
-from heatline.units import format_share
+from heatline.present.units import format_share
 
 RULE = Rule("hidden-sync", "Hidden GPU synchronisation")
 

@@ -6,7 +6,7 @@ from heatline.advice.evidence import Evidence
 from heatline.advice.finding import Finding
 from heatline.advice.rule import Rule
 from heatline.advice.source import Span
-from heatline.units import format_bytes
+from heatline.present.units import format_bytes
 
 RULE = Rule("memory-leak", "Possible memory leak")
 

@@ -12,7 +12,7 @@ from heatline.advice.loading import advice_on_loading
 from heatline.advice.rule import Rule
 from heatline.advice.settings import LOADER_SETTINGS, Settings, as_the_loader_ran, in_code
 from heatline.advice.source import Loop, Statement, method_name
-from heatline.units import format_share
+from heatline.present.units import format_share
 
 RULE = Rule("starved-gpu", "GPU starved by data loading")
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from heatline.advice.evidence import Evidence
 from heatline.advice.finding import Finding
 from heatline.advice.rule import Rule
+from heatline.present.units import format_seconds, some_of
 from heatline.profiles.collectives import RankTime, measure_ranks
 from heatline.profiles.stacks import Line
-from heatline.units import format_seconds, some_of
 
 RULE = Rule("straggler", "A rank holds the others up")
 

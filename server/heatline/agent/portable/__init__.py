@@ -11,7 +11,7 @@ import sys
 from time import monotonic_ns, perf_counter_ns, sleep, time_ns
 
 from ..recorder import INTERVAL_SHIFT, RecorderError, describe_process
-from . import manners
+from . import thread_hiding
 from .forks import call_in_child, fork_warning
 from .journal import Journal, JournalFull
 from .mapping import MappedFile
@@ -62,7 +62,7 @@ class PortableRecorder:
     def _after_fork_in_child(self) -> None:
         inherited, self._recording = self._recording, None
         fork_warning.note_fork()
-        manners.collector.release()
+        thread_hiding.collector.release()
         if inherited:
             try:
                 inherited.close_files()
@@ -86,7 +86,7 @@ class _Recording:
         self._starting, self._running = _thread.allocate_lock(), _thread.allocate_lock()
         self._starting.acquire()
         self._running.acquire()
-        manners.start_thread_without_signals(self._run)
+        thread_hiding.start_thread_without_signals(self._run)
         self._starting.acquire(timeout=_PATIENCE_S)  # or it would miss a first call that keeps the GIL
 
     def finish(self, outcome: str) -> None:
@@ -102,7 +102,7 @@ class _Recording:
 
     def _run(self) -> None:
         try:
-            manners.hide_from_tracers()
+            thread_hiding.hide_from_tracers()
             fork_warning.note_sampler(is_running=True)
             self._sample_until_over()
         except JournalFull:
@@ -124,7 +124,7 @@ class _Recording:
                 sleep(_LONGEST_SLEEP_NS / 1e9)
             if (left_ns := due_ns - perf_counter_ns()) > 0 and not self._is_over:
                 sleep(left_ns / 1e9)
-            manners.collector.hold()
+            thread_hiding.collector.hold()
             try:
                 fork_warning.withdraw_if_stale()
                 woke_ns = perf_counter_ns()
@@ -135,4 +135,4 @@ class _Recording:
                 pause_ns = max(pause_ns, int(min(work_ns) / _WORK_PER_PAUSE))
                 due_ns = woke_ns + pause_ns
             finally:
-                manners.collector.release()
+                thread_hiding.collector.release()

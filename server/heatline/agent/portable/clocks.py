@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import time
 
-from .manners import ctypes
+from .thread_hiding import ctypes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

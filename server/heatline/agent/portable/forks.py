@@ -12,7 +12,7 @@ import os
 import sys
 from time import perf_counter
 
-from .manners import ctypes
+from .thread_hiding import ctypes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

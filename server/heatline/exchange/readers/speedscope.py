@@ -12,9 +12,9 @@ from msgspec import Meta, Struct
 
 from heatline.errors import HeatlineError
 from heatline.exchange.readers.speedscope_frames import FrameEntry, Frames
+from heatline.present.units import printable
 from heatline.profiles.model import NO_STACK, Index, Metric, Process, Profile, Sample, Scope, Stack, Thread
 from heatline.profiles.numbering import Tables
-from heatline.units import printable
 
 MARK, KEY = '"profiles"', "profiles"
 
@@ -72,7 +72,7 @@ def read(document: dict[str, Any], path: Path) -> Profile:
         units = sorted({track.unit for track in file.profiles} - _NANOSECONDS.keys())
         what = f"only figures of the unit {', '.join(map(repr, units))}" if units else "no samples"
         raise HeatlineError(
-            f"{path} has {what}, and Heatline reads time from it; record a longer run, in units of time"
+            "no-samples", f"{path} has {what}, and Heatline reads time from it", "record a longer run, in units of time"
         )
     tool = (file.exporter or "").partition("@")[0][:40] or "an unnamed tool"
     frames = Frames(file.shared.frames, path)

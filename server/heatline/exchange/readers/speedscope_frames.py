@@ -12,9 +12,9 @@ from msgspec import Meta, Struct
 
 from heatline.exchange.readers import sources
 from heatline.exchange.readers.sources import Definition, Source
+from heatline.present.units import some_of
 from heatline.profiles.model import Frame, Function, Profile
 from heatline.profiles.numbering import Tables
-from heatline.units import some_of
 
 _NO_FILE = "<unknown>"
 _NATIVE_FILE = re.compile(r"\.(so(\.\d+)*|dylib|dll|pyd|exe|c|cc|cpp|cxx|h|hpp|rs|f|f90|S|inc)$")

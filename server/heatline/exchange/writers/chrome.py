@@ -25,7 +25,9 @@ _LONGEST_BRIDGED_GAP_NS = 30_000_000  # waiting is sampled every 10 ms or so, wh
 
 def encode(profile: Profile, quantity: Quantity) -> bytes:
     if quantity.unit != "nanoseconds":
-        raise HeatlineError(f"a Chrome trace shows time, not {quantity.title}; export that in another format")
+        raise HeatlineError(
+            "usage", f"a Chrome trace shows time, not {quantity.title}", "export that in another format"
+        )
     frames, path = frame_table(profile), call_paths(profile)
     events: list[Event] = []
     for pid, process in zip(_distinct_pids(profile.processes), profile.processes, strict=True):

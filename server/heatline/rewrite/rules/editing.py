@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterable, Mapping
 
-from heatline.rewrite import syntax
+from heatline.agent.probe import syntax
 from heatline.rewrite.candidate import styled
 from heatline.rewrite.regions import Region
 from heatline.rewrite.source import last_line

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from heatline.rewrite import syntax
+from heatline.agent.probe import syntax
 from heatline.rewrite.candidate import Candidate, Inapplicable, Names, indented
 from heatline.rewrite.observed import Captured
 from heatline.rewrite.regions import Region

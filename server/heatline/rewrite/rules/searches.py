@@ -7,7 +7,7 @@ the list's items, and those searched for, are of plain types.
 import ast
 from collections.abc import Iterator
 
-from heatline.rewrite import syntax
+from heatline.agent.probe import syntax
 from heatline.rewrite.candidate import Candidate, Inapplicable, Names, guarded
 from heatline.rewrite.observed import Captured
 from heatline.rewrite.regions import Region

@@ -120,7 +120,8 @@ class _Columns:
     def _add_other(self, event: Event, spans: list[Event]) -> None:
         if event.ph == "M":
             tid = (str(event.tid),) if event.name == "thread_name" else ()
-            self._names[str(event.name), str(event.pid), *tid] = event.args.name or event.args.labels
+            key = str(event.name), str(event.pid), *tid
+            self._names[key] = event.args.name or event.args.labels
         elif event.ph == "B":
             self._open[event.pid, event.tid].append(event)
         elif begun := self._open[event.pid, event.tid]:

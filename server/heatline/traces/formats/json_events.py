@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
+from heatline.present.units import format_bytes
 from heatline.traces import limits
 from heatline.traces.formats.backslashes import Backslashes
 from heatline.traces.inputs import Input
 from heatline.traces.model import Indices
-from heatline.units import format_bytes
 
 Id = int | str | None
 

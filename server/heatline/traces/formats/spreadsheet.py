@@ -8,7 +8,7 @@ import re
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
 from decimal import Decimal, InvalidOperation
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -146,7 +146,7 @@ class _Marks(NamedTuple):
     unclear: set[str]  # the marks in numbers such as `1,234`, which can be read in two
 
     @classmethod
-    def of(cls, cells: Iterable[str]) -> Self:
+    def of(cls, cells: Iterable[str]) -> "_Marks":
         votes: collections.Counter[str] = collections.Counter()
         unclear = set()
         for cell in set(cells):

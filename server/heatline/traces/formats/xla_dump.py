@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from heatline.present.units import printable
 from heatline.profiles.trace_analysis import XlaModule
-from heatline.units import printable
 
 _FILE_NAME = re.compile(r"(?:\d+\.)?module_(\d{1,9})\.(?:([^.]+)\.)?")
 _HEADER = re.compile(r"\s*HloModule\s+([^\s,]+)")

@@ -1,6 +1,7 @@
 """Ascend: operators that fall back to the slow AI CPU while the AI cores wait."""
 
 from heatline.advice.settings import Setting
+from heatline.present.units import format_share
 from heatline.profiles.trace_analysis import TraceFinding
 from heatline.traces.devices import carries_a_collective
 from heatline.traces.evidence import Evidence, NotMeasured
@@ -8,7 +9,6 @@ from heatline.traces.intervals import Union
 from heatline.traces.model import Kind
 from heatline.traces.rules.ascend import WORTH_TUNING_US, Flagged, on_engines
 from heatline.traces.wording import counted
-from heatline.units import format_share
 
 RULE = "aicpu"
 TITLE = "AI CPU operators"

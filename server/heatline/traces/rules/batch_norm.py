@@ -3,10 +3,10 @@
 import re
 
 from heatline.advice.settings import Setting, not_in_use
+from heatline.present.units import some_of
 from heatline.profiles.trace_analysis import Cell, TraceFinding
 from heatline.traces.evidence import Evidence
 from heatline.traces.wording import counted, shorten
-from heatline.units import some_of
 
 RULE = "unfused-batch-norm"
 TITLE = "Unfused batch norm"

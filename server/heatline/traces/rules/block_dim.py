@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from heatline.present.units import format_microseconds, format_share
 from heatline.profiles.trace_analysis import TraceFinding
 from heatline.traces.evidence import Evidence, NotMeasured
 from heatline.traces.model import Cores, Floats, Mask
 from heatline.traces.rules.ascend import Flagged, on_engines
 from heatline.traces.wording import counted
-from heatline.units import format_microseconds, format_share
 
 RULE = "block-dim"
 TITLE = "Block dim leaves cores unused"

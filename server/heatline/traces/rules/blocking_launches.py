@@ -4,12 +4,12 @@ import re
 
 import numpy as np
 
+from heatline.present.units import format_microseconds
 from heatline.profiles.trace_analysis import TraceFinding
 from heatline.traces.evidence import Evidence, NotMeasured
 from heatline.traces.model import Events, Kind, Mask
 from heatline.traces.nesting import outermost
 from heatline.traces.wording import BY_TYPE_COLUMNS
-from heatline.units import format_microseconds
 
 RULE = "blocking-launches"
 TITLE = "Blocking launches"

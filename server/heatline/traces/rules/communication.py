@@ -1,12 +1,12 @@
 """Communication while nothing is computed."""
 
 from heatline.advice.settings import Setting, not_in_use, sentence
+from heatline.present.units import format_microseconds, format_share
 from heatline.profiles.trace_analysis import TraceFinding
 from heatline.traces.evidence import Evidence
 from heatline.traces.intervals import Union
 from heatline.traces.model import Events, Kind
 from heatline.traces.wording import BY_TYPE_COLUMNS, costliest
-from heatline.units import format_microseconds, format_share
 
 RULE = "exposed-communication"
 TITLE = "Communication is not overlapped"

@@ -4,12 +4,12 @@ import collections
 import re
 
 from heatline.advice.settings import Setting, not_in_use, sentence
+from heatline.present.units import format_microseconds, format_share
 from heatline.profiles.trace_analysis import Cell, TraceFinding
 from heatline.traces.evidence import Evidence
 from heatline.traces.intervals import Union
 from heatline.traces.model import Events, Framework, Kind, Op
 from heatline.traces.wording import BY_TYPE_COLUMNS, costliest, shorten
-from heatline.units import format_microseconds, format_share
 
 RULE = "repeated-compilation"
 TITLE = "Repeated compilation"

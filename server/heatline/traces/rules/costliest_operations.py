@@ -1,10 +1,10 @@
 """TensorFlow and JAX: the types of operation that take the most time."""
 
 from heatline.advice.settings import Setting, not_in_use, sentence
+from heatline.present.units import format_share
 from heatline.profiles.trace_analysis import TraceFinding
 from heatline.traces.evidence import Evidence
 from heatline.traces.wording import BY_TYPE_COLUMNS, costliest
-from heatline.units import format_share
 
 RULE = "costliest-operations"
 TITLE = "Costliest operations"

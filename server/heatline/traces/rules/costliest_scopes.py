@@ -2,12 +2,12 @@
 
 import collections
 
+from heatline.present.units import format_share
 from heatline.profiles.trace_analysis import Cell, TraceFinding
 from heatline.traces.evidence import Evidence
 from heatline.traces.grouping import group
 from heatline.traces.rules.costliest_operations import SHOWN
 from heatline.traces.wording import costliest
-from heatline.units import format_share
 
 RULE = "costliest-scopes"
 TITLE = "Costliest name scopes"

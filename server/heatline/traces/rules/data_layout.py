@@ -1,11 +1,11 @@
 """TensorFlow: operations that run on a GPU with their channels last."""
 
 from heatline.advice.settings import Setting
+from heatline.present.units import some_of
 from heatline.profiles.trace_analysis import Cell, TraceFinding
 from heatline.traces.evidence import Evidence, NotMeasured
 from heatline.traces.graphs import is_on_gpu
 from heatline.traces.wording import counted, shorten
-from heatline.units import some_of
 
 RULE = "data-layout"
 TITLE = "NHWC data layout on a GPU"

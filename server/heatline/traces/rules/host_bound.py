@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from heatline.advice.settings import Setting
+from heatline.present.units import format_microseconds, format_share
 from heatline.profiles.trace_analysis import Cell, Place, TraceFinding
 from heatline.traces.evidence import Evidence
 from heatline.traces.intervals import Union
 from heatline.traces.model import Events, Floats, Framework, Indices, Mask
 from heatline.traces.rules.stalls import STALL_US
 from heatline.traces.wording import costliest, counted
-from heatline.units import format_microseconds, format_share
 
 RULE = "host-bound"
 TITLE = "Host-bound small operations"

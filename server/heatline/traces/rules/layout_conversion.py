@@ -3,10 +3,10 @@
 import re
 
 from heatline.advice.settings import Setting
+from heatline.present.units import format_share
 from heatline.profiles.trace_analysis import TraceFinding
 from heatline.traces.evidence import Evidence
 from heatline.traces.wording import BY_TYPE_COLUMNS, costliest, counted
-from heatline.units import format_share
 
 RULE = "layout-conversion"
 TITLE = "Conversions of data layout"

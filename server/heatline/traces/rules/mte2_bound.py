@@ -1,11 +1,11 @@
 """Ascend: a kernel that spends its time loading data from global memory."""
 
+from heatline.present.units import format_share
 from heatline.profiles.trace_analysis import TraceFinding
 from heatline.traces.evidence import Evidence
 from heatline.traces.rules.ascend import SATURATED, Flagged, highest, on_engines, pipe_ratios
 from heatline.traces.settings import is_in_half_precision
 from heatline.traces.wording import counted
-from heatline.units import format_share
 
 RULE = "mte2-bound"
 TITLE = "MTE2 bound"

@@ -1,11 +1,11 @@
 """Ascend: a kernel that saturates none of the core's pipelines could run faster on the same hardware."""
 
+from heatline.present.units import format_share
 from heatline.profiles.trace_analysis import TraceFinding
 from heatline.traces.evidence import Evidence
 from heatline.traces.formats.ascend_csv import PIPES
 from heatline.traces.rules.ascend import SATURATED, Flagged, highest, pipe_ratios
 from heatline.traces.wording import counted
-from heatline.units import format_share
 
 RULE = "no-bound"
 TITLE = "No pipeline reaches 80%"

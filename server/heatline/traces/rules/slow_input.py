@@ -4,13 +4,13 @@ import re
 
 from heatline.advice.loading import advice_on_loading
 from heatline.advice.settings import Setting, as_the_loader_ran
+from heatline.present.units import format_microseconds, format_share
 from heatline.profiles.trace_analysis import TraceFinding
 from heatline.traces.evidence import Evidence
 from heatline.traces.intervals import Union
 from heatline.traces.model import Events, Kind, Op, Role
 from heatline.traces.nesting import outermost
 from heatline.traces.wording import BY_TYPE_COLUMNS, costliest, counted
-from heatline.units import format_microseconds, format_share
 
 RULE = "slow-input"
 TITLE = "Slow input"

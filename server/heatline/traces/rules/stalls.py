@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from heatline.present.units import format_microseconds, format_share
 from heatline.profiles.trace_analysis import Cell, TraceFinding
 from heatline.traces.evidence import Evidence
 from heatline.traces.intervals import Union
 from heatline.traces.model import Events, Kind
 from heatline.traces.rules import compilation, slow_input
 from heatline.traces.wording import counted, shorten
-from heatline.units import format_microseconds, format_share
 
 RULE = "device-stall"
 TITLE = "Long pauses of the device"

@@ -1,12 +1,12 @@
 """TensorFlow and JAX: an accelerator that works for less than half of the time."""
 
 from heatline.advice.settings import Setting, not_in_use, sentence
+from heatline.present.units import format_microseconds, format_share
 from heatline.profiles.trace_analysis import Cell, TraceFinding
 from heatline.traces.devices import DeviceTime
 from heatline.traces.evidence import Evidence
 from heatline.traces.intervals import Union
 from heatline.traces.model import Events
-from heatline.units import format_microseconds, format_share
 
 RULE = "low-utilisation"
 TITLE = "Low accelerator utilisation"

@@ -9,7 +9,7 @@ import contextlib
 import functools
 from collections.abc import Callable, Iterator
 
-from heatline.rewrite import syntax
+from heatline.agent.probe import syntax
 from heatline.rewrite.candidate import Candidate, Digits, Inapplicable
 from heatline.rewrite.observed import Captured
 from heatline.rewrite.regions import Region

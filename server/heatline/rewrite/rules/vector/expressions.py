@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from heatline.rewrite import syntax
+from heatline.agent.probe import syntax
 from heatline.rewrite.candidate import Inapplicable
 from heatline.rewrite.rules.vector import arrays, calls, operators, reductions
 from heatline.rewrite.rules.vector.arrays import Index, Part

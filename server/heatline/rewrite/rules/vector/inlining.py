@@ -7,7 +7,7 @@ import ast
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from heatline.rewrite import syntax
+from heatline.agent.probe import syntax
 from heatline.rewrite.candidate import Inapplicable
 from heatline.rewrite.rules.vector import calls
 from heatline.rewrite.rules.vector.values import Value

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from heatline.rewrite import syntax
+from heatline.agent.probe import syntax
 from heatline.rewrite.candidate import Inapplicable
 from heatline.rewrite.observed import Observed
 from heatline.rewrite.rules.vector.arrays import Array, Index, Part

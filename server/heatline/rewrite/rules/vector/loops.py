@@ -2,7 +2,7 @@
 
 import ast
 
-from heatline.rewrite import syntax
+from heatline.agent.probe import syntax
 from heatline.rewrite.candidate import Candidate, Inapplicable
 from heatline.rewrite.rules.vector import prelude
 from heatline.rewrite.rules.vector.arrays import Array

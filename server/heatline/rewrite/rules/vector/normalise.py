@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Sequence
 
-from heatline.rewrite import syntax
+from heatline.agent.probe import syntax
 
 
 def normalised(body: Sequence[ast.stmt]) -> list[ast.stmt]:

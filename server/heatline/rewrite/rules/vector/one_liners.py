@@ -4,7 +4,7 @@ import ast
 import copy
 from collections.abc import Iterator
 
-from heatline.rewrite import syntax
+from heatline.agent.probe import syntax
 from heatline.rewrite.candidate import Candidate, Inapplicable
 from heatline.rewrite.regions import Region
 from heatline.rewrite.rules.vector.arrays import Index

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from heatline.rewrite import syntax
+from heatline.agent.probe import syntax
 from heatline.rewrite.candidate import Digits, Inapplicable, Names
 from heatline.rewrite.observed import Captured
 from heatline.rewrite.regions import Region

@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
 
-from heatline.rewrite import syntax
+from heatline.agent.probe import syntax
 from heatline.rewrite.candidate import Inapplicable
 from heatline.rewrite.rules.vector.arrays import Array, Index, Part
 from heatline.rewrite.rules.vector.expressions import Expressions, Listing

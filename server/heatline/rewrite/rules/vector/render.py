@@ -5,7 +5,7 @@ import re
 import textwrap
 from collections.abc import Sequence
 
-from heatline.rewrite import syntax
+from heatline.agent.probe import syntax
 from heatline.rewrite.candidate import Candidate, Digits, Inapplicable, guarded, styled
 from heatline.rewrite.rules.vector.inputs import Inputs
 from heatline.rewrite.rules.vector.plan import Plan

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from heatline.rewrite import syntax
+from heatline.agent.probe import syntax
 from heatline.rewrite.candidate import Inapplicable
 from heatline.rewrite.rules.vector import arrays, operators, reductions
 from heatline.rewrite.rules.vector.arrays import Index, Part

@@ -1,4 +1,4 @@
-// How figures are written. Seconds, bytes and shares read as in `heatline.units`.
+// How figures are written. Seconds, bytes and shares read as in `heatline.present.units`.
 
 export const NOT_MEASURED = "not measured";
 

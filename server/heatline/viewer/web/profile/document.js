@@ -94,7 +94,7 @@
  */
 
 /**
- * As `heatline.viewer.selection.Selection`.
+ * As `heatline.analysis.selection.Selection`.
  * @typedef {[file: string, name: string, line: number]} FrameName
  * @typedef {{ inverted: boolean, folded: boolean, by_line: boolean }} GraphOptions
  * @typedef {[node: string, pid: number, thread: number | null]} Lane

@@ -1,0 +1,1 @@
+"""The journal, as `native/journal/format.h` defines it."""

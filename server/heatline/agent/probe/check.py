@@ -1,0 +1,158 @@
+"""The process that replays a region: to describe its inputs, or to check one candidate against it.
+
+It starts without `site`, so that nothing of the user's environment runs before it is confined.
+`heatline.rewrite.verify.replay` defines the job and the answer.
+"""
+
+import ast
+import builtins
+import collections
+import importlib.util
+import json
+import os
+import sys
+import tempfile
+import time
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from . import LIBRARIES, confinement, timing
+from .compare import Comparison, Difference
+from .confinement import ReachedOutside
+from .describe import describe_paths
+from .execute import Code, Result, TookTooLong, prepare_process
+from .pickling import NeedsUnsaved
+from .snapshots import load
+from .trials import Trials
+
+_LEAST_CANDIDATE_LIMIT_S = 10
+_COVERAGE_LIMIT_S = 10
+
+
+class Uncheckable(Exception):
+    """The original cannot be replayed, whatever the candidate."""
+
+
+def main(job_file: str, answer_file: str) -> None:
+    job = json.loads(Path(job_file).read_bytes())
+    memory = timing.Memory()
+    with open(answer_file, "w", encoding="ascii") as answer:
+
+        def tell(**fields: Any) -> None:
+            """A line at a time, so that the answer shows how far a process got that did not end by itself."""
+            print(json.dumps(fields), file=answer, flush=True)
+
+        tempfile.tempdir = os.getcwd()
+        confinement.confine(os.getcwd(), job["loaded"])
+        sys.path[:] = job["path"]
+        try:
+            _work(job, memory, tell)
+        except Uncheckable as reason:
+            tell(uncheckable=str(reason))
+        except Difference as difference:
+            tell(failures=[{"category": "captured", "reason": f"on the program's own input, {difference}"}])
+        except BaseException as error:
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            tell(uncheckable=f"its check failed with {type(error).__name__} in {place.name}, line {place.lineno}")
+        tell(stage="done")
+    os._exit(0)  # the objects of the program may have finalisers
+
+
+def _work(job: dict[str, Any], memory: timing.Memory, tell: Callable[..., None]) -> None:
+    start = time.perf_counter()
+    for name in job["new_libraries"]:
+        importlib.import_module(name)
+    tell(import_s=time.perf_counter() - start if job["new_libraries"] else None)
+    captures = [(Path(each["file"]).read_bytes(), each["weight"]) for each in job["captures"]]
+    try:
+        for data, _ in captures:
+            load(data)
+        versions = [Code(ast.parse(job[version]), job["setting"]) for version in ("original", "candidate")]
+    except Exception as error:
+        if library := confinement.unconfinable_library():
+            raise Uncheckable(f"it needs {library}, which this system cannot keep from writing in a replay") from None
+        raise Uncheckable(f"its inputs cannot be restored ({type(error).__name__})") from None
+    prepare_process()
+    confinement.end_loading()
+    tell(stage="original")
+    if job["paths"] is not None:
+        snapshot = load(captures[0][0])
+        namespace = snapshot.namespace
+        variables = _accepted(versions[0].run(snapshot, job["limit_s"]), job["limit_s"]).variables
+        observed = describe_paths(job["paths"], collections.ChainMap(variables, namespace, vars(builtins)))
+        tell(observed=observed, installed=[name for name in LIBRARIES if importlib.util.find_spec(name)])
+        return
+    original, candidate = map(timing.Measured, versions)
+    on_captures = max(_check_capture(job, original, candidate, capture, memory, tell) for capture in captures)
+
+    tell(stage="changed inputs")
+    trials = Trials(job, [data for data, _ in captures])
+    trials.try_fixed_set()
+
+    def time_both() -> None:
+        if not (trials.failures or candidate.rounds):
+            tell(stage="timing")
+            timing.take_rounds(original, candidate, captures, job["limit_s"])
+            tell(stage="changed inputs")
+
+    # The search takes longest, and is not needed for a candidate that gains nothing.
+    if original.first_s < 2 * job["least_speedup"] * candidate.first_s:
+        time_both()
+    is_slow = candidate.rounds and median(original.rounds) < job["least_speedup"] * median(candidate.rounds)
+    is_no_smaller = (original.peak_bytes or 0) - (candidate.peak_bytes or 0) < job["least_saved_bytes"]
+    if not (trials.failures or (is_slow and is_no_smaller)):
+        trials.search()
+        if not trials.failures and job["search"]["needs_all_branches"]:
+            trials.cover_captures(_COVERAGE_LIMIT_S)
+    time_both()
+    for name, version, coverage in zip(("original", "candidate"), (original, candidate), trials.coverages, strict=True):
+        branches = [vars(each) | {"is_reached": n in coverage.reached} for n, each in enumerate(coverage.branches)]
+        tell(**{name: {"seconds": version.rounds, "peak_bytes": version.peak_bytes, "branches": branches}})
+    tell(failures=trials.failures, variants=trials.inputs, completed=trials.completed)
+    tell(largest_difference=on_captures, largest_changed_difference=trials.largest_difference)
+
+
+def _accepted(result: Result, limit_s: float) -> Result:
+    """Of the original, on the program's own input."""
+    match result.raised:
+        case None:
+            return result
+        case ReachedOutside() if library := confinement.unconfinable_library():
+            raise Uncheckable(f"it needs {library}, which this system cannot keep from writing in a replay")
+        case ReachedOutside() as error:
+            raise Uncheckable(f"it does I/O: it {error}")
+        case NeedsUnsaved() as error:
+            raise Uncheckable(f"it uses a {error}, which cannot be captured")
+        case TookTooLong():
+            raise Uncheckable(f"it runs for more than {limit_s:.0f} s; try smaller arguments")
+    raise Uncheckable(f"it raises {type(result.raised).__name__} when it runs apart from the program")
+
+
+def _check_capture(
+    job: dict[str, Any],
+    original: timing.Measured,
+    candidate: timing.Measured,
+    capture: tuple[bytes, float],
+    memory: timing.Memory,
+    tell: Callable[..., None],
+) -> float:
+    """Returns the largest difference of a float."""
+    tell(stage="original")
+    old = _accepted(original.run_first(*capture, job["limit_s"], memory), job["limit_s"])
+    tell(stage="candidate")
+    new = candidate.run_first(*capture, max(4 * old.seconds, _LEAST_CANDIDATE_LIMIT_S), memory)
+    try:
+        (comparison := Comparison(job["setting"])).results(old, new, minding_warnings=True)
+    except Difference:
+        again = _accepted(original.code.run(load(capture[0]), job["limit_s"]), job["limit_s"])
+        try:
+            (repeated := Comparison(job["setting"])).results(old, again, minding_warnings=False)
+            if repeated.largest_difference:
+                raise Difference("floats differ")
+        except Difference as difference:
+            raise Uncheckable(f"two runs of it disagree: {difference}") from None
+        raise
+    return comparison.largest_difference

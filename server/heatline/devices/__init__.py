@@ -1,0 +1,1 @@
+"""The machine's accelerators, as their drivers show them."""

@@ -1,0 +1,1 @@
+"""Units and phrases, written once for every front end."""

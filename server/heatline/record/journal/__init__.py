@@ -1,0 +1,1 @@
+"""Turn a run's journals into a profile."""

@@ -1,0 +1,112 @@
+"""Say in words what a recording could not measure on the GPU."""
+
+from collections.abc import Iterator, Sequence
+
+from heatline.agent.journal.reader import GpuStatus, Journal
+from heatline.present.units import format_seconds, signal_name
+from heatline.profiles.metrics import Metric
+
+# CUPTI's errors, from cupti_result.h.
+_REFUSALS = {
+    15: "the NVIDIA driver is missing, or older than this CUPTI",
+    33: "CUPTI does not work on this virtual GPU",
+    35: "the driver lets only administrators profile",
+    38: "this CUPTI does not support the device",
+    39: "another profiler or debugger, such as Nsight, has CUPTI, which serves one at a time",
+    40: "profiling is turned off for this virtual GPU",
+    41: "CUPTI does not work with confidential computing",
+    42: "CUPTI does not work on mining (CMP) cards",
+    43: "this CUPTI does not work on a MIG partition",
+    44: "CUPTI does not work with SLI",
+    45: "this CUPTI does not work under WSL",
+}
+_CUPTI_PACKAGES = {"11": "nvidia-cuda-cupti-cu11", "12": "nvidia-cuda-cupti-cu12"}
+_CUDA_ERRORS = {2: "the device had no memory left", 46: "the device was busy or unavailable"}  # from cuda.h
+_NOTICEABLE_TRIAL_MS = 100
+
+
+def problems_of(journal: Journal, *, has_ended: bool) -> Iterator[str]:
+    if journal.gpu_status == GpuStatus.YIELDED and Metric.GPU in journal.measured:
+        after = format_seconds(int(journal.gpu_detail) / 1000)
+        yield (
+            f"GPU time was measured only for the first {after}: then the program started a profiler of its own, "
+            "and CUPTI serves one at a time. Lines that ran later show none, and of GPU memory only PyTorch's tensors. "
+            "If kernels are missing from that profiler's trace, run with `--no-gpu`"
+        )
+    elif reason := _why_not_timed(journal):
+        memory = ", and GPU memory only for PyTorch's tensors" if Metric.GPU_RESERVE in journal.measured else ""
+        yield f"GPU time per line was not measured{memory}, because {reason}"
+    if journal.gpu_status != GpuStatus.UNUSED and Metric.ALLOC_NATIVE not in journal.measured:
+        yield "GPU memory per line was not measured, because memory profiling was off. `--gpu --memory` measures it"
+    if journal.gpu_dropped:
+        yield f"CUPTI dropped {journal.gpu_dropped:,} records of GPU work, so GPU time and launches are too low"
+    if journal.gpu_unreadable:
+        yield (
+            f"CUPTI handed over invalid records, so at least {journal.gpu_unreadable:,} of the kernels and copies "
+            "were lost, and GPU time and launches are too low"
+        )
+    if journal.gpu_untimed:
+        yield (
+            f"there is no GPU time for {journal.gpu_untimed:,} of the kernels and copies: "
+            "they had not ended when recording did, or the device had no memory left for timing them"
+        )
+    if journal.gpu_unplaced:
+        yield f"{journal.gpu_unplaced:,} of the kernels and copies count only in the totals: their launch was not seen"
+    if journal.gpu_is_collecting and has_ended:
+        yield "the last second or so of GPU work may be missing, because CUPTI had not handed over its records"
+
+
+def of_trials(journals: Sequence[Journal]) -> Iterator[str]:
+    """One sentence, since a run's processes all wait for the same trial."""
+    longest_ms = max((journal.gpu_trial_ms for journal in journals), default=0)
+    if longest_ms >= _NOTICEABLE_TRIAL_MS:
+        yield (
+            f"The program waited {format_seconds(longest_ms / 1000)} while Heatline tried CUPTI in a separate process, "
+            "and no line has that time. A driver and CUPTI that pass are not tried again."
+        )
+
+
+def _why_not_timed(journal: Journal) -> str | None:
+    detail = journal.gpu_detail
+    match journal.gpu_status:
+        case GpuStatus.NO_LIBRARY:
+            package = _CUPTI_PACKAGES.get(detail, "nvidia-cuda-cupti")
+            return f"CUPTI was not found. Install it beside the program's packages: `pip install {package}`"
+        case GpuStatus.UNLOADABLE:
+            return f"the program's CUPTI does not load ({detail})"
+        case GpuStatus.MISSING_SYMBOL:
+            return f"the program's CUPTI has no `{detail}`"
+        case GpuStatus.UNKNOWN_VERSION:
+            return f"the program's CUPTI has version {detail}, and Heatline knows those of CUDA 11 to 13"
+        case GpuStatus.REFUSED:
+            return f"{_REFUSALS.get(int(detail), 'CUPTI did not start')} (CUPTI error {detail})"
+        case GpuStatus.YIELDED:
+            return "the program started a profiler of its own, and CUPTI serves one at a time"
+        case GpuStatus.UNSEEN:
+            return "a library started CUDA while it was being loaded, before Heatline could follow it"
+        case GpuStatus.NO_THREAD:
+            return "the thread that collects CUPTI's records could not start"
+        case GpuStatus.NO_DRIVER:
+            return "PyTorch's device is not driven by CUDA"
+    failure = _why_trial_failed(journal)
+    return failure and f"Heatline first tries a driver and CUPTI in a separate process, and {failure}"
+
+
+def _why_trial_failed(journal: Journal) -> str | None:
+    detail = journal.gpu_detail
+    remedy = "A CUPTI that suits the driver may help; `--no-gpu` skips the trial"
+    match journal.gpu_status:
+        case GpuStatus.TRIAL_NOT_RUN:
+            return "that process could not be started, or could not read Heatline's library or the driver's"
+        case GpuStatus.TRIAL_UNFINISHED:
+            return "that had not finished when the program was interrupted or ended"
+        case GpuStatus.TRIAL_CUDA_FAILED:
+            return f"there {_CUDA_ERRORS.get(int(detail), 'a call to CUDA failed')} (CUDA error {detail})"
+        case GpuStatus.TRIAL_CRASHED:
+            ending = f"died of {signal_name(int(detail))}" if int(detail) else "ended early"
+            return f"that process {ending}. {remedy}"
+        case GpuStatus.TRIAL_HUNG:
+            return f"that process had not ended after {detail} s. {remedy}"
+        case GpuStatus.TRIAL_WRONG:
+            return f"there CUPTI's records of a test kernel were missing or wrong. {remedy}"
+    return None

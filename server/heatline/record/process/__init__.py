@@ -1,0 +1,1 @@
+"""Start the program's process, and watch it from outside."""

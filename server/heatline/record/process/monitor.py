@@ -1,0 +1,97 @@
+"""Watch the program's processes from outside: their resident size, and those that are not being recorded."""
+
+import os
+import time
+
+import msgspec
+
+from heatline.agent.journal import reader as journals
+from heatline.agent.ray_driver import APART_SUFFIX
+from heatline.record.process.processes import all_pids, look_at
+from heatline.record.runfolder import RunFolder
+
+_MOST_POINTS = 512
+_TRIAL_PROCESS_NAME = "heatline-trial"  # native/gpu/trial.h; neither it nor its child is the program's
+
+
+class Watched(msgspec.Struct):
+    started: float
+    name: str = ""
+    is_gone: bool = False
+    cpu_s: float = 0
+    first_seen_s: float = 0
+    last_seen_s: float = 0
+    resident: list[tuple[float, int]] = []
+
+
+class Monitor:
+    def __init__(self, folder: RunFolder, pid: int, started_ns: int) -> None:
+        self.watched: dict[int, Watched] = {}
+        self._folder = folder
+        self._pid = pid
+        self._started_ns = started_ns
+        self._known_pids = all_pids() - {pid}
+
+    @property
+    def elapsed_s(self) -> float:
+        return (time.monotonic_ns() - self._started_ns) / 1e9
+
+    @property
+    def cpu_s(self) -> float:
+        return sum(watched.cpu_s for watched in self.watched.values())
+
+    @property
+    def resident_bytes(self) -> int:
+        return sum(w.resident[-1][1] for w in self.watched.values() if w.resident and not w.is_gone)
+
+    def poll(self) -> None:
+        self._find_new_processes()
+        now = self.elapsed_s
+        for pid, watched in self.watched.items():
+            if not watched.is_gone:
+                _measure(pid, watched, now)
+
+    def _find_new_processes(self) -> None:
+        pids = all_pids()
+        new_pids, self._known_pids = pids - self._known_pids, pids
+        # A journal also tells of a daemon, which has left the tree of processes.
+        recorded = set(map(journals.pid_of, self._folder.journals()))
+        apart = self._apart_pids()
+        for pid in apart:
+            self.watched.pop(pid, None)
+        for pid in sorted((new_pids | recorded) - self.watched.keys() - apart):
+            seen = look_at(pid)
+            if not seen or seen.name == _TRIAL_PROCESS_NAME:
+                continue
+            if pid == self._pid or pid in recorded or seen.parent_pid in self.watched:
+                self.watched[pid] = Watched(seen.started, first_seen_s=self.elapsed_s)
+
+    def _apart_pids(self) -> set[int]:
+        """Ray's daemons: what they start is recorded in another way, or is not the program's."""
+        try:
+            names = os.listdir(self._folder.path)
+        except OSError:
+            return set()
+        return {int(name.removesuffix(APART_SUFFIX)) for name in names if name.endswith(APART_SUFFIX)}
+
+
+def _measure(pid: int, watched: Watched, now: float) -> None:
+    seen = look_at(pid)
+    if not seen or seen.started != watched.started or not seen.resident_bytes:
+        watched.is_gone = True
+        return
+    watched.name, watched.cpu_s, watched.last_seen_s = seen.name, seen.cpu_s, now
+    watched.resident.append((round(now, 3), seen.resident_bytes))
+    if len(watched.resident) > _MOST_POINTS:
+        watched.resident = _thin(watched.resident)
+
+
+def _thin(points: list[tuple[float, int]]) -> list[tuple[float, int]]:
+    """Keep the highest point of each of equal stretches of time, and the last."""
+    start, width = points[0][0], (points[-1][0] - points[0][0]) / (_MOST_POINTS // 2) or 1
+    highest: dict[int, tuple[float, int]] = {}
+    for point in points[:-1]:
+        stretch = int((point[0] - start) / width)
+        if stretch not in highest or point[1] > highest[stretch][1]:
+            highest[stretch] = point
+    return [*highest.values(), points[-1]]

@@ -1,0 +1,86 @@
+"""Refuse a model's code, before it runs, if it reaches for anything that the region did not. This is no sandbox."""
+
+import ast
+from collections.abc import Iterator, Sequence
+
+from heatline.agent.probe import syntax
+from heatline.rewrite.observed import Captured
+from heatline.rewrite.regions import Region
+
+COMPUTING_MODULES = {
+    *("math", "cmath", "itertools", "functools", "collections", "heapq", "bisect", "statistics", "array", "re"),
+    *("string", "datetime", "calendar", "fractions", "decimal", "copy", "random", "numpy", "pandas", "torch"),
+}
+_FORBIDDEN_NAMES = {
+    *("open", "exec", "eval", "compile", "input", "breakpoint", "exit", "quit", "help"),
+    *("globals", "locals", "vars", "getattr", "setattr", "delattr", "memoryview"),
+}
+_FORBIDDEN_ATTRIBUTES = {
+    *("os", "sys", "io", "subprocess", "builtins", "modules", "importlib", "ctypes", "ctypeslib", "f2py", "testing"),
+    *("system", "popen", "open", "read", "write", "eval", "query", "compile", "hub", "distributed", "multiprocessing"),
+    *("load", "loads", "save", "savez", "savez_compressed", "dump", "savetxt", "loadtxt", "genfromtxt", "fromregex"),
+    *("fromfile", "from_file", "tofile", "memmap", "lib", "utils", "jit", "ops", "serialization", "plot", "style"),
+}
+_HARMLESS_CONVERSIONS = {
+    "to_numpy",
+    "to_list",
+    "to_dict",
+    "to_frame",
+    "to_records",
+    "to_numeric",
+    "to_datetime",
+    "to_timedelta",
+    "to_series",
+}
+_FRAME_PREFIXES = ("_", "read_", "to_", "gi_", "cr_", "f_", "tb_")
+
+
+def objection(region: Region, captured: Captured, statements: Sequence[ast.stmt]) -> str | None:
+    """Why this code may not run, if it may not."""
+    modules = {
+        path for path, seen in captured.observed.items() if seen.type == "module" and seen.name not in COMPUTING_MODULES
+    }
+    for node in ast.walk(region.source.tree):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            roots = ((getattr(node, "module", None) or each.name).partition(".")[0] for each in node.names)
+            modules |= {
+                each.asname or each.name.partition(".")[0]
+                for each, root in zip(node.names, roots, strict=True)
+                if root not in COMPUTING_MODULES
+            }
+    added = set(_reaches(statements, modules)) - set(_reaches(region.statements, modules))
+    return f"it uses `{min(added)}`, which could do I/O, start a process or run other code" if added else None
+
+
+def _reaches(statements: Sequence[ast.stmt], modules: set[str]) -> Iterator[str]:
+    owners = {node.value for node in syntax.walk(statements) if isinstance(node, ast.Attribute)}
+    for node in syntax.walk(statements):
+        path = syntax.path_of(node) or ""
+        if node not in owners and path.partition(".")[0] in modules:
+            yield path
+        match node:
+            case ast.Import():
+                yield from (each.name for each in node.names if not _is_computing(each.name))
+            case ast.ImportFrom():
+                yield from (
+                    f"{node.module}.{each.name}"
+                    for each in node.names
+                    if node.level or not _is_computing(f"{node.module}.{each.name}")
+                )
+            case ast.Name(id=name) if name in _FORBIDDEN_NAMES or name.startswith("__"):
+                yield name
+            case ast.Attribute(attr=name) if _is_forbidden(name) and path != "re.compile":
+                yield name
+            case ast.Global() | ast.Nonlocal():
+                yield ast.unparse(node)
+
+
+def _is_computing(module: str) -> bool:
+    root, *inside = module.split(".")
+    return root in COMPUTING_MODULES and not any(map(_is_forbidden, inside)) and "*" not in inside
+
+
+def _is_forbidden(attribute: str) -> bool:
+    return attribute in _FORBIDDEN_ATTRIBUTES or (
+        attribute.startswith(_FRAME_PREFIXES) and attribute not in _HARMLESS_CONVERSIONS
+    )

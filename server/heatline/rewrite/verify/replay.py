@@ -1,0 +1,236 @@
+"""Have the probe run a region's code, in a confined process under limits of time and memory."""
+
+import ast
+import contextlib
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import psutil
+
+from heatline.agent import probe
+from heatline.agent.probe import syntax
+from heatline.agent.probe.kernel import TRAPPED_STATUS
+from heatline.errors import HeatlineError
+from heatline.present.units import format_bytes
+from heatline.rewrite.candidate import Candidate
+from heatline.rewrite.interface import Launch, Supervisor
+from heatline.rewrite.observed import Captured, Observed
+from heatline.rewrite.regions import Region
+from heatline.rewrite.verify.folder import CheckFolder
+
+LEAST_INPUTS = 5
+LEAST_SPEEDUP = 1.25
+LEAST_SAVED_BYTES = 10 << 20
+_LEAST_LIMIT_S = 60
+_RUNS_PER_CHECK = 10
+_CHANGED_INPUTS_LIMIT_S = 90
+_MEMORY_SHARE = 0.6  # of what is available
+_POLL_S = 0.01
+_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSW|CREDENTIAL|AUTH|HEADER|COOKIE", re.IGNORECASE)
+_SECRET_VALUE = re.compile(r"://[^/]*@|://.*\?")
+# A rule's rewrite comes from analysis. A model's has nothing but these trials behind it.
+_SEARCHES = {
+    "rule": {"patience": 150, "limit_s": 0.5, "needs_all_branches": False},
+    "model": {"patience": 2000, "limit_s": 8, "needs_all_branches": True},
+}
+
+
+class Failure(msgspec.Struct):
+    category: str  # "captured", or that of a variant
+    reason: str
+
+
+class Branch(msgspec.Struct, frozen=True):
+    test: str
+    outcome: bool
+    code: str
+    is_reached: bool
+
+
+class Version(msgspec.Struct):
+    seconds: list[float] = []  # by round: an estimate for all the runs of the region
+    peak_bytes: int | None = None
+    branches: list[Branch] = []
+
+
+class Answer(msgspec.Struct):
+    stage: str = "loading"
+    uncheckable: str | None = None
+    failures: list[Failure] = []
+    observed: dict[str, Observed] = {}
+    installed: list[str] = []
+    original: Version = msgspec.field(default_factory=Version)
+    candidate: Version = msgspec.field(default_factory=Version)
+    variants: int = 0
+    completed: int = 0  # variants on which the original raised nothing
+    largest_difference: float = 0  # on the captures
+    largest_changed_difference: float = 0
+    import_s: float | None = None
+
+
+@dataclass(frozen=True)
+class Replayer:
+    folder: CheckFolder
+    launch: Launch
+    supervisor: Supervisor
+
+    def describe(self, region: Region, captured: Captured, seconds: float) -> Captured:
+        """Adds what the variables are where the main statement starts. `seconds` is the region's profiled time."""
+        nodes = syntax.walk([*region.statements, *region.helpers.values()])
+        job = _job(region, captured, Candidate("", ()), seconds) | {
+            "original": _code(list(region.prelude)),
+            "captures": captured.captures[:1],
+            "paths": sorted(filter(None, set(map(syntax.path_of, nodes)))),
+        }
+        answer = self._run(job)
+        failure = answer.uncheckable or next((failure.reason for failure in answer.failures), None)
+        return msgspec.structs.replace(captured, observed=answer.observed, installed=answer.installed, failure=failure)
+
+    def check(self, region: Region, captured: Captured, candidate: Candidate, origin: str, seconds: float) -> Answer:
+        return self._run(_job(region, captured, candidate, seconds) | {"search": _SEARCHES[origin]})
+
+    def _run(self, job: dict[str, Any]) -> Answer:
+        memory_limit = _MEMORY_SHARE * psutil.virtual_memory().available
+        with tempfile.TemporaryDirectory(dir=self.folder.path, ignore_cleanup_errors=True) as name:
+            scratch = Path(name)
+            (scratch / "job").write_bytes(msgspec.json.encode(job))
+            (answer_file := scratch / "answer").touch()
+            stage, stage_began = "", time.monotonic()
+
+            def objection(resident: int) -> str | None:
+                nonlocal stage, stage_began
+                if stage != (now := _read_answer(answer_file).stage):
+                    stage, stage_began = now, time.monotonic()
+                limit_s = _CHANGED_INPUTS_LIMIT_S if stage == "changed inputs" else _RUNS_PER_CHECK * job["limit_s"]
+                if time.monotonic() > stage_began + limit_s:
+                    return "it ran out of time"
+                return f"it needed over {format_bytes(memory_limit)}" if resident > memory_limit else None
+
+            reason = self._execute(scratch, objection)
+            answer = _read_answer(answer_file)
+        if answer.stage in ("loading", "original"):
+            return Answer(uncheckable=reason)
+        return answer if answer.stage == "done" else Answer(failures=[Failure("captured", reason)])
+
+    def _execute(self, scratch: Path, objection: Callable[[int], str | None]) -> str:
+        """Returns how it ended. Whatever it started ends with it."""
+        start = (
+            f"import sys; sys.path[0] = sys.argv[1]; import {probe.PACKAGE}.probe.check as c; c.main('job', 'answer')"
+        )
+        with (scratch / "output").open("w+b") as output, (scratch / "errors").open("w+b") as errors:
+            try:
+                process = psutil.Popen(
+                    [self.launch.python, "-S", "-B", "-c", start, str(self.folder.packages)],
+                    cwd=scratch,
+                    env=self._environment(scratch),
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=errors,
+                    start_new_session=True,
+                )
+            except OSError as error:
+                raise HeatlineError(
+                    "no-interpreter", f"cannot run {self.launch.python}: {error.strerror}", "choose another"
+                ) from error
+            try:
+                while (status := process.poll()) is None:
+                    if reason := objection(_resident_bytes(process)):
+                        return reason
+                    self.supervisor.check()
+                    time.sleep(_POLL_S)
+            finally:
+                _kill_with_children(process)
+                process.wait()
+        if status == TRAPPED_STATUS:
+            return "it does I/O: its native code reaches outside the process"
+        return f"it ended its process with status {status}"
+
+    def _environment(self, scratch: Path) -> dict[str, str]:
+        given = self.launch.environment.items()
+        kept = {name: value for name, value in given if not (_SECRET_NAME.search(name) or _SECRET_VALUE.search(value))}
+        # The program's own path is restored once the process is confined, and the probe sets its own warnings.
+        kept = {name: value for name, value in kept.items() if name not in ("PYTHONPATH", "PYTHONWARNINGS")}
+        return kept | {"PYTHONHASHSEED": "0"} | dict.fromkeys(("TMPDIR", "TEMP", "NUMBA_CACHE_DIR"), str(scratch))
+
+
+def _read_answer(file: Path) -> Answer:
+    fields: dict[str, Any] = {}
+    for line in file.read_bytes().split(b"\n")[:-1]:
+        fields |= msgspec.json.decode(line)
+    return msgspec.convert(fields, Answer)
+
+
+def _job(region: Region, captured: Captured, candidate: Candidate, seconds: float) -> dict[str, Any]:
+    return {
+        "original": _code(list(region.statements)),
+        "candidate": _code(candidate.statements()),
+        "setting": _setting(region, candidate),
+        "captures": captured.captures,
+        "paths": None,
+        "path": captured.path,
+        "loaded": captured.loaded,
+        "new_libraries": sorted({*candidate.imports.values()} & {*captured.installed} - {*captured.loaded}),
+        "library_names": list(filter(region.is_library, syntax.mentioned(region.statements))),
+        "least_inputs": LEAST_INPUTS,
+        "least_speedup": LEAST_SPEEDUP,
+        "least_saved_bytes": LEAST_SAVED_BYTES,
+        "limit_s": max(5 * seconds, _LEAST_LIMIT_S),
+    }
+
+
+def _code(statements: list[ast.stmt]) -> str:
+    return "\n".join(map(ast.unparse, statements))
+
+
+def _setting(region: Region, candidate: Candidate) -> dict[str, object]:
+    scope, assigned = region.scope, syntax.bound([*region.statements, *candidate.statements()])
+    outputs = sorted(filter(region.is_read_later, assigned))
+    classes = (node.name for node in region.source.ancestors(region.main) if isinstance(node, ast.ClassDef))
+    declared = [name for node in ast.walk(scope) if isinstance(node, ast.Global) for name in node.names]
+    outlive_an_error = any(isinstance(node, ast.Global | ast.Nonlocal) for node in ast.walk(scope))
+    return {
+        "in_function": not isinstance(scope, ast.Module),
+        "class_name": next(classes, None),
+        "declared_global": declared,
+        "imports": dict(candidate.imports),
+        "assigned": sorted(assigned),
+        "outputs": outputs,
+        "may_become_arrays": list(filter(region.may_become_array, outputs)),
+        "is_guarded_by_try": region.is_in_try or outlive_an_error,
+    }
+
+
+def _kill_with_children(process: psutil.Process) -> None:
+    if sys.platform == "win32":
+        for member in _family(process):
+            with contextlib.suppress(psutil.Error):
+                member.kill()
+    else:
+        with contextlib.suppress(ProcessLookupError, PermissionError):  # macOS refuses if only zombies are left
+            os.killpg(process.pid, signal.SIGKILL)
+
+
+def _family(process: psutil.Process) -> list[psutil.Process]:
+    try:
+        return [*process.children(recursive=True), process]
+    except psutil.Error:
+        return []
+
+
+def _resident_bytes(process: psutil.Process) -> int:
+    # On Windows, a virtual environment's python.exe only launches the real one.
+    members = _family(process) if sys.platform == "win32" else [process]
+    try:
+        return sum(member.memory_info().rss for member in members)
+    except psutil.Error:
+        return 0

@@ -1,0 +1,1 @@
+"""Read, parse, outline and match the user's files."""
