@@ -1,7 +1,8 @@
 """How figures are written, so that the terminal and the editor agree."""
 
 import signal
-from collections.abc import Iterable
+
+from heatline.present.words import some_of as some_of
 
 NOT_MEASURED = "not measured"
 
@@ -41,11 +42,6 @@ def format_share(share: float) -> str:
 
 def signal_name(number: int) -> str:
     return signal.Signals(number).name if number in set(signal.Signals) else f"signal {number}"
-
-
-def some_of(names: Iterable[str], most: int = 5) -> str:
-    listed = list(names)
-    return ", ".join(listed[:most]) + (f" and {len(listed) - most} more" if len(listed) > most else "")
 
 
 def printable(text: str) -> str:

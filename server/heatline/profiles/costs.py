@@ -21,7 +21,7 @@ _GROUPS = {
     "copy": (Metric.COPY,),
 }
 _METRICS = len(Metric)
-_ROUGH_ABOVE_ESTIMATED_SHARE = 0.25
+ROUGH_ABOVE_ESTIMATED_SHARE = 0.25
 
 
 class Costs:
@@ -89,7 +89,7 @@ class Costs:
             if any(metric in measured for metric in metrics):
                 row.samples[group] = count = sum(self.counts[metric] for metric in metrics)
                 estimated = sum(self.estimated[metric] for metric in metrics)
-                if count < ROUGH_BELOW_SAMPLES and estimated > _ROUGH_ABOVE_ESTIMATED_SHARE * self.total(metrics):
+                if count < ROUGH_BELOW_SAMPLES and estimated > ROUGH_ABOVE_ESTIMATED_SHARE * self.total(metrics):
                     row.rough.append(group)
 
     def _fill_gpu(self, row: Figures, measured: Collection[Metric]) -> None:

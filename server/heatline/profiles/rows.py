@@ -74,6 +74,7 @@ class LineRow(Figures, kw_only=True):
     leak_confidence: str | None = None
     memory_timeline: list[int] | None = None  # the most bytes alive in each of equal slices of the run
     waits_for_workers: bool = False
+    waits_for_tasks: bool = False  # it runs an event loop, and the lines that await show what that waited for
     gpu_kernels: list[Kernel] | None = None  # the costliest few
     gpu_leak_bytes: int | None = None
     gpu_leak_bytes_per_s: float | None = None

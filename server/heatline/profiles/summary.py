@@ -18,9 +18,15 @@ _MOSTLY = 0.9
 _FEW_SAMPLES = 20
 # Library code in which a blocked thread is waiting for other threads or processes to do the work.
 _WORKER_FILES = (
-    *("/multiprocessing/", "/concurrent/futures/", "/subprocess.py"),
-    *("/joblib/", "/data/dataloader.py", "/ray/_private/", "/torch/distributed/"),
+    "/multiprocessing/",
+    "/concurrent/futures/",
+    "/subprocess.py",
+    "/joblib/",
+    "/data/dataloader.py",
+    "/ray/_private/",
+    "/torch/distributed/",
 )
+_EVENT_LOOP_FILES = ("/asyncio/", "/uvloop/")
 _WORKER_FUNCTIONS = ("Thread.join", "join")
 _WAITS_FOR_CHILD = re.compile(r"\bos\.(wait(pid|id|3|4)?|system)\(")  # written in C, so they leave no frame
 
@@ -52,6 +58,15 @@ class Summary:
         row.peak_bytes, row.gpu_peak_bytes = self._memory.peak(), self._gpu.memory.peak()
         self._blank_unmeasured(row)
         return row
+
+    @property
+    def recorded_s(self) -> float:
+        """The elapsed time for which there are figures."""
+        return max(self.profile.wall_s - self.profile.paused_s, 0)
+
+    @functools.cached_property
+    def process_count(self) -> int:
+        return len({(process.node or process.host, process.pid) for process in self.profile.processes})
 
     @functools.cached_property
     def gpu(self) -> GpuUse | None:
@@ -93,6 +108,7 @@ class Summary:
     def lines(self) -> list[LineRow]:
         """Each line in scope that was on a sampled stack, by file and number."""
         texts = functools.cache(self.profile.line_texts)
+        is_awaiting = any(costs.weights[Metric.AWAIT] for line, costs in self._by_line.items() if line)
         rows = []
         for (file, number), entries in sorted(self._line_entries.items()):
             row = LineRow(file=file, line=number, text=texts(file).get(number))
@@ -101,7 +117,11 @@ class Summary:
             if self._memory.processes:
                 self._fill_memory(row)
             self._gpu.fill_line(row, stacks)
-            row.waits_for_workers = self._waits_for_workers(row, stacks)
+            if row.wait_s:
+                for_workers_s = row.wait_s if _WAITS_FOR_CHILD.search(row.text or "") else 0
+                for_workers_s += self._waited_in(stacks, _has_workers)
+                row.waits_for_workers = for_workers_s >= _MOSTLY * (row.cpu_s + row.wait_s)
+                row.waits_for_tasks = is_awaiting and self._waited_in(stacks, _is_event_loop) >= _MOSTLY * row.wait_s
             self._blank_unmeasured(row)
             if self._has_samples_below(entries):
                 rows.append(row)
@@ -220,17 +240,13 @@ class Summary:
             if name in row.__struct_fields__ and name.endswith(("_s", "_bytes", "_timeline")):
                 setattr(row, name, None)
 
-    def _waits_for_workers(self, row: LineRow, stacks: list[int]) -> bool:
-        if not row.wait_s:
-            return False
-        waited = row.wait_s if _WAITS_FOR_CHILD.search(row.text or "") else 0.0
-        for stack in stacks:
-            if (callee := self._tree.callee[stack]) is not None:
-                function = self.profile.functions[callee]
-                joins = function.name in _WORKER_FUNCTIONS and function.file.endswith("/threading.py")
-                if joins or any(part in function.file for part in _WORKER_FILES):
-                    waited += self._by_stack[stack].seconds(Metric.WAIT)
-        return waited >= _MOSTLY * (row.cpu_s + row.wait_s)
+    def _waited_in(self, stacks: list[int], is_wanted: Callable[[Function], bool]) -> float:
+        """The waiting of those stacks that entered such a function of a library."""
+        return sum(
+            self._by_stack[stack].seconds(Metric.WAIT)
+            for stack in stacks
+            if (callee := self._tree.callee[stack]) is not None and is_wanted(self.profile.functions[callee])
+        )
 
     def _fill_memory(self, row: LineRow) -> None:
         line = row.file, row.line
@@ -275,3 +291,12 @@ class Summary:
         if not self.lines:
             return "No sample landed in the code that was taken as yours. Use --profile-all or --profile-only."
         return None
+
+
+def _has_workers(function: Function) -> bool:
+    joins = function.name in _WORKER_FUNCTIONS and function.file.endswith("/threading.py")
+    return joins or any(part in function.file for part in _WORKER_FILES)
+
+
+def _is_event_loop(function: Function) -> bool:
+    return any(part in function.file for part in _EVENT_LOOP_FILES)

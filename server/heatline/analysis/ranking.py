@@ -1,0 +1,172 @@
+"""The one answer to "what is hot?". The terminal, the editor and the viewer all order their lines by it.
+
+A line is as hot as the time that making it free could save: its CPU time, and the part of its waiting that held the
+program up. So in a program that does one thing at a time, 10 s of `await` come before 6 s of sleep, and those before
+4 s of CPU time, as a clock on the wall would have it.
+
+- Waiting is summed over threads and tasks, so an idle thread or a thousand tasks can wait for far longer than the run
+  took. But the program was held up only while its busiest thread had nothing to do, so all waiting is scaled down to
+  fit into that time.
+- Waiting for the GIL, for workers or in an event loop does not count, because other lines show that same time.
+- A GPU works beside the host, and memory is not time, so neither moves a line up. A line that matters only for such a
+  figure is still listed, after those that took time, and each figure has a metric of its own to order by.
+"""
+
+import bisect
+import collections
+
+from msgspec import Struct
+
+from heatline.profiles.costs import CPU, ROUGH_ABOVE_ESTIMATED_SHARE
+from heatline.profiles.model import Metric, Profile
+from heatline.profiles.rows import ROUGH_BELOW_SAMPLES, Figures, FunctionRow, LineRow
+from heatline.profiles.summary import Summary
+
+_BUSY = frozenset([*CPU, Metric.GIL_WAIT, Metric.PREEMPTED])
+_MOST_OVERLAP = 1.1
+
+
+class Thresholds(Struct, frozen=True, kw_only=True):
+    least_share: float = 0.01  # of the time, the CPU time or the GPU time, for a row in a table
+    notable_share: float = 0.05  # of any other figure, for a row or a remark
+    heat_levels: tuple[float, ...] = (0.005, 0.02, 0.05, 0.15, 0.3)  # the share at which each of levels 1 to 5 begins
+    hot_level: int = 2  # from this level on, a line gets figures beside its code and is a hot spot
+    least_seconds: float = 0.0005  # less than this would be written as 0 ms
+    least_bytes: int = 1 << 20  # less than this is one or two samples, which say only that the line allocates
+    least_traffic_bytes: int = 64 << 20  # allocating or copying less than this is too quick to earn a row
+    least_alloc_samples: float = 0  # for a line's memory to earn it a row
+    inferred_share: float = 0.05  # a time is marked if more than this part of it was inferred
+    # A figure is rough if it has fewer samples than this, and more than this part of it was not counted exactly.
+    rough_below_samples: int = ROUGH_BELOW_SAMPLES
+    rough_above_estimated_share: float = ROUGH_ABOVE_ESTIMATED_SHARE
+
+
+THRESHOLDS = Thresholds()
+
+
+class Ranking(Struct, frozen=True, kw_only=True):
+    """The rule for one run, as plain data, so that the viewer's JavaScript can apply it too.
+
+    A row's heat in seconds is the sum of its figures times their weights. Rows go by falling heat, then by file and
+    line. Start-up lines are never ranked. The defaults suit a run that has not been summed up yet.
+    """
+
+    line_weights: dict[str, float] = {"cpu_s": 1, "wait_s": 1, "await_s": 0}
+    function_weights: dict[str, float] = {"total_s": 1}
+    wait_ignored_if: tuple[str, ...] = ("waits_for_workers", "waits_for_tasks")  # `wait_s` is 0 with such a flag
+    whole_s: float = 0  # a line's share is its heat over this: all CPU time, and the waiting that counts
+    is_sequential: bool = False  # one thing happened at a time, so that elapsed times are parts of the run's own
+    thresholds: Thresholds = THRESHOLDS
+
+    def counted_parts(self, row: Figures) -> dict[str, float]:
+        """The seconds that each figure adds to a line's heat."""
+        ignored = "wait_s" if any(getattr(row, flag, False) for flag in self.wait_ignored_if) else None
+        return {name: (getattr(row, name) or 0) * w for name, w in self.line_weights.items() if name != ignored}
+
+    def line_s(self, row: Figures) -> float:
+        return sum(self.counted_parts(row).values())
+
+    def function_s(self, row: Figures) -> float:
+        return sum((getattr(row, name) or 0) * weight for name, weight in self.function_weights.items())
+
+
+def ranking_of(summary: Summary, thresholds: Thresholds = THRESHOLDS) -> Ranking:
+    lines, totals, run_s = summary.lines, summary.totals, summary.recorded_s
+    # Only the user's lines count: the idle threads of a library would swamp them.
+    for_workers_s = sum(row.wait_s or 0 for row in lines if row.waits_for_workers)
+    for_tasks_s = sum(row.wait_s or 0 for row in lines if row.waits_for_tasks)
+    blocked_s = sum(row.wait_s or 0 for row in lines if not (row.waits_for_workers or row.waits_for_tasks))
+    awaited_s = sum(row.await_s or 0 for row in lines)
+    idle_s = max(run_s - _busiest_thread_s(summary.profile), 0)
+    counted_blocked_s = min(blocked_s, idle_s)
+    # Tasks held the program up while their event loop was idle, or at least while nothing else explains the time.
+    counted_awaited_s = min(awaited_s, idle_s, max(for_tasks_s, idle_s - blocked_s))
+    wait_weight = counted_blocked_s / blocked_s if blocked_s else 1
+    await_weight = counted_awaited_s / awaited_s if awaited_s else 1
+    counted_s = totals.cpu_s + counted_blocked_s + counted_awaited_s
+    thread_s = totals.cpu_s + blocked_s + for_tasks_s + (totals.gil_wait_s or 0)
+    is_sequential = summary.process_count == 1 and totals.wait_s is not None and thread_s <= _MOST_OVERLAP * run_s
+    return Ranking(
+        line_weights={"cpu_s": 1, "wait_s": wait_weight, "await_s": await_weight},
+        function_weights={"total_wall_s": 1, "await_s": await_weight} if is_sequential else {"total_s": 1},
+        # A worker that is not Python has no lines, yet the run spent that time.
+        whole_s=max(counted_s, min(counted_s + for_workers_s + for_tasks_s, run_s)),
+        is_sequential=is_sequential,
+        thresholds=thresholds,
+    )
+
+
+def heat_level(share: float) -> int:
+    """0 for a share too small to colour, then 1 to 5."""
+    return bisect.bisect_right(THRESHOLDS.heat_levels, share)
+
+
+def is_hot(share: float) -> bool:
+    return heat_level(share) >= THRESHOLDS.hot_level
+
+
+def is_worth_showing(size: int | None) -> bool:
+    return (size or 0) >= THRESHOLDS.least_bytes
+
+
+def is_partly_inferred(inferred_s: float | None, seconds: float | None) -> bool:
+    return (inferred_s or 0) > THRESHOLDS.inferred_share * (seconds or 0)
+
+
+def lines_that_matter(summary: Summary, ranking: Ranking, most: int) -> tuple[list[LineRow], int]:
+    """At most `most` lines, the hottest first, and how many there would be without that limit."""
+    pairs = ((row, _importance(summary, ranking, row)) for row in summary.lines if not row.startup)
+    ranked = sorted(
+        (pair for pair in pairs if pair[1] >= ranking.thresholds.least_share),
+        key=lambda pair: (-ranking.line_s(pair[0]), -pair[1]),
+    )
+    # The last quarter of the places goes by importance, so that a leak is not crowded out by many lukewarm lines.
+    sure = most - most // 4
+    rest = sorted(range(sure, len(ranked)), key=lambda index: -ranked[index][1])[: most - sure]
+    return [row for index, (row, _) in enumerate(ranked) if index < sure or index in rest], len(ranked)
+
+
+def functions_that_matter(summary: Summary, ranking: Ranking) -> list[FunctionRow]:
+    """With all that they call, the hottest first."""
+    totals, least = summary.totals, THRESHOLDS
+    return [
+        row
+        for row in sorted(summary.functions, key=lambda row: -ranking.function_s(row))
+        if row.name != "<module>"
+        and not row.startup
+        and (
+            (row.total_s or 0) >= least.least_share * totals.cpu_s > 0
+            or (row.total_wall_s or 0) + (row.await_s or 0) >= least.notable_share * summary.recorded_s
+            or (row.gpu_total_s or 0) >= least.least_share * (totals.gpu_s or 0) > 0
+            or (row.peak_bytes or 0) >= max(least.least_bytes, least.notable_share * (totals.peak_bytes or 0))
+        )
+    ]
+
+
+def _importance(summary: Summary, ranking: Ranking, row: LineRow) -> float:
+    """A line's largest share of any figure, scaled so that each earns a row from `least_share`."""
+    if row.leak_bytes or row.gpu_leak_bytes:
+        return 1
+    least = ranking.thresholds
+
+    def share(figure: str, smallest: float = 0) -> float:
+        value, total = getattr(row, figure) or 0, getattr(summary.totals, figure)
+        return value / total if total and value >= smallest else 0
+
+    waited_s = max(row.wait_s or 0, row.gil_wait_s or 0, row.await_s or 0)
+    others = [min(waited_s / (summary.recorded_s or 1), 1), share("gpu_peak_bytes", least.least_bytes)]
+    others.append(share("copy_bytes", least.least_traffic_bytes))
+    if row.samples.get("alloc", 0) >= least.least_alloc_samples:
+        others += [share("peak_bytes", least.least_bytes), share("alloc_bytes", least.least_traffic_bytes)]
+    scale = THRESHOLDS.least_share / THRESHOLDS.notable_share
+    return max(ranking.line_s(row) / (ranking.whole_s or 1), share("cpu_s"), share("gpu_s"), scale * max(others))
+
+
+def _busiest_thread_s(profile: Profile) -> float:
+    """The longest that one thread ran, or was ready to."""
+    busy_ns: dict[tuple[int, int], int] = collections.defaultdict(int)
+    for index, process in enumerate(profile.processes):
+        for sample in process.samples:
+            if sample.metric in _BUSY:
+                busy_ns[index, sample.thread] += sample.weight
+    return max(busy_ns.values(), default=0) / 1e9
