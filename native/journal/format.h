@@ -1,13 +1,15 @@
 /* The journal's layout on disk: a header, then tables of fixed-size records at fixed offsets of a sparse file.
  *
  * A record is complete before its table's count includes it, and refers only to records that were counted earlier.
- * `server/heatline/agent/journal/reader.py` is the reader; docs/formats.md explains the rules. */
+ * docs/formats.md explains the rules. After a change, run generate_python.py, which gives Python the same layout. */
 #pragma once
 
 #include <stdint.h>
 
 #define JOURNAL_MAGIC "HEATJRNL"
-#define JOURNAL_VERSION 3
+#define JOURNAL_VERSION 4
+#define MOST_GPUS 32
+#define BUCKET_PARTS 256
 
 enum table {
     TABLE_TEXT, /* NUL-terminated UTF-8 strings, named by offset */
@@ -22,6 +24,7 @@ enum table {
     TABLE_COUNT = TABLE_CELLS + 2
 };
 
+/* What a weight counts: nanoseconds, unless it is noted. Stored profiles hold these numbers, so they never change. */
 enum metric {
     METRIC_PYTHON,
     METRIC_NATIVE,
@@ -29,26 +32,29 @@ enum metric {
     METRIC_WAIT,
     METRIC_GIL_WAIT,
     METRIC_AWAIT,
-    METRIC_PREEMPTED,
-    METRIC_GC,
-    METRIC_ALLOC_NATIVE,
-    METRIC_ALLOC_PYTHON,
-    METRIC_COPY,
-    METRIC_GPU,
-    METRIC_GPU_TRANSFER,
-    METRIC_GPU_BUSY,
-    METRIC_GPU_LAUNCH,
-    METRIC_GPU_SYNC,
-    METRIC_GPU_TO_DEVICE,
-    METRIC_GPU_TO_HOST,
-    METRIC_GPU_ALLOC,
-    METRIC_GPU_RESERVE,
-    /* Levels, not sums: `weight` is the bytes alive at the bucket's end and `most` the highest within it. */
-    METRIC_LIVE = 32,      /* one for each `enum space` */
-    METRIC_FOOTPRINT = 34, /* likewise */
-    METRIC_TORCH_ALLOCATED = 36,
-    METRIC_TORCH_RESERVED
+    METRIC_PREEMPTED,    /* ready to run, but the kernel gave the core to another thread */
+    METRIC_GC,           /* part of the CPU time, not an addition to it */
+    METRIC_ALLOC_NATIVE, /* bytes */
+    METRIC_ALLOC_PYTHON, /* bytes */
+    METRIC_COPY,         /* bytes */
+    /* Device work is counted in full, in the time bucket of its launch. */
+    METRIC_GPU,           /* of kernels, copies and memsets; the stack's last frame names which */
+    METRIC_GPU_TRANSFER,  /* the part of that which copied between host and device */
+    METRIC_GPU_BUSY,      /* with overlapping work on one device counted once; only on the empty stack */
+    METRIC_GPU_LAUNCH,    /* calls that launched a kernel or a graph */
+    METRIC_GPU_SYNC,      /* the host, inside calls that wait for the device; part of its CPU time or waiting */
+    METRIC_GPU_TO_DEVICE, /* bytes */
+    METRIC_GPU_TO_HOST,   /* bytes */
+    METRIC_GPU_ALLOC,     /* bytes */
+    METRIC_GPU_RESERVE,   /* bytes that PyTorch's caching allocator added to its reserve */
+    METRIC_UNSPLIT        /* only in another tool's profile, which does not tell its kind; counted as CPU time */
 };
+
+/* Levels, not sums: a cell's `weight` is the bytes alive at the bucket's end, and `most` the highest within it. */
+#define METRIC_LIVE 32      /* one for each `enum space` */
+#define METRIC_FOOTPRINT 34 /* likewise */
+#define METRIC_TORCH_ALLOCATED 36
+#define METRIC_TORCH_RESERVED 37
 
 /* Where memory lies. All of a process's devices count as one space. */
 enum space { SPACE_HOST, SPACE_DEVICE, SPACE_COUNT };
@@ -66,8 +72,11 @@ enum problem {
     PROBLEM_UNHOOKED_LIBRARY = 1 << 6,
     PROBLEM_NO_MEMORY = 1 << 7,
     PROBLEM_NO_FAST_READS = 1 << 8,
-    PROBLEM_SANDBOXED = 1 << 9
-    /* Bits 16 and up are the portable recorder's. */
+    PROBLEM_SANDBOXED = 1 << 9,
+    PROBLEM_PORTABLE = 1 << 16, /* the portable recorder wrote this journal, and the bits from here up are its own */
+    PROBLEM_NO_THREAD_CLOCK = 1 << 17,
+    PROBLEM_SAMPLER_FAILED = 1 << 18,
+    PROBLEM_SUBINTERPRETERS = 1 << 19
 };
 
 /* What became of timing the device's work, and what `detail` then holds. */
@@ -90,8 +99,6 @@ enum gpu_status {
     GPU_TRIAL_HUNG,        /* the seconds that it had */
     GPU_TRIAL_WRONG        /* records were missing, or made no sense */
 };
-
-#define MOST_GPUS 32
 
 struct gpu_header {
     uint32_t status;
@@ -141,11 +148,16 @@ struct file_record {
     uint32_t visit; /* the recorder's scratch */
 };
 
+/* A label is the outermost frame of the stacks that it covers, so that whatever is kept by stack is kept by label. */
+enum function_kind { FUNCTION_PYTHON, FUNCTION_LIBRARY, FUNCTION_KERNEL, FUNCTION_LABEL };
+
 struct function_record {
     uint32_t name;
     uint32_t file;
-    int32_t first_line; /* -1 for a shared library */
+    uint32_t first_line; /* of a Python function, else 0 */
+    uint32_t kind;
     uint32_t visit;
+    uint32_t unused;
     struct gauge memory[SPACE_COUNT]; /* of stacks that have this function */
 };
 
@@ -158,6 +170,8 @@ struct line_record {
 struct frame_record {
     uint32_t function;
     uint32_t line;
+    uint32_t instruction; /* in a Python function: the bytecode offset plus 1, or 0 if it was not kept */
+    uint32_t address;     /* in a library: the distance from its load address, or 0 if it was not kept */
 };
 
 /* Record 0 is the empty stack. */
@@ -198,5 +212,3 @@ struct cell {
     int64_t weight;
     int64_t most;
 };
-
-#define BUCKET_PARTS 256

@@ -56,7 +56,8 @@ uint32_t intern_text(const char *text) {
 
 uint32_t intern_function(const char *name, const char *file, int first_line) {
     struct file_record path = {.path = intern_text(file)};
-    struct function_record function = {.name = intern_text(name), .first_line = first_line};
+    struct function_record function = {.name = intern_text(name), .first_line = (uint32_t)MAX(first_line, 0)};
+    if (first_line == LIBRARY_LINE) function.kind = *file == '<' ? FUNCTION_KERNEL : FUNCTION_LIBRARY;
     if (path.path == NO_RECORD || function.name == NO_RECORD) return NO_RECORD;
     function.file = intern(&indexes.files, pair(0, path.path), TABLE_FILES, &path);
     if (function.file == NO_RECORD) return NO_RECORD;
@@ -67,7 +68,8 @@ uint32_t intern_function(const char *name, const char *file, int first_line) {
 uint32_t intern_frame(uint32_t function, uint32_t line) {
     if (function == NO_RECORD) return NO_RECORD;
     struct line_record place = {.file = FUNCTIONS[function].file, .number = line};
-    struct frame_record frame = {function, intern(&indexes.lines, pair(place.file, line), TABLE_LINES, &place)};
+    struct frame_record frame = {.function = function};
+    frame.line = intern(&indexes.lines, pair(place.file, line), TABLE_LINES, &place);
     if (frame.line == NO_RECORD) return NO_RECORD;
     return intern(&indexes.frames, pair(function, line), TABLE_FRAMES, &frame);
 }

@@ -8,7 +8,7 @@ from pytest import approx
 from gpu.machine import Cuda, Machine
 from heatline.agent import recorder as agent
 from heatline.agent.journal import reader
-from heatline.profiles.metrics import Metric
+from heatline.agent.journal.enums import Metric
 from heatline.record import live, native
 from heatline.record.runfolder import RunFolder
 from support.running import MB, REPOSITORY, eventually

@@ -13,6 +13,8 @@ import time
 from pathlib import Path
 
 from heatline.agent import recorder as agent
+from heatline.agent.journal.layout import STRUCTS
+from heatline.agent.journal.packing import locate
 from heatline.profiles import storage
 from heatline.profiles.model import Scope
 from heatline.profiles.summary import Summary
@@ -36,9 +38,10 @@ thread.start()
 thread.join()
 recorder.stop("Error")
 """
-TABLES_AT = 80
-HEADER_SIZE = 712
-RECORD_SIZES = (1, 8, 48, 40, 8, 8, 8, 32, 32, 32)
+TABLES_AT = locate("journal_header", "tables")[0]
+HEADER_SIZE = STRUCTS["journal_header"][0]
+RECORDS = [f"{name}_record" for name in ("file", "function", "line", "frame", "stack", "thread", "holder")]
+RECORD_SIZES = (1, *(STRUCTS[name][0] for name in [*RECORDS, "cell", "cell"]))
 
 
 def record_sample(folder):

@@ -33,7 +33,7 @@ def test_a_journal_is_whole_at_every_moment_of_its_writing(heatline):
             except journals.JournalError:
                 assert not totals, "only a journal that is just being created may be refused"
                 return False
-            totals.append(sum(cell[6] for cell in journal.cells if cell[2] in ALLOC))
+            totals.append(sum(cell.weight for cell in journal.cells if cell.metric in ALLOC))
             widths.add(journal.bucket_ns)
             return len(widths) > 2
 

@@ -40,11 +40,14 @@ def load_node_module(sources: "dict[str, str]") -> "Any":
 
     modules: dict[str, Any] = {}
 
-    def import_module(name: str, *arguments: "Any", **options: "Any") -> "Any":
-        return modules[name] if name in modules else __import__(name, *arguments, **options)
+    def import_module(name: str, scope: "Any" = None, _: "Any" = None, fromlist: "Any" = (), level: int = 0) -> "Any":
+        name = ".".join(filter(None, [*scope["__name__"].split(".")[:-level], name])) if level else name
+        return modules[name] if name in modules else __import__(name, fromlist=fromlist)
 
     for name, source in sources.items():
         module = modules[name] = type(sys)(name)
+        if (parent := name.rpartition("."))[0] in modules:
+            setattr(modules[parent[0]], parent[2], module)
         vars(module)["__builtins__"] = {**vars(builtins), "__import__": import_module}
         exec(compile(source, f"<{name}>", "exec", dont_inherit=True), vars(module))
     return modules[NODE_MODULE]

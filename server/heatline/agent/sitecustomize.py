@@ -41,7 +41,7 @@ def start_agents(boot_folder):  # pragma: no cover
         def get_code(self, name):
             return without_file(machinery.SourceFileLoader.get_code(self, name))
 
-    for folder in ("", "_heatline_agent", os.path.join("_heatline_agent", "portable")):
+    for folder in ("", "_heatline_agent", os.path.join("_heatline_agent", "portable"), "_heatline_agent/journal"):
         path = os.path.join(boot_folder, folder).rstrip(os.sep)
         sys.path_importer_cache[path] = machinery.FileFinder(path, (Loader, [".py"]))
 

@@ -5,7 +5,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from heatline.profiles.metrics import Metric as Metric
+from heatline.agent.journal.enums import Metric as Metric
+from heatline.agent.journal.layout import BUCKET_PARTS as BUCKET_PARTS
 from heatline.profiles.notices import HasNotices
 from heatline.profiles.trace_analysis import TraceAnalysis
 
@@ -14,7 +15,6 @@ Amount = Annotated[int, Meta(ge=0)]
 Seconds = Annotated[float, Meta(ge=0, le=1e10)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 
-BUCKET_PARTS = 256
 Parts = Annotated[int, Meta(ge=0, lt=BUCKET_PARTS)]
 
 NO_STACK = 0

@@ -30,16 +30,15 @@ def prepare(
             f"the run folder {folder.path} has {os.pathsep!r} in its path",
             f"set {VARIABLE} to another",
         )
-    (boot / _AGENT_PACKAGE / "portable").mkdir(parents=True)
+    (boot / _AGENT_PACKAGE).mkdir(parents=True)
     _copy_compiled("sitecustomize.py", boot)
     with contextlib.suppress(OSError):  # on Windows, links take a privilege
         (boot / "link").symlink_to(AGENT / "sitecustomize.py")  # that file says why
         (boot / "link").replace(boot / "sitecustomize.py")
     for name in ("__init__.py", "recorder.py"):
         _copy_compiled(name, boot / _AGENT_PACKAGE)
-    for name in os.listdir(AGENT / "portable"):
-        if name.endswith(".py"):
-            shutil.copyfile(AGENT / "portable" / name, boot / _AGENT_PACKAGE / "portable" / name)
+    for name in ("journal", "portable"):
+        shutil.copytree(AGENT / name, boot / _AGENT_PACKAGE / name, ignore=shutil.ignore_patterns("__pycache__"))
     options = recorders.options(choice, with_memory=with_memory, with_gpu=with_gpu, rates=rates)
     epoch_ns = time.time_ns() - time.monotonic_ns()
     settings = options, native.library_for_programs(), choice, epoch_ns, recorder.seccomp_state()

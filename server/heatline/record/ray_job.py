@@ -13,7 +13,8 @@ from heatline.record.runfolder import RunFolder
 
 # Each comes after those that it imports.
 _NODE_MODULES = (
-    *("heatline.agent.recorder", "heatline.profiles.metrics", "heatline.agent.journal.reader"),
+    "heatline.agent.recorder",
+    *(f"heatline.agent.journal{name}" for name in ("", ".layout", ".enums", ".packing", ".reader")),
     ray_driver.NODE_MODULE,
 )
 

@@ -3,18 +3,14 @@
 from __future__ import annotations
 
 import os
-from struct import Struct
+from struct import Struct, pack
 
+from ..journal import layout
+from ..journal.packing import locate, packer
 from .mapping import MappedFile
 
-PYTHON, NATIVE, SYSTEM, WAIT, PREEMPTED = 0, 1, 2, 3, 6  # enum metric
-ROLE_MAIN, ROLE_PYTHON, ROLE_LIBRARY, ROLE_MANY = range(4)
-INFERRED = 1
 NO_STACK = 0
-STACKS_SHORTENED, NO_THREAD_CLOCK, SUBINTERPRETERS = 1 << 2, 1 << 17, 1 << 19  # enum problem
-_DISK_FULL, _JOURNAL_FULL, _PORTABLE, _SAMPLER_FAILED = 1 << 0, 1 << 1, 1 << 16, 1 << 18
 
-_VERSION = 3
 _CHUNK = 1 << 16  # of the header, and a multiple of every page size
 _FIRST_BUCKET_NS = 4_000_000
 _MOST_BUCKETS = 128
@@ -23,11 +19,7 @@ _MOST_CELLS = 1 << 16
 _MOST_WHOLE_STACKS = 1 << 16
 _MOST_SAMPLED_WHOLE = _MOST_CELLS // 4  # stacks, so that there is room for their cells
 
-# The header, in the words that are written separately.
-_FINISHED, _MEASURED, _PROBLEMS, _LATEST, _DESCRIPTION, _OUTCOME, _GENERATION, _TABLES = 12, 24, 28, 40, 48, 52, 56, 80
-_HEADER = Struct("<8sI4xii8xqq12xI")
-_WORD, _TIME = Struct("<I"), Struct("<q")
-_CELL = Struct("<IHBBIIq8x")
+_CELL = packer("cell", "stack", "thread", "metric", "flags", "bucket", "count", "weight")
 
 
 class JournalFull(Exception):
@@ -36,20 +28,25 @@ class JournalFull(Exception):
 
 class _Table:
     def __init__(self, number: int, record: Struct, capacity: int) -> None:
-        self.header = _TABLES + 8 * number
+        self.number = number
         self.record, self.capacity = record, capacity
         self.offset = self.count = self.reserved = 0
 
 
 class Journal:
     def __init__(self, folder: str, description: str, started_ns: int) -> None:
-        shapes = (
-            *(("c", 1 << 20), ("<I4x", 1 << 13), ("<IIi36x", 1 << 15), ("<II32x", 1 << 16), ("<II", 1 << 16)),
-            *(("<II", 1 << 17), ("<iI", _MOST_THREADS), ("32x", 0), *[(_CELL.format, _MOST_CELLS)] * 2),
+        self._texts = _Table(layout.TABLE_TEXT, Struct("c"), 1 << 20)
+        self._files = _Table(layout.TABLE_FILES, packer("file_record", "path"), 1 << 13)
+        self._functions = _Table(
+            layout.TABLE_FUNCTIONS, packer("function_record", "name", "file", "first_line"), 1 << 15
         )
-        tables = [_Table(number, Struct(shape), capacity) for number, (shape, capacity) in enumerate(shapes)]
-        self._texts, self._files, self._functions, self._lines, self._frames, self._stacks, self._threads = tables[:7]
-        self._cell_tables = tables[8:]
+        self._lines = _Table(layout.TABLE_LINES, packer("line_record", "file", "number"), 1 << 16)
+        self._frames = _Table(layout.TABLE_FRAMES, packer("frame_record", "function", "line"), 1 << 16)
+        self._stacks = _Table(layout.TABLE_STACKS, packer("stack_record", "parent", "frame"), 1 << 17)
+        self._threads = _Table(layout.TABLE_THREADS, packer("thread_record", "tid", "role"), _MOST_THREADS)
+        self._cell_tables = [_Table(layout.TABLE_CELLS + parity, _CELL, _MOST_CELLS) for parity in (0, 1)]
+        tables = [self._texts, self._files, self._functions, self._lines, self._frames, self._stacks, self._threads]
+        tables += self._cell_tables
         size = _CHUNK
         for table in tables:
             table.offset = size
@@ -71,33 +68,35 @@ class Journal:
             os.unlink(path)
             raise JournalFull
         for table in tables:
-            self._store(table.header, table.offset)
+            self._store(f"tables.{table.number}.offset", table.offset)
         self._text("")
         self._append(self._stacks, 0, 0)
-        header = _HEADER.pack(
-            b"HEATJRNL", _VERSION, os.getpid(), os.getppid(), started_ns, started_ns, _FIRST_BUCKET_NS
-        )
-        self._bytes[8 : len(header)] = header[8:]
-        self._store(_DESCRIPTION, self._text(description))
-        self.note(_PORTABLE)
-        self._bytes[:8] = header[:8]
+        self._store("version", layout.JOURNAL_VERSION)
+        self._store("pid", os.getpid())
+        self._store("parent_pid", os.getppid())
+        self._store("started_ns", started_ns)
+        self._store("latest_ns", started_ns)
+        self._store("first_bucket_ns", _FIRST_BUCKET_NS)
+        self._store("description", self._text(description))
+        self.note(layout.PROBLEM_PORTABLE)
+        self._store("magic", layout.JOURNAL_MAGIC)  # last, since a reader then trusts the rest
 
     def set_measured(self, *metrics: int) -> None:
-        self._store(_MEASURED, sum(1 << metric for metric in metrics))
+        self._store("measured", sum(1 << metric for metric in metrics))
 
     def note(self, problem: int) -> None:
         self._problems |= problem
-        self._store(_PROBLEMS, self._problems)
+        self._store("problems", self._problems)
 
     def note_failure(self) -> None:
-        self.note(_SAMPLER_FAILED)
+        self.note(layout.PROBLEM_SAMPLER_FAILED)
 
     def finish(self, outcome: str) -> None:
         try:  # noqa: SIM105 - contextlib is slow to import
-            self._store(_OUTCOME, self._text(outcome))
+            self._store("outcome", self._text(outcome))
         except JournalFull:
             pass
-        self._store(_FINISHED, 1)
+        self._store("finished", 1)
 
     def close(self) -> None:
         self._file.close()
@@ -105,12 +104,12 @@ class Journal:
     def thread(self, native_id: int, role: int) -> int:
         if self._threads.count < _MOST_THREADS - 1:
             return self._append(self._threads, native_id & 0x7FFFFFFF, role)
-        return self._intern(self._threads, 0, ROLE_MANY)
+        return self._intern(self._threads, 0, layout.ROLE_MANY)
 
     def frame(self, file_name: str, function_name: str, first_line: int, line: int) -> tuple[int, int]:
         """The numbers of the frame and of its file."""
         file = self._intern(self._files, self._text(file_name))
-        function = self._intern(self._functions, self._text(function_name), file, first_line)
+        function = self._intern(self._functions, self._text(function_name), file, max(first_line, 0))
         return self._intern(self._frames, function, self._intern(self._lines, file, line)), file
 
     def stack(self, frames: list[tuple[int, int]]) -> int:
@@ -118,7 +117,7 @@ class Journal:
         has_room = self._stacks.count < _MOST_WHOLE_STACKS and len(self._sampled) < _MOST_SAMPLED_WHOLE
         stack = self._descend(frames, may_add=has_room)
         if stack is None:
-            self.note(STACKS_SHORTENED)
+            self.note(layout.PROBLEM_STACKS_SHORTENED)
             innermost: dict[int, tuple[int, int]] = {}
             for frame in frames:
                 innermost.setdefault(frame[1], frame)
@@ -127,7 +126,7 @@ class Journal:
         return stack
 
     def advance(self, elapsed_ns: int) -> None:
-        self._bytes[_LATEST : _LATEST + 8] = _TIME.pack(self._started_ns + elapsed_ns)
+        self._store("latest_ns", self._started_ns + elapsed_ns)
         self._bucket = elapsed_ns // _FIRST_BUCKET_NS >> self._generation
         while self._bucket >= _MOST_BUCKETS or (self._bucket and len(self._cells) > _MOST_CELLS * 3 // 4):
             self._merge_buckets()
@@ -160,12 +159,11 @@ class Journal:
     def _merge_buckets(self) -> None:
         """Into the spare table, and then switch, so that one table is whole at every moment."""
         cells, self._cells = self._cells, {}
-        self._cell_tables[(self._generation + 1) % 2].count = 0
-        self._store(self._cell_tables[(self._generation + 1) % 2].header + 4, 0)
+        self._set_count(self._cell_tables[(self._generation + 1) % 2], 0)
         for (stack, thread, metric, flags, bucket), (_, count, weight) in cells.items():
             self._accumulate(self._generation + 1, (stack, thread, metric, flags, bucket // 2), count, weight)
         self._generation += 1
-        self._store(_GENERATION, self._generation)
+        self._store("generation", self._generation)
         self._bucket //= 2
 
     def _text(self, text: str) -> int:
@@ -185,22 +183,26 @@ class Journal:
     def _extend(self, table: _Table, data: bytes) -> int:
         first, count = table.count, table.count + len(data) // table.record.size
         if count > table.capacity:
-            self.note(_JOURNAL_FULL)
+            self.note(layout.PROBLEM_JOURNAL_FULL)
             raise JournalFull
         while count * table.record.size > table.reserved:
             if not self._file.reserve(table.offset + table.reserved, _CHUNK):
-                self.note(_DISK_FULL)
+                self.note(layout.PROBLEM_DISK_FULL)
                 raise JournalFull
             table.reserved += _CHUNK
         self._write(table, first, data)
-        table.count = count
-        self._store(table.header + 4, count)
+        self._set_count(table, count)
         return first
+
+    def _set_count(self, table: _Table, count: int) -> None:
+        table.count = count
+        self._store(f"tables.{table.number}.count", count)
 
     def _write(self, table: _Table, index: int, data: bytes) -> None:
         start = table.offset + index * table.record.size
         self._bytes[start : start + len(data)] = data
 
-    def _store(self, offset: int, value: int) -> None:
-        # Not `pack_into`, which clears its target first: a reader could see that.
-        self._bytes[offset : offset + 4] = _WORD.pack(value)
+    def _store(self, field: str, value: int | bytes) -> None:
+        offset, kind = locate("journal_header", field)
+        data = pack(f"<{kind}", value)  # not `pack_into`, which clears its target first: a reader could see that
+        self._bytes[offset : offset + len(data)] = data

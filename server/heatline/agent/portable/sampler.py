@@ -12,10 +12,11 @@ from _thread import get_ident
 from opcode import opname
 from time import perf_counter_ns, process_time_ns
 
-from . import journal as journals
+from ..journal import layout
+from ..journal.layout import METRIC_NATIVE, METRIC_PREEMPTED, METRIC_PYTHON, METRIC_SYSTEM, METRIC_WAIT
 from .clocks import ThreadClock, own_time_ns
 from .frames import current_frames
-from .journal import NATIVE, NO_STACK, PREEMPTED, PYTHON, SYSTEM, WAIT, Journal
+from .journal import NO_STACK, Journal
 from .wakeup import HANDOVER_NS, PROMPT_NS, Wakeup
 
 TYPE_CHECKING = False
@@ -45,7 +46,7 @@ class _Thread:
         self.instruction = -1
         self.has_moved = self.may_be_in_call = False
         self.is_runnable = False  # it is known not to have blocked since it last ran
-        self.last_state = PYTHON  # or NATIVE, or WAIT
+        self.last_state = METRIC_PYTHON  # or METRIC_NATIVE, or METRIC_WAIT
         try:
             self.clock = ThreadClock(ident, native_id)
             self.cpu_ns, self.system_ns = self.clock.read()
@@ -81,7 +82,9 @@ class Sampler:
         self._is_blind = False
         self._library_thread: int | None = None
         self._process_ns, self._leftover_ns = process_time_ns(), 0
-        journal.set_measured(PYTHON, NATIVE, WAIT, PREEMPTED, *([SYSTEM] if first.clock else []))
+        journal.set_measured(
+            METRIC_PYTHON, METRIC_NATIVE, METRIC_WAIT, METRIC_PREEMPTED, *([METRIC_SYSTEM] if first.clock else [])
+        )
 
     def sample(self, due_ns: int, pause_ns: int, is_paused: bool) -> int:
         """The sampler slept for `pause_ns`, and should have woken at `due_ns`. Returns the CPU time that this took."""
@@ -92,7 +95,7 @@ class Sampler:
         seen, was_blind = self._look(), self._is_blind
         self._is_blind = seen is None
         if seen is None:
-            self._journal.note(journals.SUBINTERPRETERS)
+            self._journal.note(layout.PROBLEM_SUBINTERPRETERS)
             return 0
         threads, ended = seen
         process_ns = process_time_ns() - own_time_ns()
@@ -110,7 +113,9 @@ class Sampler:
                 thread.is_runnable = self._wakeup.none_has_blocked and (thread.is_runnable or thread.used_ns > 0)
                 state = _state_of(thread, elapsed_ns, self._wakeup, busy)
                 # A call that kept the sampler out for long was timed whole, which is as good as many samples.
-                count = max(min(now_ns - due_ns, thread.used_ns) // _USUAL_INTERVAL_NS, 1) if state == NATIVE else 1
+                count = (
+                    max(min(now_ns - due_ns, thread.used_ns) // _USUAL_INTERVAL_NS, 1) if state == METRIC_NATIVE else 1
+                )
                 self._charge(thread, elapsed_ns, state, count)
             self._charge_leftover(threads)
         # Each clock overstates it: one counts time off the core, and the other may tick coarsely.
@@ -165,7 +170,7 @@ class Sampler:
         return thread
 
     def _new_thread(self, ident: int, native_id: int | None) -> _Thread:
-        role = journals.ROLE_MAIN if ident == self._main_ident else journals.ROLE_PYTHON
+        role = layout.ROLE_MAIN if ident == self._main_ident else layout.ROLE_PYTHON
         return _Thread(self._journal, ident, native_id, role)
 
     def _locate(self, thread: _Thread, innermost: FrameType, callers: dict[FrameType, FrameType | None] | None) -> None:
@@ -188,7 +193,7 @@ class Sampler:
             places.append(place)
             frame = callers[frame] if callers else frame.f_back
         if frame:
-            self._journal.note(journals.STACKS_SHORTENED)
+            self._journal.note(layout.PROBLEM_STACKS_SHORTENED)
         thread.last_stack, thread.stack = thread.stack, self._journal.stack(places)
         thread.has_moved |= thread.stack != thread.last_stack
         # An operator can call C too. Where the GIL changes hands at any instruction, only staying there shows it.
@@ -206,29 +211,29 @@ class Sampler:
             self._leftover_ns -= thread.used_ns
             thread.cpu_ns += thread.used_ns
             if thread.cpu_ns > 5 * _LEAST_LEFTOVER_NS:
-                self._journal.note(journals.NO_THREAD_CLOCK)
+                self._journal.note(layout.PROBLEM_NO_THREAD_CLOCK)
 
     def _charge(self, thread: _Thread, elapsed_ns: int, state: int, count: int) -> None:
         """If the thread has begun or ceased to wait since the last look, each place gets its own kind of time."""
         idle_ns = elapsed_ns - thread.used_ns - thread.overdrawn_ns
         thread.overdrawn_ns = min(max(-idle_ns, 0), 2 * HANDOVER_NS)
         worked_at = idled_at = thread.stack
-        work, idleness = state, PREEMPTED
-        if state == WAIT:
-            work, idleness = PYTHON if thread.has_moved else NATIVE, WAIT
-            if thread.last_state != WAIT and thread.last_stack != NO_STACK:
+        work, idleness = state, METRIC_PREEMPTED
+        if state == METRIC_WAIT:
+            work, idleness = METRIC_PYTHON if thread.has_moved else METRIC_NATIVE, METRIC_WAIT
+            if thread.last_state != METRIC_WAIT and thread.last_stack != NO_STACK:
                 work, worked_at = thread.last_state, thread.last_stack
-        elif thread.last_state == WAIT:
-            idleness, idled_at = WAIT, thread.last_stack
+        elif thread.last_state == METRIC_WAIT:
+            idleness, idled_at = METRIC_WAIT, thread.last_stack
         thread.last_state = state
         if thread.last_stack != NO_STACK:  # else it is new, and there is no telling since when
             self._journal.add(idled_at, thread.number, idleness, idle_ns)
         self._journal.add(worked_at, thread.number, work, thread.used_ns - thread.system_used_ns, count)
-        self._journal.add(worked_at, thread.number, SYSTEM, thread.system_used_ns)
+        self._journal.add(worked_at, thread.number, METRIC_SYSTEM, thread.system_used_ns)
 
     def _charge_ended(self, ended: list[_Thread], unclaimed_ns: int) -> None:
         """A clock ends with its thread, and busy threads can keep the sampler from the GIL for long before that."""
-        were_busy = [thread for thread in ended if thread.last_state != WAIT and thread.stack != NO_STACK]
+        were_busy = [thread for thread in ended if thread.last_state != METRIC_WAIT and thread.stack != NO_STACK]
         if unclaimed_ns > _LEAST_LEFTOVER_NS:
             for thread in were_busy:
                 share_ns = unclaimed_ns // len(were_busy)
@@ -240,29 +245,30 @@ class Sampler:
         if self._leftover_ns < _LEAST_LEFTOVER_NS:
             return
         if self._library_thread is None:
-            self._library_thread = self._journal.thread(0, journals.ROLE_LIBRARY)
-        callers = [thread for thread in threads if thread.last_state == NATIVE or len(threads) == 1]
+            self._library_thread = self._journal.thread(0, layout.ROLE_LIBRARY)
+        callers = [thread for thread in threads if thread.last_state == METRIC_NATIVE or len(threads) == 1]
         # The last moments of a Python thread are left over too.
         if callers and self._looked_ns - self._thread_ended_ns > _THREADS_SETTLE_NS:
             stack = max(callers, key=lambda thread: thread.used_ns).stack
-            self._journal.add(stack, self._library_thread, NATIVE, self._leftover_ns, flags=journals.INFERRED)
+            self._journal.add(stack, self._library_thread, METRIC_NATIVE, self._leftover_ns, flags=layout.CELL_INFERRED)
         else:
-            self._journal.add(NO_STACK, self._library_thread, PYTHON, self._leftover_ns)
+            self._journal.add(NO_STACK, self._library_thread, METRIC_PYTHON, self._leftover_ns)
         self._leftover_ns = 0
 
 
 def _state_of(thread: _Thread, elapsed_ns: int, wakeup: Wakeup, busy_threads: int) -> int:
-    """PYTHON, NATIVE or WAIT."""
+    """METRIC_PYTHON, METRIC_NATIVE or METRIC_WAIT."""
     is_busy, interval_ns = thread.used_ns > PROMPT_NS, wakeup.switch_interval_ns
     is_alone = busy_threads == is_busy
     overran_ns = min(wakeup.late_ns, thread.used_ns - wakeup.pause_ns) - HANDOVER_NS
     if not thread.may_be_in_call:
-        return NATIVE if is_alone and overran_ns > _FAR_TOO_LATE * interval_ns else PYTHON
+        return METRIC_NATIVE if is_alone and overran_ns > _FAR_TOO_LATE * interval_ns else METRIC_PYTHON
     if is_alone and is_busy and not wakeup.found_gil_free and wakeup.late_ns >= interval_ns:
-        return NATIVE if overran_ns > interval_ns else PYTHON  # a long call kept the GIL, or it was made to let go
+        # Either a long call kept the GIL, or the thread was made to let go of it.
+        return METRIC_NATIVE if overran_ns > interval_ns else METRIC_PYTHON
     if thread.used_ns + thread.overdrawn_ns < elapsed_ns // 2 and not thread.is_runnable:
-        return WAIT
-    return NATIVE if wakeup.found_gil_free or not (is_alone or thread.has_moved) else PYTHON
+        return METRIC_WAIT
+    return METRIC_NATIVE if wakeup.found_gil_free or not (is_alone or thread.has_moved) else METRIC_PYTHON
 
 
 def _line_of(frame: FrameType) -> int:

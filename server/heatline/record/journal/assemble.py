@@ -4,11 +4,12 @@ import collections
 import functools
 import os
 import platform
+from collections.abc import Mapping
 
-from heatline.agent.journal import reader as journals
-from heatline.agent.journal.reader import Journal, Problem, Role
+from heatline.agent.journal import layout
+from heatline.agent.journal.enums import FunctionKind, Problem, ThreadRole
+from heatline.agent.journal.reader import Journal
 from heatline.profiles.model import (
-    GPU_FILE,
     NO_STACK,
     Frame,
     Function,
@@ -25,9 +26,8 @@ from heatline.profiles.model import (
 from heatline.profiles.numbering import Tables
 from heatline.profiles.paths import real_path
 from heatline.record.journal import kernel_names
-from heatline.record.journal.source_mapping import Homes
 
-_THREAD_NAMES = {Role.MAIN: "main", Role.PYTHON: "thread", Role.LIBRARY: "library", Role.MANY: "later threads"}
+_THREAD_NAMES = dict(zip(ThreadRole, ("main", "thread", "library", "later threads"), strict=True))
 _THREAD_MACHINERY = ("/threading.py", "/concurrent/futures/thread.py")
 _WATCHER_METRICS = (Metric.WAIT, Metric.GIL_WAIT, Metric.AWAIT)
 _METRICS = tuple(Metric)
@@ -54,36 +54,39 @@ class Assembler:
         self._started_ns = started_ns
         self._tables = Tables(profile)
 
-    def add(self, journal: Journal, homes: Homes) -> Process:
+    def add(self, journal: Journal, real_files: Mapping[tuple[str, str, int], str]) -> Process:
+        """`real_files` has the true file of code that ran under a placeholder, by that, its name and its first line."""
         files = [resolve_file(journal.description.folder, name) for name in journal.files]
         functions = []
-        for name, file, first_line, _, _ in journal.functions:
-            path = homes.get((files[file], name, first_line), files[file])
-            if path == GPU_FILE:
+        for name, file, first_line, kind, _ in journal.functions:
+            path = real_files.get((files[file], name, first_line), files[file])
+            if kind == FunctionKind.KERNEL:
                 name = kernel_names.readable(name)
-            is_library = first_line == journals.LIBRARY_LINE
-            functions.append(self._tables.function(Function(name, path, max(first_line, 0), is_library)))
-        frames = [self._tables.frame(Frame(functions[f], journal.lines[line][1])) for f, line in journal.frames]
+            is_native = kind in (FunctionKind.LIBRARY, FunctionKind.KERNEL)
+            functions.append(self._tables.function(Function(name, path, first_line, is_native)))
+        frames = [
+            self._tables.frame(Frame(functions[f.function], journal.lines[f.line].number)) for f in journal.frames
+        ]
         stacks = self._tables.stacks(journal.stacks[1:], frames)
 
         process = self._new_process(journal)
         levels: _Levels = collections.defaultdict(lambda: collections.defaultdict(list))
         for stack, thread, metric, flags, bucket, count, weight, most in journal.cells:
-            if metric >= journals.LIVE_METRIC:
+            if metric >= layout.METRIC_LIVE:
                 levels[metric][stack].append(Level(bucket, weight, most, count & 0xFF, count >> 8 & 0xFF))
             else:
-                inferred, exact = bool(flags & journals.INFERRED_FLAG), bool(flags & journals.EXACT_FLAG)
+                inferred, exact = bool(flags & layout.CELL_INFERRED), bool(flags & layout.CELL_EXACT)
                 process.samples.append(
                     Sample(stacks[stack], thread, _METRICS[metric], bucket, weight, count, inferred, exact)
                 )
         if Metric.ALLOC_PYTHON in process.measured:
-            host = self._ledger(journal, journals.HOST, levels, functions, stacks)
+            host = self._live_memory(journal, layout.SPACE_HOST, levels, functions, stacks)
             process.holdings, process.footprint = host.holdings, host.footprint
             process.line_peaks, process.function_peaks = host.line_peaks, host.function_peaks
         if Metric.GPU_ALLOC in process.measured:
-            process.gpu_memory = self._ledger(journal, journals.DEVICE, levels, functions, stacks)
-            process.gpu_memory.torch_allocated = levels[journals.TORCH_ALLOCATED_METRIC][NO_STACK]
-            process.gpu_memory.torch_reserved = levels[journals.TORCH_RESERVED_METRIC][NO_STACK]
+            process.gpu_memory = self._live_memory(journal, layout.SPACE_DEVICE, levels, functions, stacks)
+            process.gpu_memory.torch_allocated = levels[layout.METRIC_TORCH_ALLOCATED][NO_STACK]
+            process.gpu_memory.torch_reserved = levels[layout.METRIC_TORCH_RESERVED][NO_STACK]
         self._name_threads(process, journal)
         self._profile.processes.append(process)
         return process
@@ -101,33 +104,32 @@ class Assembler:
             ended_s=started_s + (journal.latest_ns - journal.started_ns) / 1e9,
             bucket_s=journal.bucket_ns / 1e9,
             measured=[metric for metric in journal.measured if has_watcher or metric not in _WATCHER_METRICS],
-            threads=[Thread(tid, _THREAD_NAMES[Role(role)]) for tid, role in journal.threads],
+            threads=[Thread(tid, _THREAD_NAMES[ThreadRole(role)]) for tid, role in journal.threads],
             samples=[],
         )
 
-    def _ledger(
+    def _live_memory(
         self, journal: Journal, space: int, levels: _Levels, functions: list[int], stacks: list[int]
     ) -> GpuMemory:
         """Two spellings of one path become one file here, and the sum of their peaks is still an upper bound."""
         line_peaks: collections.Counter[tuple[str, int]] = collections.Counter()
-        for file, line in {(self._profile.functions[functions[f]].file, line) for f, line in journal.frames}:
-            _, number, *peaks = journal.lines[line]
-            line_peaks[file, number] += peaks[space]
+        for file, line in {(self._profile.functions[functions[f.function]].file, f.line) for f in journal.frames}:
+            line_peaks[file, journal.lines[line].number] += journal.lines[line].peak_bytes[space]
         function_peaks: collections.Counter[int] = collections.Counter()
-        for number, (_, _, _, *peaks) in zip(functions, journal.functions, strict=True):
-            function_peaks[number] += peaks[space]
+        for number, function in zip(functions, journal.functions, strict=True):
+            function_peaks[number] += function.peak_bytes[space]
         at_peak = {stack: size for stack, its_space, size in journal.held_at_peak if its_space == space}
-        by_stack = levels[journals.LIVE_METRIC + space]
+        by_stack = levels[layout.METRIC_LIVE + space]
         return GpuMemory(
             holdings=[Holding(stacks[stack], at_peak.get(stack, 0), held) for stack, held in by_stack.items()],
             line_peaks=[LinePeak(*line, peak) for line, peak in sorted(line_peaks.items()) if peak],
             function_peaks=[(number, peak) for number, peak in function_peaks.items() if peak],
-            footprint=levels[journals.FOOTPRINT_METRIC + space][NO_STACK],
+            footprint=levels[layout.METRIC_FOOTPRINT + space][NO_STACK],
         )
 
     def _name_threads(self, process: Process, journal: Journal) -> None:
         """The recorder cannot see `Thread.name`, so a Python thread is named after the function that it runs."""
-        unnamed = {index for index, (_, role) in enumerate(journal.threads) if role == Role.PYTHON}
+        unnamed = {index for index, (_, role) in enumerate(journal.threads) if role == ThreadRole.PYTHON}
         entry_point = functools.cache(self._entry_point)
         for sample in process.samples:
             if not unnamed:

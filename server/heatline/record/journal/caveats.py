@@ -3,7 +3,8 @@
 import collections
 from collections.abc import Container, Iterator, Mapping, Sequence
 
-from heatline.agent.journal.reader import Journal, Problem
+from heatline.agent.journal.enums import Problem
+from heatline.agent.journal.reader import Journal
 from heatline.present.units import format_seconds, some_of
 from heatline.profiles.model import Metric, Process, Profile
 from heatline.record.journal import gpu_caveats, portable_caveats

@@ -9,7 +9,8 @@ import msgspec
 
 from heatline import temporary
 from heatline.agent.journal import reader as journals
-from heatline.agent.journal.reader import Journal, JournalError, Problem
+from heatline.agent.journal.enums import Problem
+from heatline.agent.journal.reader import Journal, JournalError
 from heatline.agent.recorder import FIELD_SEPARATOR, REFUSAL_SUFFIX
 from heatline.present.units import signal_name
 from heatline.profiles.model import COMMAND_FILE, Process, Profile, Scope

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from heatline.agent.journal.reader import GpuStatus, Journal
+from heatline.agent.journal.enums import GpuStatus, Metric
+from heatline.agent.journal.reader import Journal
 from heatline.present.units import format_seconds, signal_name
-from heatline.profiles.metrics import Metric
 
 # CUPTI's errors, from cupti_result.h.
 _REFUSALS = {

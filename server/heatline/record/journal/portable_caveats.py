@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from heatline.agent.journal.reader import Journal, Problem
+from heatline.agent.journal.enums import Problem
+from heatline.agent.journal.reader import Journal
 
 
 def problems_of(journal: Journal) -> Iterator[str]:

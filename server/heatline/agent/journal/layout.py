@@ -1,0 +1,106 @@
+"""Numbers and offsets, for code that may import nothing.
+
+`native/journal/generate_python.py` writes this from `format.h`, which explains each name.
+"""
+
+JOURNAL_MAGIC = b"HEATJRNL"
+JOURNAL_VERSION = 4
+MOST_GPUS = 32
+BUCKET_PARTS = 256
+METRIC_LIVE = 32
+METRIC_FOOTPRINT = 34
+METRIC_TORCH_ALLOCATED = 36
+METRIC_TORCH_RESERVED = 37
+TABLE_TEXT = 0
+TABLE_FILES = 1
+TABLE_FUNCTIONS = 2
+TABLE_LINES = 3
+TABLE_FRAMES = 4
+TABLE_STACKS = 5
+TABLE_THREADS = 6
+TABLE_HOLDERS = 7
+TABLE_CELLS = 8
+TABLE_COUNT = 10
+METRIC_PYTHON = 0
+METRIC_NATIVE = 1
+METRIC_SYSTEM = 2
+METRIC_WAIT = 3
+METRIC_GIL_WAIT = 4
+METRIC_AWAIT = 5
+METRIC_PREEMPTED = 6
+METRIC_GC = 7
+METRIC_ALLOC_NATIVE = 8
+METRIC_ALLOC_PYTHON = 9
+METRIC_COPY = 10
+METRIC_GPU = 11
+METRIC_GPU_TRANSFER = 12
+METRIC_GPU_BUSY = 13
+METRIC_GPU_LAUNCH = 14
+METRIC_GPU_SYNC = 15
+METRIC_GPU_TO_DEVICE = 16
+METRIC_GPU_TO_HOST = 17
+METRIC_GPU_ALLOC = 18
+METRIC_GPU_RESERVE = 19
+METRIC_UNSPLIT = 20
+SPACE_HOST = 0
+SPACE_DEVICE = 1
+SPACE_COUNT = 2
+CELL_INFERRED = 1
+CELL_EXACT = 2
+PROBLEM_DISK_FULL = 1
+PROBLEM_JOURNAL_FULL = 2
+PROBLEM_STACKS_SHORTENED = 4
+PROBLEM_NO_WATCHER = 8
+PROBLEM_NO_SIGNALS = 16
+PROBLEM_OTHER_ALLOCATOR = 32
+PROBLEM_UNHOOKED_LIBRARY = 64
+PROBLEM_NO_MEMORY = 128
+PROBLEM_NO_FAST_READS = 256
+PROBLEM_SANDBOXED = 512
+PROBLEM_PORTABLE = 65536
+PROBLEM_NO_THREAD_CLOCK = 131072
+PROBLEM_SAMPLER_FAILED = 262144
+PROBLEM_SUBINTERPRETERS = 524288
+FUNCTION_PYTHON = 0
+FUNCTION_LIBRARY = 1
+FUNCTION_KERNEL = 2
+FUNCTION_LABEL = 3
+ROLE_MAIN = 0
+ROLE_PYTHON = 1
+ROLE_LIBRARY = 2
+ROLE_MANY = 3
+
+# Each struct's size, and each field's offset and type. An array has the type of its elements.
+STRUCTS: "dict[str, tuple[int, dict[str, tuple[int, str]]]]" = {
+    "gpu_header": (560, {
+        "status": (0, "I"), "detail": (4, "I"), "dropped": (8, "Q"), "untimed": (16, "Q"), "unplaced": (24, "Q"),
+        "unreadable": (32, "I"), "trial_ms": (36, "I"), "is_collecting": (40, "I"), "device_count": (44, "I"),
+        "uuids": (48, "512s")}),
+    "table_header": (8, {
+        "offset": (0, "I"), "count": (4, "I")}),
+    "journal_header": (720, {
+        "magic": (0, "8s"), "version": (8, "I"), "finished": (12, "I"), "pid": (16, "i"), "parent_pid": (20, "i"),
+        "measured": (24, "I"), "problems": (28, "I"), "started_ns": (32, "q"), "latest_ns": (40, "q"),
+        "description": (48, "I"), "outcome": (52, "I"), "generation": (56, "I"), "first_bucket_ns": (60, "I"),
+        "peak_numbers": (64, "Q"), "tables": (80, "table_header"), "gpu": (160, "gpu_header")}),
+    "gauge": (16, {
+        "live": (0, "q"), "peak": (8, "q")}),
+    "file_record": (8, {
+        "path": (0, "I"), "visit": (4, "I")}),
+    "function_record": (56, {
+        "name": (0, "I"), "file": (4, "I"), "first_line": (8, "I"), "kind": (12, "I"), "visit": (16, "I"),
+        "unused": (20, "I"), "memory": (24, "gauge")}),
+    "line_record": (40, {
+        "file": (0, "I"), "number": (4, "I"), "memory": (8, "gauge")}),
+    "frame_record": (16, {
+        "function": (0, "I"), "line": (4, "I"), "instruction": (8, "I"), "address": (12, "I")}),
+    "stack_record": (8, {
+        "parent": (0, "I"), "frame": (4, "I")}),
+    "thread_record": (8, {
+        "tid": (0, "i"), "role": (4, "I")}),
+    "holder_record": (32, {
+        "stack": (0, "I"), "space": (4, "I"), "live": (8, "q"), "at_peak": (16, "q"), "peak_number": (24, "Q")}),
+    "cell": (32, {
+        "stack": (0, "I"), "thread": (4, "H"), "metric": (6, "B"), "flags": (7, "B"), "bucket": (8, "I"),
+        "count": (12, "I"), "lead": (12, "B"), "tail": (13, "B"), "weight": (16, "q"), "most": (24, "q")}),
+}  # fmt: skip
