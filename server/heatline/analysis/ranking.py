@@ -15,7 +15,7 @@ program up. So in a program that does one thing at a time, 10 s of `await` come 
 import bisect
 import collections
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from heatline.profiles.costs import CPU, ROUGH_ABOVE_ESTIMATED_SHARE
 from heatline.profiles.model import Metric, Profile
@@ -51,8 +51,8 @@ class Ranking(Struct, frozen=True, kw_only=True):
     line. Start-up lines are never ranked. The defaults suit a run that has not been summed up yet.
     """
 
-    line_weights: dict[str, float] = {"cpu_s": 1, "wait_s": 1, "await_s": 0}
-    function_weights: dict[str, float] = {"total_s": 1}
+    line_weights: dict[str, float] = field(default_factory=lambda: {"cpu_s": 1, "wait_s": 1, "await_s": 0})
+    function_weights: dict[str, float] = field(default_factory=lambda: {"total_s": 1})
     wait_ignored_if: tuple[str, ...] = ("waits_for_workers", "waits_for_tasks")  # `wait_s` is 0 with such a flag
     whole_s: float = 0  # a line's share is its heat over this: all CPU time, and the waiting that counts
     is_sequential: bool = False  # one thing happened at a time, so that elapsed times are parts of the run's own

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import msgspec
 from msgspec import Struct
 
+from heatline.analysis.hosts import NodeNames
 from heatline.profiles import memory
 from heatline.profiles import scope as scopes
 from heatline.profiles.model import NO_STACK, Frame, GpuMemory, Holding, Level, Metric, Process, Profile, Sample
-from heatline.viewer.hosts import NodeNames
 
 FrameName = tuple[str, str, int]
 """File, function, and the function's first line or, in a graph by line, the frame's own."""
