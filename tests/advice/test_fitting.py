@@ -6,9 +6,9 @@ from heatline import advice
 from heatline.advice.evidence import Evidence
 from heatline.advice.rules import gpu_memory_growth
 from heatline.advice.settings import Setting
-from heatline.advice.source import Span
 from heatline.profiles.model import Metric
 from heatline.profiles.summary import Summary
+from heatline.source.syntax import Span
 from support.invented import Invented
 
 OPTIONS = ("num_workers", "persistent_workers", "pin_memory")

@@ -20,7 +20,7 @@ from heatline.rewrite.interface import Ran, apply_edits
 from heatline.rewrite.observed import Captured
 from heatline.rewrite.regions import regions_around
 from heatline.rewrite.rules import RULES
-from heatline.rewrite.source import Source
+from heatline.source.syntax import Source
 from support.running import COMMAND
 
 HEADER = "import math\n\nimport numpy as np\nimport pandas as pd\n\n\n"

@@ -7,9 +7,9 @@ import pytest
 
 from heatline.rewrite.interface import Launch, apply_edits
 from heatline.rewrite.regions import regions_around
-from heatline.rewrite.source import Source
 from heatline.rewrite.verify.captures import captures_of
 from heatline.rewrite.verify.folder import CheckFolder
+from heatline.source.syntax import Source
 from rewrite.harness import running
 
 DATA = "import numpy as np\ndata = np.arange(100_000.0)\n"

@@ -4,7 +4,7 @@ import pytest
 
 from heatline.rewrite.importers import may_be_imported
 from heatline.rewrite.regions import regions_around
-from heatline.rewrite.source import Source
+from heatline.source.syntax import Source
 
 SQUARES = """\
 import math, numpy as np

@@ -14,12 +14,12 @@ import pytest
 from heatline.rewrite.candidate import Candidate, indented
 from heatline.rewrite.interface import Launch, Supervisor, apply_edits
 from heatline.rewrite.regions import regions_around
-from heatline.rewrite.source import Source
 from heatline.rewrite.verify import replay
 from heatline.rewrite.verify import verifier as verifying
 from heatline.rewrite.verify.captures import captures_of
 from heatline.rewrite.verify.folder import CheckFolder
 from heatline.rewrite.verify.replay import Replayer
+from heatline.source.syntax import Source
 from rewrite import subjects
 from rewrite.harness import running
 from rewrite.mutants import behaves_differently, mutants

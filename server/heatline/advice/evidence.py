@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator
 from heatline.advice.finding import Cost
 from heatline.advice.kinds import Kinds
 from heatline.advice.settings import Settings, in_code, in_recording
-from heatline.advice.source import Definition, Loop, Source, Span, Statement
 from heatline.present.units import format_bytes, format_seconds
 from heatline.profiles.model import Function
 from heatline.profiles.rows import ROUGH_BELOW_SAMPLES, Figures, LibraryCall, LineRow
 from heatline.profiles.summary import Summary
+from heatline.source.syntax import Definition, Loop, Source, Span, Statement
 
 _HOT_SHARE = 0.05
 _LEAST_SECONDS = 0.05

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from heatline.advice.evidence import Evidence
-from heatline.advice.source import Span
 from heatline.profiles.model import Function, Metric
 from heatline.profiles.rows import Figures
+from heatline.source.syntax import Span
 
 REPEATED = 20
 """A statement that did something this often is in a loop, wherever that loop is written."""

@@ -5,7 +5,7 @@ import enum
 import functools
 from collections.abc import Iterator, Sequence
 
-from heatline.advice.source import Definition, Source, method_name
+from heatline.source.syntax import Definition, Source, method_name
 
 _MOST_STEPS = 6
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from heatline.advice.finding import Cost, Finding
-from heatline.advice.source import Span
+from heatline.source.syntax import Span
 
 
 @dataclass(frozen=True)

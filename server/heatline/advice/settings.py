@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from heatline.advice.source import Source
+from heatline.source.syntax import Source
 
 
 class _Signs(NamedTuple):

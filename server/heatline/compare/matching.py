@@ -4,12 +4,12 @@ import collections
 import functools
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
-from heatline.compare.alignment import align
 from heatline.profiles.model import Profile
+from heatline.source.alignment import match_lines as match_lines
+from heatline.source.paths import shared_ending as shared_ending
 
 _LEAST_SHARED_LINES = 0.5
 _MOST_RENAMES_TO_WEIGH = 10_000
-_MOST_MOVES = 8
 
 
 class Matching:
@@ -53,35 +53,6 @@ class Matching:
         if not is_whole and all(new.get(number, text) == text for number, text in old.items()):
             return None
         return match_lines(old, new)
-
-
-def match_lines(old: dict[int, str], new: dict[int, str]) -> dict[int, int]:
-    """Line numbers of `old` to those of `new`. Unlike `align`, this follows code that was moved within the file."""
-    olds, news = sorted(old), sorted(new)
-    pairs = align([old[number] for number in olds], [new[number] for number in news])
-    matched = {olds[i]: news[j] for i, j in pairs}
-    for _ in range(_MOST_MOVES):
-        taken = set(matched.values())
-        olds, news = [n for n in olds if n not in matched], [n for n in news if n not in taken]
-        pairs = align([old[number] for number in olds], [new[number] for number in news])
-        moved = {olds[i]: news[j] for i, j in pairs if old[olds[i]].strip() == new[news[j]].strip() != ""}
-        if not moved:
-            break
-        matched |= moved
-    # A line that stands alone between the same neighbours was rewritten, however little is left of it.
-    taken = set(matched.values())
-    edges = {0: 0, max(old) + 1: max(new) + 1} | matched
-    for number in old.keys() - matched.keys():
-        above = edges.get(number - 1)
-        if above is not None and edges.get(number + 1) == above + 2 and above + 1 not in taken:
-            matched[number] = above + 1
-    return matched
-
-
-def shared_ending(first: str, second: str) -> int:
-    """How many parts two paths have in common at their ends."""
-    pairs = zip(reversed(first.split("/")), reversed(second.split("/")), strict=False)
-    return next((count for count, (a, b) in enumerate(pairs) if a != b), min(first.count("/"), second.count("/")) + 1)
 
 
 def _match_files(old: Profile, new: Profile) -> dict[str, str]:

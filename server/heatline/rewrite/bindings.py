@@ -6,7 +6,7 @@ import collections
 from collections.abc import Iterable, Sequence
 
 from heatline.agent.probe import syntax
-from heatline.rewrite.source import Scope, Source
+from heatline.source.syntax import Scope, Source
 
 BUILT_IN = frozenset(vars(builtins))
 _OFTEN_IMPORTED_BY_STAR = {"abs", "all", "any", "bool", "max", "min", "pow", "round", "sum"}
@@ -32,7 +32,7 @@ def is_fixed(source: Source, statement: ast.AST, name: str) -> bool:
         is_variable = getattr(node, "arg", None) == name and isinstance(node, ast.arg)
         is_variable |= isinstance(node, ast.Name) and node.id == name and not isinstance(node.ctx, ast.Load)
         is_definition = isinstance(node, ast.alias | ast.FunctionDef | ast.ClassDef) and syntax.bound([node]) == {name}
-        if (is_variable or is_definition) and source.scope_of(node) in scopes:
+        if (is_variable or is_definition) and source.scope(node) in scopes:
             count += 2 if is_variable else 1
     return count <= 1
 
@@ -48,7 +48,7 @@ def library_name(source: Source, node: ast.AST, path: str | None) -> str | None:
         return None
     scopes = visible_scopes(source, node)
     for each in ast.walk(source.tree):
-        if isinstance(each, ast.alias) and syntax.bound([each]) == {root} and source.scope_of(each) in scopes:
+        if isinstance(each, ast.alias) and syntax.bound([each]) == {root} and source.scope(each) in scopes:
             statement = source.parent(each)
             if isinstance(statement, ast.ImportFrom):
                 return f"{'.' * statement.level}{statement.module}.{each.name}{dot}{rest}"

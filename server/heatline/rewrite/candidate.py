@@ -15,7 +15,7 @@ from heatline.rewrite import bindings
 from heatline.rewrite.interface import Edit
 from heatline.rewrite.observed import Captured
 from heatline.rewrite.regions import Region
-from heatline.rewrite.source import Source, last_line, parse
+from heatline.source.syntax import Source, last_line, parse
 
 _USUAL_ALIASES = {"numpy": "np", "pandas": "pd"}
 _LINE_WIDTH = 100
@@ -129,7 +129,7 @@ def styled(code: str, source: Source) -> list[str]:
 
 
 def _requoted(line: str, source: Source) -> str:
-    if not source.prefers_double_quotes or '"' in line or "\\" in line:
+    if source.text.count("'") > source.text.count('"') or '"' in line or "\\" in line:
         return line
     return line.replace("'", '"')
 

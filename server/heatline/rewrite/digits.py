@@ -12,7 +12,7 @@ from collections.abc import Sequence
 
 from heatline.agent.probe import syntax
 from heatline.rewrite import bindings, flow
-from heatline.rewrite.source import Scope, Source
+from heatline.source.syntax import Scope, Source
 
 _MOST_DIGITS = 10
 _FORMAT = re.compile(r"f'[<>^+ ,_\d]*\.(\d+)[eEgG]'")
@@ -75,14 +75,14 @@ class _Uses:
                     target = target.value
                 return isinstance(target, ast.Name) and self._hidden_in(target)
             case ast.Return():
-                return self._hidden_by_callers(self._source.scope_of(parent))
+                return self._hidden_by_callers(self._source.scope(parent))
         return False
 
     def _library_name(self, node: ast.expr) -> str | None:
         return bindings.library_name(self._source, node, syntax.path_of(node))
 
     def _hidden_in(self, variable: ast.Name) -> bool:
-        scope, name = self._source.scope_of(variable), variable.id
+        scope, name = self._source.scope(variable), variable.id
         if (scope, name) in self._followed:
             return True
         self._followed.add((scope, name))

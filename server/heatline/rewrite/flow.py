@@ -4,14 +4,14 @@ import ast
 from collections.abc import Sequence
 
 from heatline.agent.probe import syntax
-from heatline.rewrite.source import Scope, Source, last_line
+from heatline.source.syntax import Scope, Source, last_line
 
 _SEES_ALL_VARIABLES = {"locals", "globals", "vars", "eval", "exec"}
 
 
 def is_read_later(source: Source, statements: Sequence[ast.stmt], name: str) -> bool:
     """Whether any code can see the value that `name` has when these statements end."""
-    scope = source.scope_of(statements[0])
+    scope = source.scope(statements[0])
     elsewhere = [node for node in ast.walk(scope) if isinstance(node, (*syntax.FUNCTIONS, ast.GeneratorExp))]
     if any(node is not scope and _captures(node, name) for node in elsewhere if not _is_within(node, statements)):
         return True
@@ -83,7 +83,7 @@ def only_has_elements_shown(source: Source, statements: Sequence[ast.stmt], name
 
     Arithmetic on an element would not do, since NumPy's integers overflow.
     """
-    scope = source.scope_of(statements[0])
+    scope = source.scope(statements[0])
     if any(isinstance(each, syntax.LOOPS) for each in source.ancestors(statements[0])):
         return False
     if syntax.mentioned([scope]) & _SEES_ALL_VARIABLES:

@@ -2,12 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
+from heatline.source.paths import project_folders
+
 _MOST_ENTRIES = 50_000
-_ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
-_NOT_THE_PROJECTS = ("site-packages", "node_modules", "__pycache__")
 
 
 def may_be_imported(script: str, folders: Iterable[str]) -> bool:
@@ -17,7 +17,8 @@ def may_be_imported(script: str, folders: Iterable[str]) -> bool:
         rb"\b(?:import|from|%%run)\b[^\n]*\b(?:%s|__main__)\b|[\"'./]%s(?:\.py)?\\?[\"':]|[\"']%s\.|[(\[][\"']__main__"
         % (name, name, name)
     )
-    for count, path in enumerate(_files({*folders, os.path.dirname(script)})):
+    listings = (files for top in {*folders, os.path.dirname(script)} for files in project_folders(top))
+    for count, path in enumerate(path for files in listings for path in files or [""]):  # an empty folder counts too
         if count > _MOST_ENTRIES:
             return True
         if path.endswith((".py", ".pyw", ".ipynb")) and os.path.isfile(path) and not os.path.samefile(path, script):
@@ -27,13 +28,3 @@ def may_be_imported(script: str, folders: Iterable[str]) -> bool:
             except OSError:
                 return True
     return False
-
-
-def _files(folders: Iterable[str]) -> Iterator[str]:
-    for top in folders:
-        for folder, inner, names in os.walk(top):
-            if folder != top and _ENVIRONMENT_MARKS & {*inner, *names}:
-                inner.clear()
-                continue
-            inner[:] = [name for name in inner if not name.startswith(".") and name not in _NOT_THE_PROJECTS]
-            yield from (os.path.join(folder, name) for name in ("", *names))

@@ -30,11 +30,11 @@ from heatline.rewrite.llm.endpoint import Endpoint
 from heatline.rewrite.llm.rounds import ask_model
 from heatline.rewrite.regions import Region, regions_around, regions_calling
 from heatline.rewrite.rules import RULES
-from heatline.rewrite.source import Source
 from heatline.rewrite.verify.captures import captures_of
 from heatline.rewrite.verify.folder import CheckFolder
 from heatline.rewrite.verify.replay import Replayer
 from heatline.rewrite.verify.verifier import Refused, Uncheckable, Verifier
+from heatline.source.syntax import Source
 
 _GAIN_WORTH_ROUNDING = 1.5
 _ROUNDING_HINT = "A form whose last digits differ may be faster still; `heatline optimize --allow-rounding` tries it."

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from heatline.agent.probe import sites, syntax
 from heatline.profiles.rows import LineRow
 from heatline.rewrite import bindings, digits, flow
-from heatline.rewrite.source import Scope, Source, last_line
+from heatline.source.syntax import Scope, Source, last_line
 
 _LIBRARIES = {*bindings.BUILT_IN, *sys.stdlib_module_names, "numpy", "pandas", "torch"}
 _IO_CALLS = {"open", "input", "write", "read_text", "write_text", "read_csv", "to_csv", "urlopen", "send", "recv"}
@@ -41,7 +41,7 @@ class Region:
 
     @property
     def scope(self) -> Scope:
-        return self.source.scope_of(self.main)
+        return self.source.scope(self.main)
 
     @property
     def is_in_try(self) -> bool:
@@ -147,8 +147,8 @@ def regions_around(source: Source, line: int) -> list[Region]:
     ]
     if not holders:
         return []
-    scope = source.scope_of(holders[-1])
-    chosen = [node for node in holders if source.scope_of(node) is scope and sites.can_be_replaced(source.lines, node)]
+    scope = source.scope(holders[-1])
+    chosen = [node for node in holders if source.scope(node) is scope and sites.can_be_replaced(source.lines, node)]
     return [*_regions_fed_by(source, holders[-1]), *(_region_of(source, node) for node in chosen)]
 
 

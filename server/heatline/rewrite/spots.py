@@ -9,7 +9,7 @@ from heatline.profiles.rows import LineRow
 from heatline.profiles.summary import Summary
 from heatline.rewrite.interface import Spot
 from heatline.rewrite.regions import regions_around, regions_calling
-from heatline.rewrite.source import Source
+from heatline.source.syntax import Source
 
 _LEAST_SHARE = 0.03
 _LEAST_SECONDS = 0.01

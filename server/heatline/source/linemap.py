@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Mapping, Sequence
 
-from heatline.compare.alignment import align
+from heatline.source.alignment import align
 
 _NEW = 0  # the origin of a line that the profiled text does not have
 _REACH = 40  # how many new lines on each side of an edit are matched again

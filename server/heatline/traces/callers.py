@@ -4,8 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from heatline.advice.source import Source
 from heatline.profiles.trace_analysis import Place
+from heatline.source.syntax import Source
 from heatline.traces.graphs import DEEPEST_SCOPE
 from heatline.traces.model import NOWHERE, Floats, Indices, Kind, Op, Trace
 from heatline.traces.nesting import Nesting, pick

@@ -5,27 +5,27 @@ import collections
 import itertools
 import os
 import re
-import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 
-from heatline.advice.source import Source
 from heatline.profiles.trace_analysis import Place
+from heatline.source.outline import MODULE, definitions_around, outline
+from heatline.source.paths import NOT_THE_PROJECTS, is_absolute, project_folders, shared_ending
+from heatline.source.syntax import Source
+from heatline.source.text import text_on_disk
 
-_MODULE = "<module>"
 _MOST_FOLDERS = 20_000
 _MOST_FILES_READ = 300
 _PROFILER = re.compile(r"(?:torch|torch_npu|tensorflow|jax|mindspore)\.(?:\w+\.)?[pP]rofiler\b")
-_INSTALLED = ("site-packages", "dist-packages", "node_modules", "__pycache__")
 _FRAMEWORKS = ("torch/", "torch_npu/", "tensorflow/", "jax/", "mindspore/")
 
 
 class UserCode:
     def __init__(self, roots: Sequence[str]) -> None:
         self._roots = [os.path.realpath(root) for root in roots]
-        self._functions: dict[str, Mapping[str, list[tuple[int, Place]]]] = {}
-        self._source = cache(lambda path: Source(path, _read(path).decode("utf-8-sig", "replace")))
+        self._text = cache(lambda path: text_on_disk(path) or "")
+        self._source = cache(lambda path: Source(path, self._text(path)))
 
     def find(self, file: str, line: int, function: str) -> Place | None:
         """None unless one file of that path has such a function at that line, which rules out namesakes."""
@@ -48,7 +48,7 @@ class UserCode:
         paths = list(itertools.chain.from_iterable(self._files.values()))
         if len(paths) > _MOST_FILES_READ:  # such as a home folder, whose scripts say nothing about this trace
             return []
-        return [path for path in paths if b"rofile" in _read(path) and _starts_profiler(self._source(path))]
+        return [path for path in paths if "rofile" in self._text(path) and _starts_profiler(self._source(path))]
 
     def _modules(self, name: str, importer: str) -> list[str]:
         """Of namesakes, the nearest."""
@@ -59,14 +59,12 @@ class UserCode:
 
     def _candidates(self, file: str) -> list[str]:
         file = file.replace("\\", "/").removeprefix("./")
-        if file.startswith(_FRAMEWORKS) or any(f"/{folder}/" in file for folder in _INSTALLED):
+        if file.startswith(_FRAMEWORKS) or any(f"/{folder}/" in file for folder in NOT_THE_PROJECTS):
             return []
-        parts = file.split("/")
-        namesakes = self._files.get(parts[-1], [])
-        shared = {path: _shared_ending(parts, Path(path).parts) for path in namesakes}
+        namesakes = self._files.get(file.rpartition("/")[2], [])
+        shared = {path: shared_ending(file, Path(path).as_posix()) for path in namesakes}
         # A shortened path must match in full. Of an absolute one, the start may differ on this machine.
-        is_absolute = not parts[0] or parts[0].endswith(":")
-        needed = max(shared.values(), default=0) if is_absolute else len(parts)
+        needed = max(shared.values(), default=0) if is_absolute(file) else file.count("/") + 1
         return [path for path, count in shared.items() if count == needed]
 
     @cached_property
@@ -78,28 +76,24 @@ class UserCode:
 
     def _function_at(self, path: str, line: int, function: str) -> Place | None:
         """A frame has its function's first line or, if it ran before the recording began, any of its lines."""
-        if path not in self._functions:
-            self._functions[path] = _read_functions(path)
-        around = (place for first, place in self._functions[path].get(function, ()) if first <= line <= place.last_line)
-        return max(around, key=lambda place: place.line, default=None)
+        text = self._text(path)
+        if function == MODULE:
+            blocks = [module for module in outline(text)[:1] if line <= module.last_line]
+        else:
+            blocks = [
+                each for each in definitions_around(text, line) if (each.keyword, each.short_name) == ("def", function)
+            ]
+        places = (
+            Place(file=path, line=each.header_line, last_line=each.last_line, function=function) for each in blocks
+        )
+        return next(places, None)
 
 
 def _python_files(root: str) -> Iterator[str]:
     if os.path.isfile(root):
         yield root
-    for folder, folders, names in itertools.islice(os.walk(root), _MOST_FOLDERS):
-        if folder != root and ("pyvenv.cfg" in names or "conda-meta" in folders):
-            folders.clear()
-            continue
-        folders[:] = [name for name in folders if not name.startswith(".") and name not in _INSTALLED]
-        yield from (os.path.join(folder, name) for name in names if name.endswith(".py"))
-
-
-def _read(path: str) -> bytes:
-    try:
-        return Path(path).read_bytes() if os.path.isfile(path) else b""
-    except OSError:
-        return b""
+    for files in itertools.islice(project_folders(root), _MOST_FOLDERS):
+        yield from (file for file in files if file.endswith(".py"))
 
 
 def _starts_profiler(source: Source) -> bool:
@@ -108,26 +102,3 @@ def _starts_profiler(source: Source) -> bool:
         _PROFILER.match(source.full_name(call.func)) or any(each.arg == "profile_batch" for each in call.keywords)
         for call in calls
     )
-
-
-def _shared_ending(one: Sequence[str], other: Sequence[str]) -> int:
-    pairs = zip(reversed(one), reversed(other), strict=False)
-    return sum(1 for _ in itertools.takewhile(lambda pair: pair[0] == pair[1], pairs))
-
-
-def _read_functions(path: str) -> Mapping[str, list[tuple[int, Place]]]:
-    """By name, each with its first line as Python has it: that of its first decorator."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(_read(path))
-    except (SyntaxError, ValueError, RecursionError):
-        return {}
-    functions = collections.defaultdict(list)
-    last_line = max((node.end_lineno or 1 for node in tree.body), default=1)
-    functions[_MODULE].append((0, Place(file=path, line=1, last_line=last_line, function=_MODULE)))
-    for node in ast.walk(tree):
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-            first = min(each.lineno for each in [node, *node.decorator_list])
-            place = Place(file=path, line=node.lineno, last_line=node.end_lineno or node.lineno, function=node.name)
-            functions[node.name].append((first, place))
-    return functions

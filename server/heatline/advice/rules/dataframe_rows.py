@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from heatline.advice.evidence import Evidence
 from heatline.advice.finding import Finding
 from heatline.advice.rule import Rule
-from heatline.advice.source import Loop, Statement, method_name, names_in
+from heatline.source.syntax import Loop, Statement, method_name, names_in
 
 RULE = Rule("dataframe-rows", "Data frame walked row by row")
 

@@ -7,8 +7,8 @@ from heatline.advice.evidence import Evidence
 from heatline.advice.finding import Finding
 from heatline.advice.kinds import Kind
 from heatline.advice.rule import Rule
-from heatline.advice.source import Loop, Source, Span, method_name, names_in, same_place
 from heatline.profiles.rows import Figures
+from heatline.source.syntax import Loop, Source, Span, method_name, names_in, same_place
 
 RULE = Rule("elementwise-loop", "Element-wise Python loop")
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from heatline.advice.evidence import Evidence
 from heatline.advice.finding import Finding
 from heatline.advice.rule import Rule
-from heatline.advice.source import Source
 from heatline.profiles.rows import ROUGH_BELOW_SAMPLES, LineRow
+from heatline.source.syntax import Source
 
 RULE = Rule("gil-contention", "Threads fight for the GIL")
 

@@ -6,8 +6,8 @@ from heatline.advice.evidence import Evidence
 from heatline.advice.finding import Cost, Finding
 from heatline.advice.rule import Rule
 from heatline.advice.settings import Setting
-from heatline.advice.source import Span
 from heatline.present.units import format_bytes
+from heatline.source.syntax import Span
 
 RULE = Rule("gpu-memory-growth", "GPU memory keeps growing")
 

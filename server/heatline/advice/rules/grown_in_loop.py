@@ -7,9 +7,9 @@ from heatline.advice.evidence import Evidence
 from heatline.advice.finding import Finding
 from heatline.advice.kinds import Kind
 from heatline.advice.rule import Rule
-from heatline.advice.source import Statement, same_place
 from heatline.present.units import format_bytes
 from heatline.profiles.rows import Figures
+from heatline.source.syntax import Statement, same_place
 
 RULE = Rule("grown-in-loop", "Value grown in a loop")
 

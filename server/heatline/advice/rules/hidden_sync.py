@@ -6,8 +6,8 @@ from heatline.advice.evidence import Evidence
 from heatline.advice.finding import Finding
 from heatline.advice.gpu_evidence import REPEATED, stretch, was_timed
 from heatline.advice.rule import Rule
-from heatline.advice.source import Loop, Statement, method_name
 from heatline.present.units import format_share
+from heatline.source.syntax import Loop, Statement, method_name
 
 RULE = Rule("hidden-sync", "Hidden GPU synchronisation")
 

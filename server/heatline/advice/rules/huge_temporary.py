@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from heatline.advice.evidence import Evidence
 from heatline.advice.finding import Finding
 from heatline.advice.rule import Rule
-from heatline.advice.source import Source, Span, Statement, method_name
+from heatline.source.syntax import Source, Span, Statement, method_name
 
 RULE = Rule("huge-temporary", "Huge temporary value")
 

@@ -7,8 +7,8 @@ from heatline.advice.evidence import Evidence
 from heatline.advice.finding import Finding
 from heatline.advice.kinds import Kind
 from heatline.advice.rule import Rule
-from heatline.advice.source import Statement
 from heatline.profiles.rows import Figures
+from heatline.source.syntax import Statement
 
 RULE = Rule("list-search", "Search in a list")
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from heatline.advice.evidence import Evidence
 from heatline.advice.finding import Finding
 from heatline.advice.rule import Rule
-from heatline.advice.source import Span
 from heatline.present.units import format_bytes
+from heatline.source.syntax import Span
 
 RULE = Rule("memory-leak", "Possible memory leak")
 

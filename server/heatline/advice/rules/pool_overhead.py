@@ -7,9 +7,9 @@ from heatline.advice.evidence import Evidence
 from heatline.advice.finding import Finding
 from heatline.advice.rule import Rule
 from heatline.advice.settings import Setting
-from heatline.advice.source import Span, method_name
 from heatline.present.units import format_seconds
 from heatline.profiles.pools import POOL_FILES, measure_pool
+from heatline.source.syntax import Span, method_name
 
 RULE = Rule("pool-overhead", "Process pool costs more than it saves")
 

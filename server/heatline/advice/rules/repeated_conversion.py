@@ -7,8 +7,8 @@ from heatline.advice.evidence import Evidence
 from heatline.advice.finding import Finding
 from heatline.advice.kinds import Kind
 from heatline.advice.rule import Rule
-from heatline.advice.source import Source, method_name
 from heatline.profiles.rows import Figures
+from heatline.source.syntax import Source, method_name
 
 RULE = Rule("repeated-conversion", "Repeated list–array conversion")
 

@@ -7,9 +7,9 @@ from heatline.advice.finding import Finding
 from heatline.advice.gpu_evidence import REPEATED, Stretch, was_timed
 from heatline.advice.rule import Rule
 from heatline.advice.settings import Setting, not_in_use, sentence
-from heatline.advice.source import Span
 from heatline.present.units import format_bytes
 from heatline.profiles.rows import Figures
+from heatline.source.syntax import Span
 
 RULE = Rule("repeated-transfers", "Repeated host-device copies")
 

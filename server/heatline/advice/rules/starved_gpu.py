@@ -11,8 +11,8 @@ from heatline.advice.kinds import Kinds
 from heatline.advice.loading import advice_on_loading
 from heatline.advice.rule import Rule
 from heatline.advice.settings import LOADER_SETTINGS, Settings, as_the_loader_ran, in_code
-from heatline.advice.source import Loop, Statement, method_name
 from heatline.present.units import format_share
+from heatline.source.syntax import Loop, Statement, method_name
 
 RULE = Rule("starved-gpu", "GPU starved by data loading")
 

@@ -8,9 +8,9 @@ from heatline.advice.finding import Finding
 from heatline.advice.gpu_evidence import stretch, was_timed
 from heatline.advice.rule import Rule
 from heatline.advice.settings import Setting, not_in_use
-from heatline.advice.source import Comprehension, Definition, Source
 from heatline.present.units import format_share
 from heatline.profiles.model import Function
+from heatline.source.syntax import Comprehension, Definition, Source
 
 RULE = Rule("tiny-kernels", "Many tiny GPU kernels")
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from heatline.advice.evidence import Evidence
 from heatline.advice.finding import Finding
 from heatline.advice.rule import Rule
-from heatline.advice.source import Loop, Source, Span, method_name
 from heatline.profiles.rows import ROUGH_BELOW_SAMPLES
+from heatline.source.syntax import Loop, Source, Span, method_name
 
 RULE = Rule("tiny-operations", "Many tiny array operations")
 

@@ -4,15 +4,15 @@ import collections
 import functools
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
 
+from heatline.errors import Notice
 from heatline.exchange.readers import sources
-from heatline.exchange.readers.sources import Source
 from heatline.profiles.model import (
     NO_STACK,
     Frame,
@@ -31,6 +31,7 @@ from heatline.profiles.model import (
 )
 from heatline.profiles.numbering import Tables
 from heatline.profiles.stacks import Line
+from heatline.source.outline import MODULE, definitions_around
 
 MARK, KEY = '"elapsed_time_sec"', "files"
 
@@ -47,6 +48,7 @@ _ABOUT_TIME = (
     "the CPU or in the kernel, and is shown as waiting."
 )
 _ABOUT_MEMORY = " It sees only allocations that move the footprint, so short-lived ones are missing."
+_ABOUT_GPU = "Scalene's GPU figures are left out: they are the whole device's load, not a line's own work."
 
 _Figure = Annotated[float, Meta(ge=-1e12, le=1e12)]  # rounding leaves some just below 0
 
@@ -97,7 +99,7 @@ def read(document: dict[str, Any], path: Path) -> Profile:
     )
     found = {name: _add_source(profile, name, code, path) for name, code in file.files.items()}
     script_first = sorted(found, key=lambda name: name != file.program)
-    profile.scope = sources.scope_of([found[name].file for name in script_first], [])
+    profile.scope = sources.scope_of([found[name] for name in script_first], [])
     stacks = _Stacks(profile, found, file.stacks)
     if not stacks.has_callers:
         profile.unmeasured.append("total_s")
@@ -111,20 +113,20 @@ def read(document: dict[str, Any], path: Path) -> Profile:
                 if process.holdings is not None and line.n_peak_mb > 0:
                     _add_peak(profile, process, max(shares, key=shares.__getitem__), round(line.n_peak_mb * _MB))
     profile.processes.append(process)
-    profile.warnings += _warnings(file)
+    profile.warn(*_notices(file))
     return profile
 
 
 class _Stacks:
     """Shares a line's figures among its callers, in the proportions of Scalene's own stacks."""
 
-    def __init__(self, profile: Profile, found: Mapping[str, Source], recorded: Any) -> None:
-        self._tables, self._found = Tables(profile), found
+    def __init__(self, profile: Profile, files: Mapping[str, str], recorded: Any) -> None:
+        self._tables, self._files, self._texts = Tables(profile), files, profile.sources
         self._function = functools.cache(self._find_function)
         self._by_line: dict[Line, collections.Counter[int]] = collections.defaultdict(collections.Counter)
         self._by_function: dict[int, collections.Counter[int]] = collections.defaultdict(collections.Counter)
         for lines, weight in _parse_stacks(recorded):
-            if known := [line for line in lines if line[0] in found]:
+            if known := [line for line in lines if line[0] in files]:
                 callers = functools.reduce(self._on_top, known[:-1], NO_STACK)
                 self._by_line[known[-1]][callers] += weight
                 self._by_function[self._function(known[-1])][callers] += weight
@@ -139,12 +141,12 @@ class _Stacks:
         return self._tables.stack(Stack(stack, self._tables.frame(Frame(self._function(line), line[1]))))
 
     def _find_function(self, line: Line) -> int:
-        source = self._found[line[0]]
-        inner = next((each for each in source.around(line[1]) if each.body_line <= line[1]), None)
-        if inner:
-            return self._tables.function(Function(inner.name, source.file, inner.first_line))
+        file, number = self._files[line[0]], line[1]
+        if file not in self._texts:
+            return self._tables.function(Function("<unknown>", file, 1))
+        inner = next((each for each in definitions_around(self._texts[file], number) if each.body_line <= number), None)
         return self._tables.function(
-            Function("<unknown>" if source.definitions is None else "<module>", source.file, 1)
+            Function(inner.name, file, inner.first_line) if inner else Function(MODULE, file, 1)
         )
 
 
@@ -164,22 +166,23 @@ def _parse_stacks(recorded: Any) -> Iterator[tuple[list[Line], int]]:
         yield lines, max(round(weight * 1e9), 1)
 
 
-def _add_source(profile: Profile, name: str, code: _Code, path: Path) -> Source:
+def _add_source(profile: Profile, name: str, code: _Code, path: Path) -> str:
+    """Returns the file's name in the profile."""
     texts = {line.lineno: _unescape(line.line).rstrip("\r\n") for line in code.lines}
 
-    def fits(source: Source) -> bool:
-        lines = dict(enumerate(source.text.split("\n"), 1))
+    def fits(whole: str) -> bool:
+        lines = dict(enumerate(whole.split("\n"), 1))
         return all(lines.get(number, "").strip() == text.strip() for number, text in texts.items())
 
     name = name.replace("\\", "/")
-    source = sources.find_source(name, path, fits)
-    if source is None or source.file in profile.sources:
-        if sorted(texts) != list(range(1, len(texts) + 1)):  # a reduced profile
-            profile.excerpts[name] = texts
-            return Source(name, None)
-        source = Source(name, "".join(f"{texts[number]}\n" for number in sorted(texts)))
-    profile.sources[source.file] = source.text
-    return source
+    found = sources.find_source(name, path, fits)
+    if found and found[0] not in profile.sources:
+        name, profile.sources[found[0]] = found
+    elif sorted(texts) == list(range(1, len(texts) + 1)):
+        profile.sources[name] = "".join(f"{texts[number]}\n" for number in sorted(texts))
+    else:  # a reduced profile
+        profile.excerpts[name] = texts
+    return name
 
 
 def _unescape(text: str) -> str:
@@ -242,11 +245,11 @@ def _add_peak(profile: Profile, process: Process, stack: int, size: int) -> None
     process.function_peaks = list(peaks.items())
 
 
-def _warnings(file: _File) -> Sequence[str]:
-    found = [_ABOUT_TIME + (_ABOUT_MEMORY if file.memory else "")]
+def _notices(file: _File) -> Iterator[Notice]:
+    yield Notice("recorded-by-scalene", _ABOUT_TIME + (_ABOUT_MEMORY if file.memory else ""))
     if any(line.n_gpu_percent > 0 for code in file.files.values() for line in code.lines):
-        found.append("Scalene's GPU figures are left out: they are the whole device's load, not a line's own work.")
+        yield Notice("scalene-gpu-left-out", _ABOUT_GPU)
     for name, code in file.files.items():
         for line, leak in code.leaks.items():
-            found.append(f"Scalene suspects a leak of {leak.velocity_mb_s:.1f} MB a second at {name}, line {line}.")
-    return found
+            message = f"Scalene suspects a leak of {leak.velocity_mb_s:.1f} MB a second at {name}, line {line}."
+            yield Notice("scalene-leak", message)

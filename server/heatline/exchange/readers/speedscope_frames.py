@@ -10,11 +10,13 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from heatline.errors import Notice
 from heatline.exchange.readers import sources
-from heatline.exchange.readers.sources import Definition, Source
 from heatline.present.units import some_of
 from heatline.profiles.model import Frame, Function, Profile
 from heatline.profiles.numbering import Tables
+from heatline.source.outline import MODULE, Block, definitions_around
+from heatline.source.paths import is_absolute
 
 _NO_FILE = "<unknown>"
 _NATIVE_FILE = re.compile(r"\.(so(\.\d+)*|dylib|dll|pyd|exe|c|cc|cpp|cxx|h|hpp|rs|f|f90|S|inc)$")
@@ -56,23 +58,22 @@ class Frames:
                 numbers.append(None)
                 continue
             file, name, first_line = entry.file or _NO_FILE, entry.name, lowest[entry.file, entry.name]
-            if source := self._found.get(file):
-                file = source.file
-                if definition := _definition(entry, source):
+            if found := self._found.get(file):
+                file, text = found
+                if definition := _definition(entry, text):
                     name, first_line = definition.name, definition.first_line
-            function = Function(name, file, 1 if name == sources.MODULE else first_line, _is_native(entry))
+            function = Function(name, file, 1 if name == MODULE else first_line, _is_native(entry))
             numbers.append(tables.frame(Frame(tables.function(function), entry.line or 0)))
         return numbers
 
     def add_sources(self, profile: Profile) -> None:
         """Also decides which files are the user's."""
-        found = [source for source in self._found.values() if source]
-        profile.sources = {source.file: source.text for source in found}
+        profile.sources = dict(filter(None, self._found.values()))
         # A short path that is not near the profile, while others are, is that of an installed package.
         missing = [
             file
-            for file, source in self._found.items()
-            if not source and (file.startswith("/") or ":/" in file or not (found or sources.is_standard_module(file)))
+            for file, found in self._found.items()
+            if not found and (is_absolute(file) or not (profile.sources or sources.is_standard_module(file)))
         ]
         own = {*profile.sources, *missing}
         outermost_first = (profile.functions[profile.frames[stack.frame].function] for stack in profile.stacks[1:])
@@ -81,27 +82,26 @@ class Frames:
         if ordered:
             profile.program = os.path.basename(ordered[0])
         if missing:
-            profile.warnings.append(
-                f"No source that fits the profile was found for {some_of(missing)}. "
-                "Keep the profile beside the code, as it was when it ran."
+            problem = f"No source that fits the profile was found for {some_of(missing)}."
+            profile.warn(
+                Notice("source-missing", f"{problem} Keep the profile beside the code, as it was when it ran.")
             )
-        if newer := [source.file for source in found if os.path.getmtime(source.file) > profile.started_at]:
-            profile.warnings.append(
-                f"Newer than the profile, so figures may be on the wrong lines if it was edited: {some_of(newer)}."
-            )
+        if newer := [file for file in profile.sources if os.path.getmtime(file) > profile.started_at]:
+            problem = "Newer than the profile, so figures may be on the wrong lines if it was edited"
+            profile.warn(Notice("source-newer", f"{problem}: {some_of(newer)}."))
 
 
 def _is_native(entry: FrameEntry) -> bool:
     return bool(_NATIVE_FILE.search(entry.file or ""))
 
 
-def _definition(entry: FrameEntry, source: Source) -> Definition | None:
+def _definition(entry: FrameEntry, text: str) -> Block | None:
     short_name = entry.name.rpartition(".")[2]
-    return next((each for each in source.around(entry.line or 0) if each.short_name == short_name), None)
+    return next((each for each in definitions_around(text, entry.line or 0) if each.short_name == short_name), None)
 
 
-def _fits(entries: Sequence[FrameEntry], source: Source) -> bool:
+def _fits(entries: Sequence[FrameEntry], text: str) -> bool:
     """Whether each named function is where the profile saw it. Another file of that name, or an edit, fails this."""
     named = [entry for entry in entries if entry.line and entry.name.rpartition(".")[2].isidentifier()]
-    is_long_enough = all((entry.line or 0) <= source.line_count for entry in entries)
-    return is_long_enough and (source.definitions is None or all(_definition(entry, source) for entry in named))
+    is_long_enough = max(entry.line or 0 for entry in entries) <= text.count("\n") + 1
+    return is_long_enough and all(_definition(entry, text) for entry in named)

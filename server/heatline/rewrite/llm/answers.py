@@ -9,8 +9,8 @@ from heatline.rewrite.llm import screen
 from heatline.rewrite.llm.blocks import code_in
 from heatline.rewrite.observed import Captured
 from heatline.rewrite.regions import Region
-from heatline.rewrite.source import last_line, parse
 from heatline.rewrite.verify.verifier import Refused
+from heatline.source.syntax import last_line, parse
 
 _LONGEST_ANSWER = 100_000
 _USUAL = {"np": "numpy", "pd": "pandas", "torch": "torch", "math": "math"}

@@ -4,7 +4,7 @@ import ast
 import re
 import textwrap
 
-from heatline.rewrite.source import parse
+from heatline.source.syntax import parse
 
 # Blocks of every language are matched, or the end of a diff would pass for the start of code.
 _BLOCK = re.compile(

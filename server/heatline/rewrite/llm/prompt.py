@@ -9,7 +9,7 @@ from heatline.present.units import format_bytes, format_seconds
 from heatline.profiles.rows import LineRow
 from heatline.rewrite.observed import Captured, Observed
 from heatline.rewrite.regions import Region
-from heatline.rewrite.source import last_line
+from heatline.source.syntax import last_line
 
 INSTRUCTIONS = """\
 You make Python code faster, or make it use less memory. You are given a region of a program. Answer with one fenced \

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from heatline.agent.probe import syntax
 from heatline.rewrite.candidate import styled
 from heatline.rewrite.regions import Region
-from heatline.rewrite.source import last_line
+from heatline.source.syntax import last_line
 
 _CHANGE_NOTHING = {
     *("len", "str", "int", "float", "abs", "min", "max", "sum", "any", "all", "range", "enumerate", "zip", "sorted"),

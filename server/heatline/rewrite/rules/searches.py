@@ -7,7 +7,7 @@ the list's items, and those searched for, are of plain types.
 import ast
 from collections.abc import Iterator
 
-from heatline.agent.probe import syntax
+from heatline.agent.probe import sites, syntax
 from heatline.rewrite.candidate import Candidate, Inapplicable, Names, guarded
 from heatline.rewrite.observed import Captured
 from heatline.rewrite.regions import Region
@@ -75,7 +75,8 @@ def _with_growing_set(
     items = [*(node.left for node in searches), *(getattr(node.value, "args")[0] for node in appends)]  # noqa: B009
     sources = [_source_of(region, captured, item, {path}) for item in items]
     is_new = any(ast.unparse(statement) == f"{path} = []" for statement in region.prelude)
-    if uses != len(items) or None in sources or not is_new or not all(map(region.source.has_own_lines, appends)):
+    have_own_lines = all(sites.has_own_lines(region.source.lines, each) for each in appends)
+    if uses != len(items) or None in sources or not is_new or not have_own_lines:
         raise Inapplicable(f"it changes {path}, which it searches")
     lookup = names.fresh(f"{path}_set")
     replacements: dict[ast.stmt | ast.expr, str] = {node.comparators[0]: lookup for node in searches}

@@ -1,16 +1,24 @@
-"""A profiled file's syntax tree, and the questions that rules ask of it."""
+"""A Python file's syntax tree, and the questions that findings and rewrites ask of it."""
 
 import ast
 import collections
+import contextlib
 import functools
+import inspect
+import types
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
+
+from heatline.errors import HeatlineError
+from heatline.source.text import read_text
 
 Loop = ast.For | ast.While
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
 Scope = Definition | ast.ClassDef | ast.Module
+
+_UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 
 
 @dataclass(frozen=True)
@@ -39,10 +47,30 @@ class Source:
     """A file that cannot be parsed, such as one for a newer Python, has an empty tree."""
 
     def __init__(self, file: str, text: str) -> None:
-        self.file = file
-        self.tree = _parse(text)
+        self.file, self.text = file, text
+        self.lines = text.split("\n")
+        self.may_be_imported = True
+        """Whether other files can reach its variables and functions."""
+        self._failure: Exception | None = None
+        try:
+            self.tree = parse(text)
+        except _UNPARSABLE as error:
+            self.tree, self._failure = ast.Module([], []), error
         self._parents = {child: node for node in ast.walk(self.tree) for child in ast.iter_child_nodes(node)}
         self.nodes = list(self._parents)
+
+    @classmethod
+    def read(cls, file: str) -> "Source":
+        """Raises HeatlineError unless it can be read and parsed."""
+        try:
+            source = cls(file, read_text(file))
+        except (OSError, ValueError) as error:
+            reason = error.strerror if isinstance(error, OSError) else error
+            raise HeatlineError("cannot-read", f"cannot read {file}: {reason}", "check the path") from error
+        if source._failure:
+            remedy = "if that is newer syntax, install Heatline in a Python as new"
+            raise HeatlineError("cannot-parse", f"cannot parse {file}: {source._failure}", remedy)
+        return source
 
     @functools.cached_property
     def statements(self) -> list[Statement]:
@@ -51,7 +79,7 @@ class Source:
         return [Statement(self, node, self.header(node)) for node in nodes]
 
     def span(self, node: ast.stmt) -> Span:
-        return Span(self.file, node.lineno, node.end_lineno or node.lineno)
+        return Span(self.file, node.lineno, last_line(node))
 
     def header(self, node: ast.stmt) -> Span:
         if not hasattr(node, "body") and not isinstance(node, ast.Match):
@@ -64,8 +92,23 @@ class Source:
         spans = (each.span for each in self.statements if each.span.first <= line <= each.span.last)
         return next(spans, Span(self.file, line, line))
 
-    def parent(self, node: ast.AST) -> ast.AST | None:
-        return self._parents.get(node)
+    def parent(self, node: ast.AST) -> ast.AST:
+        return self._parents[node]
+
+    def block_of(self, statement: ast.stmt) -> list[ast.stmt]:
+        blocks = (getattr(self.parent(statement), field, []) for field in ("body", "orelse", "finalbody"))
+        return next(block for block in blocks if statement in block)
+
+    def indentation(self, node: ast.stmt) -> str:
+        line = self.lines[node.lineno - 1]
+        return line[: len(line) - len(line.lstrip())]
+
+    @property
+    def indent_step(self) -> str:
+        for node in self.tree.body:
+            if (body := getattr(node, "body", None)) and body[0].lineno > node.lineno and self.indentation(body[0]):
+                return self.indentation(body[0])
+        return "    "
 
     def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
         while parent := self._parents.get(node):
@@ -158,6 +201,28 @@ class Source:
         return names
 
 
+def parse(text: str) -> ast.Module:
+    with _without_warnings():
+        return ast.parse(text)
+
+
+def code_objects(text: str) -> set[tuple[str, int]]:
+    """The name and first line of each, under both its plain and its qualified name. Empty if it does not compile.
+
+    Unlike an outline, this has lambdas and comprehensions too.
+    """
+    try:
+        with _without_warnings():
+            module = compile(text, "<string>", "exec", dont_inherit=True)
+    except _UNPARSABLE:
+        return set()
+    return {(module.co_name, module.co_firstlineno), *_nested_code(module, "")}
+
+
+def last_line(node: ast.stmt | ast.expr) -> int:
+    return node.end_lineno or node.lineno
+
+
 def method_name(call: ast.expr) -> str:
     return call.func.attr if isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute) else ""
 
@@ -190,9 +255,18 @@ def _header_parts(node: ast.stmt) -> Iterator[ast.AST]:
     return (child for child in ast.iter_child_nodes(node) if not isinstance(child, blocks))
 
 
-def _parse(text: str) -> ast.Module:
-    try:
-        with warnings.catch_warnings(action="ignore"):  # the program's own interpreter has given them already
-            return ast.parse(text)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return ast.Module([], [])
+def _nested_code(outer: types.CodeType, prefix: str) -> Iterator[tuple[str, int]]:
+    for code in outer.co_consts:
+        if isinstance(code, types.CodeType):
+            qualified = getattr(code, "co_qualname", prefix + code.co_name)  # Python 3.10 does not keep it
+            yield from ((name, code.co_firstlineno) for name in (code.co_name, qualified))
+            is_function = code.co_flags & inspect.CO_OPTIMIZED and not code.co_name.endswith(("comp>", "<genexpr>"))
+            yield from _nested_code(code, f"{qualified}.<locals>." if is_function else f"{qualified}.")
+
+
+@contextlib.contextmanager
+def _without_warnings() -> Iterator[None]:
+    """The program's own interpreter has given them already."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        yield
