@@ -47,7 +47,11 @@ HEATLINE_TEST_PYTHONS=$(smoke_pythons) .venv/bin/pytest -q -n 2 -m 'smoke and no
 
 step "All tests, on Heatline's own Python"
 .venv/bin/pytest -q -n 2 --dist loadgroup --durations 10 -m 'not long' --ignore tests/cluster --ignore tests/viewer \
-    --ignore tests/test_shared_checks.py --ignore tests/libraries # those are for .ci/full
+    --ignore tests/known_answers --ignore tests/libraries # the last is for .ci/full
+
+# These hold shares of time and speed-ups to narrow limits, so each has the machine to itself.
+step "Programs with known answers"
+.venv/bin/pytest -q -m 'not long' tests/known_answers
 
 step "Clusters, and the viewer in a browser"
 .venv/bin/pytest -q -m 'not long' tests/cluster tests/viewer
