@@ -5,10 +5,10 @@ import collections
 import functools
 from collections.abc import Callable, Iterator
 
-from heatline.advice.finding import Cost
 from heatline.advice.kinds import Kinds
 from heatline.advice.settings import Settings, in_code, in_recording
 from heatline.present.units import format_bytes, format_seconds
+from heatline.profiles.findings import Cost
 from heatline.profiles.model import Function
 from heatline.profiles.rows import ROUGH_BELOW_SAMPLES, Figures, LibraryCall, LineRow
 from heatline.profiles.summary import Summary

@@ -1,7 +1,6 @@
 """Run every rule, and keep one explanation for each cost."""
 
 from heatline.advice.evidence import Evidence
-from heatline.advice.finding import Finding
 from heatline.advice.rules import (
     blocking_call,
     dataframe_rows,
@@ -23,6 +22,7 @@ from heatline.advice.rules import (
     tiny_operations,
 )
 from heatline.advice.silence import is_silenced
+from heatline.profiles.findings import Finding
 from heatline.profiles.summary import Summary
 
 # The rules of a group can explain the same time. The more specific comes first, and hides later ones on its lines.

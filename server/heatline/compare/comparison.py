@@ -30,7 +30,7 @@ _USUAL_STEP_S = 0.01
 _YARDSTICK_SAMPLES = 50
 
 
-class Place(Struct, frozen=True):
+class LineVersion(Struct, frozen=True):
     file: str
     line: int
     text: str | None
@@ -38,13 +38,13 @@ class Place(Struct, frozen=True):
 
 class LineChange(Struct, frozen=True, kw_only=True):
     status: Status
-    before: Place | None  # None if the line was added
-    after: Place | None  # None if it was removed
+    before: LineVersion | None  # None if the line was added
+    after: LineVersion | None  # None if it was removed
     changes: dict[str, Change]  # by measure: those that both sides measured, and that this line has any of
     leading: str | None  # the measure whose real change matters most; None if no change is real
 
     @property
-    def place(self) -> Place:
+    def place(self) -> LineVersion:
         place = self.after or self.before
         assert place is not None
         return place
@@ -218,17 +218,17 @@ class Comparison:
         )
         return rank, line
 
-    def _places(self, key: _LineKey) -> tuple[Place | None, Place | None]:
+    def _places(self, key: _LineKey) -> tuple[LineVersion | None, LineVersion | None]:
         if key.is_removed:
             return self._place(self.before, key.file, key.line), None
         origin = self.matchings[self._split - 1].origin(key.file, key.line)
         return origin and self._place(self.before, *origin), self._place(self.after, key.file, key.line)
 
-    def _place(self, run: Summary, file: str, line: int) -> Place:
-        return Place(file, line, self._texts(run, file).get(line))
+    def _place(self, run: Summary, file: str, line: int) -> LineVersion:
+        return LineVersion(file, line, self._texts(run, file).get(line))
 
 
-def _status(before: Place | None, after: Place | None) -> Status:
+def _status(before: LineVersion | None, after: LineVersion | None) -> Status:
     if before is None or after is None:
         return "removed" if before else "added"
     is_edited = before.text is not None and after.text is not None and before.text.strip() != after.text.strip()

@@ -62,5 +62,6 @@ def _rename(profile: Profile, rename: Callable[[str], str]) -> None:
     if trace := profile.trace:
         for row in trace.sources:
             row.place = replace(row.place, file=rename(row.place.file))
-        for finding in trace.findings:
-            finding.place = finding.place and replace(finding.place, file=rename(finding.place.file))
+        trace.findings = [
+            each.replace(place=each.place and replace(each.place, file=rename(each.file))) for each in trace.findings
+        ]

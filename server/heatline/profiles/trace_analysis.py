@@ -4,13 +4,11 @@ Times are microseconds. A figure that the capture does not have is None.
 """
 
 from collections.abc import Sequence
-from typing import Literal
 
 from msgspec import Struct
 
+from heatline.profiles.findings import Finding, FunctionPlace
 from heatline.profiles.notices import HasNotices
-
-Cell = str | int | float | None
 
 
 class OpRow(Struct, kw_only=True):
@@ -37,7 +35,7 @@ class Idle(Struct, kw_only=True):
     unknown_us: float  # the capture does not have the next operation's launch
 
 
-class Device(Struct, kw_only=True):
+class DeviceSummary(Struct, kw_only=True):
     name: str
     op_count: int
     time_us: float  # the plain sum, in which overlap counts twice
@@ -55,41 +53,15 @@ class Device(Struct, kw_only=True):
     uncounted_copies: int = 0  # on a track of their own that is not device time
 
 
-class Place(Struct, frozen=True, kw_only=True):
-    """A Python function. Traces record which function ran, not which of its lines."""
-
-    file: str
-    line: int  # where the function starts; 1 for a module's own code
-    last_line: int
-    function: str
-    precision: Literal["line", "function"] = "function"
-
-
 class SourceRow(Struct, kw_only=True):
     """The operations for which this function was the innermost, of all frames or of the user's."""
 
-    place: Place
+    place: FunctionPlace
     op_count: int = 0
     device_us: float | None = None
     host_op_count: int = 0
     host_us: float | None = None
     top_ops: list[str] = []
-
-
-class TraceFinding(Struct, kw_only=True):
-    rule: str
-    title: str
-    count: int
-    time_us: float | None  # at stake
-    share: float | None = None  # of the time that the capture covers
-    saving_us: float | None = None  # an estimate, where the rule has one
-    minor: bool = False  # under the rule's reporting threshold
-    problem: str
-    evidence: str
-    advice: str
-    place: Place | None = None  # the function of the user's with most of the time at stake
-    columns: list[str] = []
-    rows: list[list[Cell]] = []  # what was flagged, the costliest first
 
 
 class Unmeasured(Struct, kw_only=True):
@@ -139,20 +111,20 @@ class InputFile(Struct, kw_only=True):
 class TraceAnalysis(HasNotices, Struct, kw_only=True):
     format: str  # several are joined with "+"
     files: list[InputFile] = []
-    warnings: list[str] = []
+    warnings: Sequence[str] = []
     warning_codes: Sequence[str] = []
     op_count: int = 0
     device_time_us: float | None = None
     host_event_count: int = 0
     host_time_us: float | None = None  # the plain sum, in which nested events count again
-    devices: list[Device] = []
+    devices: list[DeviceSummary] = []
     op_types: list[OpRow] = []  # of device operations
     op_names: list[OpRow] = []  # the framework's operations, on host and device
     scopes: list[OpRow] = []
     host_ops: list[OpRow] = []  # by type; Python frames are left out
     frames: list[SourceRow] = []  # by the innermost Python frame, with its path as the trace has it
     sources: list[SourceRow] = []  # by the innermost frame of the user's code, with its real local path
-    findings: list[TraceFinding] = []  # the most time at stake first
+    findings: list[Finding] = []  # the most time at stake first
     not_measured: list[Unmeasured] = []
     graphs: list[GraphSummary] = []
     xla_modules: list[XlaModule] = []

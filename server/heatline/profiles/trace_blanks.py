@@ -6,7 +6,8 @@ Reports for people never show that.
 
 from msgspec.structs import replace
 
-from heatline.profiles.trace_analysis import Cell, OpRow, SourceRow, TraceAnalysis, TraceFinding
+from heatline.profiles.findings import Cell, Finding
+from heatline.profiles.trace_analysis import OpRow, SourceRow, TraceAnalysis
 
 NO_TYPE = "N/A"
 # The viewer's `trace/summary.js` knows these two.
@@ -44,5 +45,5 @@ def _with_known_operations(row: SourceRow) -> SourceRow:
     return replace(row, top_ops=[name for name in row.top_ops if not is_blank(name)])
 
 
-def _with_empty_cells(finding: TraceFinding) -> TraceFinding:
-    return replace(finding, rows=[[None if is_blank(cell) else cell for cell in row] for row in finding.rows])
+def _with_empty_cells(finding: Finding) -> Finding:
+    return finding.replace(rows=[[None if is_blank(cell) else cell for cell in row] for row in finding.rows])

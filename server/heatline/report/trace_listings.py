@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
-from heatline.profiles.trace_analysis import Cell, GraphSummary, OpRow, SourceRow, TraceAnalysis, XlaModule
+from heatline.profiles.findings import Cell
+from heatline.profiles.trace_analysis import GraphSummary, OpRow, SourceRow, TraceAnalysis, XlaModule
 
 Row = TypeVar("Row")
 

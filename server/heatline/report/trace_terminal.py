@@ -8,12 +8,14 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from heatline.present.units import NOT_MEASURED, format_bytes, format_microseconds, format_share, some_of
-from heatline.profiles.trace_analysis import Cell, TraceAnalysis, TraceFinding
+from heatline.present.units import format_bytes, format_microseconds, format_share
+from heatline.present.words import counted, some_of
+from heatline.profiles.findings import Cell, Finding
+from heatline.profiles.trace_analysis import TraceAnalysis
 from heatline.profiles.trace_blanks import for_people
 from heatline.report import cells, trace_listings
 from heatline.report.trace_listings import Column, Listing, Unit
-from heatline.traces.wording import counted, shorten
+from heatline.traces.wording import shorten
 
 _MOST_IN_BRIEF = 3
 _LEAST_NAME_WIDTH = 24
@@ -68,7 +70,7 @@ def _overview(analysis: TraceAnalysis) -> Iterator[Text]:
         yield cells.plain(f"! {warning}", "yellow")
 
 
-def _findings(findings: list[TraceFinding]) -> Iterator[RenderableType]:
+def _findings(findings: list[Finding]) -> Iterator[RenderableType]:
     yield _heading("Advice", "the most time at stake first" if findings else "the rules that could run found nothing")
     for number, finding in enumerate(findings, 1):
         yield Text("  ").join(_headline(number, finding))
@@ -83,11 +85,10 @@ def _findings(findings: list[TraceFinding]) -> Iterator[RenderableType]:
         yield Padding(grid, (0, 0, 0, 3))
 
 
-def _headline(number: int, finding: TraceFinding) -> Iterator[Text]:
+def _headline(number: int, finding: Finding) -> Iterator[Text]:
     yield Text(f"{number}. {finding.title}", "" if finding.minor else "bold")
     yield Text(finding.rule, "yellow")
-    stake = f"time {NOT_MEASURED}" if finding.time_us is None else f"{format_microseconds(finding.time_us)} at stake"
-    yield Text(stake + (f" ({format_share(finding.share)} of the capture)" if finding.share else ""))
+    yield Text(finding.cost.text + (f" ({format_share(finding.share)} of the capture)" if finding.share else ""))
     if finding.saving_us is not None:
         yield Text(f"saves {format_microseconds(finding.saving_us)} at most")
     if finding.minor:

@@ -8,7 +8,8 @@ from typing import Any
 
 import xlsxwriter
 
-from heatline.profiles.trace_analysis import Cell, TraceAnalysis
+from heatline.profiles.findings import Cell
+from heatline.profiles.trace_analysis import TraceAnalysis
 from heatline.profiles.trace_blanks import for_people
 from heatline.report import output_file
 from heatline.report.trace_listings import Unit, all_listings

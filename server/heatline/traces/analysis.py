@@ -4,16 +4,25 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from heatline.errors import Notice
 from heatline.profiles.trace_analysis import TraceAnalysis
 from heatline.traces import advisor, graphs
 from heatline.traces.callers import Callers
 from heatline.traces.capture import Progress, read
-from heatline.traces.evidence import Evidence
+from heatline.traces.evidence import TraceEvidence
 from heatline.traces.model import Capture, Cores, Events, Kind, Launches, Trace
 from heatline.traces.tables import Tables
 from heatline.traces.user_code import UserCode
 
 _LAUNCH = re.compile(r"LaunchKernel|KernelLaunch|^runFunction")
+_NESTED_OPERATIONS = Notice(
+    "nested-operations",
+    "A loop or branch (`while`, `conditional`) holds other operations, whose time the tables count in both",
+)
+_GAPS_INCLUDED = Notice(
+    "gaps-included",
+    "Device time includes the gaps inside each operation; `torch.profiler` times the kernels themselves",
+)
 
 
 def analyze(path: Path, *, roots: Sequence[str] = (), on_progress: Progress | None = None) -> TraceAnalysis:
@@ -23,13 +32,14 @@ def analyze(path: Path, *, roots: Sequence[str] = (), on_progress: Progress | No
 
 def analyze_capture(capture: Capture, *, roots: Sequence[str] = (), cores: Cores | None = None) -> TraceAnalysis:
     user_code, tables, advice = UserCode(roots), Tables(), advisor.Advice()
-    analysis = TraceAnalysis(format=_format(capture), files=capture.files, warnings=list(capture.warnings))
+    analysis = TraceAnalysis(format=_format(capture), files=capture.files)
+    analysis.warn(*capture.notices)
     for trace in capture.traces or [_no_trace()]:
         callers = Callers(trace, user_code)
         tables.add_trace(callers)
-        evidence = Evidence(capture, callers, cores or trace.cores)
+        evidence = TraceEvidence(capture, callers, cores or trace.cores)
         analysis.devices += [device.summary() for device in evidence.devices]
-        analysis.warnings += [each for each in _caveats(trace) if each not in analysis.warnings]
+        analysis.warn(*_caveats(trace))
         advice.add(evidence)
     tables.add_graphs(capture.graphs)
 
@@ -47,20 +57,21 @@ def analyze_capture(capture: Capture, *, roots: Sequence[str] = (), cores: Cores
     return analysis
 
 
-def _caveats(trace: Trace) -> Iterator[str]:
+def _caveats(trace: Trace) -> Iterator[Notice]:
     if trace.of_kind(trace.device, Kind.OTHER).any():
-        yield "A loop or branch (`while`, `conditional`) holds other operations, whose time the tables count in both"
+        yield _NESTED_OPERATIONS
     if trace.format == "torch-autograd" and trace.device:
-        yield "Device time includes the gaps inside each operation; `torch.profiler` times the kernels themselves"
+        yield _GAPS_INCLUDED
     if trace.device:
         return
     launches = [op.name for op in trace.ops if op.kind is Kind.RUNTIME and _LAUNCH.search(op.name)]
     for_gpu = any(track.owner.startswith("Host, for") and "GPU:" in track.owner for track in trace.tracks)
     if launches or for_gpu:
         is_cuda = for_gpu or any(name.startswith("cu") for name in launches)
-        yield (
+        yield Notice(
+            "no-kernels",
             f"Work went to a {'GPU' if is_cuda else 'device'}, but the capture has no kernels, so device time is not "
-            f"measured; record its activity too{', and check that the profiler can load CUPTI' * is_cuda}"
+            f"measured; record its activity too{', and check that the profiler can load CUPTI' * is_cuda}",
         )
 
 

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from heatline.profiles.trace_analysis import Place
+from heatline.profiles.findings import FunctionPlace
 from heatline.source.syntax import Source
 from heatline.traces.graphs import DEEPEST_SCOPE
 from heatline.traces.model import NOWHERE, Floats, Indices, Kind, Op, Trace
@@ -66,7 +66,7 @@ class Callers:
         return found
 
     @property
-    def places(self) -> list[Place]:
+    def places(self) -> list[FunctionPlace]:
         return self._user_functions[0]
 
     def programs(self) -> list[list[Source]]:
@@ -77,8 +77,8 @@ class Callers:
         return [code.program([script]) for script in code.profiling_scripts]
 
     @cached_property
-    def _user_functions(self) -> tuple[list[Place], Indices]:
-        places: dict[Place, int] = {}
+    def _user_functions(self) -> tuple[list[FunctionPlace], Indices]:
+        places: dict[FunctionPlace, int] = {}
         of_op = np.full(len(self.trace.ops), NOWHERE, np.int32)
         for index in np.flatnonzero(self.trace.kinds == Kind.FRAME).tolist():
             op = self.trace.ops[index]

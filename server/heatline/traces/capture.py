@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from heatline.errors import HeatlineError
+from heatline.errors import HeatlineError, Notice
 from heatline.present.units import printable
 from heatline.profiles.trace_analysis import InputFile
 from heatline.traces import formats, joining, limits
@@ -37,7 +37,9 @@ class _Reading:
         if not file.is_in_folder:
             raise error
         self.errors.append(error)
-        self.capture.warnings.append(f"{file.name} is left out: it {error.reason}")
+        self.capture.notices.append(
+            Notice("file-left-out", f"{file.name} is left out: it {error.predicate}; {error.remedy}")
+        )
 
 
 def read(paths: Sequence[Path], on_progress: Progress | None = None) -> Capture:
@@ -60,7 +62,8 @@ def read(paths: Sequence[Path], on_progress: Progress | None = None) -> Capture:
         on_read(0)
     capture = joining.join(reading.found, reading.capture)
     if not (capture.traces or capture.graphs or capture.xla_modules or reading.found):
-        raise reading.errors[0] if reading.errors else _nothing_in(paths[0], len(everything))
+        state = f"has no capture among its {len(everything):,} files" if everything else "is empty"
+        raise reading.errors[0] if reading.errors else _unknown(paths[0], state)
     return capture
 
 
@@ -71,7 +74,7 @@ def _files(path: Path) -> Iterator[_File]:
         )
     if not path.is_dir():
         if not path.is_file():
-            raise UnreadableError(path, "is a pipe or a device; save the capture to a file, and name that")
+            raise UnreadableError(path, "is a pipe or a device", "save the capture to a file, and name that")
         yield _File(path, shown_name(path.name), is_in_folder=False)
         return
     count, seen = 0, set()
@@ -83,7 +86,7 @@ def _files(path: Path) -> Iterator[_File]:
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
         count += len(names) + 1
         if count > limits.FILES:
-            raise UnreadableError(path, f"has more than {limits.FILES:,} files, the limit; name the capture's folder")
+            raise UnreadableError(path, f"has more than {limits.FILES:,} files, the limit", "name the capture's folder")
         for file in sorted(Path(folder, name) for name in names if not name.startswith(".")):
             if os.path.isfile(file):
                 yield _File(file, "/".join(map(shown_name, file.relative_to(path).parts)), is_in_folder=True)
@@ -105,7 +108,7 @@ def _identify(files: list[_File], reading: _Reading) -> list[_File]:
         if module or (file.is_in_folder and xla_dump.is_named_as_dump(file.path)):
             dumps.append((file.path, module))
         elif not file.is_in_folder:
-            raise UnreadableError(file.path, f"is {formats.describe_unknown(head)}; expected {formats.EXPECTED}")
+            raise _unknown(file.path, f"is {formats.describe_unknown(head)}")
     reading.capture.xla_modules = xla_dump.list_modules(dumps)
     return [file for file in files if file.reader]
 
@@ -120,12 +123,12 @@ def _read_file(file: _File, source: Input, reading: _Reading) -> None:
         cause = "holds no operations, or only a device's waits"
         if source.is_cut_off:
             cause = "is cut off before its first whole record"
-        raise source.unreadable(f"{cause}; record it again, with the profiler on while the model runs")
+        raise source.unreadable(f"{cause}", "record it again, with the profiler on while the model runs")
     if source.is_cut_off:
-        source.warn("is cut off, as by a crash; the figures are of the part that is whole")
+        source.warn("trace-cut-off", "is cut off, as by a crash; the figures are of the part that is whole")
     elif isinstance(content, Trace) and content.format == "xplane":
         reading.whole_xplanes[file.path] = file.name
-    reading.capture.warnings += source.warnings
+    reading.capture.notices += source.notices
     reading.found.append(joining.Found(file.path, file.name, content))
 
 
@@ -143,6 +146,5 @@ def _is_empty(content: formats.Content) -> bool:
     return not (content.nodes if isinstance(content, Graph) else content.device or content.host or content.aside)
 
 
-def _nothing_in(folder: Path, file_count: int) -> HeatlineError:
-    state = f"has no capture among its {file_count:,} files" if file_count else "is empty"
-    return UnreadableError(folder, f"{state}; expected {formats.EXPECTED}")
+def _unknown(path: Path, predicate: str) -> UnreadableError:
+    return UnreadableError(path, predicate, f"expected {formats.EXPECTED}", "unknown-format")

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from heatline.profiles.trace_analysis import Device, Idle
+from heatline.profiles.trace_analysis import DeviceSummary, Idle
 from heatline.traces.intervals import Union
 from heatline.traces.model import Events, Floats, Indices, Kind, Mask, Op, Role, Trace
 
@@ -70,11 +70,11 @@ class DeviceTime:
         launched: Floats = np.fmax(launches.start, launches.called_at)[self.after_gap]
         return launched
 
-    def summary(self) -> Device:
+    def summary(self) -> DeviceSummary:
         trace, events = self.trace, self.events
         counts = np.ones(len(events), np.int8) if trace.repeats is None else trace.repeats[self.rows]
         is_compute = ~trace.of_kind(events, Kind.COMMUNICATION)
-        device = Device(
+        device = DeviceSummary(
             name=f"{trace.label} {self.name}".strip(),
             op_count=int(counts.sum()),
             time_us=float(events.duration.sum()),

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from heatline.advice.settings import Settings
-from heatline.profiles.trace_analysis import Cell, Place
+from heatline.profiles.findings import Cell, FunctionPlace
 from heatline.traces.callers import Callers, Moments
 from heatline.traces.devices import DeviceTime, devices_of
 from heatline.traces.grouping import group
@@ -23,7 +23,7 @@ class NotMeasured(Exception):
 
 
 @dataclass
-class Evidence:
+class TraceEvidence:
     capture: Capture
     callers: Callers
     cores: Cores | None
@@ -110,7 +110,7 @@ class Evidence:
     def host_events(self, test: Callable[[Op], object]) -> Events:
         return self.trace.host[self.trace.where(self.trace.host, test)]
 
-    def place_of_device_ops(self, rows: Mask | Indices, weights: Floats | None = None) -> Place | None:
+    def place_of_device_ops(self, rows: Mask | Indices, weights: Floats | None = None) -> FunctionPlace | None:
         if not self.callers.places:
             return None
         track, time = self.callers.launches
@@ -118,7 +118,7 @@ class Evidence:
             (track[rows], time[rows]), self.trace.device.duration[rows] if weights is None else weights
         )
 
-    def place_of_host_events(self, events: Events, weights: Floats | None = None) -> Place | None:
+    def place_of_host_events(self, events: Events, weights: Floats | None = None) -> FunctionPlace | None:
         middles = events.track, events.start + events.duration / 2
         return self._heaviest(middles, events.duration if weights is None else weights)
 
@@ -142,7 +142,7 @@ class Evidence:
             totals[self.trace.ops[op].name] += time
         return dict(totals)
 
-    def _heaviest(self, moments: Moments, weights: Floats) -> Place | None:
+    def _heaviest(self, moments: Moments, weights: Floats) -> FunctionPlace | None:
         places = self.callers.place(moments)
         known = places != NOWHERE
         return self.callers.places[int(np.bincount(places[known], weights[known]).argmax())] if known.any() else None

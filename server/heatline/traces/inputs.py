@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from heatline.errors import HeatlineError
+from heatline.errors import HeatlineError, Notice
 from heatline.present.units import format_bytes, printable
 from heatline.traces import limits
 
@@ -32,15 +32,15 @@ def shown_name(name: str) -> str:
 class UnreadableError(HeatlineError):
     """In a folder, such a file is left out with a warning."""
 
-    def __init__(self, path: Path, reason: str) -> None:
-        super().__init__("unreadable-trace", f"{printable(str(path))} {reason}")
-        self.reason = reason
+    def __init__(self, path: Path, predicate: str, remedy: str, code: str = "unreadable-trace") -> None:
+        super().__init__(code, f"{printable(str(path))} {predicate}", remedy)
+        self.predicate = predicate
 
 
 class Input:
     def __init__(self, path: Path, on_read: Callable[[int], None] = lambda position: None) -> None:
         self.path = path
-        self.warnings: list[str] = []
+        self.notices: list[Notice] = []
         self.is_cut_off = False
         self._on_read = on_read
 
@@ -59,14 +59,14 @@ class Input:
     def text(self) -> str:
         return decode(self.read())
 
-    def warn(self, predicate: str) -> None:
-        self.warnings.append(f"{shown_name(self.path.name)} {predicate}")
+    def warn(self, code: str, predicate: str) -> None:
+        self.notices.append(Notice(code, f"{shown_name(self.path.name)} {predicate}"))
 
-    def unreadable(self, predicate: str) -> UnreadableError:
-        return UnreadableError(self.path, predicate)
+    def unreadable(self, predicate: str, remedy: str) -> UnreadableError:
+        return UnreadableError(self.path, predicate, remedy)
 
     def past_limit(self, predicate: str) -> UnreadableError:
-        return self.unreadable(f"{predicate}, the limit for a capture; check the file, or record fewer steps")
+        return self.unreadable(f"{predicate}, the limit for a capture", "check the file, or record fewer steps")
 
     def _chunks(self, limit: int) -> Iterator[bytes]:
         return self._unpacked(limit, _CHUNK_BYTES, self._on_read)
@@ -89,7 +89,7 @@ class Input:
                         on_read(file.tell())
                     yield chunk
         except OSError as error:
-            raise self.unreadable(f"cannot be read: {error.strerror}; name a readable file or folder") from error
+            raise self.unreadable(f"cannot be read: {error.strerror}", "name a readable file or folder") from error
 
     def _unpack(self, unpacker: gzip.GzipFile, size: int) -> bytes:
         chunk = bytearray()
@@ -99,7 +99,7 @@ class Input:
         except EOFError:
             self.is_cut_off = True
         except (gzip.BadGzipFile, zlib.error) as error:
-            raise self.unreadable(f"is a damaged gzip file ({error}); copy it again") from error
+            raise self.unreadable(f"is a damaged gzip file ({error})", "copy it again") from error
         return bytes(chunk)
 
 

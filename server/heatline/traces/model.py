@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from heatline.errors import Notice
 from heatline.profiles.trace_analysis import InputFile, XlaModule
 from heatline.profiles.trace_blanks import NO_TYPE, UNNAMED, is_blank
 
@@ -230,7 +231,7 @@ class Capture:
     graphs: list[Graph] = field(default_factory=list)
     xla_modules: list[XlaModule] = field(default_factory=list)
     files: list[InputFile] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
 
 
 def scope_of(name: str) -> str:

@@ -6,7 +6,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from heatline.profiles.trace_analysis import OpRow, Place, SourceRow
+from heatline.profiles.findings import FunctionPlace
+from heatline.profiles.trace_analysis import OpRow, SourceRow
 from heatline.profiles.trace_blanks import UNNAMED
 from heatline.traces.callers import Callers, Moments
 from heatline.traces.graphs import enclosing_scopes
@@ -120,10 +121,14 @@ class Tables:
 
 class _Functions:
     def __init__(self) -> None:
-        self._rows: dict[Place, SourceRow] = {}
-        self._ops: dict[Place, collections.Counter[tuple[bool, str]]] = collections.defaultdict(collections.Counter)
+        self._rows: dict[FunctionPlace, SourceRow] = {}
+        self._ops: dict[FunctionPlace, collections.Counter[tuple[bool, str]]] = collections.defaultdict(
+            collections.Counter
+        )
 
-    def add(self, callers: Callers, locate: Callable[[Moments], Indices], place_of: Callable[[int], Place]) -> None:
+    def add(
+        self, callers: Callers, locate: Callable[[Moments], Indices], place_of: Callable[[int], FunctionPlace]
+    ) -> None:
         trace, operations = callers.trace, callers.operations.events
         sides: list[tuple[bool, Events, Moments, Floats]] = [
             (True, trace.device, callers.launches, trace.device.duration),
@@ -163,8 +168,8 @@ def _is_python(op: Op) -> bool:
     return op.kind in (Kind.FRAME, Kind.BUILTIN) or op.type == "nn.Module"
 
 
-def _frame_place(frame: Op) -> Place:
-    return Place(file=frame.file, line=frame.line, last_line=frame.line, function=frame.type)
+def _frame_place(frame: Op) -> FunctionPlace:
+    return FunctionPlace(file=frame.file, line=frame.line, last_line=frame.line, function=frame.type)
 
 
 def _part(op: Op, count: int) -> OpRow:

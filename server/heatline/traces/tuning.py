@@ -11,7 +11,7 @@ def tune_ops_file(analysis: TraceAnalysis) -> bytes:
     names = [
         row[finding.columns.index(NAME_COLUMN)]
         for finding in analysis.findings
-        if finding.rule in (block_dim.RULE, no_bound.RULE)
+        if finding.rule in (block_dim.RULE.code, no_bound.RULE.code)
         for row in finding.rows
         if float(row[finding.columns.index(DURATION_COLUMN)] or 0) > WORTH_TUNING_US
     ]

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 
-from heatline.profiles.trace_analysis import Place
+from heatline.profiles.findings import FunctionPlace
 from heatline.source.outline import MODULE, definitions_around, outline
 from heatline.source.paths import NOT_THE_PROJECTS, is_absolute, project_folders, shared_ending
 from heatline.source.syntax import Source
@@ -27,7 +27,7 @@ class UserCode:
         self._text = cache(lambda path: text_on_disk(path) or "")
         self._source = cache(lambda path: Source(path, self._text(path)))
 
-    def find(self, file: str, line: int, function: str) -> Place | None:
+    def find(self, file: str, line: int, function: str) -> FunctionPlace | None:
         """None unless one file of that path has such a function at that line, which rules out namesakes."""
         found = {place for path in self._candidates(file) if (place := self._function_at(path, line, function))}
         return found.pop() if len(found) == 1 else None
@@ -74,7 +74,7 @@ class UserCode:
             by_name[os.path.basename(path)].append(path)
         return by_name
 
-    def _function_at(self, path: str, line: int, function: str) -> Place | None:
+    def _function_at(self, path: str, line: int, function: str) -> FunctionPlace | None:
         """A frame has its function's first line or, if it ran before the recording began, any of its lines."""
         text = self._text(path)
         if function == MODULE:
@@ -84,7 +84,8 @@ class UserCode:
                 each for each in definitions_around(text, line) if (each.keyword, each.short_name) == ("def", function)
             ]
         places = (
-            Place(file=path, line=each.header_line, last_line=each.last_line, function=function) for each in blocks
+            FunctionPlace(file=path, line=each.header_line, last_line=each.last_line, function=function)
+            for each in blocks
         )
         return next(places, None)
 

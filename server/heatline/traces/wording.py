@@ -1,7 +1,7 @@
 """Phrases that several rules and reports use."""
 
 from heatline.present.units import format_microseconds
-from heatline.profiles.trace_analysis import Cell
+from heatline.profiles.findings import Cell
 
 BY_TYPE_COLUMNS = ["Operation", "Count", "Time (µs)"]
 
@@ -17,7 +17,3 @@ def costliest(rows: list[list[Cell]], most: int = 3) -> str:
 def shorten(name: str, most: int = 60) -> str:
     """A kernel's name may have thousands of characters of template arguments."""
     return name if len(name) <= most else name.removeprefix("void ")[: most - 1] + "…"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

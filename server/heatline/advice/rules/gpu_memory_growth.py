@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 
 from heatline.advice.evidence import Evidence
-from heatline.advice.finding import Cost, Finding
-from heatline.advice.rule import Rule
 from heatline.advice.settings import Setting
 from heatline.present.units import format_bytes
+from heatline.profiles.findings import Cost, Finding, Rule
 from heatline.source.syntax import Span
 
 RULE = Rule("gpu-memory-growth", "GPU memory keeps growing")

@@ -4,10 +4,9 @@ import ast
 from collections.abc import Iterator
 
 from heatline.advice.evidence import Evidence
-from heatline.advice.finding import Finding
 from heatline.advice.kinds import Kind
-from heatline.advice.rule import Rule
 from heatline.present.units import format_bytes
+from heatline.profiles.findings import Finding, Rule
 from heatline.profiles.rows import Figures
 from heatline.source.syntax import Statement, same_place
 

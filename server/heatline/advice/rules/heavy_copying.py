@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from heatline.advice.evidence import Evidence
-from heatline.advice.finding import Finding
-from heatline.advice.rule import Rule
 from heatline.present.units import format_bytes
+from heatline.profiles.findings import Finding, Rule
 
 RULE = Rule("heavy-copying", "Heavy copying")
 

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 
 from heatline.advice.evidence import Evidence
-from heatline.advice.finding import Finding
 from heatline.advice.gpu_evidence import REPEATED, stretch, was_timed
-from heatline.advice.rule import Rule
 from heatline.present.units import format_share
+from heatline.profiles.findings import Finding, Rule
 from heatline.source.syntax import Loop, Statement, method_name
 
 RULE = Rule("hidden-sync", "Hidden GPU synchronisation")

@@ -4,8 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from heatline.advice.evidence import Evidence
-from heatline.advice.finding import Finding
-from heatline.advice.rule import Rule
+from heatline.profiles.findings import Finding, Rule
 from heatline.source.syntax import Source, Span, Statement, method_name
 
 RULE = Rule("huge-temporary", "Huge temporary value")

@@ -4,10 +4,9 @@ import ast
 from collections.abc import Iterator
 
 from heatline.advice.evidence import Evidence
-from heatline.advice.finding import Finding
-from heatline.advice.rule import Rule
 from heatline.advice.settings import Setting
 from heatline.present.units import format_seconds
+from heatline.profiles.findings import Finding, Rule
 from heatline.profiles.pools import POOL_FILES, measure_pool
 from heatline.source.syntax import Span, method_name
 

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 
 from heatline.advice.evidence import Evidence
-from heatline.advice.finding import Finding
 from heatline.advice.gpu_evidence import REPEATED, Stretch, was_timed
-from heatline.advice.rule import Rule
 from heatline.advice.settings import Setting, not_in_use, sentence
 from heatline.present.units import format_bytes
+from heatline.profiles.findings import Finding, Rule
 from heatline.profiles.rows import Figures
 from heatline.source.syntax import Span
 

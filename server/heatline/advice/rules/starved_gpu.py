@@ -5,13 +5,12 @@ import re
 from collections.abc import Iterator
 
 from heatline.advice.evidence import Evidence
-from heatline.advice.finding import Finding
 from heatline.advice.gpu_evidence import REPEATED, stretch, was_timed
 from heatline.advice.kinds import Kinds
 from heatline.advice.loading import advice_on_loading
-from heatline.advice.rule import Rule
 from heatline.advice.settings import LOADER_SETTINGS, Settings, as_the_loader_ran, in_code
 from heatline.present.units import format_share
+from heatline.profiles.findings import Finding, Rule
 from heatline.source.syntax import Loop, Statement, method_name
 
 RULE = Rule("starved-gpu", "GPU starved by data loading")

@@ -5,10 +5,10 @@ import statistics
 from collections.abc import Iterator, Sequence
 
 from heatline.advice.evidence import Evidence
-from heatline.advice.finding import Finding
-from heatline.advice.rule import Rule
-from heatline.present.units import format_seconds, some_of
+from heatline.present.units import format_seconds
+from heatline.present.words import some_of
 from heatline.profiles.collectives import RankTime, measure_ranks
+from heatline.profiles.findings import Finding, Rule
 from heatline.profiles.stacks import Line
 
 RULE = Rule("straggler", "A rank holds the others up")

@@ -4,11 +4,10 @@ import ast
 from collections.abc import Iterator
 
 from heatline.advice.evidence import Evidence
-from heatline.advice.finding import Finding
 from heatline.advice.gpu_evidence import stretch, was_timed
-from heatline.advice.rule import Rule
 from heatline.advice.settings import Setting, not_in_use
 from heatline.present.units import format_share
+from heatline.profiles.findings import Finding, Rule
 from heatline.profiles.model import Function
 from heatline.source.syntax import Comprehension, Definition, Source
 

@@ -246,7 +246,7 @@ def _add_peak(profile: Profile, process: Process, stack: int, size: int) -> None
 
 
 def _notices(file: _File) -> Iterator[Notice]:
-    yield Notice("recorded-by-scalene", _ABOUT_TIME + (_ABOUT_MEMORY if file.memory else ""))
+    yield Notice("foreign-profile", _ABOUT_TIME + (_ABOUT_MEMORY if file.memory else ""))
     if any(line.n_gpu_percent > 0 for code in file.files.values() for line in code.lines):
         yield Notice("scalene-gpu-left-out", _ABOUT_GPU)
     for name, code in file.files.items():

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from heatline.errors import HeatlineError
+from heatline.errors import HeatlineError, Notice
 from heatline.exchange.readers.speedscope_frames import FrameEntry, Frames
 from heatline.present.units import printable
 from heatline.profiles.model import NO_STACK, Index, Metric, Process, Profile, Sample, Scope, Stack, Thread
@@ -101,7 +101,7 @@ def read(document: dict[str, Any], path: Path) -> Profile:
         ]
         profile.wall_s = max(profile.wall_s, sum(weights.values()) / 1e9)
     profile.processes = list(processes.values())
-    profile.warnings.append(f"Recorded by {tool}. {_WHAT_TOOLS_SAMPLE.get(tool, _OTHER_TOOLS)}")
+    profile.warn(Notice("foreign-profile", f"Recorded by {tool}. {_WHAT_TOOLS_SAMPLE.get(tool, _OTHER_TOOLS)}"))
     frames.add_sources(profile)
     for process in profile.processes:  # neither tool keeps the time of a sample, so there is one bucket
         process.name, process.ended_s, process.bucket_s = profile.program, profile.wall_s, profile.wall_s or 1

@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 
 from heatline.errors import Notice
 from heatline.exchange.readers import sources
-from heatline.present.units import some_of
+from heatline.present.words import some_of
 from heatline.profiles.model import Frame, Function, Profile
 from heatline.profiles.numbering import Tables
 from heatline.source.outline import MODULE, Block, definitions_around
@@ -35,7 +35,6 @@ class Frames:
             FrameEntry(each.name, (each.file or _NO_FILE).replace("\\", "/"), max(each.line or 0, 0))
             for each in entries
         ]
-        self._profile_path = profile_path
         by_file: dict[str, list[FrameEntry]] = collections.defaultdict(list)
         for entry in self._entries:
             if entry.file and not entry.file.startswith("<") and not _is_native(entry):

@@ -45,7 +45,8 @@ def reader_for(head: bytes) -> Callable[[Input], Content] | None:
 def read_chrome_json(source: Input) -> Trace:
     spans = chrome.read(source)
     if xprof.is_capped(spans):
-        source.warn("stops at a million events, as TensorFlow and JAX cap this copy; name the *.xplane.pb beside it")
+        cause = "as TensorFlow and JAX cap this copy"
+        source.warn("events-capped", f"stops at a million events, {cause}; name the *.xplane.pb beside it")
     # Ascend's come first, since torch_npu's also have PyTorch's events.
     for dialect in (ascend_timeline, kineto, autograd, tf1_timeline, xprof, mindspore):
         if dialect.recognises(spans):

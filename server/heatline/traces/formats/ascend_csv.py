@@ -8,12 +8,12 @@ from decimal import Decimal
 
 import numpy as np
 
+from heatline.present.words import counted
 from heatline.traces.formats import spreadsheet
 from heatline.traces.formats.ascend_timeline import ENGINES, name_framework
 from heatline.traces.inputs import Input
 from heatline.traces.model import Events, Floats, Kind, Launches, Op, Role, Trace, Track, scope_of
 from heatline.traces.waits import is_wait
-from heatline.traces.wording import counted
 
 PIPES = ("vec", "mac", "scalar", "mte1", "mte2", "mte3", "fixpipe")
 
@@ -60,14 +60,14 @@ def read(source: Input) -> Trace:
     is_op = (np.array(is_row, bool) & ~np.array(list(map(_is_wait, ops)), bool))[op_column]
     if untimed := int((is_op & np.isnan(duration)).sum()):
         if untimed == is_op.sum():
-            raise source.unreadable("has an empty column of durations; use the profiler's own file")
-        source.warn(f"has {counted(untimed, 'row')} without a duration, left out of the figures")
+            raise source.unreadable("has an empty column of durations", "use the profiler's own file")
+        source.warn("missing-durations", f"has {counted(untimed, 'row')} without a duration, left out of the figures")
     events = Events(np.array(op_column, np.int32), np.array(track_column, np.int32), start, duration)
     rows = events.order()
     rows = rows[(is_op & ~np.isnan(duration))[rows]]
     has_times = not np.isnan(start[rows]).any()
     if not has_times and not np.isnan(start[rows]).all():
-        source.warn("has rows without a start time, so busy and idle time are not measured")
+        source.warn("missing-start-times", "has rows without a start time, so busy and idle time are not measured")
     trace = Trace(
         format="ascend-op-statistic" if is_statistic else "ascend-csv",
         ops=[op.without_placeholders() for op in ops],
@@ -121,8 +121,9 @@ def _starts(source: Input, table: spreadsheet.Table, duration: Floats) -> tuple[
     scale = _MICROSECONDS.get(table.unit(column) or _unit_of_starts(table, times, duration), Decimal(1))
     if _is_rounded(known, scale):
         source.warn(
+            "rounded-start-times",
             f"has start times that a spreadsheet has rounded ({table.texts(column)[times.index(known[0])]}), so busy "
-            "and idle time and the rules that need them are not measured; use the profiler's own file"
+            "and idle time and the rules that need them are not measured; use the profiler's own file",
         )
         return 0, np.full(len(duration), np.nan)
     origin = int(known[0] * scale)

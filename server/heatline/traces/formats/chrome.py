@@ -11,12 +11,12 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from heatline.present.words import counted
 from heatline.traces import limits
 from heatline.traces.formats.json_events import Event, EventList, Id
 from heatline.traces.formats.spans import Flows, Label, Spans, Thread, look_up
 from heatline.traces.inputs import Input
 from heatline.traces.model import NOWHERE, Events
-from heatline.traces.wording import counted
 
 FRAMEWORK_FLOW = "async_npu"
 RUNTIME_FLOW = "HostToDevice"
@@ -46,7 +46,7 @@ def read(source: Input) -> Spans:
     spans = columns.finish()
     spans.rank = events.rank
     if damaged := events.damaged + columns.damaged:
-        source.warn(f"has {counted(damaged, 'damaged event')}, left out of the figures")
+        source.warn("damaged-events", f"has {counted(damaged, 'damaged event')}, left out of the figures")
     return spans
 
 

@@ -103,7 +103,7 @@ class EventList:
         text = b""
         while not (start := _LIST_START.search(text)):
             if not (chunk := self._more(chunks, text)):
-                raise self._source.unreadable("ends before its list of events; record it again")
+                raise self._source.unreadable("ends before its list of events", "record it again")
             text += chunk
         self._depths(text[: start.end()])
         self._note_rank(text[: start.start()])

@@ -38,7 +38,7 @@ def root_messages(source: Input) -> Iterator[tuple[str, Message]]:
                 raise source.past_limit(f"has nesting of more than {limits.NESTING} levels")
         elif token in "}>":
             if len(opened) == 1:
-                raise source.unreadable("closes a block that it has not opened; save the graph again")
+                raise source.unreadable("closes a block that it has not opened", "save the graph again")
             name, message = opened.pop()
             field = ""
             if len(opened) == 1:

@@ -92,8 +92,8 @@ class Table:
 
     def bad_cell(self, name: str, row: int, expected: str) -> Exception:
         return self._source.unreadable(
-            f'has "{self.texts(name)[row][:40]}" in line {self.lines[row]}, column {name}, which is not {expected}; '
-            "if a spreadsheet saved the file, use the profiler's own"
+            f'has "{self.texts(name)[row][:40]}" in line {self.lines[row]}, column {name}, which is not {expected}',
+            "if a spreadsheet saved the file, use the profiler's own",
         )
 
     def _read_rows(self, text: str) -> Iterator[list[str]]:
@@ -107,13 +107,13 @@ class Table:
                     continue  # an empty row, a note, or the header again
                 if any(cell.strip() for cell in row[len(self._header.names) :]):
                     raise self._source.unreadable(
-                        f"has more cells in line {line} than in its header, as when a decimal comma is not in quotes; "
-                        "use the profiler's own file"
+                        f"has more cells in line {line} than in its header, as when a decimal comma is not in quotes",
+                        "use the profiler's own file",
                     )
                 self.lines.append(line)
                 yield row
         except csv.Error as error:
-            raise self._source.unreadable(f"is a damaged CSV file ({error}); export it again") from error
+            raise self._source.unreadable(f"is a damaged CSV file ({error})", "export it again") from error
 
     def _whole_lines(self, text: str) -> str:
         """A last line that is both unfinished and short was cut off."""
@@ -137,7 +137,7 @@ class Table:
         if marks.unclear == {","} and self._header.delimiter == ";":
             return ","
         raise self._source.unreadable(
-            "has numbers such as 1,234, where the comma may mark decimals or thousands; use the profiler's own file"
+            "has numbers such as 1,234, where the comma may mark decimals or thousands", "use the profiler's own file"
         )
 
 

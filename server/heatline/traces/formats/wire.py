@@ -71,4 +71,4 @@ def text(data: bytes) -> str:
 
 
 def _damaged(source: Input) -> Exception:
-    return source.unreadable("is a damaged protobuf file; copy it again, or record it again")
+    return source.unreadable("is a damaged protobuf file", "copy it again, or record it again")

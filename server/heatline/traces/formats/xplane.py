@@ -38,8 +38,8 @@ def read(source: Input) -> Trace:
     for number, data in wire.whole_fields(source):
         if number == _PLANES:
             columns.add_plane(wire.parse(source, _MESSAGES["Plane"], data))
-        elif number == _ERRORS and not source.warnings:
-            source.warn("says that its profiler met errors, so it may lack events")  # their text names hosts
+        elif number == _ERRORS and not source.notices:  # their text is left out, since it names hosts
+            source.warn("profiler-errors", "says that its profiler met errors, so it may lack events")
     return xprof.read(columns.finish(), "xplane")
 
 

@@ -2,8 +2,8 @@
 
 from typing import Protocol
 
-from heatline.profiles.trace_analysis import TraceFinding
-from heatline.traces.evidence import Evidence
+from heatline.profiles.findings import Finding, Rule
+from heatline.traces.evidence import TraceEvidence
 from heatline.traces.rules import (
     aicpu,
     batch_norm,
@@ -24,16 +24,14 @@ from heatline.traces.rules import (
 )
 
 
-class Rule(Protocol):
-    RULE: str
-    TITLE: str
+class RuleModule(Protocol):
+    RULE: Rule
 
-    def check(self, evidence: Evidence) -> TraceFinding | None:
+    def check(self, evidence: TraceEvidence) -> Finding | None:
         """None if the rule does not apply, or finds nothing. Raises NotMeasured if it applies but lacks its data."""
 
 
-RULES: tuple[Rule, ...] = (
-    *(host_bound, stalls, blocking_launches, slow_input, compilation, communication, layout_conversion),
-    *(block_dim, no_bound, mte2_bound, aicpu),
-    *(costliest_operations, costliest_scopes, utilisation, data_layout, batch_norm),
-)
+_OF_ANY_DEVICE = (host_bound, stalls, blocking_launches, slow_input, compilation, communication, layout_conversion)
+_OF_ASCEND = (block_dim, no_bound, mte2_bound, aicpu)
+_OF_TENSORFLOW = (costliest_operations, costliest_scopes, utilisation, data_layout, batch_norm)
+RULES: tuple[RuleModule, ...] = (*_OF_ANY_DEVICE, *_OF_ASCEND, *_OF_TENSORFLOW)

@@ -2,16 +2,15 @@
 
 from heatline.advice.settings import Setting
 from heatline.present.units import format_share
-from heatline.profiles.trace_analysis import TraceFinding
+from heatline.present.words import counted
+from heatline.profiles.findings import Finding, Rule
 from heatline.traces.devices import carries_a_collective
-from heatline.traces.evidence import Evidence, NotMeasured
+from heatline.traces.evidence import NotMeasured, TraceEvidence
 from heatline.traces.intervals import Union
 from heatline.traces.model import Kind
 from heatline.traces.rules.ascend import WORTH_TUNING_US, Flagged, on_engines
-from heatline.traces.wording import counted
 
-RULE = "aicpu"
-TITLE = "AI CPU operators"
+RULE = Rule("aicpu", "AI CPU operators")
 
 _LARGE_SHARE = 0.2
 _ROUNDING_US = 0.01
@@ -23,7 +22,7 @@ _FOR_COLLECTIVES = "Most of this is communication, which the AI CPU drives. Over
 _ON_VECTOR_CORES = " or, for small messages, try `HCCL_OP_EXPANSION_MODE=AIV`"
 
 
-def check(evidence: Evidence) -> TraceFinding | None:
+def check(evidence: TraceEvidence) -> Finding | None:
     if not evidence.is_ascend:
         return None
     trace = evidence.trace
@@ -48,20 +47,15 @@ def check(evidence: Evidence) -> TraceFinding | None:
         else "Without start times, whether AI core kernels run beside them is not measured."
     )
     is_communication = 2 * found.events.duration[trace.where(found.events, carries_a_collective)].sum() > found.time
-    return TraceFinding(
-        rule=RULE,
-        title=TITLE,
+    return found.as_finding(
+        RULE,
         count=int(count),
-        time_us=found.time,
         minor=found.longest < WORTH_TUNING_US and found.share <= _LARGE_SHARE,
         problem=f"The AI CPU runs {counted(count, 'operator')}, for {format_share(found.share)} of the computing time.",
         evidence=f"{overlap} The costliest are {found.costliest()}.",
         advice=_for_collectives(evidence) if is_communication else _FOR_OPERATORS,
-        place=found.place,
-        columns=found.columns,
-        rows=found.rows(),
     )
 
 
-def _for_collectives(evidence: Evidence) -> str:
+def _for_collectives(evidence: TraceEvidence) -> str:
     return f"{_FOR_COLLECTIVES}{_ON_VECTOR_CORES * (Setting.VECTOR_COLLECTIVES not in evidence.settings)}."

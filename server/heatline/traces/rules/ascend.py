@@ -1,11 +1,12 @@
 """What the rules about Ascend's kernels share: the pipelines' ratios, and the listing of flagged kernels."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
-from heatline.profiles.trace_analysis import Cell
-from heatline.traces.evidence import Evidence, NotMeasured
+from heatline.profiles.findings import Cell, Finding, Rule
+from heatline.traces.evidence import NotMeasured, TraceEvidence
 from heatline.traces.model import Floats, Mask
 from heatline.traces.wording import costliest
 
@@ -15,7 +16,7 @@ NAME_COLUMN, DURATION_COLUMN = "Op name", "Duration (µs)"
 _TENSOR_COLUMNS = [f"{side} {part}" for side in ("Input", "Output") for part in ("shapes", "data types", "formats")]
 
 
-def pipe_ratios(evidence: Evidence, pipes: Sequence[str]) -> dict[str, Floats]:
+def pipe_ratios(evidence: TraceEvidence, pipes: Sequence[str]) -> dict[str, Floats]:
     """Each column that the capture has of these pipelines, on either kind of core."""
     counters = evidence.trace.counters
     names = (f"{core}{pipe}_ratio" for core in ("", "aic_", "aiv_") for pipe in pipes)
@@ -36,22 +37,20 @@ def highest(ratios: Mapping[str, Floats]) -> Floats:
     return most
 
 
-def on_engines(evidence: Evidence, *engines: str) -> Mask:
+def on_engines(evidence: TraceEvidence, *engines: str) -> Mask:
     return evidence.trace.where(evidence.trace.device, lambda op: op.engine in engines)
 
 
 class Flagged:
     """The kernels that a rule has flagged."""
 
-    def __init__(self, evidence: Evidence, mask: Mask, figures: Mapping[str, Floats]) -> None:
+    def __init__(self, evidence: TraceEvidence, mask: Mask, figures: Mapping[str, Floats]) -> None:
         """`figures` are more columns for the listing, with a value for each of the trace's kernels."""
         self._evidence, self._mask, self._figures = evidence, mask, figures
         self.events = evidence.trace.device[mask]
         self.time = float(self.events.duration.sum())
         self.longest = float(self.events.duration.max(initial=0))
         self.share = self.time / (evidence.compute_time or 1)
-        self.place = evidence.place_of_device_ops(mask)
-        self.columns = [NAME_COLUMN, "Op type", "Engine", DURATION_COLUMN, *figures, *_TENSOR_COLUMNS]
 
     @property
     def is_too_short_to_tune(self) -> bool:
@@ -60,7 +59,12 @@ class Flagged:
     def costliest(self) -> str:
         return costliest(self._evidence.by_type(self.events))
 
-    def rows(self) -> list[list[Cell]]:
+    def as_finding(self, rule: Rule, count: int | None = None, **fields: Any) -> Finding:
+        columns = [NAME_COLUMN, "Op type", "Engine", DURATION_COLUMN, *self._figures, *_TENSOR_COLUMNS]
+        place, count = self._evidence.place_of_device_ops(self._mask), len(self.events) if count is None else count
+        return rule.finding(count=count, time_us=self.time, place=place, columns=columns, rows=self._rows(), **fields)
+
+    def _rows(self) -> list[list[Cell]]:
         trace = self._evidence.trace
         order = np.flatnonzero(self._mask)[np.argsort(-self.events.duration, kind="stable")]
         figures = np.column_stack([trace.device.duration, *self._figures.values()])[order].tolist()

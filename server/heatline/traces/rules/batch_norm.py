@@ -3,13 +3,12 @@
 import re
 
 from heatline.advice.settings import Setting, not_in_use
-from heatline.present.units import some_of
-from heatline.profiles.trace_analysis import Cell, TraceFinding
-from heatline.traces.evidence import Evidence
-from heatline.traces.wording import counted, shorten
+from heatline.present.words import counted, some_of
+from heatline.profiles.findings import Cell, Finding, Rule
+from heatline.traces.evidence import TraceEvidence
+from heatline.traces.wording import shorten
 
-RULE = "unfused-batch-norm"
-TITLE = "Unfused batch norm"
+RULE = Rule("unfused-batch-norm", "Unfused batch norm")
 
 _BATCH_NORM = re.compile(r"batch_?norm", re.IGNORECASE)
 # These are built on `tf.nn.batch_normalization` too, and so have its name scope.
@@ -22,7 +21,7 @@ _WAYS = {
 }
 
 
-def check(evidence: Evidence) -> TraceFinding | None:
+def check(evidence: TraceEvidence) -> Finding | None:
     trace = evidence.trace
     times = evidence.time_by_name() if trace.framework == "tensorflow" else {}
     types = {op.name: op.type for op in trace.ops if op.name in times and op.scope}
@@ -33,9 +32,7 @@ def check(evidence: Evidence) -> TraceFinding | None:
         return None
     names.sort(key=lambda name: -times.get(name, 0))
     rows: list[list[Cell]] = [[name, types[name], times.get(name)] for name in names]
-    return TraceFinding(
-        rule=RULE,
-        title=TITLE,
+    return RULE.finding(
         count=len(names),
         time_us=sum(times.get(name, 0) for name in names) or None,
         problem=f"Batch normalisation is spread over {counted(len(names), 'node')}, and none is a FusedBatchNorm.",

@@ -3,14 +3,13 @@
 import numpy as np
 
 from heatline.present.units import format_microseconds, format_share
-from heatline.profiles.trace_analysis import TraceFinding
-from heatline.traces.evidence import Evidence, NotMeasured
+from heatline.present.words import counted
+from heatline.profiles.findings import Finding, Rule
+from heatline.traces.evidence import NotMeasured, TraceEvidence
 from heatline.traces.model import Cores, Floats, Mask
 from heatline.traces.rules.ascend import Flagged, on_engines
-from heatline.traces.wording import counted
 
-RULE = "block-dim"
-TITLE = "Block dim leaves cores unused"
+RULE = Rule("block-dim", "Block dim leaves cores unused")
 
 _GUESSED = "a guess from the usual block dims; give --cores or info.json"
 _LEAST_SAVING = 0.01  # with thousands of blocks, the last round hardly matters
@@ -18,7 +17,7 @@ _SPLIT_CHIPS = ((20, 40), (24, 48), (25, 50), (8, 7))  # the 910B and 910C famil
 _UNIFIED_CHIPS = ((32, 0), (30, 0), (8, 0), (2, 0))
 
 
-def check(evidence: Evidence) -> TraceFinding | None:
+def check(evidence: TraceEvidence) -> Finding | None:
     if not evidence.is_ascend:
         return None
     on_cube, on_vector = on_engines(evidence, "AI_CORE", "MIX_AIC"), on_engines(evidence, "AI_VECTOR_CORE", "MIX_AIV")
@@ -37,11 +36,8 @@ def check(evidence: Evidence) -> TraceFinding | None:
     saving = np.where(flagged, evidence.trace.device.duration * (1 - blocks / (rounds * available)), 0)
     found = Flagged(evidence, flagged, {"Block dim": blocks, "Cores": available, "Estimated saving (µs)": saving})
     chip = f"{cores.cube} cube and {cores.vector} vector cores" if cores.vector else f"{cores.cube} AI cores"
-    return TraceFinding(
-        rule=RULE,
-        title=TITLE,
-        count=len(found.events),
-        time_us=found.time,
+    return found.as_finding(
+        RULE,
         saving_us=float(saving.sum()),
         minor=found.is_too_short_to_tune or float(saving.sum()) < _LEAST_SAVING * found.time,
         problem=(
@@ -56,9 +52,6 @@ def check(evidence: Evidence) -> TraceFinding | None:
             "Tune these operators with AOE (`--job_type=2`; `--tune-ops FILE` here writes the list for it), or choose "
             "sizes that divide evenly among the cores. In a kernel of your own, launch a multiple of the core count."
         ),
-        place=found.place,
-        columns=found.columns,
-        rows=found.rows(),
     )
 
 
@@ -72,7 +65,7 @@ def _completed(cores: Cores, on_vector: Mask) -> Cores:
     return Cores(cores.cube, 2 * cores.cube, f"{cores.source}; two vector cores for each is a guess")
 
 
-def _guess(evidence: Evidence, blocks: Floats, on_vector: Mask) -> Cores:
+def _guess(evidence: TraceEvidence, blocks: Floats, on_vector: Mask) -> Cores:
     """Most large kernels use exactly all cores, and few use more blocks than that."""
     is_split = on_vector.any() or any(name.startswith("aiv_") for name in evidence.trace.counters)
 

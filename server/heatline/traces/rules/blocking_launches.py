@@ -5,14 +5,13 @@ import re
 import numpy as np
 
 from heatline.present.units import format_microseconds
-from heatline.profiles.trace_analysis import TraceFinding
-from heatline.traces.evidence import Evidence, NotMeasured
+from heatline.profiles.findings import Finding, FunctionPlace, Rule
+from heatline.traces.evidence import NotMeasured, TraceEvidence
 from heatline.traces.model import Events, Kind, Mask
 from heatline.traces.nesting import outermost
 from heatline.traces.wording import BY_TYPE_COLUMNS
 
-RULE = "blocking-launches"
-TITLE = "Blocking launches"
+RULE = Rule("blocking-launches", "Blocking launches")
 
 _LEAST_LAUNCHES = 10
 _LONG_KERNEL_US = 20  # a shorter one may end before any launch returns
@@ -25,7 +24,7 @@ _NEWER_PROFILERS = {
 }
 
 
-def check(evidence: Evidence) -> TraceFinding | None:
+def check(evidence: TraceEvidence) -> Finding | None:
     trace = evidence.trace
     if not trace.device:
         return None
@@ -37,7 +36,7 @@ def check(evidence: Evidence) -> TraceFinding | None:
     return _followed_by_waits(evidence, calls) or _outlasting_their_kernels(evidence)
 
 
-def _followed_by_waits(evidence: Evidence, calls: Events) -> TraceFinding | None:
+def _followed_by_waits(evidence: TraceEvidence, calls: Events) -> Finding | None:
     trace = evidence.trace
     calls = outermost(calls[trace.where(calls, lambda op: _LAUNCH.search(op.name) or _WAIT.search(op.name))])
     is_wait = trace.where(calls, lambda op: _WAIT.search(op.name))
@@ -45,12 +44,11 @@ def _followed_by_waits(evidence: Evidence, calls: Events) -> TraceFinding | None
     launches = int((~is_wait).sum())
     if launches < _LEAST_LAUNCHES or 2 * len(waits) <= launches:
         return None
-    finding = _finding(evidence, waits, f"{len(waits):,} of {launches:,} launches are directly followed by a wait")
-    finding.place = evidence.place_of_host_events(waits)
-    return finding
+    seen = f"{len(waits):,} of {launches:,} launches are directly followed by a wait"
+    return _finding(evidence, waits, seen, evidence.place_of_host_events(waits))
 
 
-def _outlasting_their_kernels(evidence: Evidence) -> TraceFinding | None:
+def _outlasting_their_kernels(evidence: TraceEvidence) -> Finding | None:
     """With CUDA_LAUNCH_BLOCKING the wait is inside the launch."""
     trace, launches = evidence.trace, evidence.trace.launches
     kernels = trace.device
@@ -61,17 +59,13 @@ def _outlasting_their_kernels(evidence: Evidence) -> TraceFinding | None:
     if tested.sum() < _LEAST_LAUNCHES or 2 * blocked.sum() <= tested.sum():
         return None
     seen = f"{blocked.sum():,} of {tested.sum():,} launches of longer kernels return only after the kernel has ended"
-    finding = _finding(evidence, kernels[blocked], seen)
-    finding.place = evidence.place_of_device_ops(blocked)
-    return finding
+    return _finding(evidence, kernels[blocked], seen, evidence.place_of_device_ops(blocked))
 
 
-def _finding(evidence: Evidence, events: Events, seen: str) -> TraceFinding:
+def _finding(evidence: TraceEvidence, events: Events, seen: str, place: FunctionPlace | None) -> Finding:
     time, variable = float(events.duration.sum()), _variable(evidence)
     unset = f"Unset {variable} if it is set; it is for debugging. " if variable else ""
-    return TraceFinding(
-        rule=RULE,
-        title=TITLE,
+    return RULE.finding(
         count=len(events),
         time_us=time,
         problem=f"The host blocks on most launches, for {format_microseconds(time)}, so it cannot queue work ahead.",
@@ -80,12 +74,13 @@ def _finding(evidence: Evidence, events: Events, seen: str) -> TraceFinding:
             f"{unset}Take `.item()`, `.cpu()`, prints of tensors and `synchronize()` out of the loop, and read "
             "results once at its end."
         ),
+        place=place,
         columns=BY_TYPE_COLUMNS,
         rows=evidence.by_type(events),
     )
 
 
-def _variable(evidence: Evidence) -> str | None:
+def _variable(evidence: TraceEvidence) -> str | None:
     if evidence.is_ascend:
         return "ASCEND_LAUNCH_BLOCKING"
     calls = [op.name for op in evidence.trace.ops if op.kind is Kind.RUNTIME]

@@ -2,14 +2,13 @@
 
 from heatline.advice.settings import Setting, not_in_use, sentence
 from heatline.present.units import format_microseconds, format_share
-from heatline.profiles.trace_analysis import TraceFinding
-from heatline.traces.evidence import Evidence
+from heatline.profiles.findings import Finding, Rule
+from heatline.traces.evidence import TraceEvidence
 from heatline.traces.intervals import Union
 from heatline.traces.model import Events, Kind
 from heatline.traces.wording import BY_TYPE_COLUMNS, costliest
 
-RULE = "exposed-communication"
-TITLE = "Communication is not overlapped"
+RULE = Rule("exposed-communication", "Communication is not overlapped")
 
 _LEAST_SHARE, _MINOR_SHARE = 0.01, 0.1
 _WAYS = {
@@ -19,7 +18,7 @@ _WAYS = {
 }
 
 
-def check(evidence: Evidence) -> TraceFinding | None:
+def check(evidence: TraceEvidence) -> Finding | None:
     trace = evidence.trace
     devices = [device for device in evidence.devices if any(device.communication_events)]
     if not devices:
@@ -34,9 +33,7 @@ def check(evidence: Evidence) -> TraceFinding | None:
     rows = evidence.by_type(events)
     not_offered = set() if trace.framework in ("pytorch", None) else {Setting.ASYNC_COLLECTIVES}
     ways = not_in_use(evidence.settings | not_offered, _WAYS) or ["put more computation between the two"]
-    return TraceFinding(
-        rule=RULE,
-        title=TITLE,
+    return RULE.finding(
         count=len(events),
         time_us=exposed,
         minor=exposed < _MINOR_SHARE * span,

@@ -5,14 +5,13 @@ import re
 
 from heatline.advice.settings import Setting, not_in_use, sentence
 from heatline.present.units import format_microseconds, format_share
-from heatline.profiles.trace_analysis import Cell, TraceFinding
-from heatline.traces.evidence import Evidence
+from heatline.profiles.findings import Cell, Finding, Rule
+from heatline.traces.evidence import TraceEvidence
 from heatline.traces.intervals import Union
 from heatline.traces.model import Events, Framework, Kind, Op
 from heatline.traces.wording import BY_TYPE_COLUMNS, costliest, shorten
 
-RULE = "repeated-compilation"
-TITLE = "Repeated compilation"
+RULE = Rule("repeated-compilation", "Repeated compilation")
 
 _MANY, _SEVERAL = 20, 3
 _LARGE_SHARE = 0.1
@@ -48,7 +47,7 @@ _NOT_PREBUILT = "These operators have no prebuilt form; replace them, or install
 _STEADY_SHAPES = "Pad inputs to a few fixed shapes, since each new shape is compiled anew."
 
 
-def check(evidence: Evidence) -> TraceFinding | None:
+def check(evidence: TraceEvidence) -> Finding | None:
     events = compilations(evidence)
     if not events:
         evidence.require_host()
@@ -59,9 +58,7 @@ def check(evidence: Evidence) -> TraceFinding | None:
     is_costly = len(events) >= _SEVERAL and time >= _LARGE_SHARE * evidence.span and not on_ascend
     if len(events) < _MANY and not is_costly:
         return _in_dump(evidence)
-    return TraceFinding(
-        rule=RULE,
-        title=TITLE,
+    return RULE.finding(
         count=len(events),
         time_us=evidence.idle_during(Union.of(events)),
         problem=(
@@ -76,19 +73,19 @@ def check(evidence: Evidence) -> TraceFinding | None:
     )
 
 
-def _advice(evidence: Evidence) -> str:
+def _advice(evidence: TraceEvidence) -> str:
     framework = evidence.trace.framework
     shapes = None if Setting.DYNAMIC_SHAPES in evidence.settings else _FOR_SHAPES.get(framework)
     warm_up = "If these are all first calls, record after the warm-up."
     return " ".join(filter(None, [_STEADY_SHAPES, shapes, _FOR_THE_REST.get(framework), warm_up]))
 
 
-def _advice_on_ascend(evidence: Evidence) -> str:
+def _advice_on_ascend(evidence: TraceEvidence) -> str:
     changes = not_in_use(evidence.settings, _ON_ASCEND)
     return sentence("Use the prebuilt operators: at the start, ", changes).strip() or _NOT_PREBUILT
 
 
-def compilations(evidence: Evidence) -> Events:
+def compilations(evidence: TraceEvidence) -> Events:
     """Each once, though it may show on several threads and at several levels."""
     events = evidence.host_events(_is_compilation)
     return events[Union.of(events).first]
@@ -100,7 +97,7 @@ def _is_compilation(op: Op) -> bool:
     return op.kind is not Kind.BUILTIN and bool(_EVENT.search(op.name))
 
 
-def _in_dump(evidence: Evidence) -> TraceFinding | None:
+def _in_dump(evidence: TraceEvidence) -> Finding | None:
     """XLA numbers each compilation. TensorFlow also puts serial numbers at the end of a module's name."""
     modules = evidence.capture.xla_modules if evidence.is_first else []
     counts = collections.Counter(re.sub(r"_\d+__.*|\.\d+$", "", module.name) for module in modules if module.name)
@@ -108,11 +105,8 @@ def _in_dump(evidence: Evidence) -> TraceFinding | None:
     if not repeated:
         return None
     rows: list[list[Cell]] = [[name, count] for name, count in repeated]
-    return TraceFinding(
-        rule=RULE,
-        title=TITLE,
+    return RULE.finding(
         count=sum(count for _, count in repeated),
-        time_us=None,
         problem=f"XLA compiled {shorten(repeated[0][0])} {repeated[0][1]:,} times.",
         evidence="The dump has that many modules of this name. It does not say how long they took.",
         advice=f"{_STEADY_SHAPES} Compare the first lines of their HLO files to see which argument changes.",

@@ -2,19 +2,18 @@
 
 from heatline.advice.settings import Setting, not_in_use, sentence
 from heatline.present.units import format_share
-from heatline.profiles.trace_analysis import TraceFinding
-from heatline.traces.evidence import Evidence
+from heatline.profiles.findings import Finding, Rule
+from heatline.traces.evidence import TraceEvidence
 from heatline.traces.wording import BY_TYPE_COLUMNS, costliest
 
-RULE = "costliest-operations"
-TITLE = "Costliest operations"
+RULE = Rule("costliest-operations", "Costliest operations")
 
 SHOWN = 3
 _HALVING = {Setting.HALF_PRECISION: "mixed precision speeds up matrix products and convolutions"}
 _STAYING = "copies go when the data stays on the device"
 
 
-def check(evidence: Evidence) -> TraceFinding | None:
+def check(evidence: TraceEvidence) -> Finding | None:
     events, times = evidence.work
     if evidence.trace.framework not in ("tensorflow", "jax") or not times.any():
         return None
@@ -24,9 +23,7 @@ def check(evidence: Evidence) -> TraceFinding | None:
     switch = "`jax.jit`" if evidence.trace.framework == "jax" else "`jit_compile=True`"
     fusing = {Setting.XLA: f"XLA ({switch}) fuses elementwise operations"}
     ways = not_in_use(evidence.settings, _HALVING | fusing) + [_STAYING] * bool(evidence.devices)
-    return TraceFinding(
-        rule=RULE,
-        title=TITLE,
+    return RULE.finding(
         count=sum(int(row[1] or 0) for row in rows),
         time_us=time,
         problem=f"The costliest types of operation take {format_share(time / times.sum())} of the {side} time.",

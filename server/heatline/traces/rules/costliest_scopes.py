@@ -3,19 +3,18 @@
 import collections
 
 from heatline.present.units import format_share
-from heatline.profiles.trace_analysis import Cell, TraceFinding
-from heatline.traces.evidence import Evidence
+from heatline.profiles.findings import Cell, Finding, Rule
+from heatline.traces.evidence import TraceEvidence
 from heatline.traces.grouping import group
 from heatline.traces.rules.costliest_operations import SHOWN
 from heatline.traces.wording import costliest
 
-RULE = "costliest-scopes"
-TITLE = "Costliest name scopes"
+RULE = Rule("costliest-scopes", "Costliest name scopes")
 
 _LEAST_US = 100
 
 
-def check(evidence: Evidence) -> TraceFinding | None:
+def check(evidence: TraceEvidence) -> Finding | None:
     if evidence.trace.framework not in ("tensorflow", "jax"):
         return None
     events, times = evidence.work
@@ -30,9 +29,7 @@ def check(evidence: Evidence) -> TraceFinding | None:
         return None
     time = sum(totals[scope] for scope in scopes)
     rows: list[list[Cell]] = [[scope, counts[scope], totals[scope]] for scope in scopes]
-    return TraceFinding(
-        rule=RULE,
-        title=TITLE,
+    return RULE.finding(
         count=sum(counts[scope] for scope in scopes),
         time_us=time,
         problem=f"The costliest name scopes take {format_share(time / times.sum())} of the operations' time.",

@@ -1,14 +1,13 @@
 """TensorFlow: operations that run on a GPU with their channels last."""
 
 from heatline.advice.settings import Setting
-from heatline.present.units import some_of
-from heatline.profiles.trace_analysis import Cell, TraceFinding
-from heatline.traces.evidence import Evidence, NotMeasured
+from heatline.present.words import counted, some_of
+from heatline.profiles.findings import Cell, Finding, Rule
+from heatline.traces.evidence import NotMeasured, TraceEvidence
 from heatline.traces.graphs import is_on_gpu
-from heatline.traces.wording import counted, shorten
+from heatline.traces.wording import shorten
 
-RULE = "data-layout"
-TITLE = "NHWC data layout on a GPU"
+RULE = Rule("data-layout", "NHWC data layout on a GPU")
 
 _FLAT_TOO = ("BiasAdd", "BiasAddGrad")  # these say NHWC even for the matrices of a dense layer
 _IN_FLOAT32 = (
@@ -18,7 +17,7 @@ _IN_FLOAT32 = (
 _IN_HALF_PRECISION = "Keep NHWC if the GPU has tensor cores: the program computes in 16 bits, for which they prefer it."
 
 
-def check(evidence: Evidence) -> TraceFinding | None:
+def check(evidence: TraceEvidence) -> Finding | None:
     trace, graphs = evidence.trace, evidence.capture.graphs
     has_gpu = trace.framework == "tensorflow" and any("GPU" in device.name for device in evidence.devices)
     if has_gpu and not graphs:
@@ -35,9 +34,7 @@ def check(evidence: Evidence) -> TraceFinding | None:
     nodes.sort(key=lambda node: -on_gpu.get(node.name, 0))
     rows: list[list[Cell]] = [[node.name, node.type, node.device, on_gpu.get(node.name)] for node in nodes]
     is_half = Setting.HALF_PRECISION in evidence.settings
-    return TraceFinding(
-        rule=RULE,
-        title=TITLE,
+    return RULE.finding(
         count=len(nodes),
         time_us=sum(on_gpu.get(node.name, 0) for node in nodes) or None,
         minor=is_half or all(node.type in _FLAT_TOO for node in nodes),

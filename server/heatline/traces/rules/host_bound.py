@@ -6,15 +6,15 @@ import numpy as np
 
 from heatline.advice.settings import Setting
 from heatline.present.units import format_microseconds, format_share
-from heatline.profiles.trace_analysis import Cell, Place, TraceFinding
-from heatline.traces.evidence import Evidence
+from heatline.present.words import counted
+from heatline.profiles.findings import Cell, Finding, FunctionPlace, Rule
+from heatline.traces.evidence import TraceEvidence
 from heatline.traces.intervals import Union
 from heatline.traces.model import Events, Floats, Framework, Indices, Mask
 from heatline.traces.rules.stalls import STALL_US
-from heatline.traces.wording import costliest, counted
+from heatline.traces.wording import costliest
 
-RULE = "host-bound"
-TITLE = "Host-bound small operations"
+RULE = Rule("host-bound", "Host-bound small operations")
 
 _MOST_BUSY = 0.4
 _LEAST_GAP_US = 2  # a device needs about this long between kernels that are already queued
@@ -41,7 +41,7 @@ class _Runs:
     flagged: Mask  # of the gaps
     next_rows: Indices  # the event after each gap
 
-    def rows(self, evidence: Evidence, events: Events) -> list[list[Cell]]:
+    def rows(self, evidence: TraceEvidence, events: Events) -> list[list[Cell]]:
         edges = np.flatnonzero(np.diff(self.flagged, prepend=False, append=False))
         first, last = edges[::2], edges[1::2]
         idle = np.add.reduceat(np.append(self.gaps, 0), edges)[::2]
@@ -57,7 +57,7 @@ class _Runs:
         ]
 
 
-def check(evidence: Evidence) -> TraceFinding | None:
+def check(evidence: TraceEvidence) -> Finding | None:
     evidence.require_times()
     events, _ = evidence.work
     runs = _on_devices(evidence) if evidence.devices else _on_host(events)
@@ -68,9 +68,7 @@ def check(evidence: Evidence) -> TraceFinding | None:
         return None
     waiter = "the device" if evidence.devices else "the framework"
     usual, usual_gap = (format_microseconds(float(np.median(each))) for each in (events.duration[rows], gaps))
-    return TraceFinding(
-        rule=RULE,
-        title=TITLE,
+    return RULE.finding(
         count=len(rows),
         time_us=idle,
         minor=idle < _MINOR_SHARE * span,
@@ -89,7 +87,7 @@ def check(evidence: Evidence) -> TraceFinding | None:
     )
 
 
-def _fewer_calls(evidence: Evidence) -> str:
+def _fewer_calls(evidence: TraceEvidence) -> str:
     framework, settings = evidence.trace.framework, evidence.settings
     scan = ", with `lax.scan` for the loop" * (framework == "jax" and Setting.STEPS_IN_GRAPH not in settings)
     if not settings & {Setting.COMPILED, Setting.GRAPHS}:
@@ -105,7 +103,7 @@ def _fewer_calls(evidence: Evidence) -> str:
     return f"{how} (`TORCH_LOGS=graph_breaks` says where it breaks){replay}"
 
 
-def _on_devices(evidence: Evidence) -> list[_Runs]:
+def _on_devices(evidence: TraceEvidence) -> list[_Runs]:
     return [
         _find(each.name, each.busy, each.gaps, each.after_gap, each.waited_for_host | ~each.launch_is_known)
         for each in evidence.devices
@@ -127,13 +125,13 @@ def _find(owner: str, busy: Union, gaps: Floats, next_rows: Indices, may_be_the_
     return _Runs(owner, busy, gaps, starved & (nearby >= _LEAST_IN_WINDOW), next_rows)
 
 
-def _caveat(evidence: Evidence) -> str:
+def _caveat(evidence: TraceEvidence) -> str:
     if evidence.devices and not any(device.launch_is_known.any() for device in evidence.devices):
         return " The capture has no launches, so that the host is the cause is inferred from this pattern."
     return " Recording Python stacks widens such gaps." if evidence.callers.has_frames else ""
 
 
-def _place(evidence: Evidence, rows: Indices, gaps: Floats) -> Place | None:
+def _place(evidence: TraceEvidence, rows: Indices, gaps: Floats) -> FunctionPlace | None:
     if evidence.devices:
         return evidence.place_of_device_ops(rows, gaps)
     return evidence.place_of_host_events(evidence.callers.operations.events[rows], gaps)

@@ -4,12 +4,12 @@ import re
 
 from heatline.advice.settings import Setting
 from heatline.present.units import format_share
-from heatline.profiles.trace_analysis import TraceFinding
-from heatline.traces.evidence import Evidence
-from heatline.traces.wording import BY_TYPE_COLUMNS, costliest, counted
+from heatline.present.words import counted
+from heatline.profiles.findings import Finding, Rule
+from heatline.traces.evidence import TraceEvidence
+from heatline.traces.wording import BY_TYPE_COLUMNS, costliest
 
-RULE = "layout-conversion"
-TITLE = "Conversions of data layout"
+RULE = Rule("layout-conversion", "Conversions of data layout")
 
 _LEAST_SHARE = 0.05
 _CONVERSION = re.compile(r"^TransData|nchwToNhwc|nhwcToNchw|Transpose(?:NHWCToNCHW|NCHWToNHWC)")
@@ -25,7 +25,7 @@ _IF_PARTLY_CONVERTED = (
 )
 
 
-def check(evidence: Evidence) -> TraceFinding | None:
+def check(evidence: TraceEvidence) -> Finding | None:
     trace = evidence.trace
     flagged = trace.where(trace.device, lambda op: _CONVERSION.search(op.type) or _CONVERSION.search(op.name))
     events = trace.device[flagged]
@@ -34,9 +34,7 @@ def check(evidence: Evidence) -> TraceFinding | None:
         return None
     count = len(events) if trace.repeats is None else int(trace.repeats[flagged].sum())
     rows = evidence.by_type(events) if trace.repeats is None else []
-    return TraceFinding(
-        rule=RULE,
-        title=TITLE,
+    return RULE.finding(
         count=count,
         time_us=time,
         problem=f"{format_share(time / evidence.compute_time)} of the computing time only converts tensors' layouts.",
@@ -48,7 +46,7 @@ def check(evidence: Evidence) -> TraceFinding | None:
     )
 
 
-def _advice(evidence: Evidence) -> str:
+def _advice(evidence: TraceEvidence) -> str:
     may_be_pytorch = evidence.trace.framework in ("pytorch", None)
     if evidence.is_ascend:
         return _ON_ASCEND + _IN_TORCH_NPU * (may_be_pytorch and Setting.PLAIN_FORMATS not in evidence.settings)

@@ -1,19 +1,18 @@
 """Ascend: a kernel that spends its time loading data from global memory."""
 
 from heatline.present.units import format_share
-from heatline.profiles.trace_analysis import TraceFinding
-from heatline.traces.evidence import Evidence
+from heatline.present.words import counted
+from heatline.profiles.findings import Finding, Rule
+from heatline.traces.evidence import TraceEvidence
 from heatline.traces.rules.ascend import SATURATED, Flagged, highest, on_engines, pipe_ratios
 from heatline.traces.settings import is_in_half_precision
-from heatline.traces.wording import counted
 
-RULE = "mte2-bound"
-TITLE = "MTE2 bound"
+RULE = Rule("mte2-bound", "MTE2 bound")
 
 _SHARE_OF_ONE, _SHARE_OF_ALL = 0.1, 0.3
 
 
-def check(evidence: Evidence) -> TraceFinding | None:
+def check(evidence: TraceEvidence) -> Finding | None:
     if not evidence.is_ascend:
         return None
     loading = highest(pipe_ratios(evidence, ["mte2"]))
@@ -21,11 +20,8 @@ def check(evidence: Evidence) -> TraceFinding | None:
     if not found.events:
         return None
     is_half = 2 * found.events.duration[evidence.trace.where(found.events, is_in_half_precision)].sum() > found.time
-    return TraceFinding(
-        rule=RULE,
-        title=TITLE,
-        count=len(found.events),
-        time_us=found.time,
+    return found.as_finding(
+        RULE,
         minor=found.longest < _SHARE_OF_ONE * evidence.compute_time and found.share < _SHARE_OF_ALL,
         problem=(
             f"Loading data (MTE2) is the bound of {counted(len(found.events), 'kernel')}, which take "
@@ -36,7 +32,4 @@ def check(evidence: Evidence) -> TraceFinding | None:
             "Move less data: tune the subgraphs with AOE (`--job_type=1`) so that tensors stay in the L2 cache, fuse "
             f"neighbouring operators, or {'quantise the weights' if is_half else 'use float16 or bfloat16'}."
         ),
-        place=found.place,
-        columns=found.columns,
-        rows=found.rows(),
     )

@@ -1,17 +1,16 @@
 """Ascend: a kernel that saturates none of the core's pipelines could run faster on the same hardware."""
 
 from heatline.present.units import format_share
-from heatline.profiles.trace_analysis import TraceFinding
-from heatline.traces.evidence import Evidence
+from heatline.present.words import counted
+from heatline.profiles.findings import Finding, Rule
+from heatline.traces.evidence import TraceEvidence
 from heatline.traces.formats.ascend_csv import PIPES
 from heatline.traces.rules.ascend import SATURATED, Flagged, highest, pipe_ratios
-from heatline.traces.wording import counted
 
-RULE = "no-bound"
-TITLE = "No pipeline reaches 80%"
+RULE = Rule("no-bound", "No pipeline reaches 80%")
 
 
-def check(evidence: Evidence) -> TraceFinding | None:
+def check(evidence: TraceEvidence) -> Finding | None:
     if not evidence.is_ascend:
         return None
     ratios = pipe_ratios(evidence, PIPES)
@@ -19,11 +18,8 @@ def check(evidence: Evidence) -> TraceFinding | None:
     found = Flagged(evidence, (busiest > 0) & (busiest <= SATURATED), {"Highest ratio": busiest, **ratios})
     if not found.events:
         return None
-    return TraceFinding(
-        rule=RULE,
-        title=TITLE,
-        count=len(found.events),
-        time_us=found.time,
+    return found.as_finding(
+        RULE,
         minor=found.is_too_short_to_tune,
         problem=(
             f"No pipeline is busy for over 80% of the time in {counted(len(found.events), 'kernel')}, which take "
@@ -34,7 +30,4 @@ def check(evidence: Evidence) -> TraceFinding | None:
             "Tune their tiling with AOE (`--job_type=2`; `--tune-ops FILE` here writes the list for it). Small kernels "
             "cannot fill a pipeline: fuse them, or use larger batches."
         ),
-        place=found.place,
-        columns=found.columns,
-        rows=found.rows(),
     )

@@ -5,22 +5,22 @@ import re
 from heatline.advice.loading import advice_on_loading
 from heatline.advice.settings import Setting, as_the_loader_ran
 from heatline.present.units import format_microseconds, format_share
-from heatline.profiles.trace_analysis import TraceFinding
-from heatline.traces.evidence import Evidence
+from heatline.present.words import counted
+from heatline.profiles.findings import Finding, Rule
+from heatline.traces.evidence import TraceEvidence
 from heatline.traces.intervals import Union
 from heatline.traces.model import Events, Kind, Op, Role
 from heatline.traces.nesting import outermost
-from heatline.traces.wording import BY_TYPE_COLUMNS, costliest, counted
+from heatline.traces.wording import BY_TYPE_COLUMNS, costliest
 
-RULE = "slow-input"
-TITLE = "Slow input"
+RULE = Rule("slow-input", "Slow input")
 
 _SLOW_US = 10_000
 _LARGE_SHARE, _MINOR_SHARE = 0.2, 0.02
 _FETCH = re.compile(r"(?:Iterator)?GetNext(?:Sync|AsOptional)?|QueueDequeue\w*|infeed(?:\.\d+)*")
 
 
-def check(evidence: Evidence) -> TraceFinding | None:
+def check(evidence: TraceEvidence) -> Finding | None:
     trace, fetches = evidence.trace, waits(evidence)
     if not fetches:
         evidence.require_host()
@@ -33,9 +33,7 @@ def check(evidence: Evidence) -> TraceFinding | None:
     is_on_host = trace.tracks[fetches.track[0]].role is Role.HOST
     lost = evidence.idle_during(waited) if is_on_host else waited.length
     rows = evidence.by_type(fetches)
-    return TraceFinding(
-        rule=RULE,
-        title=TITLE,
+    return RULE.finding(
         count=len(fetches),
         time_us=lost,
         minor=lost < _MINOR_SHARE * evidence.span,
@@ -51,14 +49,14 @@ def check(evidence: Evidence) -> TraceFinding | None:
     )
 
 
-def waits(evidence: Evidence) -> Events:
+def waits(evidence: TraceEvidence) -> Events:
     """In a TPU's infeed, else on the host or, without that side, in the operation that takes from the host's queue."""
     trace = evidence.trace
     events = trace.host or (trace.device if trace.has_times else Events.none())
     return outermost(trace.aside[trace.where(trace.aside, _is_fetch)] or events[trace.where(events, _is_fetch)])
 
 
-def _advice(evidence: Evidence, fetches: Events) -> str:
+def _advice(evidence: TraceEvidence, fetches: Events) -> str:
     trace, waited = evidence.trace, Union.of(fetches)
     loading = evidence.host_events(lambda op: "dataloader" in op.name.lower())
     loading = loading[waited.within(loading.start, loading.end) > 0]

@@ -3,22 +3,22 @@
 import numpy as np
 
 from heatline.present.units import format_microseconds, format_share
-from heatline.profiles.trace_analysis import Cell, TraceFinding
-from heatline.traces.evidence import Evidence
+from heatline.present.words import counted
+from heatline.profiles.findings import Cell, Finding, Rule
+from heatline.traces.evidence import TraceEvidence
 from heatline.traces.intervals import Union
 from heatline.traces.model import Events, Kind
 from heatline.traces.rules import compilation, slow_input
-from heatline.traces.wording import counted, shorten
+from heatline.traces.wording import shorten
 
-RULE = "device-stall"
-TITLE = "Long pauses of the device"
+RULE = Rule("device-stall", "Long pauses of the device")
 
 STALL_US = 10_000
 _MINOR_SHARE = 0.1
 _MOST_EXPLAINED = 20
 
 
-def check(evidence: Evidence) -> TraceFinding | None:
+def check(evidence: TraceEvidence) -> Finding | None:
     if not evidence.trace.has_times:
         return None  # the host-bound rule says so
     explained = Union.of(slow_input.waits(evidence), compilation.compilations(evidence))
@@ -41,9 +41,7 @@ def check(evidence: Evidence) -> TraceFinding | None:
     cause = f"The host spent most of it in {shorten(names[0])}" if names[0] else "No host event covers most of it"
     if not evidence.trace.host:
         cause = "The capture has no host events to say why"
-    return TraceFinding(
-        rule=RULE,
-        title=TITLE,
+    return RULE.finding(
         count=len(stalls),
         time_us=total,
         minor=total < _MINOR_SHARE * evidence.device_span,
@@ -62,7 +60,7 @@ def check(evidence: Evidence) -> TraceFinding | None:
     )
 
 
-def _host_during(evidence: Evidence, start: float, end: float) -> Events:
+def _host_during(evidence: TraceEvidence, start: float, end: float) -> Events:
     """The shortest host event that covers over half of the pause, if there is one. A runtime's call says the most."""
     host = evidence.trace.host
     covering = host[np.minimum(host.end, end) - np.maximum(host.start, start) > (end - start) / 2]

@@ -2,20 +2,19 @@
 
 from heatline.advice.settings import Setting, not_in_use, sentence
 from heatline.present.units import format_microseconds, format_share
-from heatline.profiles.trace_analysis import Cell, TraceFinding
+from heatline.profiles.findings import Cell, Finding, Rule
 from heatline.traces.devices import DeviceTime
-from heatline.traces.evidence import Evidence
+from heatline.traces.evidence import TraceEvidence
 from heatline.traces.intervals import Union
 from heatline.traces.model import Events
 
-RULE = "low-utilisation"
-TITLE = "Low accelerator utilisation"
+RULE = Rule("low-utilisation", "Low accelerator utilisation")
 
 _LOW = 0.5
 _PLACEMENT = "check that no operation in the step is placed on the CPU"
 
 
-def check(evidence: Evidence) -> TraceFinding | None:
+def check(evidence: TraceEvidence) -> Finding | None:
     if evidence.trace.framework not in ("tensorflow", "jax") or not evidence.trace.has_times:
         return None
     figures = [(device.name, device.busy.length, _span(evidence, device)) for device in evidence.devices]
@@ -29,9 +28,7 @@ def check(evidence: Evidence) -> TraceFinding | None:
         Setting.STEPS_IN_GRAPH: f"run several steps in each call ({how})",
     }
     ways = ["use larger batches", *not_in_use(evidence.settings, settings), _PLACEMENT]
-    return TraceFinding(
-        rule=RULE,
-        title=TITLE,
+    return RULE.finding(
         count=len(low),
         time_us=sum(span - busy for _, busy, span in low),
         problem=f"Utilisation is low: {', '.join(f'{name} {format_share(busy / span)}' for name, busy, span in low)}.",
@@ -44,7 +41,7 @@ def check(evidence: Evidence) -> TraceFinding | None:
     )
 
 
-def _span(evidence: Evidence, device: DeviceTime) -> float:
+def _span(evidence: TraceEvidence, device: DeviceTime) -> float:
     """TensorFlow 1 also records when the host scheduled the device's operations, and that time counts."""
     trace, scheduling = evidence.trace, Events.none()
     for track, rows in trace.host.by_track():
