@@ -173,7 +173,7 @@ def test_view_follows_a_running_program(heatline):
 
 def test_a_large_profile_comes_first_without_its_findings(saved, monkeypatch):
     assert [unpack(each)["state"] for each in data.file_versions(saved)] == ["done"]
-    monkeypatch.setattr(data, "_QUICKLY_JUDGED_STACKS", 2)
+    monkeypatch.setattr(data, "_QUICKLY_SUMMARISED_STACKS", 2)
     early, whole = map(unpack, data.file_versions(saved))
-    assert (early["state"], early["findings"], early["processes"]) == ("judging", [], whole["processes"])
+    assert (early["state"], early["findings"], early["processes"]) == ("summarising", [], whole["processes"])
     assert whole["findings"]

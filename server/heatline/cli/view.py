@@ -23,10 +23,10 @@ def execute(options: argparse.Namespace) -> int:
     import webbrowser
 
     from heatline.viewer.serving import ViewServer
-    from heatline.viewer.subject import Subject
+    from heatline.viewer.watched_file import WatchedFile
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the server removes its files
-    with ViewServer(Subject(options.file), options.port) as server, contextlib.suppress(KeyboardInterrupt):
+    with ViewServer(WatchedFile(options.file), options.port) as server, contextlib.suppress(KeyboardInterrupt):
         print(f"Heatline's viewer is at {server.address} (Ctrl+C ends it)", flush=True)
         if not options.no_browser and has_screen():
             # Some browsers return only when they are closed.

@@ -1,7 +1,6 @@
-"""A comparison as the page takes it; `web/compare/document.js` has the types. All judging and wording is done here."""
+"""A comparison as the page takes it. The page only lays it out: the verdicts and their wording are made here."""
 
-from array import array
-from typing import Any
+from msgspec import Struct
 
 from heatline.compare import measures, wording
 from heatline.compare.comparison import Comparison, LineChange
@@ -9,73 +8,123 @@ from heatline.compare.measures import MEASURES, Measure
 from heatline.compare.noise import Change
 from heatline.compare.stacks import compare_stacks
 from heatline.profiles.model import Function
-from heatline.viewer.packing import columns
-from heatline.viewer.profile_document import kind_of, short_name
+from heatline.viewer.naming import FunctionKind, kind_of, short_name
+from heatline.viewer.packing import Float64Array, Uint8Array, Uint32Array
 
 
-def comparison_document(comparison: Comparison) -> dict[str, Any]:
+class Link(Struct):
+    path: str
+    name: str
+    line: int
+
+
+class ChangedFigure(Struct):
+    title: str
+    counts_bytes: bool
+    before: float
+    after: float
+    real: bool
+    difference: str
+    proportion: str
+
+
+class ChangedLine(Struct):
+    status: str
+    place: Link
+    text: str
+    old_text: str | None
+    changes: list[ChangedFigure]  # the real ones, the weightiest first
+
+
+class ChangedFunction(Struct):
+    name: str
+    place: Link
+    change: ChangedFigure
+
+
+class ChangeGraph(Struct):
+    """The call paths of both runs. Path 0 is the root, and a parent comes before its children."""
+
+    id: str
+    title: str
+    counts_bytes: bool
+    functions: list[tuple[str, str, str, int, FunctionKind, bool]]  # name, path, short path, line, kind, still there
+    function: Uint32Array
+    parent: Uint32Array
+    before: Float64Array
+    after: Float64Array
+    noise: Float64Array
+    real: Uint8Array
+
+
+class ComparisonDocument(Struct):
+    verdict: str
+    method: str
+    caveats: list[str]
+    earlier_program: str
+    earlier_started_at: float
+    totals: list[ChangedFigure]
+    lines: list[ChangedLine]
+    functions: list[ChangedFunction]
+    graphs: list[ChangeGraph]
+
+
+def comparison_document(comparison: Comparison) -> ComparisonDocument:
     used = [each for each in comparison.measures if (total := comparison.totals[each.id]).before or total.after]
-    scope = comparison.after.scope
-    return {
-        "verdict": wording.verdict(comparison),
-        "method": wording.method(comparison),
-        "caveats": wording.caveats(comparison),
-        "before": {"program": comparison.before.profile.program, "started_at": comparison.before.profile.started_at},
-        "totals": [_describe(measure, comparison.totals[measure.id]) for measure in used],
-        "lines": [_describe_line(comparison, line) for line in comparison.lines if line.leading],
-        "functions": [
-            {
-                "name": each.name,
-                "place": {"path": each.file, "name": short_name(each.file, scope), "line": each.line},
-                "change": _describe(measures.CPU_TIME, each.cpu),
-            }
-            for each in comparison.functions
-            if each.cpu.real and each.name != "<module>"
+    scope, cpu = comparison.after.scope, measures.CPU_TIME
+    return ComparisonDocument(
+        verdict=wording.verdict(comparison),
+        method=wording.method(comparison),
+        caveats=wording.caveats(comparison),
+        earlier_program=comparison.before.profile.program,
+        earlier_started_at=comparison.before.profile.started_at,
+        totals=[_describe(measure, comparison.totals[measure.id]) for measure in used],
+        lines=[_describe_line(comparison, line) for line in comparison.lines if line.leading],
+        functions=[
+            ChangedFunction(row.name, Link(row.file, short_name(row.file, scope), row.line), _describe(cpu, row.cpu))
+            for row in comparison.functions
+            if row.cpu.real and row.name != "<module>"
         ],
-        "graphs": [_describe_graph(comparison, measure) for measure in used if measure.metrics],
-    }
+        graphs=[_describe_graph(comparison, measure) for measure in used if measure.metrics],
+    )
 
 
-def _describe(measure: Measure, change: Change) -> dict[str, Any]:
-    return {
-        "title": measure.title,
-        "counts_bytes": measure.counts_bytes,
-        "before": change.before,
-        "after": change.after,
-        "real": change.real,
-        "difference": wording.difference(measure, change),
-        "proportion": wording.proportion(change),
-    }
+def _describe(measure: Measure, change: Change) -> ChangedFigure:
+    texts = wording.difference(measure, change), wording.proportion(change)
+    return ChangedFigure(measure.title, measure.counts_bytes, change.before, change.after, change.real, *texts)
 
 
-def _describe_line(comparison: Comparison, line: LineChange) -> dict[str, Any]:
+def _describe_line(comparison: Comparison, line: LineChange) -> ChangedLine:
     place, side = line.place, comparison.after if line.after else comparison.before
     real = sorted((name for name, change in line.changes.items() if change.real), key=lambda name: name != line.leading)
-    return {
-        "status": line.status,
-        "place": {"path": place.file, "name": short_name(place.file, side.scope), "line": place.line},
-        "text": place.text or "",
-        "old_text": line.before.text if line.before and line.status == "edited" else None,
-        "changes": [_describe(MEASURES[name], line.changes[name]) for name in real],
-    }
+    return ChangedLine(
+        status=line.status,
+        place=Link(place.file, short_name(place.file, side.scope), place.line),
+        text=place.text or "",
+        old_text=line.before.text if line.before and line.status == "edited" else None,
+        changes=[_describe(MEASURES[name], line.changes[name]) for name in real],
+    )
 
 
-def _describe_graph(comparison: Comparison, measure: Measure) -> dict[str, Any]:
+def _describe_graph(comparison: Comparison, measure: Measure) -> ChangeGraph:
     paths = compare_stacks(comparison, measure).paths
     numbers: dict[Function, int] = {}
-    functions = array("I", (numbers.setdefault(path.function, len(numbers)) if path.function else 0 for path in paths))
+    functions = Uint32Array(numbers.setdefault(path.function, len(numbers)) if path.function else 0 for path in paths)
     after, before = comparison.after.scope, comparison.before.scope
     present = set(comparison.after.profile.functions)
     scopes = ((each, after if each in present else before) for each in numbers)
-    return {
-        "id": measure.id,
-        "title": measure.title,
-        "counts_bytes": measure.counts_bytes,
-        "functions": [
+    return ChangeGraph(
+        id=measure.id,
+        title=measure.title,
+        counts_bytes=measure.counts_bytes,
+        functions=[
             (each.name, each.file, short_name(each.file, scope), each.first_line, kind_of(each, scope), each in present)
             for each, scope in scopes
         ],
-        "function": functions,
-        **columns(paths, parent="I"),
-        **columns([path.change for path in paths], before="d", after="d", noise="d", real="B"),
-    }
+        function=functions,
+        parent=Uint32Array(path.parent for path in paths),
+        before=Float64Array(path.change.before for path in paths),
+        after=Float64Array(path.change.after for path in paths),
+        noise=Float64Array(path.change.noise for path in paths),
+        real=Uint8Array(path.change.real for path in paths),
+    )

@@ -1,13 +1,12 @@
 """What the page can show, each packed as the page takes it."""
 
 import contextlib
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from heatline.analysis.document import Trace, open_document
 from heatline.compare.comparison import Comparison
-from heatline.errors import HeatlineError
 from heatline.exchange.opening import UnknownFormat, open_profile
 from heatline.profiles.model import Profile
 from heatline.profiles.summary import Summary
@@ -16,13 +15,12 @@ from heatline.record.live import read_plan
 from heatline.record.runfolder import RunFolder
 from heatline.viewer.comparison_document import comparison_document
 from heatline.viewer.packing import pack
-from heatline.viewer.profile_document import profile_document, unjudged_document
+from heatline.viewer.profile_document import document_without_summary, profile_document
 
 if TYPE_CHECKING:
     from heatline.traces.model import Capture
 
-_QUICKLY_JUDGED_STACKS = 20_000
-_PROFILES = "a *.heatline file, Scalene's JSON, a speedscope file"
+_QUICKLY_SUMMARISED_STACKS = 20_000
 
 
 def profile_data(summary: Summary, *, live: bool = False) -> str:
@@ -31,11 +29,13 @@ def profile_data(summary: Summary, *, live: bool = False) -> str:
 
 def comparison_data(comparison: Comparison) -> str:
     """The last run, with what changed on the way to it."""
-    return pack({**profile_document(comparison.after, live=False), "comparison": comparison_document(comparison)})
+    document = profile_document(comparison.after, live=False)
+    document.comparison = comparison_document(comparison)
+    return pack(document)
 
 
 def trace_data(capture: "Capture", analysis: TraceAnalysis, name: str = "") -> str:
-    from heatline.viewer.trace_document import trace_document  # NumPy is slow to import
+    from heatline.viewer.trace_document import trace_document  # NumPy is optional, and slow to import
 
     return pack(trace_document(capture, analysis, name))
 
@@ -48,48 +48,36 @@ def file_data(path: Path) -> str:
 
 def file_versions(path: Path, *, early: bool = True) -> Iterator[str]:
     """Ends with `file_data`. If `early`, a large profile comes first without its findings, which take seconds."""
-    profile = profile_at(path)
-    if profile is None:
-        yield captured_data(path)
+    document = open_document(path)
+    if isinstance(document, Trace):
+        packed = trace_data(document.capture, document.trace, document.name)
+        del document  # the caller may keep this generator, which would keep all the events
+        yield packed
         return
-    live = profile.exit_code is None and _is_being_recorded(profile)
-    if early and not live and len(profile.stacks) > _QUICKLY_JUDGED_STACKS:
-        yield pack(unjudged_document(profile, profile.scope))
-    yield profile_data(Summary(profile), live=live)
+    live = document.exit_code is None and _is_being_recorded(document)
+    if early and not live and len(document.stacks) > _QUICKLY_SUMMARISED_STACKS:
+        yield pack(document_without_summary(document, document.scope))
+    yield profile_data(Summary(document), live=live)
 
 
 def profile_at(path: Path) -> Profile | None:
-    """None for what may be a device trace."""
     try:
-        return None if os.path.isdir(path) else open_profile(path)
+        return None if path.is_dir() else open_profile(path)
     except UnknownFormat:
         return None
+
+
+captured_data = file_data
 
 
 def dropped_data(folder: Path) -> str:
     """Of all that a folder holds: one thing to show, two profiles to compare, or the files of one capture."""
     paths = sorted(folder.iterdir())
-    if len(paths) == 1:
-        return file_data(paths[0])
     if len(paths) == 2 and all(path.is_file() for path in paths):
         with contextlib.suppress(UnknownFormat):
             before, after = sorted(map(open_profile, paths), key=lambda profile: profile.started_at)
             return comparison_data(Comparison([Summary(before)], [Summary(after)]))
-    return captured_data(folder)
-
-
-def captured_data(path: Path) -> str:
-    """The user's functions are looked for in the current folder."""
-    from heatline.traces.analysis import analyze_capture
-    from heatline.traces.capture import read
-    from heatline.traces.formats import EXPECTED
-    from heatline.traces.inputs import shown_name
-
-    try:
-        capture = read([path])
-    except HeatlineError as error:
-        raise HeatlineError("unknown-format", str(error).replace(EXPECTED, f"{_PROFILES}, {EXPECTED}")) from error
-    return trace_data(capture, analyze_capture(capture, roots=[str(Path.cwd())]), shown_name(path.resolve().name))
+    return file_data(paths[0] if len(paths) == 1 else folder)
 
 
 def _is_being_recorded(profile: Profile) -> bool:

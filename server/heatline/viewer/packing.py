@@ -8,23 +8,52 @@ import base64
 import struct
 import zlib
 from array import array
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable
 from operator import attrgetter
-from typing import Any
+from typing import TypeVar
 
 import msgspec
 
+Columns = TypeVar("Columns", bound=msgspec.Struct)
 _ALIGNMENT = 8
 
 
-def pack(document: Mapping[str, Any]) -> str:
-    """Each `array` or NumPy column in `document` arrives as a typed array."""
+class Column:
+    """Numbers that arrive in the page as the typed array that the subclass is named after."""
+
+    typecode: str
+
+    def __init__(self, values: Iterable[float]) -> None:
+        convert = getattr(values, "astype", None)  # NumPy converts its own arrays far faster
+        self.view = memoryview(convert(self.typecode) if convert else array(self.typecode, values))
+
+
+class Uint8Array(Column):
+    typecode = "B"
+
+
+class Uint32Array(Column):
+    typecode = "I"
+
+
+class Int32Array(Column):
+    typecode = "i"
+
+
+class Float32Array(Column):
+    typecode = "f"
+
+
+class Float64Array(Column):
+    typecode = "d"
+
+
+def pack(document: msgspec.Struct) -> str:
     body = bytearray()
 
-    def point_to(column: Any) -> dict[str, Any]:
-        view = memoryview(column)
-        pointer = {"$column": view.format, "offset": len(body), "length": len(view)}
-        body.extend(view)
+    def point_to(column: Column) -> dict[str, object]:
+        pointer = {"$column": column.typecode, "offset": len(body), "length": len(column.view)}
+        body.extend(column.view)
         body.extend(bytes(-len(body) % _ALIGNMENT))
         return pointer
 
@@ -33,6 +62,6 @@ def pack(document: Mapping[str, Any]) -> str:
     return base64.b64encode(zlib.compress(struct.pack("<Q", len(text)) + text + body, 1)).decode()
 
 
-def columns(records: Collection[object], **typecodes: str) -> "dict[str, array[Any]]":
-    """One column for each named attribute of the records."""
-    return {name: array(typecode, map(attrgetter(name), records)) for name, typecode in typecodes.items()}
+def columns(kind: type[Columns], records: Collection[object]) -> Columns:
+    """Each field of `kind` is a column of the records' attribute of that name."""
+    return kind(*(field.type(map(attrgetter(field.name), records)) for field in msgspec.structs.fields(kind)))

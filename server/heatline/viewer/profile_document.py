@@ -1,130 +1,211 @@
-"""A profile as the page takes it; `web/profile/document.js` has the types.
+"""A profile as the page takes it. The page's types, in `web/documents.d.ts`, are generated from these structs.
 
-The page gets the samples and adds them up itself, since it has to filter them with no Python at hand. What takes
-judgement, such as findings and leaks, is made here, for the whole run.
+The page gets the samples and adds them up itself, since it has to filter them with no Python at hand. Findings, leaks
+and the other notes on lines are made here, for the whole run.
 """
 
 import itertools
-import re
-from array import array
-from pathlib import PurePosixPath
-from typing import Any
+from typing import Literal
 
-from msgspec.structs import replace
+from msgspec import Struct
 
 from heatline import advice
+from heatline.analysis.hosts import NodeNames
+from heatline.analysis.ranking import Ranking, ranking_of
 from heatline.profiles import scope as scopes
 from heatline.profiles.costs import ALLOC, CPU
-from heatline.profiles.model import GPU_FILE, Function, GpuMemory, Level, Metric, Process, Profile, Scope
-from heatline.profiles.rows import LineRow
+from heatline.profiles.findings import Finding
+from heatline.profiles.model import (
+    GpuMemory,
+    Level,
+    LinePeak,
+    Metric,
+    Process,
+    Profile,
+    Reading,
+    Scope,
+    Thread,
+    Variable,
+)
 from heatline.profiles.summary import Summary
+from heatline.profiles.trace_analysis import TraceAnalysis
 from heatline.profiles.trace_blanks import for_people
-from heatline.report.cells import short_path
-from heatline.viewer.hosts import NodeNames
-from heatline.viewer.packing import columns
-
-_STANDARD_LIBRARY = re.compile(r".*/lib/python3\.\d+t?/(?!(?:site|dist)-packages/)")
+from heatline.viewer.comparison_document import ComparisonDocument
+from heatline.viewer.naming import FunctionKind, kind_of, short_name
+from heatline.viewer.packing import Float64Array, Uint8Array, Uint32Array, columns
 
 
-def profile_document(summary: Summary, *, live: bool) -> dict[str, Any]:
-    document = unjudged_document(summary.profile, summary.scope)
-    if live:  # the rules judge a whole run
-        return {**document, "state": "live"}
-    nodes = NodeNames(summary.profile)
-    return {
-        **document,
-        "state": "done",
-        "warnings": list(map(nodes.in_text, summary.warnings)),
-        "startup_cpu_s": summary.startup.cpu_s,
-        "line_notes": [(row.file, row.line, notes) for row in summary.lines if (notes := _notes(row))],
-        "function_peaks": [(row.file, row.line, row.name, row.peak_bytes) for row in summary.functions],
-        "findings": [replace(each, problem=nodes.in_text(each.problem)) for each in advice.find(summary)],
-    }
+class Frames(Struct):
+    function: Uint32Array
+    line: Uint32Array
 
 
-def unjudged_document(profile: Profile, scope: Scope) -> dict[str, Any]:
-    """All the figures, in a tenth of the time that judging them takes."""
+class Stacks(Struct):
+    parent: Uint32Array
+    frame: Uint32Array
+
+
+class Samples(Struct):
+    stack: Uint32Array
+    thread: Uint32Array
+    metric: Uint8Array
+    bucket: Uint32Array
+    weight: Float64Array
+    count: Float64Array
+    inferred: Uint8Array
+    exact: Uint8Array
+
+
+class Levels(Struct):
+    bucket: Uint32Array
+    end_bytes: Float64Array
+    max_bytes: Float64Array
+    lead: Uint8Array
+    tail: Uint8Array
+
+
+class LiveMemory(Struct):
+    """A process's holdings. The levels of holding `i` run from `first_level[i]` to `first_level[i + 1]`."""
+
+    stack: Uint32Array
+    at_peak_bytes: Float64Array
+    first_level: Uint32Array
+    levels: Levels
+    footprint: list[Level]
+    line_peaks: list[LinePeak]
+    reserved: list[Level]  # by PyTorch's caching allocator
+
+
+class ProcessData(Struct):
+    pid: int
+    name: str
+    worker: str | None
+    started_s: float
+    ended_s: float
+    bucket_s: float
+    measured: list[Metric]
+    threads: list[Thread]
+    resident: list[tuple[float, int]]
+    node: str
+    samples: Samples
+    memory: LiveMemory | None
+    gpu_memory: LiveMemory | None
+
+
+class Gauges(Struct):
+    """A device's readings, without the name of its host."""
+
+    index: int
+    name: str
+    readings: list[Reading]
+
+
+class SourceFile(Struct):
+    path: str
+    name: str
+    source: str | None
+    excerpts: dict[int, str]
+
+
+class LineNotes(Struct):
+    startup: bool
+    waits_for_workers: bool
+    waits_for_tasks: bool
+    leak_bytes: int | None
+    gpu_leak_bytes: int | None
+
+
+class ProfileDocument(Struct, tag="profile", tag_field="kind"):
+    program: str
+    started_at: float
+    wall_s: float
+    paused_s: float
+    exit_code: int | None
+    signal: str | None
+    origin: str | None
+    unmeasured: list[str]
+    variables: list[Variable] | None
+    trace: TraceAnalysis | None
+    warnings: list[str]
+    devices: list[Gauges]
+    scope: str
+    metrics: dict[str, Metric]
+    groups: dict[str, tuple[Metric, ...]]
+    files: list[SourceFile]
+    functions: list[tuple[str, int, int, FunctionKind]]  # name, index of the file, first line and kind
+    frames: Frames
+    stacks: Stacks
+    processes: list[ProcessData]
+    # The rest needs a summary of the run.
+    state: Literal["summarising", "live", "done"] = "summarising"
+    ranking: Ranking = Ranking()
+    line_notes: list[tuple[str, int, LineNotes]] = []
+    startup_cpu_s: float | None = None
+    function_peaks: list[tuple[str, int, str, int | None]] = []  # file, first line, name and bytes
+    findings: list[Finding] = []
+    comparison: ComparisonDocument | None = None  # with an earlier run
+
+
+def profile_document(summary: Summary, *, live: bool) -> ProfileDocument:
+    document = document_without_summary(summary.profile, summary.scope)
+    document.state = "live" if live else "done"
+    document.ranking = ranking_of(summary)
+    for row in summary.lines:
+        leaks = (None, None) if live else (row.leak_bytes, row.gpu_leak_bytes)  # what is being built grows too
+        if any(notes := (row.startup, row.waits_for_workers, row.waits_for_tasks, *leaks)):
+            document.line_notes.append((row.file, row.line, LineNotes(*notes)))
+    if not live:  # the rules are made for a whole run
+        nodes = NodeNames(summary.profile)
+        document.warnings = list(map(nodes.in_text, summary.warnings))
+        document.startup_cpu_s = summary.startup.cpu_s
+        document.function_peaks = [(row.file, row.line, row.name, row.peak_bytes) for row in summary.functions]
+        document.findings = [each.replace(problem=nodes.in_text(each.problem)) for each in advice.find(summary)]
+    return document
+
+
+def document_without_summary(profile: Profile, scope: Scope) -> ProfileDocument:
+    """All the samples, in a tenth of the time that a summary and its findings take."""
     files = {file: index for index, file in enumerate(dict.fromkeys(each.file for each in profile.functions))}
-    names = ("program", "started_at", "wall_s", "paused_s", "exit_code", "signal", "origin", "unmeasured")
+    copied = ("program", "started_at", "wall_s", "paused_s", "exit_code", "signal", "origin", "unmeasured", "variables")
     nodes = NodeNames(profile)
-    return {
-        "kind": "profile",
-        "state": "judging",
-        **{name: getattr(profile, name) for name in (*names, "variables")},
-        "trace": profile.trace and for_people(profile.trace),
-        "warnings": list(map(nodes.in_text, profile.warnings)),
-        "devices": [replace(device, host=nodes.of_host(device.host)) for device in profile.devices],
-        "scope": scopes.describe(scope),
-        "metrics": {metric.name.lower(): metric.value for metric in Metric},
-        "groups": {"cpu": CPU, "alloc": ALLOC},
-        "files": [_describe_file(profile, file, scope) for file in files],
-        "functions": [
-            (each.name, files[each.file], each.first_line, kind_of(each, scope)) for each in profile.functions
+    return ProfileDocument(
+        **{name: getattr(profile, name) for name in copied},
+        trace=profile.trace and for_people(profile.trace),
+        warnings=list(map(nodes.in_text, profile.warnings)),
+        devices=[Gauges(device.index, device.name, device.readings) for device in profile.devices],
+        scope=scopes.describe(scope),
+        metrics={metric.name.lower(): metric for metric in Metric},
+        groups={"cpu": CPU, "alloc": ALLOC},
+        files=[
+            SourceFile(file, short_name(file, scope), profile.sources.get(file), profile.excerpts.get(file, {}))
+            for file in files
         ],
-        "frames": columns(profile.frames, function="I", line="I"),
-        "stacks": columns(profile.stacks, parent="I", frame="I"),
-        "processes": [_describe_process(process, nodes.of(process)) for process in profile.processes],
-        "startup_cpu_s": None,
-        "line_notes": [],
-        "function_peaks": [],
-        "findings": [],
-    }
+        functions=[(each.name, files[each.file], each.first_line, kind_of(each, scope)) for each in profile.functions],
+        frames=columns(Frames, profile.frames),
+        stacks=columns(Stacks, profile.stacks),
+        processes=[_describe_process(process, nodes.of(process)) for process in profile.processes],
+    )
 
 
-def kind_of(function: Function, scope: Scope) -> str:
-    if function.native:
-        return "gpu" if function.file == GPU_FILE else "native"
-    return "own" if scopes.includes_function(scope, function) else "library"
+def _describe_process(process: Process, node: str) -> ProcessData:
+    copied = ("pid", "name", "worker", "started_s", "ended_s", "bucket_s", "measured", "threads", "resident")
+    return ProcessData(
+        **{name: getattr(process, name) for name in copied},
+        node=node,
+        samples=columns(Samples, process.samples),
+        memory=None if process.holdings is None else _describe_memory(process),
+        gpu_memory=_describe_memory(process.gpu_memory) if process.gpu_memory else None,
+    )
 
 
-def short_name(file: str, scope: Scope) -> str:
-    name = _STANDARD_LIBRARY.sub("", short_path(file, scope.roots))
-    return PurePosixPath(name).name if name.startswith("/") else name
-
-
-def _describe_file(profile: Profile, file: str, scope: Scope) -> dict[str, Any]:
-    return {
-        "path": file,
-        "name": short_name(file, scope),
-        "source": profile.sources.get(file),
-        "excerpts": profile.excerpts.get(file, {}),
-    }
-
-
-def _notes(row: LineRow) -> dict[str, object]:
-    names = ("startup", "waits_for_workers", "leak_bytes", "gpu_leak_bytes")
-    return {name: value for name in names if (value := getattr(row, name))}
-
-
-def _describe_process(process: Process, node: str) -> dict[str, Any]:
-    names = ("pid", "name", "worker", "started_s", "ended_s", "bucket_s", "measured", "threads", "resident")
-    return {
-        **{name: getattr(process, name) for name in names},
-        "node": node,
-        "samples": columns(
-            process.samples,
-            stack="I",
-            thread="I",
-            metric="B",
-            bucket="I",
-            weight="d",
-            count="d",
-            inferred="B",
-            exact="B",
-        ),
-        "memory": None if process.holdings is None else _describe_ledger(process),
-        "gpu_memory": process.gpu_memory and _describe_ledger(process.gpu_memory),
-    }
-
-
-def _describe_ledger(ledger: Process | GpuMemory) -> dict[str, Any]:
-    holdings = ledger.holdings or []
-    levels: list[Level] = [level for holding in holdings for level in holding.levels]
-    return {
-        **columns(holdings, stack="I", at_peak_bytes="d"),
-        "first_level": array("I", itertools.accumulate((len(holding.levels) for holding in holdings), initial=0)),
-        "levels": columns(levels, bucket="I", end_bytes="d", max_bytes="d", lead="B", tail="B"),
-        "footprint": ledger.footprint,
-        "line_peaks": ledger.line_peaks,
-        "reserved": ledger.torch_reserved if isinstance(ledger, GpuMemory) else [],
-    }
+def _describe_memory(memory: Process | GpuMemory) -> LiveMemory:
+    holdings = memory.holdings or []
+    return LiveMemory(
+        stack=Uint32Array(holding.stack for holding in holdings),
+        at_peak_bytes=Float64Array(holding.at_peak_bytes for holding in holdings),
+        first_level=Uint32Array(itertools.accumulate((len(holding.levels) for holding in holdings), initial=0)),
+        levels=columns(Levels, [level for holding in holdings for level in holding.levels]),
+        footprint=memory.footprint,
+        line_peaks=memory.line_peaks,
+        reserved=memory.torch_reserved if isinstance(memory, GpuMemory) else [],
+    )

@@ -20,7 +20,7 @@ from heatline.errors import HeatlineError
 from heatline.profiles.files import DEFAULT_FOLDER
 from heatline.viewer.data import dropped_data
 from heatline.viewer.page import render_page
-from heatline.viewer.subject import Subject
+from heatline.viewer.watched_file import WatchedFile
 
 LARGEST_DROP_BYTES = 4 << 30
 _LARGEST_LISTING_BYTES = 16 << 20
@@ -35,8 +35,8 @@ _REDIRECT = """<!doctype html>
 
 
 class ViewServer(ThreadingHTTPServer):
-    def __init__(self, subject: Subject, port: int) -> None:
-        self.subject = subject
+    def __init__(self, file: WatchedFile, port: int) -> None:
+        self.file = file
         self.root = f"/{secrets.token_urlsafe(16)}/"
         self._redirect: Path | None = None
         try:
@@ -88,7 +88,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.remove_redirect()
             self._reply(HTTPStatus.OK, render_page(served=True), "text/html")
         elif asked := _DATA_ROUTE.fullmatch(route or ""):
-            newer = self.server.subject.newer_than(int(asked[1]))
+            newer = self.server.file.newer_than(int(asked[1]))
             self._reply(HTTPStatus.OK, json.dumps(newer), "application/json")
         else:
             self._refuse()

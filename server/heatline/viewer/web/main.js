@@ -9,8 +9,7 @@ import { followServer } from "./served.js";
 import { traceShell } from "./trace/report.js";
 
 /** @import { Shell } from "./base/shell.js" */
-/** @import { ProfileDocument } from "./profile/document.js" */
-/** @import { TraceDocument } from "./trace/document.js" */
+/** @import { ProfileDocument, TraceDocument } from "./documents.js" */
 
 const LONGEST_PRESS_MS = 3000;
 
@@ -38,7 +37,7 @@ async function showData(packed) {
 function show(data) {
   const isProfile = data.kind === "profile";
   const run = isProfile ? `${data.started_at} ${data.program}` : `trace ${latest}`;
-  const extras = isProfile ? `${Boolean(data.trace)} ${data.comparison?.before.started_at}` : "";
+  const extras = isProfile ? `${Boolean(data.trace)} ${data.comparison?.earlier_started_at}` : "";
   if (isProfile && shown?.report && shown.run === run && shown.extras === extras) {
     shown.report.update(data);
     return shown.shell.draw();

@@ -9,10 +9,8 @@ import { NOT_MEASURED } from "./units.js";
  * @param {number | null} value
  * @param {(value: number) => string} write
  */
-export function figure(value, write, rough = false) {
-  if (value === null) return h("span", "dim", NOT_MEASURED);
-  const title = rough ? "Rough: it rests on fewer than 10 samples" : null;
-  return h("data", { value, class: rough ? "rough" : null, title }, rough && "~", write(value));
+export function figure(value, write) {
+  return value === null ? h("span", "dim", NOT_MEASURED) : h("data", { value }, write(value));
 }
 
 /**
@@ -82,19 +80,16 @@ export function section(title, remark, ...content) {
 }
 
 /**
- * A card that names a problem, its cost and its remedy.
- * @param {{ title: string, cost: string, problem: string, advice: string }} finding
- * @param {(Child | Child[])[]} footer
+ * @param {string} title
+ * @param {Child | Child[]} content
  */
-export function findingCard({ title, cost, problem, advice }, ...footer) {
-  return h(
-    "article",
-    "finding",
-    h("header", {}, h("h3", {}, title), h("b", {}, cost)),
-    h("p", {}, prose(problem)),
-    h("p", "advice", prose(advice)),
-    h("footer", {}, ...footer),
-  );
+export function folded(title, content) {
+  return h("details", {}, h("summary", {}, title), content);
+}
+
+/** @param {string} text */
+export function strong(text) {
+  return h("strong", {}, text);
 }
 
 /** @param {string[]} texts */

@@ -7,20 +7,20 @@ import { bar, capitalised, figure, section, tile, warnings } from "../base/widge
 
 /** @import { Open } from "../base/place.js" */
 /** @import { Column } from "../base/table.js" */
-/** @import { Change, Comparison, LineChange } from "./document.js" */
+/** @import { ChangedFigure, ChangedLine, ComparisonDocument } from "../documents.js" */
 
 const MOST_ROWS = 200;
 
 /**
  * What really changed, in all, by line and by function.
- * @param {Comparison} comparison
+ * @param {ComparisonDocument} comparison
  * @param {Open} open
  */
 export function changesView(comparison, open) {
   const element = h("div", "page");
-  const { verdict, method, caveats, before, totals } = comparison;
-  const when = date(before.started_at);
-  const against = `Compared with ${before.program}${when ? ` of ${when}` : ""}. The other views are of the later run.`;
+  const { verdict, method, caveats, earlier_program, earlier_started_at, totals } = comparison;
+  const when = date(earlier_started_at);
+  const against = `Compared with ${earlier_program}${when ? ` of ${when}` : ""}. The other views are of the later run.`;
   const draw = () =>
     fill(
       element,
@@ -39,24 +39,24 @@ export function writerOf({ counts_bytes }) {
   return counts_bytes ? bytes : seconds;
 }
 
-/** @param {Change} change */
+/** @param {ChangedFigure} change */
 function total(change) {
   const write = writerOf(change);
   const remark = change.real ? trend(change) : "within noise";
   return tile(capitalised(change.title), figure(change.after, write), `was ${write(change.before)} · `, remark);
 }
 
-/** @param {Change} change */
+/** @param {ChangedFigure} change */
 function trend({ before, after, difference, proportion }) {
   return h("span", after > before ? "worse" : "better", `${after > before ? "▲" : "▼"} ${difference} (${proportion})`);
 }
 
 /**
- * @template {{ change: Change }} Row
+ * @template {{ change: ChangedFigure }} Row
  * @returns {Column<Row>[]}
  */
 function changeColumns() {
-  const bars = (/** @type {Change} */ { before, after }) => {
+  const bars = (/** @type {ChangedFigure} */ { before, after }) => {
     const most = Math.max(before, after);
     return h("span", "bars", bar([["idle", before]], most), bar([[after > before ? "worse" : "better", after]], most));
   };
@@ -69,16 +69,16 @@ function changeColumns() {
 }
 
 /**
- * @param {Comparison} comparison
+ * @param {ComparisonDocument} comparison
  * @param {Open} open
  */
 function lines(comparison, open) {
   const rows = comparison.lines
     .slice(0, MOST_ROWS)
     .flatMap((line) => line.changes.map((change, index) => ({ line, change, leads: index === 0 })));
-  const go = (/** @type {LineChange} */ { status, place }) =>
+  const go = (/** @type {ChangedLine} */ { status, place }) =>
     status === "removed" ? null : () => open(place.path, place.line);
-  const source = (/** @type {LineChange} */ { status, text, old_text }) => [
+  const source = (/** @type {ChangedLine} */ { status, text, old_text }) => [
     status !== "same" && h("span", { class: "badge", title: old_text && `Was: ${old_text.trim()}` }, status),
     snippet(text),
   ];
@@ -98,7 +98,7 @@ function lines(comparison, open) {
 }
 
 /**
- * @param {Comparison} comparison
+ * @param {ComparisonDocument} comparison
  * @param {Open} open
  */
 function functions({ functions }, open) {

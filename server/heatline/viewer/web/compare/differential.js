@@ -8,7 +8,7 @@ import { functionLabel } from "../profile/calltree.js";
 import { writerOf } from "./changes.js";
 
 /** @import { Open } from "../base/place.js" */
-/** @import { ChangeGraph, Comparison } from "./document.js" */
+/** @import { ChangeGraph, ComparisonDocument } from "../documents.js" */
 
 const WIDTHS = [
   { id: "both", title: "Both runs" },
@@ -19,7 +19,7 @@ const WEAKEST_TINT = 0.35;
 
 /**
  * None if the runs have no sampled figure in common.
- * @param {Comparison} comparison
+ * @param {ComparisonDocument} comparison
  * @param {Open} open
  */
 export function differentialViews({ graphs }, open) {

@@ -1,8 +1,10 @@
 import { addTo, entry, once, ranked, sum } from "../base/collections.js";
 import { arrange, isFound, lineage } from "../charts/boxes.js";
 
-/** @import { FrameName, GraphOptions } from "./document.js" */
+/** @import { FramePath } from "../documents.js" */
 /** @import { Func, Run } from "./run.js" */
+/** @typedef {FramePath["path"][number]} FrameName */
+/** @typedef {Omit<FramePath, "path">} GraphOptions */
 /** @typedef {{ name: FrameName, func: Func, label: string, remark: string }} Kind what the frames that share a box have in common */
 
 const LONGEST_LABEL = 200;
@@ -75,7 +77,7 @@ function outlineOf(run, options) {
 /**
  * Which stacks make up a box.
  * @param {Run} run
- * @param {GraphOptions & { path: FrameName[] }} box
+ * @param {FramePath} box
  */
 export function stacksThrough(run, box) {
   const outline = outlineOf(run, box);

@@ -1,24 +1,25 @@
 // The pieces that the tables of lines and functions share.
 
-import { highest, sum } from "../base/collections.js";
+import { highest, ranked, sum } from "../base/collections.js";
 import { h } from "../base/dom.js";
+import { findingCard } from "../base/finding.js";
 import { snippet } from "../base/highlight.js";
 import { IN_EDITOR, tellEditor } from "../base/host.js";
 import { placeLink } from "../base/place.js";
 import { bytes, count, seconds, share } from "../base/units.js";
-import { bar, facts, figure, findingCard, swatch } from "../base/widgets.js";
+import { bar, facts, figure, swatch } from "../base/widgets.js";
 import { plot, stepLine } from "../charts/plots.js";
 import { CPU_KINDS, parts, WAIT_KINDS } from "./kinds.js";
 import { steps } from "./memory.js";
 
 /** @import { Column } from "../base/table.js" */
 /** @import { Child } from "../base/dom.js" */
-/** @import { Finding, SourceFile } from "./document.js" */
+/** @import { Finding, SourceFile } from "../documents.js" */
 /** @import { Session } from "./session.js" */
 /** @import { Figures, LineRow } from "./slice.js" */
 
-/** A peak of a sample or two says only that the line allocates. */
-export const LEAST_PEAK_BYTES = 2 * 2 ** 20;
+/** @type {(session: Session, row: LineRow | undefined) => boolean} */
+export const holdsMemory = ({ run }, row) => (row?.peak_bytes ?? 0) >= run.thresholds.least_bytes;
 
 /** @param {Figures} row */
 export function waiting(row) {
@@ -39,35 +40,50 @@ export function link(session, { file, line }) {
  * @param {Row[]} rows
  * @param {Omit<Column<Row>, "cell" | "value"> & {
  *   field: keyof Row & string, write: (value: number) => string, value?: (row: Row) => number | null,
- *   colour?: string, parts?: (row: Row) => import("../base/widgets.js").Part[], least?: number }} column
+ *   colour?: string, parts?: (row: Row) => import("../base/widgets.js").Part[], least?: number,
+ *   group?: (row: Row) => string }} column `group` gives the metrics whose marks the figure gets
  * @returns {Column<Row>[]}
  */
-export function figureColumn(rows, { field, write, colour, least = 0, ...column }) {
+export function figureColumn(rows, { field, write, colour, group, least = 0, ...column }) {
   const value = column.value ?? ((row) => /** @type {number | null} */ (row[field]));
   const most = highest(rows, value);
   const cell = (/** @type {Row} */ row) => {
     const amount = value(row);
     if (!amount || amount < least) return null;
     const segments = column.parts?.(row) ?? (colour ? [[colour, amount]] : null);
-    const text = figure(amount, write, row.rough.includes(field));
+    const text = marked(figure(amount, write), row, group?.(row) ?? "");
     return segments ? h("span", "measure", text, bar(segments, most)) : text;
   };
   return most && most >= least ? [{ ...column, value, cell }] : [];
 }
 
 /**
+ * @param {HTMLElement} text
+ * @param {Figures} row
+ * @param {string} group
+ */
+function marked(text, { rough, inferred }, group) {
+  const help = "Partly inferred: it includes time of a library's own threads";
+  const noted = inferred.includes(group) ? h("span", { title: help }, text, "*") : text;
+  return rough.includes(group) ? h("span", { class: "dim", title: "Rough: from few samples" }, "~", noted) : noted;
+}
+
+/**
  * The columns of a row's own costs, by name.
  * @template {Figures} Row
+ * @param {Session} session
  * @param {Row[]} rows
  */
-export function costColumns(rows) {
-  const time = { write: seconds, least: 0.0005 };
+export function costColumns({ run }, rows) {
+  const time = { write: seconds, least: run.thresholds.least_seconds };
+  const size = { write: bytes, least: run.thresholds.least_bytes };
   return {
     cpu: figureColumn(rows, {
       ...time,
       title: rows[0]?.unsplit_s === null ? "CPU time" : "Time",
       help: "Its own time: in Python, in native code and in the system",
       field: "cpu_s",
+      group: () => "cpu",
       parts: (row) => parts(row, CPU_KINDS),
     }),
     waiting: figureColumn(rows, {
@@ -76,31 +92,27 @@ export function costColumns(rows) {
       help: "Blocked, waiting for the GIL or awaiting, summed over threads and tasks",
       field: "wait_s",
       value: waiting,
+      group: (row) => ranked(WAIT_KINDS, ({ field }) => row[field])[0].name,
       parts: (row) => parts(row, WAIT_KINDS),
     }),
     peak: figureColumn(rows, {
+      ...size,
       title: "Peak memory",
       help: "The most bytes alive at one time",
       field: "peak_bytes",
-      write: bytes,
+      group: () => "alloc",
       colour: "memory",
-      least: LEAST_PEAK_BYTES,
     }),
     alloc: figureColumn(rows, {
       title: "Allocated",
       help: "All bytes allocated, freed or not",
       kind: "minor",
       field: "alloc_bytes",
+      group: () => "alloc",
       write: bytes,
     }),
-    copy: figureColumn(rows, {
-      title: "Copied",
-      field: "copy_bytes",
-      write: bytes,
-      colour: "copy",
-      least: LEAST_PEAK_BYTES,
-    }),
-    gpu: figureColumn(rows, { ...time, title: "GPU time", field: "gpu_s", colour: "gpu" }),
+    copy: figureColumn(rows, { ...size, title: "Copied", field: "copy_bytes", group: () => "copy", colour: "copy" }),
+    gpu: figureColumn(rows, { ...time, title: "GPU time", field: "gpu_s", group: () => "gpu", colour: "gpu" }),
   };
 }
 
@@ -110,7 +122,7 @@ export function costColumns(rows) {
  * @returns {Column<LineRow>[]}
  */
 export function sparklineColumn(session, rows) {
-  const holds = (/** @type {LineRow} */ row) => (row.peak_bytes ?? 0) >= LEAST_PEAK_BYTES;
+  const holds = (/** @type {LineRow} */ row) => holdsMemory(session, row);
   const [from, to] = session.selection.range ?? [0, session.run.data.wall_s];
   const cell = (/** @type {LineRow} */ row) =>
     holds(row) && h("span", "sparkline", plot(stepLine(steps(row.usages), "memory", { from, to })));
@@ -176,13 +188,12 @@ export function lineFacts(row, allCpu) {
  * @param {Finding} finding
  */
 export function finding(session, finding) {
-  const { line, rule, rewritable } = finding;
+  const { line, rewritable } = finding;
   const file = session.run.data.files.find(({ path }) => path === finding.file);
   const onclick = () => tellEditor({ type: "optimize", file: finding.file, line });
   return findingCard(
-    { ...finding, cost: finding.cost.text },
+    finding,
     file && link(session, { file, line }),
-    h("span", "dim", rule),
     rewritable && IN_EDITOR && h("button", { class: "button", "data-key": `optimise ${line}`, onclick }, "Optimise"),
   );
 }

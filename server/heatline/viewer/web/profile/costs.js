@@ -2,7 +2,7 @@
 
 import { sum } from "../base/collections.js";
 
-/** @import { Process } from "./document.js" */
+/** @import { Samples } from "../documents.js" */
 /** @import { Run } from "./run.js" */
 
 /** The metrics or groups that add up to each figure. The names are those of `heatline report --json`. */
@@ -25,15 +25,17 @@ const SOURCES = {
   gpu_launches: ["gpu_launch"],
   gpu_copy_bytes: ["gpu_to_device", "gpu_to_host"],
 };
-const ROUGH_BELOW_SAMPLES = 10;
-const ROUGH_ABOVE_ESTIMATED_SHARE = 0.25;
+/** The groups that may be estimated from samples, and those of which a part may be inferred. */
+const SAMPLED = ["cpu", "wait", "gil_wait", "await", "gc", "alloc", "copy"];
+const INFERABLE = ["cpu", "gpu"];
 
 /** @typedef {keyof typeof SOURCES} Sampled */
 
-/** The costs of many things at once, such as all lines: a column for each metric that has any. */
+/** The costs of many items at once, such as all lines: columns for each metric that has any. */
 export class Costs {
-  /** @type {({ weights: Float64Array, estimated: Float64Array, counts: Float64Array } | undefined)[]} */
+  /** @type {(Record<"weights" | "estimated" | "inferred" | "counts", Float64Array> | undefined)[]} */
   #byMetric = [];
+  #run;
   #size;
   #fields;
 
@@ -43,6 +45,7 @@ export class Costs {
    * @param {number} size
    */
   constructor(run, measured, size) {
+    this.#run = run;
     this.#size = size;
     this.#fields = Object.entries(SOURCES).map(([field, names]) => {
       const metrics = names.flatMap((name) => run.metricsOf(name));
@@ -52,36 +55,40 @@ export class Costs {
   }
 
   /**
-   * @param {number} thing
-   * @param {Process["samples"]} samples
+   * @param {number} item
+   * @param {Samples} samples
    * @param {number} index
    */
-  add(thing, samples, index) {
-    const column = () => new Float64Array(this.#size);
-    this.#byMetric[samples.metric[index]] ??= { weights: column(), estimated: column(), counts: column() };
-    const columns = this.#byMetric[samples.metric[index]];
-    if (!columns) return;
-    columns.weights[thing] += samples.weight[index];
-    columns.counts[thing] += samples.count[index];
-    if (!samples.exact[index]) columns.estimated[thing] += samples.weight[index];
+  add(item, samples, index) {
+    const empty = () => new Float64Array(this.#size);
+    const [metric, weight] = [samples.metric[index], samples.weight[index]];
+    this.#byMetric[metric] ??= { weights: empty(), estimated: empty(), inferred: empty(), counts: empty() };
+    const columns = this.#byMetric[metric];
+    columns.weights[item] += weight;
+    columns.counts[item] += samples.count[index];
+    if (!samples.exact[index]) columns.estimated[item] += weight;
+    if (samples.inferred[index]) columns.inferred[item] += weight;
   }
 
   /**
-   * `rough` lists the figures that rest on too few samples.
-   * @param {number} thing
+   * `rough` lists the groups that rest on too few samples, and `inferred` those that are partly inferred.
+   * @param {number} item
    */
-  figures(thing) {
-    const row = /** @type {Record<Sampled, number | null> & { rough: string[] }} */ (
-      /** @type {unknown} */ ({ rough: [] })
+  figures(item) {
+    const run = this.#run;
+    const { rough_below_samples, rough_above_estimated_share, inferred_share } = run.thresholds;
+    /** @type {(column: "weights" | "estimated" | "inferred" | "counts", metrics: number[]) => number} */
+    const total = (column, metrics) => sum(metrics, (metric) => this.#byMetric[metric]?.[column][item] ?? 0);
+    /** @type {(column: "estimated" | "inferred", group: string) => number} */
+    const part = (column, group) => total(column, run.metricsOf(group)) / total("weights", run.metricsOf(group));
+    const rough = SAMPLED.filter((group) => part("estimated", group) > rough_above_estimated_share).filter(
+      (group) => total("counts", run.metricsOf(group)) < rough_below_samples,
     );
+    const inferred = INFERABLE.filter((group) => part("inferred", group) > inferred_share);
+    const row = /** @type {Record<Sampled, number | null>} */ ({});
     for (const { field, metrics, known, divisor } of this.#fields) {
-      const total = (/** @type {"weights" | "estimated" | "counts"} */ column) =>
-        sum(metrics, (metric) => this.#byMetric[metric]?.[column][thing] ?? 0);
-      const weight = known ? total("weights") : 0;
-      row[field] = known ? weight / divisor : null;
-      const few = weight && total("counts") < ROUGH_BELOW_SAMPLES;
-      if (few && total("estimated") > ROUGH_ABOVE_ESTIMATED_SHARE * weight) row.rough.push(field);
+      row[field] = known ? total("weights", metrics) / divisor : null;
     }
-    return row;
+    return Object.assign(row, { rough, inferred });
   }
 }

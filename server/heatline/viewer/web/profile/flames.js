@@ -9,7 +9,7 @@ import { around, listing } from "./listing.js";
 import { quantities } from "./quantities.js";
 
 /** @import { CallBox } from "./calltree.js" */
-/** @import { GraphOptions } from "./document.js" */
+/** @import { GraphOptions } from "./calltree.js" */
 /** @import { Quantity } from "./quantities.js" */
 /** @import { Func } from "./run.js" */
 /** @import { Session } from "./session.js" */

@@ -7,6 +7,7 @@ import { choices, measure, nothing, searchBox, section } from "../base/widgets.j
 import { functionLabel } from "./calltree.js";
 import { costColumns, figureColumn, link } from "./cells.js";
 import { quantities } from "./quantities.js";
+import { rankedFunctions } from "./ranking.js";
 
 /** @import { Column } from "../base/table.js" */
 /** @import { Quantity } from "./quantities.js" */
@@ -24,7 +25,7 @@ const keyOf = (func) => `${func.line} ${func.name} ${func.file.path}`;
 export class FunctionsView {
   title = "Functions";
   filtered = true;
-  #settings = settings("functions", { sortBy: "With calls", descending: true, search: "", chosen: "", quantity: "" });
+  #settings = settings("functions", { sortBy: "", descending: true, search: "", chosen: "", quantity: "" });
   /** @type {SortableTable<FunctionRow>} */
   #table = new SortableTable("Functions", this.#settings);
   #details = h("div", "details");
@@ -38,8 +39,7 @@ export class FunctionsView {
   }
 
   draw() {
-    const slice = this.#session.slice();
-    const all = slice.functions();
+    const all = rankedFunctions(this.#session.slice());
     const search = this.#settings.search.toLowerCase();
     const rows = all.filter((row) => `${row.name} ${row.file.name}`.toLowerCase().includes(search));
     const most = highest(rows, (row) => row.cpu_s);
@@ -70,8 +70,8 @@ export class FunctionsView {
    * @returns {Column<FunctionRow>[]}
    */
   #columns(rows) {
-    const costs = costColumns(rows);
-    const time = { write: seconds, least: 0.0005 };
+    const costs = costColumns(this.#session, rows);
+    const time = { write: seconds, least: this.#session.run.thresholds.least_seconds };
     const total = { ...time, title: "With calls", help: "CPU time with all that it calls", colour: "total" };
     const elapsed = { ...time, title: "Elapsed", help: "Elapsed time with all that it calls, summed over threads" };
     return [

@@ -4,15 +4,13 @@ import { columnHeading, walkable } from "../base/table.js";
 import { hideTooltip, showTooltip, speakTooltip } from "../base/tooltip.js";
 import { bytes, count, share } from "../base/units.js";
 import { badges, costColumns, figureColumn, finding, lineFacts, sparklineColumn } from "./cells.js";
+import { heatLevel } from "./ranking.js";
 
 /** @import { Column } from "../base/table.js" */
 /** @import { Tokens } from "../base/highlight.js" */
-/** @import { SourceFile } from "./document.js" */
+/** @import { SourceFile } from "../documents.js" */
 /** @import { Session } from "./session.js" */
 /** @import { LineRow } from "./slice.js" */
-
-/** The least share of the CPU time for each level of heat. */
-const HEAT_LEVELS = [0.01, 0.025, 0.05, 0.1, 0.2];
 
 /** @type {WeakMap<SourceFile, Tokens[]>} */
 const highlighted = new WeakMap();
@@ -51,7 +49,7 @@ export function listing(session, file, { numbers, marked, unfold, withFindings }
 
   const line = (/** @type {number} */ number) => {
     const row = rows.get(number);
-    const heat = HEAT_LEVELS.filter((least) => row?.cpu_s && row.cpu_s >= least * (allCpu ?? 0)).length;
+    const heat = row ? heatLevel(session.slice(), row) : 0;
     const tip = (/** @type {{ clientX: number, clientY: number }} */ at) =>
       row && showTooltip(at, [lineFacts(row, allCpu)]);
     const cells = columns.map((column) =>
@@ -123,7 +121,7 @@ function textOf({ run }, file, line) {
  * @returns {Column<LineRow>[]}
  */
 function figureColumns(session, rows) {
-  const costs = costColumns(rows);
+  const costs = costColumns(session, rows);
   const allCpu = session.slice().totals().cpu_s ?? 0;
   const withCalls = figureColumn(rows, {
     title: "With calls",
@@ -131,7 +129,7 @@ function figureColumns(session, rows) {
     kind: "minor",
     field: "total_s",
     write: (value) => share(value, allCpu),
-    least: 0.005 * allCpu,
+    least: session.run.thresholds.heat_levels[0] * allCpu,
   });
   const gpuPeak = figureColumn(rows, { title: "GPU memory", field: "gpu_peak_bytes", write: bytes, colour: "gpu" });
   const memory = [...costs.peak, ...sparklineColumn(session, rows), ...costs.alloc, ...costs.copy];

@@ -2,8 +2,8 @@
 
 import { addTo, entry, highest } from "../base/collections.js";
 
-/** @import { Ledger, Level, Process } from "./document.js" */
-/** @typedef {{ process: Process, first: number, stop: number }} Stretch the buckets from `first` up to `stop` */
+/** @import { Level, LiveMemory, ProcessData } from "../documents.js" */
+/** @typedef {{ process: ProcessData, first: number, stop: number }} Stretch the buckets from `first` up to `stop` */
 /** @typedef {{ stretch: Stretch, levels: Level[] }} Usage */
 /** @typedef {[time: number, value: number][]} Steps each value holds until the next time */
 
@@ -11,7 +11,7 @@ const BUCKET_PARTS = 256;
 
 /**
  * Adds up holdings. They may peak at different moments of a bucket, so an exactly measured `ceiling` cuts the sum down.
- * @param {Ledger} ledger
+ * @param {LiveMemory} memory
  * @param {Iterable<number>} holdings
  * @returns {Level[]}
  */
@@ -75,6 +75,14 @@ export function peak(usages) {
 }
 
 /**
+ * @param {ProcessData} process
+ * @param {number} bucket
+ */
+export function timeOf({ started_s, bucket_s, ended_s }, bucket) {
+  return Math.min(started_s + bucket * bucket_s, ended_s);
+}
+
+/**
  * @param {Usage[]} usages
  * @returns {Steps}
  */
@@ -86,8 +94,7 @@ export function steps(usages) {
     addTo(changes, to, -size);
   };
   for (const { stretch, levels } of usages) {
-    const { started_s, bucket_s, ended_s } = stretch.process;
-    const time = (/** @type {number} */ bucket) => Math.min(started_s + bucket * bucket_s, ended_s);
+    const time = (/** @type {number} */ bucket) => timeOf(stretch.process, bucket);
     const starts = levels.map(([bucket, , , lead]) => time(bucket + lead / BUCKET_PARTS));
     levels.forEach(([bucket, endBytes, maxBytes, , tail], index) => {
       const end = time(bucket + 1 - tail / BUCKET_PARTS);

@@ -3,14 +3,15 @@
 import { ranked, sum } from "../base/collections.js";
 import { h } from "../base/dom.js";
 import { bytes, count, seconds, share } from "../base/units.js";
+import { strong } from "../base/widgets.js";
 import { functionLabel } from "./calltree.js";
-import { LEAST_PEAK_BYTES, link, waiting } from "./cells.js";
+import { holdsMemory, link, waiting } from "./cells.js";
+import { heatShare, linesThatMatter } from "./ranking.js";
 
 /** @import { Child } from "../base/dom.js" */
 /** @import { Session } from "./session.js" */
 /** @import { LineRow } from "./slice.js" */
 
-const WORTH_SAYING = 0.1;
 const WHERE = /** @type {const} */ ([
   ["python_s", "in Python"],
   ["native_s", "in native code"],
@@ -37,8 +38,9 @@ function overall(session) {
     : "The selection";
   if (!cpu) return [slice.isWhole ? `${subject}, and no CPU time was recorded.` : `${subject} has no CPU time.`];
   if (totals.unsplit_s) return [`${origin} sampled `, strong(seconds(cpu)), slice.isWhole ? "." : " of the selection."];
-  const kinds = ranked(WHERE, ([field]) => totals[field]).filter(([field]) => (totals[field] ?? 0) >= 0.05 * cpu);
-  const imports = slice.isWhole && startup_cpu_s !== null && startup_cpu_s >= WORTH_SAYING * cpu;
+  const notable = slice.run.thresholds.notable_share * cpu;
+  const kinds = ranked(WHERE, ([field]) => totals[field]).filter(([field]) => (totals[field] ?? 0) >= notable);
+  const imports = slice.isWhole && startup_cpu_s !== null && startup_cpu_s >= notable;
   return [
     `${subject} ${slice.isWhole ? "and used" : "has"} `,
     strong(`${seconds(cpu)} of CPU time`),
@@ -53,20 +55,18 @@ function overall(session) {
  * @returns {Child[]}
  */
 function hottest(session) {
-  const cpu = session.slice().totals().cpu_s ?? 0;
-  const top = leaders(session, (row) => row.cpu_s).slice(0, 3);
+  const slice = session.slice();
+  const heat = (/** @type {LineRow} */ row) => heatShare(slice, row);
+  const top = linesThatMatter(slice, 3).filter(heat);
   if (!top.length) return [];
-  const importsLead = session
-    .slice()
-    .lines()
-    .some((row) => (row.cpu_s ?? 0) > (top[0].cpu_s ?? 0));
-  const together = sum(top, (row) => row.cpu_s);
-  const rest = top.length > 1 && `; the top ${top.length > 2 ? "three" : "two"} lines take ${share(together, cpu)}`;
+  const importsLead = slice.lines().some((row) => heat(row) > heat(top[0]));
+  const together = share(sum(top, heat), 1);
+  const rest = top.length > 1 && `; the top ${top.length > 2 ? "three" : "two"} lines take ${together}`;
   return [
     importsLead ? " Imports aside, the hottest line is " : " The hottest line is ",
     ...named(session, top[0]),
     ", with ",
-    strong(share(top[0].cpu_s ?? 0, cpu)),
+    strong(`${share(heat(top[0]), 1)} of the time`),
     rest,
     ".",
   ];
@@ -80,13 +80,14 @@ function waits(session) {
   const [from, to] = session.selection.range ?? [0, session.run.data.wall_s];
   const rows = leaders(session, waiting);
   const total = sum(rows, waiting);
-  if (!total || total < WORTH_SAYING * (to - from)) return [];
+  const { notable_share } = session.run.thresholds;
+  if (!total || total < notable_share * (to - from)) return [];
   const gil = sum(rows, (row) => row.gil_wait_s);
   return [
     "Your code spent ",
     strong(`${seconds(total)} waiting`),
     ", summed over threads and tasks",
-    gil >= WORTH_SAYING * total && `, ${share(gil, total)} of it for the GIL`,
+    gil >= notable_share * total && `, ${share(gil, total)} of it for the GIL`,
     ". The longest wait is at ",
     ...named(session, rows[0]),
     `: ${seconds(waiting(rows[0]))}${rows[0].notes.waits_for_workers ? ", for workers" : ""}.`,
@@ -102,7 +103,7 @@ function memory(session) {
   if (!peak_bytes) return [];
   const [most] = ranked(session.slice().lines(), (row) => row.peak_bytes);
   const [leak, ...otherLeaks] = leaders(session, (row) => row.notes.leak_bytes ?? 0);
-  const holder = (most?.peak_bytes ?? 0) >= LEAST_PEAK_BYTES;
+  const holder = holdsMemory(session, most);
   return [
     "Memory peaked at ",
     strong(bytes(peak_bytes)),
@@ -143,11 +144,6 @@ function leaders(session, value) {
 function named(session, row) {
   const anonymous = row.func.name.endsWith(">");
   return [link(session, row), ...(anonymous ? [] : [" in ", h("code", {}, functionLabel(row.func))])];
-}
-
-/** @param {string} text */
-function strong(text) {
-  return h("strong", {}, text);
 }
 
 /** @param {string[]} items */

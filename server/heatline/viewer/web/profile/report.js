@@ -12,7 +12,7 @@ import { SourceView } from "./source.js";
 import { summaryView } from "./summary.js";
 import { TimelineView } from "./timeline.js";
 
-/** @import { ProfileDocument } from "./document.js" */
+/** @import { ProfileDocument } from "../documents.js" */
 
 /** The views of a profile, with those of its comparison and its trace. */
 export class ProfileReport {
@@ -33,8 +33,9 @@ export class ProfileReport {
     ];
     const open = (/** @type {string} */ file, /** @type {number} */ line) => session.open(file, line);
     const { comparison, trace } = data;
+    const { thresholds } = session.run;
     const before = comparison ? [changesView(comparison, open), ...differentialViews(comparison, open)] : [];
-    const after = trace ? traceViews({ analysis: trace, timeline: null, graphs: [] }, "Trace", { open }) : [];
+    const after = trace ? traceViews({ analysis: trace, graphs: [], thresholds }, "Trace", { open }) : [];
     this.session = session;
     /** @type {Shell} */
     this.shell = new Shell([...before, ...own, ...after], new FilterBar(session));

@@ -1,8 +1,8 @@
 import { entry, once } from "../base/collections.js";
 
-/** @import { FunctionKind, Notes, ProfileDocument, SourceFile } from "./document.js" */
-/** @typedef {{ id: number, name: string, file: SourceFile, line: number, kind: FunctionKind }} Func */
-/** @typedef {{ id: number, file: SourceFile, line: number, func: Func, notes: Notes }} Line */
+/** @import { LineNotes, ProfileDocument, SourceFile } from "../documents.js" */
+/** @typedef {{ id: number, name: string, file: SourceFile, line: number, kind: ProfileDocument["functions"][0][3] }} Func */
+/** @typedef {{ id: number, file: SourceFile, line: number, func: Func, notes: Partial<LineNotes> }} Line */
 
 export const NONE = -1;
 
@@ -18,6 +18,7 @@ export class Run {
   /** @param {ProfileDocument} data */
   constructor(data) {
     this.data = data;
+    this.thresholds = data.ranking.thresholds;
     this.parents = data.stacks.parent;
     this.size = Math.max(this.parents.length, 1);
     /** @type {Func[]} */

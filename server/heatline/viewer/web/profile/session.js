@@ -5,7 +5,7 @@ import { functionLabel } from "./calltree.js";
 import { Run } from "./run.js";
 import { Slice } from "./slice.js";
 
-/** @import { Lane, Process, ProfileDocument, Selection } from "./document.js" */
+/** @import { Lane, ProcessData, ProfileDocument, Selection } from "../documents.js" */
 
 /** @type {Selection} */
 const EVERYTHING = { range: null, lanes: [], frame: null };
@@ -111,7 +111,7 @@ export class Session {
   }
 }
 
-/** @param {Process} process */
+/** @param {ProcessData} process */
 export function processName({ worker, name, pid }) {
   return worker ?? `${name.startsWith("-") ? `python ${name}` : name} (${pid})`;
 }

@@ -1,11 +1,12 @@
-import { addTo, entry, once, ranked, sum } from "../base/collections.js";
+import { addTo, entry, highest, once, ranked, sum } from "../base/collections.js";
 import { stacksThrough } from "./calltree.js";
 import { Costs } from "./costs.js";
 import { Holdings } from "./holdings.js";
-import { peak } from "./memory.js";
+import { peak, timeOf } from "./memory.js";
+import { rankingOf } from "./ranking.js";
 import { NONE } from "./run.js";
 
-/** @import { Lane, Process, Selection } from "./document.js" */
+/** @import { Lane, ProcessData, Samples, Selection } from "../documents.js" */
 /** @import { Stretch, Usage } from "./memory.js" */
 /** @import { Func, Line, Run } from "./run.js" */
 /** @typedef {Stretch & { threads: boolean[] | null }} Part of a process; `threads` is null for all */
@@ -21,6 +22,7 @@ export class Slice {
   /** @type {Map<string, Float64Array>} */
   #below = new Map();
   #stacks;
+  #hasRange;
 
   /**
    * @param {Run} run
@@ -32,6 +34,7 @@ export class Slice {
     /** @type {Part[]} */
     this.parts = run.data.processes.flatMap((process) => partOf(process, range, lanes) ?? []);
     this.measured = new Set(this.parts.flatMap((part) => part.process.measured));
+    this.#hasRange = range !== null;
     this.#stacks = frame && stacksThrough(run, frame);
     this.memory = this.#holdings("memory");
     this.gpuMemory = this.#holdings("gpu_memory");
@@ -43,7 +46,7 @@ export class Slice {
   }
 
   /**
-   * @param {(samples: Process["samples"], index: number) => void} visit
+   * @param {(samples: Samples, index: number) => void} visit
    * @param {Part[]} parts
    */
   eachSample(visit, parts = this.parts) {
@@ -94,6 +97,17 @@ export class Slice {
     peak_bytes: this.memory.peak,
     gpu_peak_bytes: this.gpuMemory.peak,
   }));
+
+  /** @type {() => import("../documents.js").Ranking} */
+  ranking = once(() => rankingOf(this));
+
+  /** The elapsed time for which there are figures. A range counts in whole time buckets. */
+  recordedSeconds = once(() => {
+    const { wall_s, paused_s } = this.run.data;
+    const starts = this.parts.map(({ process, first }) => timeOf(process, first));
+    const elapsed = highest(this.parts, ({ process, stop }) => timeOf(process, stop)) - Math.min(...starts);
+    return Math.max((this.#hasRange ? elapsed : wall_s) - paused_s, 0);
+  });
 
   /** @type {() => LineRow[]} */
   lines = once(() => {
@@ -176,18 +190,18 @@ export class Slice {
 
   /**
    * A row for each of the user's lines or functions that was on a sampled stack, and for each of `also`.
-   * @template {{ id: number }} Thing
-   * @param {Thing[]} things
+   * @template {{ id: number }} Item
+   * @param {Item[]} items
    * @param {(stack: number) => number} idOf
-   * @param {Thing[]} also
-   * @returns {(Figures & Thing)[]}
+   * @param {Item[]} also
+   * @returns {(Figures & Item)[]}
    */
-  #rows(things, idOf, also) {
+  #rows(items, idOf, also) {
     const { owners, data } = this.run;
-    const costs = this.#costs(things.length, (stack) => (owners[stack] ? idOf(owners[stack]) : NONE));
+    const costs = this.#costs(items.length, (stack) => (owners[stack] ? idOf(owners[stack]) : NONE));
     const sampled = this.#samplesBelow();
     /** @type {Map<number, number[]>} */
-    const entries = new Map(also.map((thing) => [thing.id, []]));
+    const entries = new Map(also.map((item) => [item.id, []]));
     this.run.outermost(
       (stack) => (owners[stack] === stack && sampled[stack] ? idOf(stack) : NONE),
       (id, stack) => entry(entries, id, () => []).push(stack),
@@ -200,23 +214,23 @@ export class Slice {
     const gpu = inclusive("gpu_total_s", "gpu");
     return Array.from(entries, ([id, stacks]) => {
       const totals = { total_s: cpu(stacks), total_wall_s: wall(stacks), gpu_total_s: gpu(stacks), peak_bytes: null };
-      return Object.assign(costs.figures(id), totals, things[id]);
+      return Object.assign(costs.figures(id), totals, items[id]);
     });
   }
 
   /** @param {"memory" | "gpu_memory"} kind */
   #holdings(kind) {
     // Live memory belongs to a process, so for a thread it is not measured.
-    const ledgers = this.parts.flatMap((stretch) => {
-      const ledger = stretch.process[kind];
-      return ledger && !stretch.threads ? [{ stretch, ledger }] : [];
+    const memories = this.parts.flatMap((stretch) => {
+      const memory = stretch.process[kind];
+      return memory && !stretch.threads ? [{ stretch, memory }] : [];
     });
-    return new Holdings(this.run, ledgers, this.#stacks);
+    return new Holdings(this.run, memories, this.#stacks);
   }
 }
 
 /**
- * @param {Process} process
+ * @param {ProcessData} process
  * @param {Selection["range"]} range
  * @param {Lane[]} lanes
  * @returns {Part | null}

@@ -5,8 +5,9 @@ import { share } from "../base/units.js";
 import { checkbox, legend, nothing } from "../base/widgets.js";
 import { WAIT_KINDS } from "./kinds.js";
 import { around, listing } from "./listing.js";
+import { heatShare } from "./ranking.js";
 
-/** @import { SourceFile } from "./document.js" */
+/** @import { SourceFile } from "../documents.js" */
 /** @import { Session } from "./session.js" */
 
 const CONTEXT_LINES = 2;
@@ -72,17 +73,17 @@ export class SourceView {
     this.draw();
   }
 
-  /** Lists the files, the costliest first, and returns the one to show. */
+  /** Lists the files, the hottest first, and returns the one to show. */
   #drawFileList() {
     const slice = this.#session.slice();
     const byFile = Map.groupBy(slice.lines(), (row) => row.file);
     const chosen = slice.run.data.files.find((file) => file.path === this.#settings.file);
     if (chosen && !byFile.has(chosen)) byFile.set(chosen, []);
-    const files = Array.from(byFile, ([file, rows]) => ({ file, cpu: sum(rows, (row) => row.cpu_s) }));
-    files.sort((a, b) => b.cpu - a.cpu);
+    const files = Array.from(byFile, ([file, rows]) => ({ file, heat: sum(rows, (row) => heatShare(slice, row)) }));
+    files.sort((a, b) => b.heat - a.heat);
     const shown = chosen ?? files[0]?.file;
-    const options = files.map(({ file, cpu }) => {
-      const text = `${file.name} (${share(cpu, slice.totals().cpu_s ?? 0)} of the time)`;
+    const options = files.map(({ file, heat }) => {
+      const text = `${file.name} (${share(heat, 1)} of the time)`;
       return h("option", { value: file.path, selected: file === shown }, text);
     });
     if (!this.#files.matches(":focus") || !this.#files.length) fill(this.#files, options);

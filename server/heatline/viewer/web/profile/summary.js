@@ -3,9 +3,10 @@ import { fill, h } from "../base/dom.js";
 import { table } from "../base/table.js";
 import { bytes, count, seconds } from "../base/units.js";
 import { bar, figure, measure, nothing, section, tile, warnings } from "../base/widgets.js";
-import { costColumns, finding, LEAST_PEAK_BYTES, lineColumns, link, sparklineColumn, waiting } from "./cells.js";
+import { costColumns, finding, holdsMemory, lineColumns, link, sparklineColumn, waiting } from "./cells.js";
 import { CPU_KINDS, parts } from "./kinds.js";
 import { narrative } from "./narrative.js";
+import { linesThatMatter } from "./ranking.js";
 
 /** @import { Column } from "../base/table.js" */
 /** @import { Session } from "./session.js" */
@@ -34,15 +35,18 @@ export function summaryView(session) {
 }
 
 /**
- * The lines with the most CPU time, waiting or GPU time.
- * @param {Session} session
+ * The lines that the terminal would list, but for those that only the table of memory has figures for.
+ * @param {import("./slice.js").Slice} slice
  */
+export function hotRows(slice) {
+  return linesThatMatter(slice, MOST_LINES).filter((row) => row.cpu_s || row.gpu_s || waiting(row));
+}
+
+/** @param {Session} session */
 export function hotLines(session) {
   const slice = session.slice();
-  const weight = (/** @type {LineRow} */ row) =>
-    (row.cpu_s ?? 0) + (row.gpu_s ?? 0) + waiting(row) * (row.notes.waits_for_workers ? 0.05 : 0.5);
-  const rows = ranked(slice.lines(), weight).slice(0, MOST_LINES);
-  const costs = costColumns(rows);
+  const rows = hotRows(slice);
+  const costs = costColumns(session, rows);
   const why = `No time was recorded in your code${slice.isWhole ? "" : " within this selection"}.`;
   const content = linesTable(session, "Time by line", rows, [...costs.cpu, ...costs.waiting, ...costs.gpu]);
   return section("Where the time went", null, rows.length ? content : nothing(why));
@@ -51,8 +55,8 @@ export function hotLines(session) {
 /** @param {Session} session */
 export function memoryLines(session) {
   const held = ranked(session.slice().lines(), (row) => row.peak_bytes);
-  const rows = held.filter((row) => (row.peak_bytes ?? 0) >= LEAST_PEAK_BYTES).slice(0, MOST_LINES);
-  const costs = costColumns(rows);
+  const rows = held.filter((row) => holdsMemory(session, row)).slice(0, MOST_LINES);
+  const costs = costColumns(session, rows);
   const columns = [...costs.peak, ...sparklineColumn(session, rows), ...costs.alloc];
   return (
     rows.length > 0 && section("Where the memory went", null, linesTable(session, "Memory by line", rows, columns))

@@ -11,7 +11,7 @@ import { THREAD_KINDS } from "./kinds.js";
 import { laneRows } from "./lanes.js";
 import { hotLines, memoryLines } from "./summary.js";
 
-/** @import { Lane } from "./document.js" */
+/** @import { Lane } from "../documents.js" */
 /** @import { Row } from "./lanes.js" */
 /** @import { Session } from "./session.js" */
 

@@ -7,11 +7,12 @@ import { bytes, count, magnitude, microseconds, share } from "../base/units.js";
 import { figure, measure } from "../base/widgets.js";
 
 /** @import { Column } from "../base/table.js" */
-/** @import { OpRow, Place, SourceRow, Ways } from "./document.js" */
+/** @import { FunctionPlace, OpRow, SourceRow } from "../documents.js" */
+/** @import { Navigation } from "./report.js" */
 
 /**
- * @param {Place} place
- * @param {Ways} ways
+ * @param {FunctionPlace} place
+ * @param {Navigation} navigation
  */
 export function link({ file, line }, { open }) {
   return placeLink({ name: baseName(file), path: file, line }, open ? () => open(file, line) : null);
@@ -54,10 +55,10 @@ export function opColumns(rows, title) {
 
 /**
  * @param {SourceRow[]} rows
- * @param {Ways} ways
+ * @param {Navigation} navigation
  * @returns {Column<SourceRow>[]}
  */
-export function functionColumns(rows, ways) {
+export function functionColumns(rows, navigation) {
   const column = columnsOver(rows);
   return [
     {
@@ -66,7 +67,7 @@ export function functionColumns(rows, ways) {
       value: (row) => row.place.function,
       cell: (row) => h("code", {}, row.place.function),
     },
-    { title: "Defined at", kind: "text", value: (row) => row.place.file, cell: (row) => link(row.place, ways) },
+    { title: "Defined at", kind: "text", value: (row) => row.place.file, cell: (row) => link(row.place, navigation) },
     { title: "Mostly", kind: "wide", cell: (row) => h("code", "dim", row.top_ops.join(", ")) },
     ...column("Count", (row) => row.op_count || row.host_op_count, count),
     ...column("Device time", (row) => row.device_us, microseconds, { colour: "op-compute" }),

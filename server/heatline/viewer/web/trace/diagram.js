@@ -4,7 +4,7 @@ import { entry, highest, sum } from "../base/collections.js";
 import { h, svg } from "../base/dom.js";
 import { count, magnitude } from "../base/units.js";
 
-/** @import { Graph } from "./document.js" */
+/** @import { ModelGraph } from "../documents.js" */
 /** @typedef {{ name: string, type: string, nodes: number, parameters: number, opens: boolean }} Content */
 /** @typedef {Content & { inputs: Set<Group>, layer: number, place: number }} Group */
 
@@ -12,7 +12,7 @@ const MOST_BOXES = 200;
 const [WIDTH, HEIGHT, COLUMN, ROW] = [170, 42, 214, 54];
 
 /**
- * @param {Graph} graph
+ * @param {ModelGraph} graph
  * @param {string} scope "" for the whole
  * @param {(scope: string) => void} enter
  */
@@ -49,7 +49,7 @@ export function diagram(graph, scope, enter) {
 }
 
 /**
- * @param {Graph} graph
+ * @param {ModelGraph} graph
  * @param {string} scope
  */
 function groupsIn({ nodes }, scope) {

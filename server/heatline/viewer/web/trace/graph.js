@@ -7,7 +7,7 @@ import { LazyBox } from "../charts/boxes.js";
 import { FlameChart } from "../charts/flame.js";
 import { diagram } from "./diagram.js";
 
-/** @import { Analysis, Graph } from "./document.js" */
+/** @import { ModelGraph, TraceAnalysis } from "../documents.js" */
 /** @typedef {Partial<Record<(typeof MEASURES)[number]["id"], number | null>>} ScopeFigures */
 
 const MEASURES = /** @type {const} */ ([
@@ -34,8 +34,8 @@ export class GraphView {
   #chart;
 
   /**
-   * @param {Analysis} analysis
-   * @param {Graph[]} graphs
+   * @param {TraceAnalysis} analysis
+   * @param {ModelGraph[]} graphs
    */
   constructor(analysis, graphs) {
     this.#graphs = graphs;
@@ -92,7 +92,7 @@ export class GraphView {
 
   /**
    * With what lies in no scope, where that is known.
-   * @param {Analysis} analysis
+   * @param {TraceAnalysis} analysis
    * @returns {ScopeFigures}
    */
   #whole({ device_time_us, graphs, op_names }) {

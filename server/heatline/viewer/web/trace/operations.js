@@ -4,7 +4,8 @@ import { SortableTable } from "../base/table.js";
 import { choices, searchBox } from "../base/widgets.js";
 import { functionColumns, opColumns } from "./cells.js";
 
-/** @import { Analysis, OpRow, SourceRow, Ways } from "./document.js" */
+/** @import { OpRow, SourceRow, TraceAnalysis } from "../documents.js" */
+/** @import { Navigation } from "./report.js" */
 
 const GROUPINGS = /** @type {const} */ ([
   { id: "op_types", title: "By type", heading: "Type" },
@@ -22,15 +23,15 @@ export class OperationsView {
   #table = new SortableTable("Operations", this.#settings);
   #picker = h("div");
   #analysis;
-  #ways;
+  #navigation;
 
   /**
-   * @param {Analysis} analysis
-   * @param {Ways} ways
+   * @param {TraceAnalysis} analysis
+   * @param {Navigation} navigation
    */
-  constructor(analysis, ways) {
+  constructor(analysis, navigation) {
     this.#analysis = analysis;
-    this.#ways = ways;
+    this.#navigation = navigation;
     const search = searchBox("Search operations", this.#settings.search, (text) => this.#set({ search: text }));
     this.element = h("div", "fill", h("div", "toolbar", this.#picker, h("div", "push", search)), this.#table.element);
   }
@@ -64,7 +65,7 @@ export class OperationsView {
    * @returns {import("../base/table.js").Rows<any>}
    */
   #operations(table, heading) {
-    const [rows, { find }] = [this.#analysis[table], this.#ways];
+    const [rows, { find }] = [this.#analysis[table], this.#navigation];
     const key = (/** @type {OpRow} */ row) => row.name;
     return { columns: opColumns(rows, heading), rows, key, choose: find && ((row) => find(row.name)) };
   }
@@ -77,6 +78,6 @@ export class OperationsView {
     const rows = this.#analysis[table];
     const key = (/** @type {SourceRow} */ { place }) => `${place.function} ${place.file}:${place.line}`;
     // Only the user's functions were found on this machine.
-    return { columns: functionColumns(rows, table === "sources" ? this.#ways : {}), rows, key };
+    return { columns: functionColumns(rows, table === "sources" ? this.#navigation : {}), rows, key };
   }
 }

@@ -1,7 +1,7 @@
 import { entry } from "../base/collections.js";
 import { colour } from "../base/theme.js";
 
-/** @import { Op } from "./document.js" */
+/** @import { Operation } from "../documents.js" */
 
 /** The kinds of `heatline.traces.model.Kind`, and those of idle gaps. Each has a colour `op-KIND`. */
 export const KIND_TITLES = {
@@ -29,7 +29,7 @@ export class Palette {
   #made;
   #ops;
 
-  /** @param {Op[]} ops */
+  /** @param {Operation[]} ops */
   constructor(ops) {
     this.#ops = ops;
   }

@@ -6,23 +6,27 @@ import { traceSummaryView } from "./summary.js";
 import { StreamsView } from "./timeline.js";
 
 /** @import { View } from "../base/shell.js" */
-/** @import { TraceContent, TraceDocument, Ways } from "./document.js" */
+/** @import { TraceDocument } from "../documents.js" */
+/**
+ * Where a view of a trace can send the user. Each is missing if there is no such place.
+ * @typedef {{ open?: import("../base/place.js").Open, find?: (text: string) => void }} Navigation
+ */
 
 /**
  * A trace alone. It holds no source, so only an editor has anywhere to go to.
  * @param {TraceDocument} data
  */
 export function traceShell(data) {
-  /** @type {Ways} */
-  const ways = IN_EDITOR ? { open: (file, line) => tellEditor({ type: "open", file, line, focus: true }) } : {};
-  const streams = data.timeline && new StreamsView(data.timeline, data.analysis, ways);
+  /** @type {Navigation} */
+  const navigation = IN_EDITOR ? { open: (file, line) => tellEditor({ type: "open", file, line, focus: true }) } : {};
+  const streams = data.timeline && new StreamsView(data.timeline, data.analysis, navigation);
   if (streams) {
-    ways.find = (text) => {
+    navigation.find = (text) => {
       streams.search(text);
       shell.go(streams.title);
     };
   }
-  const views = traceViews(data, "Summary", ways);
+  const views = traceViews(data, "Summary", navigation);
   const shell = new Shell(streams ? views.toSpliced(2, 0, streams) : views);
   shell.name(data.name, data.analysis.format);
   return shell;
@@ -30,16 +34,16 @@ export function traceShell(data) {
 
 /**
  * The views that need no events.
- * @param {TraceContent} content
+ * @param {Pick<TraceDocument, "analysis" | "graphs" | "thresholds">} content
  * @param {string} firstTitle
- * @param {Ways} ways
+ * @param {Navigation} navigation
  * @returns {View[]}
  */
-export function traceViews({ analysis, graphs }, firstTitle, ways) {
+export function traceViews({ analysis, graphs, thresholds }, firstTitle, navigation) {
   const hasGraph = graphs.length > 0 || analysis.scopes.length > 0;
   return [
-    { title: firstTitle, ...traceSummaryView(analysis, ways) },
-    new OperationsView(analysis, ways),
+    { title: firstTitle, ...traceSummaryView(analysis, thresholds, navigation) },
+    new OperationsView(analysis, navigation),
     ...(hasGraph ? [new GraphView(analysis, graphs)] : []),
   ];
 }

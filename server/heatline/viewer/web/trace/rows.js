@@ -2,7 +2,7 @@
 
 import { firstAbove, once } from "../base/collections.js";
 
-/** @import { Stream } from "./document.js" */
+/** @import { Stream } from "../documents.js" */
 /** @typedef {{ from: number, perMicrosecond: number, width: number }} Scale `from` is the time at the left edge */
 
 const SEPARATED_FROM_PIXELS = 3;

@@ -9,7 +9,7 @@ import { Palette } from "./palette.js";
 import { Row } from "./rows.js";
 
 /** @import { Child } from "../base/dom.js" */
-/** @import { Stream, Timeline } from "./document.js" */
+/** @import { Stream, Timeline } from "../documents.js" */
 /** @typedef {{ row: Row, index: number }} Happening one event */
 /** @typedef {{ owner: string, stream: Stream | null, row: Row | null }} Line an owner's heading if it has no stream */
 

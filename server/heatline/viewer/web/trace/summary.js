@@ -1,15 +1,15 @@
 import { ranked, sum } from "../base/collections.js";
 import { fill, h } from "../base/dom.js";
+import { findingCard } from "../base/finding.js";
 import { table } from "../base/table.js";
 import { count, magnitude, microseconds, share } from "../base/units.js";
-import { bar, facts, figure, findingCard, legend, measure, prose, section, tile, warnings } from "../base/widgets.js";
+import { bar, figure, folded, legend, measure, prose, section, strong, tile, warnings } from "../base/widgets.js";
 import { functionColumns, link, opColumns } from "./cells.js";
 
-/** @import { Child } from "../base/dom.js" */
-/** @import { Analysis, Device, Finding, GraphSummary, Idle, OpRow, Ways } from "./document.js" */
+/** @import { DeviceSummary, GraphSummary, Idle, OpRow, Thresholds, TraceAnalysis } from "../documents.js" */
+/** @import { Navigation } from "./report.js" */
 
 const MOST_ROWS = 8;
-const MOST_FLAGGED = 20;
 /** As `heatline.profiles.trace_blanks` labels such rows. */
 const NOT_RECORDED = ["(no name recorded)", "(no type recorded)"];
 const LONGEST_NAME = 70;
@@ -23,13 +23,16 @@ const IDLE_CAUSES = [
 ];
 
 /**
- * @param {Analysis} analysis
- * @param {Ways} ways
+ * @param {TraceAnalysis} analysis
+ * @param {Thresholds} thresholds
+ * @param {Navigation} navigation
  */
-export function traceSummaryView(analysis, ways) {
+export function traceSummaryView(analysis, thresholds, navigation) {
   const element = h("div", "page");
   const cards = (/** @type {boolean} */ minor) =>
-    analysis.findings.filter((each) => each.minor === minor).map((each) => finding(each, ways));
+    analysis.findings
+      .filter((each) => each.minor === minor)
+      .map((each) => findingCard(each, each.place && link(each.place, navigation)));
   const draw = () => {
     const [major, minor] = [cards(false), cards(true)];
     const unmeasured = analysis.not_measured.map(({ title, message }) =>
@@ -39,11 +42,11 @@ export function traceSummaryView(analysis, ways) {
     fill(
       element,
       warnings(analysis.warnings),
-      h("div", "lead", h("div", "narrative", narrative(analysis)), h("div", "tiles", tiles(analysis))),
+      h("div", "lead", h("div", "narrative", narrative(analysis, thresholds)), h("div", "tiles", tiles(analysis))),
       devices(analysis.devices.filter((device) => device.idle)),
       major.length > 0 && section("Findings", null, h("div", "cards", major)),
-      operations(analysis, ways),
-      functions(analysis, ways),
+      operations(analysis, navigation),
+      functions(analysis, navigation),
       analysis.graphs.map(nodeCounts),
       minor.length > 0 && folded(count(minor.length, "minor finding"), h("div", "cards", minor)),
       unmeasured.length > 0 && folded(`${count(unmeasured.length, "check")} could not run`, unmeasured),
@@ -54,20 +57,14 @@ export function traceSummaryView(analysis, ways) {
 }
 
 /**
- * @param {string} title
- * @param {Child | Child[]} content
+ * @param {TraceAnalysis} analysis
+ * @param {Thresholds} thresholds
  */
-function folded(title, content) {
-  return h("details", {}, h("summary", {}, title), content);
-}
-
-/** @param {Analysis} analysis */
-function narrative(analysis) {
+function narrative(analysis, { notable_share }) {
   const { op_count, device_time_us, devices, op_types, op_names, host_ops, host_event_count, graphs, findings } =
     analysis;
   const isKnown = (/** @type {OpRow | undefined} */ row) => row !== undefined && !NOT_RECORDED.includes(row.name);
   const [what, costliest] = isKnown(op_types[0]) ? ["type", op_types[0]] : ["operation", op_names[0]];
-  const strong = (/** @type {string} */ text) => h("strong", {}, text);
   const name = (/** @type {OpRow} */ row) =>
     h("code", { title: row.name }, row.name.length > LONGEST_NAME ? `${row.name.slice(0, LONGEST_NAME)}…` : row.name);
   const [span, busy] = [sum(devices, (each) => each.span_us), sum(devices, (each) => each.busy_us)];
@@ -80,7 +77,7 @@ function narrative(analysis) {
       strong(microseconds(device_time_us ?? 0)),
       ".",
       ...(span ? [` ${they} `, strong(`busy ${share(busy, span)} of the time`)] : []),
-      span > 0 && (forHost >= 0.05 * span ? `, and waited for the host for ${share(forHost, span)}.` : "."),
+      span > 0 && (forHost >= notable_share * span ? `, and waited for the host for ${share(forHost, span)}.` : "."),
     ],
     op_count > 0 &&
       isKnown(costliest) && [
@@ -108,7 +105,7 @@ function narrative(analysis) {
   return paragraphs.map((sentences) => sentences && h("p", {}, sentences));
 }
 
-/** @param {Analysis} analysis */
+/** @param {TraceAnalysis} analysis */
 function tiles({ op_count, device_time_us, devices, op_types, host_event_count, graphs, xla_modules }) {
   const [span, busy] = [sum(devices, (each) => each.span_us), sum(devices, (each) => each.busy_us)];
   const parameters = sum(graphs, (graph) => graph.parameters);
@@ -137,10 +134,10 @@ function tiles({ op_count, device_time_us, devices, op_types, host_event_count, 
   ];
 }
 
-/** @param {Device[]} rows those with start times */
+/** @param {DeviceSummary[]} rows those with start times */
 function devices(rows) {
   const causes = IDLE_CAUSES.filter(([field]) => rows.some((row) => row.idle?.[field]));
-  const parts = (/** @type {Device} */ { busy_us, span_us, idle }) =>
+  const parts = (/** @type {DeviceSummary} */ { busy_us, span_us, idle }) =>
     bar(
       [
         ["op-compute", busy_us],
@@ -167,8 +164,8 @@ function devices(rows) {
 }
 
 /**
- * @param {Analysis} analysis
- * @param {Ways} ways
+ * @param {TraceAnalysis} analysis
+ * @param {Navigation} navigation
  */
 function operations({ op_count, op_types, op_names, host_ops }, { find }) {
   const byName = op_count > 0 && !op_types.length;
@@ -183,12 +180,12 @@ function operations({ op_count, op_types, op_names, host_ops }, { find }) {
 }
 
 /**
- * @param {Analysis} analysis
- * @param {Ways} ways
+ * @param {TraceAnalysis} analysis
+ * @param {Navigation} navigation
  */
-function functions({ sources }, ways) {
+function functions({ sources }, navigation) {
   const content = table("Your functions", {
-    columns: functionColumns(sources, ways),
+    columns: functionColumns(sources, navigation),
     rows: sources.slice(0, MOST_ROWS),
     key: ({ place }) => `${place.line} ${place.file}`,
   });
@@ -211,35 +208,4 @@ function nodeCounts({ name, op_types, placement, xla_clusters }) {
   };
   const tables = [counted("Type", op_types), counted("Device", placement), counted("XLA cluster", xla_clusters)];
   return section("The graph's nodes", name, h("div", "pair", tables));
-}
-
-/**
- * @param {Finding} finding
- * @param {Ways} ways
- */
-function finding(finding, ways) {
-  const { time_us, saving_us, columns, rows, place } = finding;
-  const text = (/** @type {string | number | null} */ cell) =>
-    typeof cell === "number" ? cell.toLocaleString("en", { maximumFractionDigits: 2 }) : cell;
-  const flagged = table(`Flagged by ${finding.rule}`, {
-    columns: columns.map((title, index) => ({
-      title,
-      kind: rows.some((row) => typeof row[index] === "string") ? "text" : undefined,
-      cell: (row) => text(row[index]),
-    })),
-    rows: rows.slice(0, MOST_FLAGGED),
-    key: String,
-  });
-  const cost = time_us === null ? count(finding.count, "case") : `${microseconds(time_us)} at stake`;
-  const evidence = [
-    h("p", {}, prose(finding.evidence)),
-    saving_us !== null && facts([["Estimated saving", microseconds(saving_us)]]),
-    rows.length > 0 && h("div", "scroller", flagged),
-  ];
-  return findingCard(
-    { ...finding, cost },
-    place && link(place, ways),
-    h("span", "dim", finding.rule),
-    folded("Evidence", evidence),
-  );
 }

@@ -6,7 +6,8 @@ import { baseName, link } from "./cells.js";
 import { KIND_TITLES } from "./palette.js";
 import { StreamChart } from "./streams.js";
 
-/** @import { Analysis, Timeline, Ways } from "./document.js" */
+/** @import { Timeline, TraceAnalysis } from "../documents.js" */
+/** @import { Navigation } from "./report.js" */
 /** @import { Happening } from "./streams.js" */
 
 const HOW = "W and S zoom, A and D pan, F fits the chosen operation. A click on a name folds it.";
@@ -20,24 +21,24 @@ export class StreamsView {
   #box = searchBox("Search operations", "", (text) => this.search(text));
   #timeline;
   #sources;
-  #ways;
+  #navigation;
   #chart;
 
   /**
    * @param {Timeline} timeline
-   * @param {Analysis} analysis
-   * @param {Ways} ways
+   * @param {TraceAnalysis} analysis
+   * @param {Navigation} navigation
    */
-  constructor(timeline, { sources }, ways) {
+  constructor(timeline, { sources }, navigation) {
     this.#timeline = timeline;
     this.#sources = sources;
-    this.#ways = ways;
+    this.#navigation = navigation;
     this.#chart = new StreamChart(timeline, {
       describe: (event) => [h("code", {}, this.#op(event)[0]), this.#facts(event)],
       chose: () => this.#drawDetails(),
       open: () => {
         const place = this.#chart.chosen && this.#placeOf(this.#chart.chosen);
-        if (place) ways.open?.(place.file, place.line);
+        if (place) navigation.open?.(place.file, place.line);
       },
     });
     this.#box.addEventListener("keydown", (event) => event.key === "Enter" && this.#nextMatch());
@@ -141,7 +142,7 @@ export class StreamsView {
    */
   #placeOf(event) {
     for (const each of [event, ...this.#callers(event)]) {
-      const [name, type, , , , file, line = 0] = this.#op(each);
+      const [name, type, , , , file, line] = this.#op(each);
       const source = this.#sources.find(
         ({ place }) =>
           file &&
@@ -168,7 +169,7 @@ export class StreamsView {
     const heading = h("h3", {}, event.row.stream.role === "host" ? "Inside" : "Launched from");
     fill(
       this.#details,
-      h("div", "toolbar", h("h2", {}, h("code", {}, this.#op(event)[0])), place && link(place, this.#ways)),
+      h("div", "toolbar", h("h2", {}, h("code", {}, this.#op(event)[0])), place && link(place, this.#navigation)),
       h("div", "pair", this.#facts(event), callers.length > 0 && h("div", "callers", heading, callers)),
     );
   }

@@ -10,7 +10,7 @@ from heatline.errors import HeatlineError
 from heatline.viewer.data import file_versions
 
 
-class Subject:
+class WatchedFile:
     """Raises HeatlineError if the file cannot be shown at first."""
 
     def __init__(self, path: Path | None) -> None:
