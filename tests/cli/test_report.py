@@ -120,3 +120,10 @@ def test_findings_are_listed_with_their_cost_and_the_way_on(heatline):
     findings = show(heatline).split("\nFindings")[1]
     assert re.search(r"^program\.py:2  elementwise-loop  [\d.]+ m?s of CPU time\n  This loop", findings, re.MULTILINE)
     assert "`heatline optimize SCRIPT`" in findings
+
+
+def test_each_warning_has_a_code_and_only_the_terminal_names_flags(recorded):
+    flags = ("--profile-only", "nothing like this")
+    report, sentence = recorded.report(*flags), "No sample landed in the code that was taken as yours."
+    assert (report["warnings"], report["warning_codes"]) == ([sentence], ["no-own-samples"])
+    assert f"! {sentence} Use --profile-all" in recorded.call("report", recorded.output, *flags).stdout

@@ -2,10 +2,11 @@ import random
 
 import pytest
 
-from heatline.compare import gate, measures, wording
+from heatline.compare import gate, measures
 from heatline.compare.comparison import Comparison
 from heatline.compare.matching import match_lines
 from heatline.compare.stacks import compare_stacks
+from heatline.present import changes
 from heatline.profiles.model import Metric
 from heatline.profiles.summary import Summary
 from support.invented import Invented
@@ -38,8 +39,8 @@ def real(comparison):
 def test_a_doubled_line_comes_before_a_larger_one_that_only_varies():
     comparison = compare(run(parse=8, rank=1), run(parse=9.4, rank=2))
     assert real(comparison) == [(3, "cpu", "same")]
-    assert wording.describe_line(comparison.lines[0]) == "CPU time +1.0 s (2.0×)"
-    assert wording.verdict(comparison) == "1 line changed; the totals are within noise."
+    assert changes.describe(measures.CPU_TIME, comparison.lines[0].changes["cpu"]) == "CPU time +1.0 s (2.0×)"
+    assert changes.verdict(comparison) == "1 line changed; the totals are within noise."
 
 
 def test_few_samples_prove_nothing_whatever_the_rate():
@@ -131,7 +132,7 @@ def test_memory_is_judged_too_but_only_if_both_sides_measured_it():
     assert gate.check(compare(small, large), 40).failed == ["peak"]
     comparison = compare(Invented({"main.py": SOURCE}, with_memory=False).spend("rank", 1), large)
     assert not comparison.has_real_change
-    assert "Not compared, because not every run measured it: peak memory." in wording.caveats(comparison)
+    assert "Not compared, because not every run measured it: peak memory." in changes.caveats(comparison)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from lsprotocol import types
 
 from heatline.compare.alignment import align
-from heatline.lsp.documents import Document
+from heatline.lsp.documents import TextDocument
 from heatline.profiles.model import Profile, Scope
 from heatline.source import linemap
 from heatline.source.outline import Block, find_blocks
@@ -19,7 +19,7 @@ FILE = "/nowhere/program.py"
 
 
 def profiled(source=SOURCE, now=None, encoding="utf-16", **known):
-    document = Document(f"file://{FILE}", source if now is None else now, encoding=encoding)
+    document = TextDocument(f"file://{FILE}", source if now is None else now, encoding=encoding)
     known = known or {"sources": {FILE: source}}
     document.attach(Profile(program=FILE, started_at=0, wall_s=1, exit_code=0, scope=Scope(), **known))
     return document
@@ -182,7 +182,7 @@ def test_replacing_lines_gives_the_edit_that_does_so(data, line_end, encoding):
     lines = ["first", *data.draw(some_lines), data.draw(st.sampled_from(["", "😀"]))]
     start = data.draw(st.integers(0, len(lines)))
     stop, new = data.draw(st.integers(start, len(lines))), data.draw(some_lines)
-    document = Document("file:///a.py", line_end.join(lines), encoding=encoding)
+    document = TextDocument("file:///a.py", line_end.join(lines), encoding=encoding)
     edit = document.replace_lines(start, stop, new)
     document.apply(types.TextDocumentContentChangePartial(edit.range, edit.new_text))
     assert document.text == "\n".join([*lines[:start], *new, *lines[stop:]])
@@ -192,7 +192,7 @@ def test_replacing_lines_gives_the_edit_that_does_so(data, line_end, encoding):
 def test_a_notebooks_cell_is_found_by_its_text_and_stays_found_through_edits(script):
     profile = typical(script).profile
     profile.sources = {"Cell 1": "def f():\n    pass\n", "Cell 7": "# %%heatline\nf()\n"}
-    cell, other = (Document("vscode-notebook-cell:/a.ipynb#1", text) for text in ("f()", "f()\ng()\nh()"))
+    cell, other = (TextDocument("vscode-notebook-cell:/a.ipynb#1", text) for text in ("f()", "f()\ng()\nh()"))
     cell.attach(profile)
     other.attach(profile)
     assert (cell.file, cell.line_map.origin(0), other.line_map) == ("Cell 7", 2, None)

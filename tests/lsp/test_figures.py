@@ -3,13 +3,14 @@
 import pytest
 from lsprotocol import types
 
+from heatline.errors import Notice
 from heatline.profiles.model import Metric
 from lsp.profiles import MB, ProfileBuilder, in_main, typical
-from lsp.shown import Shown
+from lsp.rendered import Rendered
 
 
 def test_only_lines_that_matter_get_a_label(script):
-    shown = Shown(typical(script))
+    shown = Rendered(typical(script))
     assert shown.labels == {
         6: "60% · 6.0 s Python",
         10: "4% · 400 ms native · 92 MB",
@@ -30,11 +31,11 @@ def test_only_lines_that_matter_get_a_label(script):
     ],
 )
 def test_each_metric_has_its_own_labels(script, metric, expected):
-    assert Shown(typical(script).copy(500 * MB, *in_main(12)), metric).labels == expected
+    assert Rendered(typical(script).copy(500 * MB, *in_main(12)), metric).labels == expected
 
 
 def test_lenses_include_what_a_function_or_loop_calls(script):
-    assert Shown(typical(script)).lenses == {
+    assert Rendered(typical(script)).lenses == {
         3: "61% of the run · 6.1 s",
         5: "loop: 61% of the run · 6.1 s",
         9: "100% of the run · 10.0 s · peak 92 MB",
@@ -43,13 +44,13 @@ def test_lenses_include_what_a_function_or_loop_calls(script):
 
 def test_with_parallel_work_lenses_give_shares_of_cpu_time(script):
     builder = ProfileBuilder(script).spend(Metric.NATIVE, 24, ("crunch", 6)).spend(Metric.NATIVE, 6, ("main", 12))
-    lenses = Shown(builder.spend(Metric.WAIT, 4, ("main", 13))).lenses
+    lenses = Rendered(builder.spend(Metric.WAIT, 4, ("main", 13))).lenses
     assert lenses[3] == "80% of CPU time · 24.0 s"
     assert lenses[9] == "20% of CPU time · 6.0 s · 10.0 s elapsed over all threads"
 
 
 def test_a_figure_from_few_samples_is_rough_and_no_hot_spot(script):
-    shown = Shown(ProfileBuilder(script, wall_s=0.03).spend(Metric.PYTHON, 0.03, ("crunch", 6)))
+    shown = Rendered(ProfileBuilder(script, wall_s=0.03).spend(Metric.PYTHON, 0.03, ("crunch", 6)))
     assert shown.labels == {6: "~100% · ~30 ms Python"}
     assert shown.lenses[3] == "~100% of the run · ~30 ms"
     assert shown.facts(6)["CPU time"] == ("~30 ms", "~30 ms Python · 3 samples")
@@ -58,7 +59,7 @@ def test_a_figure_from_few_samples_is_rough_and_no_hot_spot(script):
 
 
 def test_what_was_not_measured_is_never_zero(script):
-    shown = Shown(ProfileBuilder(script, memory=False).spend(Metric.PYTHON, 10, ("crunch", 6)), "peakMemory")
+    shown = Rendered(ProfileBuilder(script, memory=False).spend(Metric.PYTHON, 10, ("crunch", 6)), "peakMemory")
     assert shown.overview.metric == "time"
     assert [metric.id for metric in shown.overview.metrics if metric.measured] == ["time", "cpu", "wait"]
     assert shown.facts(6)["Memory"] == ("not measured", "")
@@ -68,7 +69,7 @@ def test_what_was_not_measured_is_never_zero(script):
 
 def test_imports_are_start_up_not_hot_spots(script):
     importing = ("<module>", 1), ("_find_and_load", "<frozen importlib._bootstrap>")
-    shown = Shown(ProfileBuilder(script).spend(Metric.PYTHON, 8, *importing).spend(Metric.PYTHON, 2, ("crunch", 6)))
+    shown = Rendered(ProfileBuilder(script).spend(Metric.PYTHON, 8, *importing).spend(Metric.PYTHON, 2, ("crunch", 6)))
     assert shown.labels[1] == "start-up · 8.0 s"
     assert list(shown.levels) == [6]
     assert [entry.place.line for entry in shown.sections["lines"]] == [6]
@@ -76,7 +77,7 @@ def test_imports_are_start_up_not_hot_spots(script):
 
 def test_a_line_that_only_waits_for_workers_says_so_and_is_not_hot(script):
     builder = ProfileBuilder(script).spend(Metric.WAIT, 9.9, *in_main(11), ("run", "/lib/python3/subprocess.py"))
-    shown = Shown(builder.spend(Metric.PYTHON, 0.1, *in_main(12)))
+    shown = Rendered(builder.spend(Metric.PYTHON, 0.1, *in_main(12)))
     assert shown.labels == {11: "9.9 s waiting for workers"}
     assert shown.levels == {12: 1}
     assert shown.facts(11)["Waiting"] == ("9.9 s", "only for workers · 990 samples")
@@ -85,7 +86,7 @@ def test_a_line_that_only_waits_for_workers_says_so_and_is_not_hot(script):
 def test_inferred_time_gc_gil_and_await_are_named(script):
     builder = ProfileBuilder(script).spend(Metric.NATIVE, 6, *in_main(12), inferred=True)
     builder.spend(Metric.PYTHON, 4, *in_main(10)).spend(Metric.GC, 2, *in_main(10))
-    shown = Shown(builder.spend(Metric.GIL_WAIT, 3, *in_main(11)).spend(Metric.AWAIT, 30, *in_main(13)))
+    shown = Rendered(builder.spend(Metric.GIL_WAIT, 3, *in_main(11)).spend(Metric.AWAIT, 30, *in_main(13)))
     assert shown.labels == {
         10: "40% · 4.0 s Python (2.0 s in GC)",
         11: "3.0 s waiting for the GIL",
@@ -97,7 +98,7 @@ def test_inferred_time_gc_gil_and_await_are_named(script):
 
 
 def test_a_leak_is_a_warning_and_a_table_is_not(script):
-    shown = Shown(typical(script).hold(200 * MB, *in_main(12), growing=True))
+    shown = Rendered(typical(script).hold(200 * MB, *in_main(12), growing=True))
     [leak] = [each for each in shown.diagnostics if each.code == "memory-leak"]
     assert (leak.range.start.line + 1, leak.severity) == (12, types.DiagnosticSeverity.Warning)
     assert leak.message.startswith("Possible memory leak: 200 MB held. Memory from this line kept growing, by 20 MB/s")
@@ -106,7 +107,7 @@ def test_a_leak_is_a_warning_and_a_table_is_not(script):
 
 
 def test_a_hover_has_every_memory_figure(script):
-    facts = Shown(typical(script).hold(200 * MB, *in_main(12), growing=True).copy(500 * MB, *in_main(12))).facts(12)
+    facts = Rendered(typical(script).hold(200 * MB, *in_main(12), growing=True).copy(500 * MB, *in_main(12))).facts(12)
     assert facts["Peak memory"] == ("200 MB", "200 MB at the program's peak, 200 MB at its end")
     assert facts["Possible leak"] == ("200 MB", "growing by 20 MB/s, high confidence")
     assert facts["Allocated"] == ("200 MB", "100% for Python objects · 100 samples")
@@ -120,35 +121,42 @@ def test_a_hover_names_the_three_costliest_library_calls(script):
     builder = ProfileBuilder(script)
     for seconds in (1, 4, 2, 3):
         builder.spend(Metric.NATIVE, seconds, *in_main(12), (f"call_{seconds}", "/lib/pandas/frame.py"))
-    calls = [fact[1:] for fact in Shown(builder).hover(12).facts if fact[0] == "Library call"]
+    calls = [fact[1:] for fact in Rendered(builder).hover(12).facts if fact[0] == "Library call"]
     assert calls == [(f"{n}.0 s", f"call_{n} (pandas/frame.py)") for n in (4, 3, 2)]
 
 
 def test_a_hover_on_a_header_is_about_the_function(script):
-    shown = Shown(typical(script))
+    shown = Rendered(typical(script))
     assert shown.hover(9).title.startswith("main")
     assert [shown.facts(9)[name][0] for name in ("CPU time", "With all it calls")] == ["2.9 s", "9.0 s"]
 
 
 def test_names_stay_text_in_markdown(script):
     name = "__init__ [x](command:quit) <b>|\n# y"
-    markdown = Shown(typical(script).spend(Metric.NATIVE, 1, *in_main(12), (name, "/lib/a.py"))).hover(12).as_markdown()
+    markdown = (
+        Rendered(typical(script).spend(Metric.NATIVE, 1, *in_main(12), (name, "/lib/a.py"))).hover(12).as_markdown()
+    )
     assert r"\_\_init\_\_ \[x\]\(command\:quit\) \<b\>\| \# y" in markdown
 
 
 @pytest.mark.parametrize(
     ("exit_code", "signal", "expected"),
-    [(3, None, "exited with status 3."), (137, "SIGKILL", "was ended by SIGKILL."), (None, None, "may stop early.")],
+    [
+        (3, None, "ended with exit status 3."),
+        (137, "SIGKILL", "was ended by SIGKILL."),
+        (None, None, "may stop early."),
+    ],
 )
 def test_an_unusual_end_is_noted(script, exit_code, signal, expected):
     builder = typical(script)
     builder.profile.exit_code, builder.profile.signal = exit_code, signal
-    assert Shown(builder).sections["notes"][0].label.endswith(expected)
+    assert Rendered(builder).sections["notes"][0].label.endswith(expected)
 
 
 def test_an_empty_profile_shows_its_warning_and_no_figure(script):
     builder = ProfileBuilder(script)
-    builder.profile.processes, builder.profile.warnings = [], ["The recorder did not start."]
-    shown = Shown(builder)
+    builder.profile.processes = []
+    builder.profile.warn(Notice("no-recorder", "The recorder did not start."))
+    shown = Rendered(builder)
     assert (shown.labels, shown.lenses) == ({}, {})
     assert [entry.label for entry in shown.sections["notes"]] == ["The recorder did not start."]

@@ -5,7 +5,7 @@ import pytest
 from heatline.lsp.messages import Command
 from heatline.profiles.model import Device, Metric, Reading
 from lsp.profiles import MB, ProfileBuilder, in_main, typical
-from lsp.shown import Shown
+from lsp.rendered import Rendered
 
 LAUNCHING = (*in_main(11), ("crunch", 6))
 
@@ -24,25 +24,25 @@ def training(script):
 
 
 def test_under_time_the_gpu_is_an_aside(training):
-    assert Shown(training).labels == {
+    assert Rendered(training).labels == {
         6: "6.0 s GPU",
         10: "2.0 GB on the GPU",
         12: "2.0 s GPU (2.0 s inferred)",
         13: "99% · 8.0 s native · blocked on the GPU for 7.5 s",
     }
-    assert Shown(training).lenses[9].endswith(" · 8.0 s GPU · 2.0 GB on the GPU")
+    assert Rendered(training).lenses[9].endswith(" · 8.0 s GPU · 2.0 GB on the GPU")
 
 
 def test_the_gpu_heatmap_is_on_the_launching_lines_and_not_on_the_waiting_one(training):
-    shown = Shown(training, "gpu")
+    shown = Rendered(training, "gpu")
     assert shown.levels == {6: 5, 12: 4}
     assert shown.labels[6] == "75% · 6.0 s GPU · 400 launches"
     assert (shown.lenses[3], shown.lenses[5]) == ("75% of GPU time · 6.0 s", "loop: 75% of GPU time · 6.0 s")
-    assert Shown(training, "gpuMemory").labels == {10: "100% · 2.0 GB peak on the GPU"}
+    assert Rendered(training, "gpuMemory").labels == {10: "100% · 2.0 GB peak on the GPU"}
 
 
 def test_a_hover_has_kernels_transfers_and_synchronisation(training):
-    shown = Shown(training)
+    shown = Rendered(training)
     kernels = [fact[1:] for fact in shown.hover(6).facts if fact[0] == "On the GPU"]
     assert kernels == [("5.0 s", "300 × gemm<" + "x" * 55 + "…"), ("1.0 s", "100 × relu")]
     assert shown.facts(12)["GPU time"] == ("2.0 s", "1 launch · 2.0 s inferred from other threads")
@@ -53,7 +53,7 @@ def test_a_hover_has_kernels_transfers_and_synchronisation(training):
 
 
 def test_a_program_without_a_gpu_has_no_word_of_one(script):
-    shown = Shown(typical(script), "gpu")
+    shown = Rendered(typical(script), "gpu")
     assert (shown.overview.metric, "devices" in shown.sections) == ("time", False)
     assert "GPU" not in str([shown.labels, shown.lenses, shown.hover(6)])
 

@@ -5,8 +5,8 @@ import os
 import pytest
 
 from heatline.analysis import history
+from heatline.analysis.document import open_in_workspace
 from heatline.analysis.history import History, past_runs
-from heatline.analysis.view import Recording
 from heatline.errors import HeatlineError
 from heatline.lsp.messages import Command, RunRequest
 from heatline.profiles.model import Metric
@@ -17,7 +17,7 @@ def run_at(second, builder, path, kept_by, request=None):
     builder.profile.started_at = second
     os.utime(builder.save(path), (second, second))
     kept_by.keep(path, request)
-    return Recording.load(path)
+    return path, open_in_workspace(path)
 
 
 def test_the_history_is_bounded_and_spares_other_files(script, tmp_path, monkeypatch):
@@ -25,32 +25,32 @@ def test_the_history_is_bounded_and_spares_other_files(script, tmp_path, monkeyp
     own = typical(script).save(tmp_path / "history" / "a.baseline.heatline")
     for second in range(1, 16):
         run_at(second, typical(script), tmp_path / "a.heatline", History())
-    assert [run.saved_at for run in past_runs([tmp_path])] == list(range(15, 5, -1))
+    assert [saved_at for _, _, saved_at in past_runs([tmp_path])] == list(range(15, 5, -1))
 
     for second in range(20, 25):
         run_at(second, typical(script), tmp_path / "b.x.heatline", History())
-    assert [run.name for run in past_runs([tmp_path])] == ["b.x"] * 5 + ["a"] * 7
+    assert [name for _, name, _ in past_runs([tmp_path])] == ["b.x"] * 5 + ["a"] * 7
 
     monkeypatch.setattr(history, "MOST_BYTES", 1)
     run_at(30, typical(script), tmp_path / "a.heatline", History())
-    assert [run.saved_at for run in past_runs([tmp_path])] == [30, 24]
+    assert [saved_at for _, _, saved_at in past_runs([tmp_path])] == [30, 24]
     assert own.exists()
 
 
 def test_the_previous_run_is_of_the_same_program_and_comes_with_its_repeats(script, tmp_path):
     kept, path, plain = History(), tmp_path / "a.heatline", RunRequest(script="a.py")
     with pytest.raises(HeatlineError, match="no earlier run"):
-        kept.before(run_at(1, typical(script), path, kept, RunRequest(script="a.py", args=["--small"])))
+        kept.before(*run_at(1, typical(script), path, kept, RunRequest(script="a.py", args=["--small"])))
     run_at(2, typical(script), path, kept, plain)
     run_at(3, typical(script), path, kept, plain)
     run_at(4, typical(tmp_path / "elsewhere" / script.name), path, kept, plain)
     run_at(5, typical(script), path, kept, plain)
-    with open(past_runs([tmp_path])[0].path, "r+b") as damaged:
+    with open(past_runs([tmp_path])[0][0], "r+b") as damaged:
         damaged.truncate(30)
 
     latest = run_at(6, typical(script, "# edited\n" + SOURCE), path, kept, plain)
-    assert [run.profile.started_at for run in kept.before(latest)] == [2, 3]
-    assert [run.profile.started_at for run in History().before(latest)] == [3], "unknown arguments are no repeat"
+    assert [run.profile.started_at for run in kept.before(*latest)] == [2, 3]
+    assert [run.profile.started_at for run in History().before(*latest)] == [3], "unknown arguments are no repeat"
 
 
 async def test_a_comparison_shows_real_changes_inline_across_edits(editor, script, workspace):

@@ -7,7 +7,7 @@ import threading
 import pytest
 from lsprotocol import types
 
-from heatline.lsp.documents import Document
+from heatline.lsp.documents import TextDocument
 from heatline.lsp.messages import Command
 from heatline.profiles.model import Metric
 from lsp.harness import until
@@ -90,7 +90,7 @@ async def search_ends(editor, count=1):
 
 
 def edited(text, edit):
-    document = Document("file:///a.py", text)
+    document = TextDocument("file:///a.py", text)
     for each in reversed(edit.document_changes[0].edits):
         assert "\n" not in each.new_text.replace("\r\n", "")
         document.apply(types.TextDocumentContentChangePartial(each.range, each.new_text))
@@ -117,7 +117,7 @@ async def test_from_a_profile_to_a_rewrite_to_the_next_profile(editor, script, r
     await until(lambda: len(editor.questions) == 2)
     assert f"{script.name}' 5000" in editor.questions[0]
     assert "× faster, same results on" in editor.questions[1]
-    diff = Document(editor.client.shown_documents[-1].uri, "").file
+    diff = TextDocument(editor.client.shown_documents[-1].uri, "").file
     with open(diff, encoding="utf-8") as file:
         assert "\n-        if name in allowed:\n" in file.read()
 
@@ -128,7 +128,7 @@ async def test_from_a_profile_to_a_rewrite_to_the_next_profile(editor, script, r
     for each in reversed(edit.document_changes[0].edits):
         start, end = ((place.line, place.character) for place in (each.range.start, each.range.end))
         editor.edit(script, start, end, each.new_text)
-        document = Document("file:///a.py", text)
+        document = TextDocument("file:///a.py", text)
         document.apply(types.TextDocumentContentChangePartial(each.range, each.new_text))
         text = document.text
     assert "set(allowed)" in text

@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING
 
 from heatline.errors import HeatlineError
 from heatline.exchange.opening import UnknownFormat, open_profile
+from heatline.exchange.relocation import relocate
 from heatline.present.units import format_bytes
 from heatline.profiles.model import Profile
 from heatline.profiles.trace_analysis import TraceAnalysis
+from heatline.source.text import text_on_disk
 
 if TYPE_CHECKING:
     from heatline.traces.model import Capture
@@ -51,7 +53,6 @@ def open_document(path: Path) -> Document:
 def open_in_workspace(path: Path, folders: Sequence[Path] = ()) -> Profile:
     """With what a killed run left behind, and with its files found in `folders` if it was made elsewhere."""
     from heatline.record.recovery import recover  # it loads the recorder's parts, so not before they are needed
-    from heatline.source.relocation import relocate
 
     recover(path)
     relocate(profile := open_profile(path), folders)
@@ -61,7 +62,6 @@ def open_in_workspace(path: Path, folders: Sequence[Path] = ()) -> Profile:
 def open_trace(path: Path, folders: Sequence[Path], on_step: Callable[[str], None] = lambda _: None) -> Trace:
     """The user's functions are looked for in `folders`. `on_step` is told the progress, and may raise to cancel."""
     # These need NumPy, which is optional and slow to import.
-    from heatline.source.relocation import text_on_disk
     from heatline.traces.analysis import analyze_capture
     from heatline.traces.capture import read
     from heatline.traces.inputs import shown_name

@@ -5,10 +5,10 @@ import datetime
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Generic, TypeVar
 
-from heatline.analysis.view import Recording
+from heatline.analysis.document import open_in_workspace
 from heatline.errors import HeatlineError
-from heatline.lsp.messages import PastRun, RunRequest
 from heatline.profiles import files, storage
 from heatline.profiles.model import Profile
 from heatline.profiles.outcome import failed_before_work
@@ -23,16 +23,18 @@ _MOST_REPEATS = 4
 _STAMP = "%Y%m%dT%H%M%S%fZ"
 _COPIES = f"*.{'[0-9]' * 8}T{'[0-9]' * 12}Z{storage.SUFFIX}"  # a file that the user put there is never deleted
 
+Request = TypeVar("Request")  # what a front end knows of a run: equal for two runs of the same command
 
-class History:
+
+class History(Generic[Request]):
     def __init__(self) -> None:
-        self._requests: dict[Path, RunRequest] = {}
-        """What was run, by profile and by copy, if this server ran it. A profile itself holds no arguments."""
+        self._requests: dict[Path, Request] = {}
+        """What was run, by profile and by copy, if this process ran it. A profile itself holds no arguments."""
 
-    def request_of(self, path: Path) -> RunRequest | None:
+    def request_of(self, path: Path) -> Request | None:
         return self._requests.get(path)
 
-    def keep(self, profile: Path, request: RunRequest | None = None) -> None:
+    def keep(self, profile: Path, request: Request | None = None) -> None:
         """A history is a convenience, so a run goes on without one."""
         if request:
             self._requests[profile] = request
@@ -47,43 +49,40 @@ class History:
                 os.utime(copy, (saved_at.timestamp(), saved_at.timestamp()))
                 _prune(copy.parent)
 
-    def before(self, recording: Recording, folders: Sequence[Path] = ()) -> list[Summary]:
+    def before(self, path: Path, profile: Profile, folders: Sequence[Path] = ()) -> list[Summary]:
         """The previous run of the same program, after those that are known to be repeats of that one."""
-        earlier = _earlier_runs(recording, folders)
+        earlier = _earlier_runs(path, profile, folders)
         if (previous := next(earlier, None)) is None:
-            raise HeatlineError(
-                "no-earlier-run", f"no earlier run of {recording.name} is kept", "profile it again, and then compare"
-            )
+            problem = f"no earlier run of {Path(profile.program).name} is kept"
+            raise HeatlineError("no-earlier-run", problem, "profile it again, and then compare")
         runs = [previous]
         while len(runs) < _MOST_REPEATS and (run := next(earlier, None)) and self._repeats(run, previous):
             runs.insert(0, run)
-        return [run.summary for run in runs]
+        return [summary for _, summary in runs]
 
-    def _repeats(self, one: Recording, other: Recording) -> bool:
-        request = self.request_of(one.path)
-        is_whole = not (one.notes or other.notes)  # a run that was stopped or paused did less work
-        return bool(request and request == self.request_of(other.path) and is_whole) and (
-            one.profile.sources == other.profile.sources
-        )
-
-
-def past_runs(folders: Iterable[Path]) -> list[PastRun]:
-    """The latest first, from these folders of profiles."""
-    copies = _copies(*{_history_folder(folder) for folder in folders})
-    return [PastRun(str(copy), _program(copy), _saved_at(copy)) for copy in copies]
+    def _repeats(self, *runs: tuple[Path, Summary]) -> bool:
+        (path, one), (other_path, other) = runs
+        # A run that was stopped or paused did less work.
+        is_whole = all(run.profile.exit_code == 0 and not run.notices for run in (one, other))
+        is_same_command = path in self._requests and self.request_of(path) == self.request_of(other_path)
+        return is_whole and is_same_command and one.profile.sources == other.profile.sources
 
 
-def _earlier_runs(recording: Recording, folders: Sequence[Path]) -> Iterator[Recording]:
-    path, profile = recording.path, recording.profile
+def past_runs(folders: Iterable[Path]) -> list[tuple[Path, str, float]]:
+    """From these folders of profiles, the latest first: each copy, its program's name, and when it was saved."""
+    return [(copy, _program(copy), _saved_at(copy)) for copy in _copies(*set(map(_history_folder, folders)))]
+
+
+def _earlier_runs(path: Path, profile: Profile, folders: Sequence[Path]) -> Iterator[tuple[Path, Summary]]:
     program = _program(path) if path.match(_COPIES) else path.stem
     for copy in _copies(_history_folder(path.parent)):
         if _program(copy) == program:
             with contextlib.suppress(HeatlineError):  # a damaged copy is passed over
-                run = Recording.load(copy, folders)
+                run = open_in_workspace(copy, folders)
                 # A name that one program has given up can go to another.
-                is_earlier = run.profile.program == profile.program and run.profile.started_at < profile.started_at
-                if is_earlier and not failed_before_work(run.summary):
-                    yield run
+                is_earlier = run.program == profile.program and run.started_at < profile.started_at
+                if is_earlier and not failed_before_work(summary := Summary(run)):
+                    yield copy, summary
 
 
 def _heading_if_worth_keeping(path: Path) -> Profile | None:

@@ -1,15 +1,17 @@
-"""What the user has selected in the page, applied to a profile. `web/profile/slice.js` does the same for the page."""
+"""Narrow a profile: by the names of its parts, or to what is selected in the page, as `web/profile/slice.js` does."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import msgspec
 from msgspec import Struct
 
 from heatline.analysis.hosts import NodeNames
+from heatline.errors import HeatlineError
+from heatline.present.words import some_of
 from heatline.profiles import memory
 from heatline.profiles import scope as scopes
-from heatline.profiles.model import NO_STACK, Frame, GpuMemory, Holding, Level, Metric, Process, Profile, Sample
+from heatline.profiles.model import NO_STACK, Frame, GpuMemory, Holding, Level, Metric, Process, Profile, Sample, Thread
 
 FrameName = tuple[str, str, int]
 """File, function, and the function's first line or, in a graph by line, the frame's own."""
@@ -38,6 +40,35 @@ class Selection(Struct, frozen=True, kw_only=True):
     frame: FramePath | None = None
 
 
+def select(
+    profile: Profile,
+    *,
+    pids: Sequence[int] = (),
+    threads: Sequence[str] = (),
+    nodes: Sequence[str] = (),
+    workers: Sequence[str] = (),
+) -> Profile:
+    """Keep what matches one of each list; an empty list matches all.
+
+    A thread is named by its id or name, a node also by its host, and a worker also by its rank or process id alone.
+    """
+    processes = _only_named(profile.processes, "node", nodes, lambda each: (each.node or each.host, each.host))
+    processes = _only_named(processes, "worker", workers, _worker_names)
+    processes = _only_named(processes, "process", list(map(str, pids)), lambda each: (str(each.pid),))
+    if threads:
+        present = [thread for process in processes for thread in process.threads]
+        for wanted in threads:
+            if not any(wanted in (str(thread.id), thread.name) for thread in present):
+                known = ", ".join(
+                    f"{thread.id} ({thread.name})" for thread in [each for each in present if each.id][:20]
+                )
+                raise HeatlineError("bad-selection", f"the profile has no thread {wanted!r}", f"choose from: {known}")
+        processes = [
+            _only_threads(each, lambda thread: bool({str(thread.id), thread.name} & {*threads})) for each in processes
+        ]
+    return msgspec.structs.replace(profile, processes=processes)
+
+
 def narrow(profile: Profile, selection: Selection) -> Profile:
     """The part of `profile` that is selected. With a range, time counts from the range's first bucket."""
     processes, wall_s = profile.processes, profile.wall_s
@@ -61,12 +92,31 @@ def _only_lanes(process: Process, node: str, lanes: Sequence[Lane]) -> Process |
     wanted = {lane.thread for lane in lanes if (lane.node, lane.pid) == (node, process.pid)}
     if None in wanted:
         return process
-    kept = {index for index, thread in enumerate(process.threads) if thread.id in wanted}
-    if not kept:
-        return None
+    has_any = any(thread.id in wanted for thread in process.threads)
+    return _only_threads(process, lambda thread: thread.id in wanted) if has_any else None
+
+
+def _only_threads(process: Process, is_wanted: Callable[[Thread], bool]) -> Process:
+    kept = {index for index, thread in enumerate(process.threads) if is_wanted(thread)}
     samples = [sample for sample in process.samples if sample.thread in kept]
     # Live memory belongs to a process, so for a thread it is not measured.
     return msgspec.structs.replace(process, samples=samples, holdings=None, gpu_memory=None)
+
+
+def _only_named(
+    processes: list[Process], kind: str, wanted: Sequence[str], names_of: Callable[[Process], Sequence[str]]
+) -> list[Process]:
+    """A process's first name is the one to suggest."""
+    kept = [process for process in processes if not wanted or not set(wanted).isdisjoint(names_of(process))]
+    if missing := set(wanted).difference(*map(names_of, kept)):
+        known = dict.fromkeys(name for process in processes for name in names_of(process)[:1] if name)
+        remedy = f"choose from: {some_of(known, 20)}" if known else "it is not of a cluster job"
+        raise HeatlineError("bad-selection", f"the profile has no {kind} {min(missing)}", remedy)
+    return kept
+
+
+def _worker_names(process: Process) -> Sequence[str]:
+    return (process.worker, process.worker.rpartition(" ")[2]) if process.worker else ()
 
 
 def _stacks_through(profile: Profile, box: FramePath) -> set[int]:
@@ -90,10 +140,10 @@ def _stacks_through(profile: Profile, box: FramePath) -> set[int]:
 
 def _only_stacks(process: Process, stacks: set[int]) -> Process:
     samples = [sample for sample in process.samples if sample.stack in stacks]
-    kept, ledgers = _copy(process, samples=samples, resident=[])
-    for ledger in ledgers:
-        ledger.holdings = [holding for holding in ledger.holdings or () if holding.stack in stacks]
-        ledger.footprint = memory.combine(kept, ledger.holdings, _highest(ledger.footprint).max_bytes).levels
+    kept, memories = _copy(process, samples=samples, resident=[])
+    for live in memories:
+        live.holdings = [holding for holding in live.holdings or () if holding.stack in stacks]
+        live.footprint = memory.combine(kept, live.holdings, _highest(live.footprint).max_bytes).levels
     return kept
 
 
@@ -109,37 +159,35 @@ def _only_range(process: Process, start_s: float, end_s: float) -> Process | Non
         if first <= sample.bucket < stop
     ]
     resident = [(time, size) for time, size in process.resident if started_s <= time <= ended_s]
-    kept, ledgers = _copy(process, started_s=started_s, ended_s=ended_s, samples=samples, resident=resident)
-    for ledger in ledgers:
-        _clip_ledger(ledger, first, stop)
+    kept, memories = _copy(process, started_s=started_s, ended_s=ended_s, samples=samples, resident=resident)
+    for live in memories:
+        _clip_memory(live, first, stop)
         # An empty sample keeps the row of a line that only holds what it allocated earlier.
-        samples += [Sample(holding.stack, 0, Metric.ALLOC_NATIVE, 0, 0, 0) for holding in ledger.holdings or ()]
+        samples += [Sample(holding.stack, 0, Metric.ALLOC_NATIVE, 0, 0, 0) for holding in live.holdings or ()]
     return kept
 
 
 def _copy(process: Process, **changes: object) -> tuple[Process, list[Process | GpuMemory]]:
     """A changed copy, with its accounts of live memory, which are its own to change."""
     kept = msgspec.structs.replace(process, **changes)
-    ledgers: list[Process | GpuMemory] = [] if kept.holdings is None else [kept]
+    memories: list[Process | GpuMemory] = [] if kept.holdings is None else [kept]
     if kept.gpu_memory:
         # PyTorch's counters know no stacks.
         kept.gpu_memory = msgspec.structs.replace(kept.gpu_memory, torch_allocated=[], torch_reserved=[])
-        ledgers.append(kept.gpu_memory)
-    return kept, ledgers
+        memories.append(kept.gpu_memory)
+    return kept, memories
 
 
-def _clip_ledger(ledger: Process | GpuMemory, first: int, stop: int) -> None:
-    has_true_peak = first <= _highest(ledger.footprint).bucket < stop
-    ledger.footprint = _clip(ledger.footprint, first, stop)
-    peak = _highest(ledger.footprint).bucket
+def _clip_memory(live: Process | GpuMemory, first: int, stop: int) -> None:
+    has_true_peak = first <= _highest(live.footprint).bucket < stop
+    live.footprint = _clip(live.footprint, first, stop)
+    peak = _highest(live.footprint).bucket
 
     def at_peak(holding: Holding, levels: list[Level]) -> int:
         return holding.at_peak_bytes if has_true_peak else _highest(_clip(levels, peak, peak + 1)).max_bytes
 
-    clipped = ((holding, _clip(holding.levels, first, stop)) for holding in ledger.holdings or ())
-    ledger.holdings = [
-        Holding(holding.stack, at_peak(holding, levels), levels) for holding, levels in clipped if levels
-    ]
+    clipped = ((holding, _clip(holding.levels, first, stop)) for holding in live.holdings or ())
+    live.holdings = [Holding(holding.stack, at_peak(holding, levels), levels) for holding, levels in clipped if levels]
 
 
 def _clip(levels: Sequence[Level], first: int, stop: int) -> list[Level]:

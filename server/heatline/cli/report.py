@@ -74,7 +74,7 @@ def _write_page(options: argparse.Namespace) -> None:
 
 
 def _summarise(profile: "Profile", options: argparse.Namespace) -> "Summary":
-    from heatline.profiles.selection import select
+    from heatline.analysis.selection import select
     from heatline.profiles.summary import Summary
 
     profile = select(profile, pids=options.process, threads=options.thread, nodes=options.node, workers=options.worker)

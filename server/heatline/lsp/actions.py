@@ -1,22 +1,21 @@
 """Where the user can ask for a rewrite: quick fixes, and the Optimise lens."""
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 import msgspec
 from lsprotocol import types
 
 from heatline.advice import is_silenced
 from heatline.analysis import metrics
-from heatline.analysis.index import Analysis
+from heatline.analysis.ranking import THRESHOLDS, is_hot
 from heatline.lsp import diagnostics
-from heatline.lsp.documents import Document
+from heatline.lsp.documents import TextDocument
 from heatline.lsp.findings import PlacedFinding, placed_findings
-from heatline.lsp.heatmap import HOT_LEVEL
 from heatline.lsp.messages import Command, OptimizeRequest, Options, Place
-from heatline.profiles.rows import LineRow
+from heatline.lsp.shown import Shown, ShownProfile
+from heatline.profiles.rows import FunctionRow, LineRow
 
-_LEAST_LOOP_SHARE = 0.05
 _HEAT_METRICS = (metrics.TIME, metrics.CPU, metrics.PEAK_MEMORY, metrics.ALLOCATION, metrics.COPY, metrics.GPU)
 
 
@@ -29,9 +28,9 @@ class _Target(NamedTuple):
     needs_model: bool = False
 
 
-def optimize_lenses(analysis: Analysis, document: Document, options: Options) -> list[types.CodeLens]:
+def optimize_lenses(shown: Shown, document: TextDocument, options: Options) -> list[types.CodeLens]:
     lenses = []
-    for target in _targets(analysis, document, options):
+    for target in _targets(shown, document, options):
         request = OptimizeRequest(Place(document.file, target.line), ask_model=target.needs_model)
         command = _command("Optimise with the model" if target.needs_model else "Optimise", request)
         lenses.append(types.CodeLens(document.code_range(target.first), command))
@@ -39,19 +38,18 @@ def optimize_lenses(analysis: Analysis, document: Document, options: Options) ->
 
 
 def code_actions(
-    analysis: Analysis, document: Document, params: types.CodeActionParams, options: Options
+    shown: Shown, document: TextDocument, params: types.CodeActionParams, options: Options
 ) -> list[types.CodeAction]:
     index = params.range.start.line
-    findings = placed_findings(analysis, document, options.ignored_findings)
+    findings = placed_findings(shown, document, options.ignored_findings)
     here = [each for each in findings if each.first <= index <= each.last]
-    targets = [each for each in _targets(analysis, document, options) if each.first <= index <= each.last]
-    lines = [each.line for each in targets]
-    # A trace names a whole function, which gives the optimiser nothing to start from.
-    lines = lines or [each.finding.line for each in here if each.finding not in analysis.trace_findings]
-    lines = lines or _hot_line(analysis, document, index)
     ours = [each for each in params.context.diagnostics if each.source == diagnostics.SOURCE]
     silencing = [action for each in here if (action := _silencing(document, each, ours))]
-    if not lines or not _can_rewrite(analysis, document):
+    targets = [each for each in _targets(shown, document, options) if each.first <= index <= each.last]
+    lines = [each.line for each in targets]
+    # A trace names a whole function, which gives the optimiser nothing to start from.
+    lines = lines or [each.finding.line for each in here if each.finding not in shown.trace_findings]
+    if not _can_rewrite(shown, document) or not (lines := lines or _hot_line(shown, document, index)):
         return silencing
     place = Place(document.file, lines[0])
     requests = [
@@ -69,43 +67,42 @@ def code_actions(
     return actions + silencing
 
 
-def _can_rewrite(analysis: Analysis, document: Document) -> bool:
+def _can_rewrite(shown: Shown, document: TextDocument) -> TypeGuard[ShownProfile]:
     """Checking a rewrite takes running the program again, and a notebook is no program."""
-    return not (analysis.view.recording.live or document.is_cell)
+    return isinstance(shown, ShownProfile) and not (shown.loaded.live or document.is_cell)
 
 
 def _command(title: str, request: OptimizeRequest) -> types.Command:
     return types.Command(title=title, command=Command.OPTIMIZE, arguments=[msgspec.to_builtins(request)])
 
 
-def _targets(analysis: Analysis, document: Document, options: Options) -> list[_Target]:
+def _targets(shown: Shown, document: TextDocument, options: Options) -> list[_Target]:
     """The rewritable findings, and the other hot loops."""
-    if not _can_rewrite(analysis, document):
+    if not _can_rewrite(shown, document):
         return []
-    rows = analysis.lines.get(document.file, {})
+    rows = shown.spots.lines.get(document.file, {})
     targets = [
         _Target(_hottest(rows, finding.line, finding.last_line), placed.first, placed.last, finding.needs_model)
-        for placed in placed_findings(analysis, document, options.ignored_findings)
+        for placed in placed_findings(shown, document, options.ignored_findings)
         if (finding := placed.finding).rewritable
     ]
-    for loop in _busy_loops(analysis, document):
+    for loop in _busy_loops(shown, document):
         if not any(loop.first <= each.last and each.first <= loop.last for each in targets):
             targets.append(loop)
     return targets
 
 
-def _busy_loops(analysis: Analysis, document: Document) -> Iterator[_Target]:
+def _busy_loops(shown: ShownProfile, document: TextDocument) -> Iterator[_Target]:
     """Those whose own lines compute. A loop that waits, or only calls the hot code, has nothing to rewrite."""
-    line_map, rows = document.line_map, analysis.lines.get(document.file, {})
-    for costed in analysis.blocks.get(document.file, ()):
-        block = costed.block
-        if costed.function or line_map is None or line_map.is_edited(block.first_line, block.last_line):
+    line_map, rows = document.line_map, shown.spots.lines.get(document.file, {})
+    for block, cost in shown.blocks.get(document.file, ()):
+        if isinstance(cost, FunctionRow) or line_map is None or line_map.is_edited(block.first_line, block.last_line):
             continue
         own = [rows[line] for line in range(block.first_line, block.last_line + 1) if line in rows]
         cpu_s, wait_s = sum(row.cpu_s for row in own), sum(row.wait_s or 0 for row in own)
         first, last = line_map.index(block.first_line) or 0, line_map.index(block.last_line) or 0
-        is_busy = cpu_s > max(wait_s, _LEAST_LOOP_SHARE * (analysis.totals[metrics.TIME.id] or 0))
-        if is_busy and not analysis.is_rough_time(cpu_s) and not is_silenced(document.lines, first + 1, last + 1):
+        is_busy = cpu_s > max(wait_s, THRESHOLDS.notable_share * (shown.spots.totals[metrics.TIME.id] or 0))
+        if is_busy and not shown.spots.is_rough_time(cpu_s) and not is_silenced(document.lines, first + 1, last + 1):
             yield _Target(_hottest(rows, block.first_line, block.last_line), first, last)
 
 
@@ -114,17 +111,16 @@ def _hottest(rows: Mapping[int, LineRow], first_line: int, last_line: int) -> in
     return max(range(first_line, last_line + 1), key=lambda line: rows[line].cpu_s if line in rows else 0)
 
 
-def _hot_line(analysis: Analysis, document: Document, index: int) -> list[int]:
+def _hot_line(shown: ShownProfile, document: TextDocument, index: int) -> list[int]:
     """The profiled line at this index if it is hot in time or in memory, whichever metric is shown."""
     line = document.line_map.origin(index) if document.line_map else None
-    row = analysis.lines.get(document.file, {}).get(line or 0)
+    row = shown.spots.lines.get(document.file, {}).get(line or 0)
     if row is None or row.startup:
         return []
-    is_hot = any(metrics.heat_level(analysis.share(metric, row)) >= HOT_LEVEL for metric in _HEAT_METRICS)
-    return [row.line] if is_hot else []
+    return [row.line] if any(is_hot(shown.spots.share(metric, row)) for metric in _HEAT_METRICS) else []
 
 
-def _silencing(document: Document, placed: PlacedFinding, ours: list[types.Diagnostic]) -> types.CodeAction | None:
+def _silencing(document: TextDocument, placed: PlacedFinding, ours: list[types.Diagnostic]) -> types.CodeAction | None:
     line, code = document.lines[placed.first], placed.finding.rule
     if line.endswith("\\") or '"""' in line or "'''" in line:
         return None  # a comment could break the statement, or land in a string

@@ -3,10 +3,13 @@
 import asyncio
 import contextlib
 import functools
+import logging
 import os
-from collections.abc import AsyncIterator, Callable
+import threading
+import uuid
+from collections.abc import AsyncIterator, Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from lsprotocol import types
@@ -16,9 +19,11 @@ from pygls.uris import to_fs_path
 
 from heatline.errors import HeatlineError
 from heatline.lsp.messages import Message, Notification, Options, Request
-from heatline.lsp.wording import without_links
+from heatline.rewrite.interface import Cancelled
 
-_CANNOT_ASK = "this editor cannot show the questions that a rewrite needs; run `heatline optimize SCRIPT` in a terminal"
+_CANNOT_ASK = "this editor cannot show the questions that a rewrite needs"
+
+T = TypeVar("T")
 
 
 class Client:
@@ -48,16 +53,18 @@ class Client:
         return Path(file).absolute().as_uri()
 
     def tell(self, text: str, kind: types.MessageType = types.MessageType.Info) -> None:
-        self._server.window_show_message(types.ShowMessageParams(kind, without_links(f"Heatline: {text}")))
+        self._server.window_show_message(types.ShowMessageParams(kind, _without_links(f"Heatline: {text}")))
 
     async def ask(self, text: str, *choices: str, kind: types.MessageType = types.MessageType.Info) -> str | None:
         """None if the user dismissed the question."""
         actions = [types.MessageActionItem(choice) for choice in choices]
-        params = types.ShowMessageRequestParams(kind, without_links(f"Heatline: {text}"), actions)
+        params = types.ShowMessageRequestParams(kind, _without_links(f"Heatline: {text}"), actions)
         try:
             chosen = await self._server.window_show_message_request_async(params)
         except JsonRpcMethodNotFound:
-            raise HeatlineError("editor-cannot-ask", _CANNOT_ASK) from None
+            raise HeatlineError(
+                "editor-cannot-ask", _CANNOT_ASK, "run `heatline optimize SCRIPT` in a terminal"
+            ) from None
         except JsonRpcException:
             return None
         return chosen.title if chosen else None
@@ -92,10 +99,11 @@ class Client:
         if self._capability("workspace.inlay_hint.refresh_support") and not self.options.decorations:
             self._server.workspace_inlay_hint_refresh(None)
 
-    def reveal(self, location: types.Location) -> None:
+    def reveal(self, location: types.Location) -> types.Location:
         if self._capability("window.show_document.support"):
             cursor = types.Range(location.range.start, location.range.start)
             self._server.window_show_document(types.ShowDocumentParams(location.uri, take_focus=True, selection=cursor))
+        return location
 
     def show_file(self, path: Path) -> None:
         if self._capability("window.show_document.support"):
@@ -109,17 +117,48 @@ class Client:
         progress = self._server.work_done_progress
         if self._capability("window.work_done_progress"):
             # The work goes on without a progress bar if the editor refuses one, or never answers.
-            with contextlib.suppress(JsonRpcException, TimeoutError):
+            with contextlib.suppress(JsonRpcException, asyncio.TimeoutError):
                 await asyncio.wait_for(progress.create_async(token), 5)
         if token not in progress.tokens:
             yield lambda _: None
             return
         progress.tokens[token].add_done_callback(lambda _: on_cancel())
-        progress.begin(token, types.WorkDoneProgressBegin(title=without_links(title), cancellable=True))
+        progress.begin(token, types.WorkDoneProgressBegin(title=_without_links(title), cancellable=True))
         try:
-            yield lambda text: progress.report(token, types.WorkDoneProgressReport(message=without_links(text)))
+            yield lambda text: progress.report(token, types.WorkDoneProgressReport(message=_without_links(text)))
         finally:
             progress.end(token, types.WorkDoneProgressEnd())
+
+    async def in_thread(
+        self, token_prefix: str, title: str, work: Callable[[Callable[[str], None]], T], cancelled: threading.Event
+    ) -> T | None:
+        """Show work that is given a function to report its steps. None if the user cancelled it."""
+        loop = asyncio.get_running_loop()
+
+        def tell(step: str) -> None:
+            if cancelled.is_set():
+                raise Cancelled
+            loop.call_soon_threadsafe(report, step)
+
+        try:
+            async with self.progress(f"{token_prefix}{uuid.uuid4()}", title, cancelled.set) as report:
+                result = await asyncio.to_thread(work, tell)
+                return None if cancelled.is_set() else result
+        except Cancelled:
+            return None
+        finally:
+            cancelled.set()  # if the server is leaving, the thread has to end too, and clean up
+
+    @contextlib.contextmanager
+    def telling_failure(self, failure: str) -> Iterator[None]:
+        """For a task that nobody awaits. The user would otherwise see the progress end and nothing follow."""
+        try:
+            yield
+        except HeatlineError as error:
+            self.tell(str(error), types.MessageType.Error)
+        except Exception as error:
+            logging.getLogger(__name__).exception(failure)
+            self.tell(f"{failure}: {type(error).__name__}", types.MessageType.Error)
 
     def _capability(self, name: str) -> Any:
         """None if the client left out that capability, or one that it belongs to."""
@@ -127,3 +166,13 @@ class Client:
         return functools.reduce(
             lambda value, part: value and getattr(value, part), parts, self._server.client_capabilities
         )
+
+
+def visible(text: str) -> str:
+    """Spell out the characters with which a command or a model's code could look like something else."""
+    return "".join(each if each.isprintable() or each in "\n\t" else ascii(each)[1:-1] for each in text)
+
+
+def _without_links(text: str) -> str:
+    """VS Code turns `[text](command:...)` into a link even in a plain message."""
+    return text.replace("](", "]\u200b(")

@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import typing
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,184 +12,136 @@ import msgspec
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
+from heatline.analysis.document import open_in_workspace
 from heatline.analysis.history import History, past_runs
-from heatline.analysis.selection import Selection
-from heatline.analysis.view import Recording
 from heatline.errors import HeatlineError
-from heatline.lsp import exports, viewer
+from heatline.lsp import exports
 from heatline.lsp.client import Client
 from heatline.lsp.display import Display
-from heatline.lsp.messages import (
-    Command,
-    Cursor,
-    ExportFormat,
-    ExportRequest,
-    OptimizeRequest,
-    PastRun,
-    Place,
-    PreparedRun,
-    RunRequest,
-    SelectRequest,
-    Workers,
-)
+from heatline.lsp.messages import Command, Cursor, ExportRequest, PastRun, Place, PreparedRun, RunRequest
 from heatline.lsp.optimizing import Optimizer
 from heatline.lsp.presenter import Presenter
 from heatline.lsp.review import Review
 from heatline.lsp.runner import Runner
-from heatline.lsp.tracing import analyze
+from heatline.lsp.shown import LoadedProfile, ShownProfile
 from heatline.profiles import storage
+from heatline.profiles.summary import Summary
 from heatline.viewer.page import render_page
 
 
+@dataclass
 class Commands:
-    def __init__(self, server: LanguageServer, client: Client) -> None:
-        self._server = server
-        self._client = client
+    client: Client
+    display: Display
+    presenter: Presenter
+    history: History[RunRequest]
+    runner: Runner
+    optimizer: Optimizer
+    review: Review
 
-    def add_running(self, runner: Runner) -> None:
-        @self._command(Command.PROFILE)
-        async def profile(request: RunRequest | str) -> None:
-            runner.begin(RunRequest(script=request) if isinstance(request, str) else request, in_terminal=False)
+    def register(self, server: LanguageServer) -> None:
+        presenter, runner = self.presenter, self.runner
+        actions: dict[Command, Callable[..., Any]] = {
+            Command.PROFILE: self._profile,
+            Command.PREPARE_RUN: self._prepare_run,
+            Command.RUN_EXITED: runner.note_exit,
+            Command.STOP: runner.stop,
+            Command.KILL: runner.kill,
+            Command.PAUSE: lambda: runner.pause(True),
+            Command.RESUME: lambda: runner.pause(False),
+            Command.OPEN_PROFILE: self._open_profile,
+            Command.ANALYZE_TRACE: self._analyze_trace,
+            Command.PAST_RUNS: self._past_runs,
+            Command.COMPARE: self._compare,
+            Command.END_COMPARISON: presenter.end_comparison,
+            Command.SELECT: presenter.select,
+            Command.CHOOSE_WORKERS: presenter.choose_workers,
+            Command.CLEAR_FILTERS: presenter.clear_filters,
+            Command.EXPORT_FORMATS: lambda: exports.formats(presenter.require_shown()),
+            Command.EXPORT: self._export,
+            Command.VIEWER_PAGE: lambda: asyncio.to_thread(render_page),
+            Command.VIEWER_DATA: self._viewer_data,
+            Command.CLEAR: presenter.clear,
+            Command.SHOW_PLACE: self._show_place,
+            Command.LOCATE: self.display.locate,
+            Command.NEXT_HOT_LINE: self._next_hot_line,
+            Command.OPTIMIZE: self.optimizer.begin,
+            Command.APPLY_REWRITE: self.review.apply,
+        }
+        for name in Command:
+            server.command(name)(self._handler(name, actions[name]))
 
-        @self._command(Command.PREPARE_RUN)
-        async def prepare_run(request: RunRequest) -> PreparedRun:
-            return runner.begin(request, in_terminal=True).prepared
+    def _profile(self, request: RunRequest | str) -> None:
+        self.runner.begin(RunRequest(script=request) if isinstance(request, str) else request, in_terminal=False)
 
-        @self._command(Command.RUN_EXITED)
-        async def run_exited(run_id: str) -> None:
-            runner.note_exit(run_id)
+    def _prepare_run(self, request: RunRequest) -> PreparedRun:
+        return self.runner.begin(request, in_terminal=True).prepared
 
-        @self._command(Command.STOP)
-        async def stop() -> None:
-            await runner.stop()
+    async def _open_profile(self, path: str) -> bool:
+        before = self.presenter.loaded
+        loaded = await self.presenter.open(self._path(path))
+        if loaded and loaded.notes and not (before and before.is_same_run(loaded)):
+            self.client.tell(" ".join(loaded.notes), types.MessageType.Warning)
+        return loaded is not None
 
-        @self._command(Command.KILL)
-        async def kill() -> None:
-            await runner.kill()
+    async def _analyze_trace(self, path: str) -> bool:
+        return await self.presenter.open_trace(self._path(path))
 
-        @self._command(Command.PAUSE)
-        async def pause() -> None:
-            runner.pause(True)
+    def _past_runs(self) -> list[PastRun]:
+        folders = [folder / storage.DEFAULT_FOLDER for folder in self.client.folders]
+        folders += [self.presenter.shown.path.parent] if self.presenter.shown else []
+        return [PastRun(str(path), name, saved_at) for path, name, saved_at in past_runs(folders)]
 
-        @self._command(Command.RESUME)
-        async def resume() -> None:
-            runner.pause(False)
+    async def _compare(self, path: str | None) -> bool:
+        loaded = self.presenter.require_finished()
+        if path:
+            earlier = await asyncio.to_thread(lambda: [Summary(open_in_workspace(self._path(path)))])
+        else:
+            earlier = await asyncio.to_thread(self.history.before, loaded.path, loaded.profile, self.client.folders)
+        self.client.tell(await self.presenter.compare(loaded, earlier))
+        return True
 
-    def add_showing(self, presenter: Presenter, history: History) -> None:
-        client = self._client
+    async def _export(self, request: ExportRequest) -> bool:
+        await asyncio.to_thread(exports.write, self.presenter.require_shown(), request.format, self._path(request.path))
+        return True
 
-        @self._command(Command.OPEN_PROFILE)
-        async def open_profile(path: str) -> bool:
-            before = presenter.view
-            recording = await presenter.open(self._path(path))
-            if recording and recording.notes and not (before and before.recording.is_same_run(recording)):
-                client.tell(" ".join(recording.notes), types.MessageType.Warning)
-            return recording is not None
+    async def _viewer_data(self, path: str | None) -> dict[str, str]:
+        """The message for the page, with the data of that file or, without one, of whatever is shown."""
+        shown = self.presenter.shown
+        try:
+            if path and (file := self._path(path)) != (shown and shown.path):
+                profile = await asyncio.to_thread(open_in_workspace, file, self.client.folders)
+                shown = ShownProfile(LoadedProfile(profile, file))
+            return {
+                "type": "data",
+                "data": await asyncio.to_thread((shown or self.presenter.require_shown()).page_data),
+            }
+        except HeatlineError as error:
+            return {"type": "error", "message": str(error)}
 
-        @self._command(Command.ANALYZE_TRACE)
-        async def analyze_trace(path: str) -> bool:
-            return await presenter.show_when_ready(analyze(self._path(path), client)) is not None
+    def _show_place(self, place: Place) -> types.Location:
+        return self.client.reveal(self.display.locate(place))
 
-        @self._command(Command.CLEAR)
-        async def clear() -> None:
-            presenter.clear()
-
-        @self._command(Command.PAST_RUNS)
-        async def list_past_runs() -> list[PastRun]:
-            shown = [presenter.view.recording.path.parent] if presenter.view else []
-            return past_runs([*shown, *(folder / storage.DEFAULT_FOLDER for folder in client.folders)])
-
-        @self._command(Command.COMPARE)
-        async def compare(path: str | None) -> bool:
-            recording = presenter.finished
-            earlier = await asyncio.to_thread(
-                lambda: (
-                    [Recording.load(self._path(path)).summary] if path else history.before(recording, client.folders)
-                )
-            )
-            client.tell(await presenter.compare(recording, earlier))
-            return True
-
-        @self._command(Command.END_COMPARISON)
-        async def end_comparison() -> None:
-            await presenter.end_comparison()
-
-        @self._command(Command.CHOOSE_WORKERS)
-        async def choose_workers(workers: Workers) -> None:
-            await presenter.choose_workers(workers)
-
-        @self._command(Command.CLEAR_FILTERS)
-        async def clear_filters() -> None:
-            await presenter.clear_filters()
-
-        @self._command(Command.EXPORT_FORMATS)
-        async def export_formats() -> list[ExportFormat]:
-            return exports.formats(presenter.shown)
-
-        @self._command(Command.EXPORT)
-        async def export(request: ExportRequest) -> bool:
-            await asyncio.to_thread(exports.write, presenter.shown, request.format, self._path(request.path))
-            return True
-
-    def add_viewer(self, presenter: Presenter) -> None:
-        @self._command(Command.VIEWER_PAGE)
-        async def page() -> str:
-            return await asyncio.to_thread(render_page)
-
-        @self._command(Command.VIEWER_DATA)
-        async def data(path: str | None) -> dict[str, str]:
-            file = self._path(path) if path else None
-            return await asyncio.to_thread(viewer.message_for_page, presenter.view, file, self._client.folders)
-
-        @self._command(Command.SELECT)
-        async def select(request: SelectRequest) -> None:
-            if request.selection or presenter.view:
-                await presenter.select(msgspec.convert(request.selection, Selection | None), request.label)
-
-    def add_editing(self, display: Display, optimizer: Optimizer, review: Review) -> None:
-        @self._command(Command.SHOW_PLACE)
-        async def show_place(place: Place) -> types.Location:
-            self._client.reveal(location := display.locate(place))
-            return location
-
-        @self._command(Command.LOCATE)
-        async def locate(place: Place) -> types.Location:
-            return display.locate(place)
-
-        @self._command(Command.NEXT_HOT_LINE)
-        async def next_hot_line(cursor: Cursor | None) -> types.Location:
-            self._client.reveal(location := display.next_hot_line(cursor))
-            return location
-
-        @self._command(Command.OPTIMIZE)
-        async def optimize(request: OptimizeRequest) -> None:
-            optimizer.begin(request)
-
-        @self._command(Command.APPLY_REWRITE)
-        async def apply_rewrite(proposal_id: str) -> bool:
-            await review.apply(proposal_id)
-            return True
+    def _next_hot_line(self, cursor: Cursor | None) -> types.Location:
+        return self.client.reveal(self.display.next_hot_line(cursor))
 
     def _path(self, path: str) -> Path:
-        return Path(*self._client.folders[:1], path).absolute()
+        return Path(*self.client.folders[:1], path).absolute()
 
-    def _command(self, name: Command) -> Callable[[Callable[..., Any]], None]:
-        return lambda action: self._register(name, action)
-
-    def _register(self, name: Command, action: Callable[..., Any]) -> None:
+    def _handler(self, name: Command, action: Callable[..., Any]) -> Callable[..., Any]:
         hints = typing.get_type_hints(action)
         expected = [hints[parameter] for parameter in inspect.signature(action).parameters]
 
         async def execute(*arguments: Any) -> Any:
             try:
-                given = arguments[0] if arguments else None
-                result = await action(*(msgspec.convert(given, kind) for kind in expected))
+                result = action(*(msgspec.convert(arguments[0] if arguments else None, kind) for kind in expected))
+                result = await result if inspect.isawaitable(result) else result
             except msgspec.ValidationError as error:
-                self._client.tell(f"{name} got a wrong argument: {error}", types.MessageType.Error)
+                self.client.tell(f"{name} got a wrong argument: {error}", types.MessageType.Error)
             except HeatlineError as error:
-                self._client.tell(str(error), types.MessageType.Error)
+                self.client.tell(str(error), types.MessageType.Error)
             else:
                 return result if isinstance(result, types.Location) else msgspec.to_builtins(result)
             return None
 
-        self._server.command(name)(execute)
+        return execute

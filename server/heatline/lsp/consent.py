@@ -5,9 +5,8 @@ import os
 
 from lsprotocol import types
 
-from heatline.lsp.client import Client
+from heatline.lsp.client import Client, visible
 from heatline.lsp.messages import Question, Request
-from heatline.lsp.wording import visible
 from heatline.rewrite.interface import Consent, Launch
 
 

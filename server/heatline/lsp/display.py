@@ -2,45 +2,62 @@
 
 from lsprotocol import types
 
-from heatline.analysis.index import Analysis
 from heatline.errors import HeatlineError
+from heatline.lsp import diagnostics
 from heatline.lsp.client import Client
-from heatline.lsp.diagnostics import diagnose
-from heatline.lsp.documents import Document, text_on_disk
+from heatline.lsp.documents import TextDocument
 from heatline.lsp.findings import listed_findings
-from heatline.lsp.heatmap import Heatmap
-from heatline.lsp.messages import Cursor, Heat, Notification, Overview, Place, ProfileState
+from heatline.lsp.heatmap import Heatmap, header_heat
+from heatline.lsp.messages import Cursor, Heat, LineHeat, Notification, Overview, Place, ProfileState
 from heatline.lsp.overview import build_overview
+from heatline.lsp.shown import Shown, ShownProfile
+from heatline.source.text import text_on_disk
+
+
+def nothing_shown() -> HeatlineError:
+    return HeatlineError("no-profile", "no profile is shown", "profile a program first")
 
 
 class Display:
     def __init__(self, client: Client) -> None:
         self._client = client
-        self.documents: dict[str, Document] = {}
-        self.heatmap: Heatmap | None = None
+        self.documents: dict[str, TextDocument] = {}
+        self.shown: Shown | None = None
+        self.heatmap: Heatmap | None = None  # only a profile has one
         self._revision = 0
         self._overview: Overview | None = None
         self._diagnosed_while_closed: dict[str, str] = {}  # URI by file
 
-    def show(self, analysis: Analysis | None) -> None:
-        self._adopt(analysis)
+    def show(self, shown: Shown | None) -> None:
+        self._adopt(shown)
         self._publish_all()
 
-    def show_heat(self, analysis: Analysis) -> None:
-        """Ahead of `show`, for an analysis that has no detail yet."""
-        self._adopt(analysis)
+    def show_heat(self, shown: Shown) -> None:
+        """Ahead of `show`, for what has no detail yet."""
+        self._adopt(shown)
         for document in self.documents.values():
             self._publish_heat(document)
 
     def apply_options(self) -> None:
         if self.heatmap:
-            self.heatmap = Heatmap(self.heatmap.analysis, self._client.options.metric)
+            self.heatmap = Heatmap(self.heatmap.shown, self._client.options.metric)
+        if self.shown:
             self._publish_all()
 
+    def require_heatmap(self) -> Heatmap:
+        if self.heatmap is None:
+            raise nothing_shown()
+        return self.heatmap
+
+    def line_heat(self, document: TextDocument) -> list[LineHeat]:
+        if self.heatmap:
+            return self.heatmap.line_heat(document)
+        return list(header_heat(self.shown, document)) if self.shown else []
+
     def open(self, item: types.TextDocumentItem) -> None:
-        document = Document(item.uri, item.text, item.version, self._client.position_encoding)
+        document = TextDocument(item.uri, item.text, item.version, self._client.position_encoding)
         self.documents[item.uri] = document
-        document.attach(self.heatmap.analysis.profile if self.heatmap else None)
+        document.attach(self.shown.document if self.shown else None)
         if uri := self._diagnosed_while_closed.pop(document.file, None):
             self._client.publish_diagnostics(uri, [])
         self._publish_change(document)
@@ -59,7 +76,7 @@ class Display:
             self._publish_closed_findings()
             self.publish_overview()
 
-    def document_of(self, file: str) -> Document:
+    def document_of(self, file: str) -> TextDocument:
         """As the editor has it or, if it is closed, as it is on disk."""
         document = self._open_document(file) or self._read(file)
         if document is None:
@@ -68,7 +85,7 @@ class Display:
             )
         return document
 
-    def is_saved(self, document: Document) -> bool:
+    def is_saved(self, document: TextDocument) -> bool:
         return text_on_disk(document.file) == document.text
 
     def locate(self, place: Place) -> types.Location:
@@ -83,9 +100,8 @@ class Display:
 
     def next_hot_line(self, cursor: Cursor | None) -> types.Location:
         """The next cooler line after the one at the cursor, else the hottest."""
-        if self.heatmap is None:
-            raise HeatlineError("no-profile", "no profile is shown", "profile a program first")
-        places = [Place(mark.row.file, mark.row.line) for mark in self.heatmap.hot]
+        heatmap = self.require_heatmap()
+        places = [Place(mark.row.file, mark.row.line) for mark in heatmap.hot]
         document = self.documents.get(cursor.uri) if cursor else None
         if cursor and document and document.line_map:
             here = Place(document.file, document.line_map.origin(cursor.line) or 0)
@@ -97,15 +113,16 @@ class Display:
             except HeatlineError:
                 continue
         raise HeatlineError(
-            "no-hot-spots", f"no line stands out by {self.heatmap.metric.title.lower()}", "try another metric"
+            "no-hot-spots", f"no line stands out by {heatmap.metric.title.lower()}", "try another metric"
         )
 
-    def _adopt(self, analysis: Analysis | None) -> None:
-        if not (analysis and self.heatmap and analysis.view.differs_only_in_selection(self.heatmap.analysis.view)):
+    def _adopt(self, shown: Shown | None) -> None:
+        heatmap = Heatmap(shown, self._client.options.metric) if isinstance(shown, ShownProfile) else None
+        if not (heatmap and self.heatmap and heatmap.shown.has_same_page(self.heatmap.shown)):
             self._revision += 1
-        self.heatmap = Heatmap(analysis, self._client.options.metric) if analysis else None
+        self.shown, self.heatmap = shown, heatmap
         for document in self.documents.values():
-            document.attach(analysis.profile if analysis else None)
+            document.attach(shown.document if shown else None)
 
     def _publish_all(self) -> None:
         for document in self.documents.values():
@@ -114,42 +131,41 @@ class Display:
         self.publish_overview(always=True)
         self._client.refresh()
 
-    def _publish_change(self, document: Document) -> None:
+    def _publish_change(self, document: TextDocument) -> None:
         if document.line_map:
             self._publish_document(document)
             self.publish_overview()
 
-    def _publish_heat(self, document: Document) -> None:
-        lines = self.heatmap.line_heat(document) if self.heatmap else []
-        self._client.notify(Notification.HEAT, Heat(document.uri, document.version, lines))
+    def _publish_heat(self, document: TextDocument) -> None:
+        self._client.notify(Notification.HEAT, Heat(document.uri, document.version, self.line_heat(document)))
 
-    def _publish_document(self, document: Document) -> None:
+    def _publish_document(self, document: TextDocument) -> None:
         self._publish_heat(document)
-        diagnostics = self._diagnose(document, hot_spots=self._client.options.hot_spot_hints)
-        self._client.publish_diagnostics(document.uri, diagnostics, document.version)
+        found = self._diagnose(document)
+        if self.heatmap and self._client.options.hot_spot_hints:
+            found += diagnostics.of_hot_spots(self.heatmap, document)
+        self._client.publish_diagnostics(document.uri, found, document.version)
 
-    def _diagnose(self, document: Document, *, hot_spots: bool) -> list[types.Diagnostic]:
+    def _diagnose(self, document: TextDocument) -> list[types.Diagnostic]:
         ignored = self._client.options.ignored_findings
-        return diagnose(self.heatmap, document, hot_spots=hot_spots, ignored=ignored) if self.heatmap else []
+        return list(diagnostics.of_findings(self.shown, document, ignored)) if self.shown else []
 
     def _publish_closed_findings(self) -> None:
         """A finding belongs in the list of problems even if its file is not open."""
         while self._diagnosed_while_closed:
             self._client.publish_diagnostics(self._diagnosed_while_closed.popitem()[1], [])
-        if self.heatmap is None:
-            return
-        for file in {finding.file for finding in self.heatmap.analysis.findings}:
+        for file in {finding.file for finding in self.shown.findings} if self.shown else ():
             if not self._open_document(file) and (document := self._read(file)):
                 self._diagnosed_while_closed[file] = document.uri
-                self._client.publish_diagnostics(document.uri, self._diagnose(document, hot_spots=False))
+                self._client.publish_diagnostics(document.uri, self._diagnose(document))
 
     def publish_overview(self, *, always: bool = False) -> None:
         if not self._client.options.decorations:
             return
         overview = None
-        if heatmap := self.heatmap:
-            findings = listed_findings(heatmap.analysis, self.documents.values(), self._client.options.ignored_findings)
-            overview = build_overview(heatmap, self._line_now, findings, self._revision)
+        if shown := self.shown:
+            findings = listed_findings(shown, self.documents.values(), self._client.options.ignored_findings)
+            overview = build_overview(shown, self.heatmap, self._line_now, findings, self._revision)
         if always or overview != self._overview:
             self._overview = overview
             self._client.notify(Notification.PROFILE, ProfileState(overview))
@@ -161,12 +177,12 @@ class Display:
         index = document.line_map.index(place.line)
         return None if index is None else index + 1, document.line_map.is_edited(place.line)
 
-    def _open_document(self, file: str) -> Document | None:
+    def _open_document(self, file: str) -> TextDocument | None:
         return next((document for document in self.documents.values() if document.file == file), None)
 
-    def _read(self, file: str) -> Document | None:
+    def _read(self, file: str) -> TextDocument | None:
         if (text := text_on_disk(file)) is None:
             return None
-        document = Document(self._client.uri_of(file), text, encoding=self._client.position_encoding)
-        document.attach(self.heatmap.analysis.profile if self.heatmap else None)
+        document = TextDocument(self._client.uri_of(file), text, encoding=self._client.position_encoding)
+        document.attach(self.shown.document if self.shown else None)
         return document

@@ -3,26 +3,25 @@
 pygls's own documents are not used: they rebuild the whole text on each keystroke, and take a form feed for a line end.
 """
 
-import importlib.util
 import re
 from collections.abc import Sequence
-from pathlib import Path
 
 from lsprotocol import types
 from pygls.uris import to_fs_path
 
+from heatline.analysis.document import Document
 from heatline.profiles.model import Profile
 from heatline.profiles.paths import real_path
+from heatline.source.alignment import LEAST_SHARED_PART, shared_part
 from heatline.source.linemap import LineMap
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
 _CELL_SCHEME = "vscode-notebook-cell:"
 _CELL_NAME = "Cell "
-_LEAST_SHARED_LINES = 0.5
 _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 
 
-class Document:
+class TextDocument:
     def __init__(self, uri: str, text: str, version: int = 0, encoding: str = "utf-16") -> None:
         self.uri = uri
         self.is_cell = uri.startswith(_CELL_SCHEME)
@@ -40,7 +39,7 @@ class Document:
         """With "\\n" line ends, and without the byte order mark that some editors send."""
         return "\n".join(self.lines).removeprefix("\ufeff")
 
-    def attach(self, profile: Profile | None) -> None:
+    def attach(self, profile: Document | None) -> None:
         if self.is_cell and profile and profile.sources.get(self.file, "") != self._profiled:
             self.file = _likest_cell(profile, self.text) or self.uri
         before, self._profiled = self._profiled, profile.sources.get(self.file) if profile else None
@@ -48,7 +47,7 @@ class Document:
             # The edits that were followed say more than matching the texts again could.
             if self._profiled != before or self._profiled == self.text:
                 self.line_map = LineMap(self._profiled.split("\n"), self.lines)
-        elif profile and self.file in profile.excerpts:
+        elif isinstance(profile, Profile) and self.file in profile.excerpts:
             self.line_map = LineMap.from_excerpts(profile.excerpts[self.file], self.lines)
         else:
             self.line_map = None
@@ -99,32 +98,12 @@ class Document:
         return position.line, len(encoded[: position.character * self._unit_bytes].decode(self._codec, "replace"))
 
 
-def is_likeness(profiled: str, text: str) -> bool:
-    """Whether most of the profiled code is in `text`. Figures would be false on a mere namesake."""
-    return _shared_part(profiled, text) > _LEAST_SHARED_LINES
-
-
-def _shared_part(profiled: str, text: str) -> float:
-    then, now = (
-        {code for line in each.split("\n") if (code := line.strip()) and code[0] != "#"} for each in (profiled, text)
-    )
-    return len(then & now) / max(len(then), 1)
-
-
-def _likest_cell(profile: Profile, text: str) -> str | None:
+def _likest_cell(profile: Document, text: str) -> str | None:
     """A kernel names a cell by the count of its execution, which the editor does not tell, so its text has to."""
     shares = {
-        name: min(_shared_part(profiled, text), _shared_part(text, profiled))
+        name: min(shared_part(profiled, text), shared_part(text, profiled))
         for name, profiled in profile.sources.items()
         if name.startswith(_CELL_NAME)
     }
     best = max(shares, key=shares.__getitem__, default=None)
-    return best if best and shares[best] > _LEAST_SHARED_LINES else None
-
-
-def text_on_disk(file: str) -> str | None:
-    try:
-        # A profile may name any path, and reading a pipe or a device would never end.
-        return importlib.util.decode_source(Path(file).read_bytes()) if Path(file).is_file() else None
-    except (OSError, SyntaxError, ValueError):
-        return None
+    return best if best and shares[best] > LEAST_SHARED_PART else None

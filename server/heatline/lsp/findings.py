@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from heatline.advice import Finding, is_silenced
 from heatline.advice.rules import gpu_memory_growth, memory_leak
-from heatline.analysis.index import Analysis
-from heatline.lsp.documents import Document
+from heatline.lsp.documents import TextDocument
+from heatline.lsp.shown import Shown
 
 _LEAKS = (memory_leak.RULE.code, gpu_memory_growth.RULE.code)
 
@@ -19,10 +19,10 @@ class PlacedFinding:
     stale: bool
 
 
-def placed_findings(analysis: Analysis, document: Document, ignored: Collection[str]) -> Iterator[PlacedFinding]:
+def placed_findings(shown: Shown, document: TextDocument, ignored: Collection[str]) -> Iterator[PlacedFinding]:
     """A finding describes code, so it goes when that is edited. A leak is a measurement, and stays as a stale one."""
     line_map = document.line_map
-    for finding in analysis.findings:
+    for finding in shown.findings:
         if finding.file != document.file or finding.rule in ignored or line_map is None:
             continue
         if (first := line_map.index(finding.line)) is None:
@@ -34,15 +34,15 @@ def placed_findings(analysis: Analysis, document: Document, ignored: Collection[
             yield placed
 
 
-def listed_findings(analysis: Analysis, documents: Collection[Document], ignored: Collection[str]) -> list[Finding]:
+def listed_findings(shown: Shown, documents: Collection[TextDocument], ignored: Collection[str]) -> list[Finding]:
     """Those of all files. One that is not among `documents` is taken to be as it was profiled."""
-    placed = {each.finding for document in documents for each in placed_findings(analysis, document, ignored)}
+    placed = {each.finding for document in documents for each in placed_findings(shown, document, ignored)}
     open_files = {document.file for document in documents if document.line_map}
 
     def is_listed(finding: Finding) -> bool:
         if finding.file in open_files:
             return finding in placed
-        profiled = analysis.profile.sources.get(finding.file, "").split("\n")
+        profiled = shown.document.sources.get(finding.file, "").split("\n")
         return finding.rule not in ignored and not is_silenced(profiled, finding.line, finding.last_line, finding.rule)
 
-    return list(filter(is_listed, analysis.findings))
+    return list(filter(is_listed, shown.findings))

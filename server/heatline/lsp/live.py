@@ -4,10 +4,10 @@ import asyncio
 import logging
 import time
 
-from heatline.analysis.view import Recording
 from heatline.errors import HeatlineError
 from heatline.lsp.client import Client
 from heatline.lsp.presenter import Presenter
+from heatline.lsp.shown import LoadedProfile
 from heatline.record.background import Run
 
 _INTERVAL_S = 1.0
@@ -31,7 +31,7 @@ async def show_live(run: Run, client: Client, presenter: Presenter) -> None:
             if presenter.choices != choices:
                 return
             if profile and profile.processes:
-                await presenter.show(Recording(profile, run.profile_path, live=True))
+                await presenter.show(LoadedProfile(profile, run.profile_path, live=True))
         except (HeatlineError, OSError) as error:
             # The run's files change while they are read. The next turn may do better.
             logging.getLogger(__name__).info("No live figures this time: %s", error)

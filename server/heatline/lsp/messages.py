@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import msgspec
 
-MetricId = Literal["time", "cpu", "wait", "peakMemory", "allocation", "copy", "gpu", "gpuMemory"]
+from heatline.analysis.metrics import MetricId as MetricId
 
 
 class _Name(str, enum.Enum):

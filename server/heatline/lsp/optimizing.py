@@ -2,18 +2,15 @@
 
 import asyncio
 import concurrent.futures
-import logging
 import threading
-import uuid
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
-from lsprotocol import types
 
 from heatline.analysis.history import History
-from heatline.analysis.index import Analysis
+from heatline.analysis.hot_spots import HotSpots
 from heatline.errors import HeatlineError
 from heatline.lsp.client import Client
 from heatline.lsp.consent import Permissions
@@ -37,7 +34,7 @@ class Optimizer:
         client: Client,
         display: Display,
         runner: Runner,
-        history: History,
+        history: History[RunRequest],
         review: Review,
         endpoint: Endpoint | None,
     ) -> None:
@@ -55,30 +52,21 @@ class Optimizer:
         if self._cancelled:
             raise HeatlineError("busy", "a rewrite is still being looked for", "wait for it, or cancel it")
         self._runner.check_idle()
-        if self._display.heatmap is None:
-            raise HeatlineError("no-profile", "no profile is shown", "profile a program first")
+        shown = self._display.require_heatmap().shown
         if request.ask_model and self._endpoint is None:
             where = "the setting heatline.model" if self._client.options.reviews else "HEATLINE_MODEL for the server"
             raise HeatlineError("no-model", "no model is named", f"set {where}")
-        analysis = self._display.heatmap.analysis
-        spot = self._spot(analysis, request.place)
-        profiled = self._history.request_of(analysis.view.recording.path)
-        run = request.run or profiled or request_without_arguments(analysis.profile)
+        spot = self._spot(shown.spots, request.place)
+        profiled = self._history.request_of(shown.path)
+        run = request.run or profiled or request_without_arguments(shown.loaded.profile)
         launch = launch_of(run, root_of(run, self._client.folders))
         self._cancelled = cancelled = threading.Event()
 
         async def work() -> None:
-            try:
+            with self._client.telling_failure("looking for a rewrite failed"):
                 outcomes = await self._search(spot, run, launch, cancelled, use_rules=not request.ask_model)
-                await self._review.present(outcomes, profiled or run, has_model=self._endpoint is not None)
-            except Cancelled:
-                pass
-            except HeatlineError as error:
-                self._client.tell(str(error), types.MessageType.Error)
-            except Exception as error:
-                # Nobody awaits this task, so the user would otherwise see the progress end and nothing follow.
-                logging.getLogger(__name__).exception("Looking for a rewrite failed")
-                self._client.tell(f"looking for a rewrite failed: {type(error).__name__}", types.MessageType.Error)
+                if outcomes is not None:
+                    await self._review.present(outcomes, profiled or run, has_model=self._endpoint is not None)
 
         self._tasks.add(task := asyncio.create_task(work()))
         task.add_done_callback(self._tasks.discard)
@@ -87,7 +75,7 @@ class Optimizer:
         if self._cancelled:
             self._cancelled.set()
 
-    def _spot(self, analysis: Analysis, place: Place) -> Spot:
+    def _spot(self, spots: HotSpots, place: Place) -> Spot:
         """The optimiser reads the file from disk, so it needs the lines' numbers of now."""
         document = self._display.document_of(place.file)
         if not self._display.is_saved(document):
@@ -96,47 +84,34 @@ class Optimizer:
             raise HeatlineError(
                 "no-samples", f"the profile has no figures for {place.file}", "profile a program that runs it"
             )
-        indices = ((line_map.index(line), row) for line, row in analysis.lines.get(place.file, {}).items())
+        indices = ((line_map.index(line), row) for line, row in spots.lines.get(place.file, {}).items())
         figures = {at + 1: msgspec.structs.replace(row, line=at + 1) for at, row in indices if at is not None}
         return Spot(document.file, self._display.locate(place).range.start.line + 1, figures)
 
     async def _search(
         self, spot: Spot, run: RunRequest, launch: Launch, cancelled: threading.Event, *, use_rules: bool
-    ) -> list[Outcome]:
+    ) -> list[Outcome] | None:
         loop = asyncio.get_running_loop()
 
         def run_program(check_folder: Path) -> Ran:
             ended = _result(asyncio.run_coroutine_threadsafe(self._runner.capture(run, check_folder), loop), cancelled)
             return Ran(f"exit status {ended.exit_code}" if ended.exit_code else None)
 
-        def search(supervisor: Supervisor) -> list[Outcome]:
-            from heatline.rewrite.optimizer import optimize  # slow to import, and most sessions never need it
-
-            return optimize([spot], launch, run_program, supervisor, endpoint=self._endpoint, use_rules=use_rules)
-
-        title = f"Optimising {Path(spot.file).name}:{spot.line}"
-        try:
-            async with self._client.progress(f"{_TOKEN_PREFIX}{uuid.uuid4()}", title, cancelled.set) as report:
-                outcomes = await asyncio.to_thread(search, self._supervisor(launch, report, cancelled))
-                if cancelled.is_set():
-                    raise Cancelled
-                return outcomes
-        finally:
-            cancelled.set()  # if the server is leaving, the thread has to stop its processes and delete the inputs
-            self._cancelled = None
-
-    def _supervisor(self, launch: Launch, report: Callable[[str], None], cancelled: threading.Event) -> Supervisor:
-        loop = asyncio.get_running_loop()
-
-        def tell(step: str) -> None:
-            if not cancelled.is_set():
-                loop.call_soon_threadsafe(report, step)
-
         def allows(consent: Consent, detail: str) -> bool:
             answer = asyncio.run_coroutine_threadsafe(self._permissions.allows(consent, detail, launch), loop)
             return _result(answer, cancelled)
 
-        return Supervisor(tell, allows, cancelled)
+        def search(tell: Callable[[str], None]) -> list[Outcome]:
+            from heatline.rewrite.optimizer import optimize  # slow to import, and most sessions never need it
+
+            supervisor = Supervisor(tell, allows, cancelled)
+            return optimize([spot], launch, run_program, supervisor, endpoint=self._endpoint, use_rules=use_rules)
+
+        try:
+            title = f"Optimising {Path(spot.file).name}:{spot.line}"
+            return await self._client.in_thread(_TOKEN_PREFIX, title, search, cancelled)
+        finally:
+            self._cancelled = None
 
 
 def _result(future: concurrent.futures.Future[T], cancelled: threading.Event) -> T:

@@ -1,20 +1,23 @@
 """The list of hot spots."""
 
 import itertools
+import typing
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from heatline.advice import Finding
 from heatline.analysis import metrics
-from heatline.analysis.changes import Changes, trend_of
-from heatline.analysis.index import Analysis
+from heatline.analysis.ranking import heat_level
 from heatline.analysis.trace_lines import at_stake
-from heatline.lsp import wording
+from heatline.lsp.changes import Changes
 from heatline.lsp.heatmap import Heatmap
-from heatline.lsp.messages import Entry, MetricChoice, Overview, Place, Section
-from heatline.lsp.totals import of_gpus, of_run, of_trace
-from heatline.lsp.wording import traced_portion
+from heatline.lsp.messages import Entry, MetricChoice, Overview, Place, Section, Workers
+from heatline.lsp.shown import Shown, ShownProfile
+from heatline.present import totals
+from heatline.present.figures import hot_functions, own_portion, trace_portion
 from heatline.present.units import format_bytes, format_seconds
+from heatline.present.words import SEPARATOR
+from heatline.profiles.model import Profile
 from heatline.profiles.rows import FunctionRow, LineRow
 from heatline.profiles.trace_analysis import TraceAnalysis
 
@@ -22,57 +25,66 @@ Locate = Callable[[Place], tuple[int | None, bool]]
 """Gives a profiled line's number now, or None if it is gone, and whether it was edited."""
 
 _MOST_ENTRIES = 30
+_SECTION_ORDER = typing.get_args(typing.get_type_hints(Section)["id"])
 
 
-def build_overview(heatmap: Heatmap, locate: Locate, findings: Sequence[Finding], revision: int) -> Overview:
-    analysis, metric, view = heatmap.analysis, heatmap.metric, heatmap.analysis.view
-    lines = [
-        _entry(mark.row, wording.share(analysis, metric, mark.row), mark.label or "", mark.level, locate)
-        for mark in heatmap.hot[:_MOST_ENTRIES]
-    ]
-    trace, is_trace = analysis.profile.trace, view.recording.is_trace
+def build_overview(
+    shown: Shown, heatmap: Heatmap | None, locate: Locate, findings: Sequence[Finding], revision: int
+) -> Overview:
+    """Without a heatmap, it is that of a trace alone."""
+    trace, profile = shown.document.trace, heatmap.shown if heatmap else None
+    part = profile.filter_label if profile else None
     listed = [*(_finding(each, locate) for each in findings[:_MOST_ENTRIES]), *_findings_without_place(trace)]
+    devices = [*(totals.of_gpus(heatmap.spots.summary) if heatmap else ()), *(totals.of_trace(trace) if trace else ())]
     sections = [
-        Section("notes", "Notes", [Entry(note, tooltip=note) for note in analysis.notes]),
-        Section("changes", "Changes", list(_changes(analysis.changes, locate)) if analysis.changes else []),
-        Section("findings", "Findings, of the whole run" if view.filter_label else "Findings", listed),
-        Section("lines", f"Lines: share of {metric.whole}", [] if is_trace else lines or [Entry("No line stands out")]),
-        Section("functions", "Functions", list(_functions(heatmap, locate))),
-        Section("traced", "Functions in the trace", _traced(analysis, locate) if trace else []),
-        Section("variables", "Largest variables at exit", list(_variables(analysis, locate))),
-        Section("totals", "Selection" if view.filter_label else "Whole run", [] if is_trace else [*of_run(analysis)]),
-        Section("devices", "Devices", [*of_gpus(analysis.summary), *(of_trace(trace) if trace else ())]),
+        Section("findings", "Findings, of the whole run" if part else "Findings", listed),
+        Section("traced", "Functions in the trace", _trace_functions(shown, locate) if trace else []),
+        Section("devices", "Devices", [Entry(*total) for total in devices]),
+        *(_profile_sections(heatmap, locate) if heatmap else ()),
     ]
+    measured = [id for id, total in heatmap.spots.totals.items() if total is not None] if heatmap else []
     return Overview(
-        path=str(view.recording.path),
-        headline=_headline(analysis),
-        metric=metric.id,
-        metrics=[
-            MetricChoice(each.id, each.title, each.description, analysis.totals[each.id] is not None)
-            for each in metrics.METRICS.values()
-        ],
-        sections=[section for section in sections if section.entries],
+        path=str(shown.path),
+        headline=_headline(profile) if profile else f"{shown.path.name}{SEPARATOR}trace",
+        metric=(heatmap.metric if heatmap else metrics.TIME).id,
+        metrics=[MetricChoice(m.id, m.title, m.description, m.id in measured) for m in metrics.METRICS.values()],
+        sections=sorted((each for each in sections if each.entries), key=lambda each: _SECTION_ORDER.index(each.id)),
         revision=revision,
-        live=view.recording.live,
-        is_trace=is_trace,
-        compared=view.comparison is not None,
-        selected=view.selection is not None,
-        filter=view.filter_label,
-        all_workers=view.recording.workers,
-        chosen_workers=view.workers,
+        live=bool(profile and profile.loaded.live),
+        is_trace=profile is None,
+        compared=bool(profile and profile.comparison),
+        selected=bool(profile and profile.selection),
+        filter=part,
+        all_workers=profile.loaded.workers if profile else Workers(),
+        chosen_workers=profile.workers if profile else Workers(),
     )
 
 
-def _headline(analysis: Analysis) -> str:
-    view = analysis.view
-    if view.recording.is_trace:
-        return f"{view.recording.name}{wording.SEPARATOR}trace"
-    parts = [view.recording.name, format_seconds(analysis.profile.wall_s) + " so far" * view.recording.live]
-    if (peak := analysis.summary.totals.peak_bytes) is not None:
+def _profile_sections(heatmap: Heatmap, locate: Locate) -> list[Section]:
+    shown, spots, metric = heatmap.shown, heatmap.spots, heatmap.metric
+    lines = [
+        _entry(mark.row, own_portion(spots, metric, mark.row).percent, mark.label or "", mark.level, locate)
+        for mark in heatmap.hot[:_MOST_ENTRIES]
+    ]
+    of_run = [Entry(*total) for total in totals.of_run(spots.summary)]
+    return [
+        Section("notes", "Notes", [Entry(note, tooltip=note) for note in shown.notes]),
+        Section("changes", "Changes", list(_changes(shown.changes, locate)) if shown.changes else []),
+        Section("lines", f"Lines: share of {metric.whole}", lines or [Entry("No line stands out")]),
+        Section("functions", "Functions", list(_functions(heatmap, locate)) if shown.has_detail else []),
+        Section("variables", "Largest variables at exit", list(_variables(shown.loaded.profile, locate))),
+        Section("totals", "Selection" if shown.filter_label else "Whole run", of_run),
+    ]
+
+
+def _headline(shown: ShownProfile) -> str:
+    summary = shown.spots.summary
+    parts = [shown.loaded.name, format_seconds(summary.profile.wall_s) + (" so far" if shown.loaded.live else "")]
+    if (peak := summary.totals.peak_bytes) is not None:
         parts.append(f"peak {format_bytes(peak)}")
-    if view.filter_label:
-        parts.append(f"only {view.filter_label}")
-    return wording.SEPARATOR.join(parts)
+    if shown.filter_label:
+        parts.append(f"only {shown.filter_label}")
+    return SEPARATOR.join(parts)
 
 
 def _entry(row: LineRow | FunctionRow, lead: str, figures: str, level: int, locate: Locate) -> Entry:
@@ -85,18 +97,17 @@ def _entry(row: LineRow | FunctionRow, lead: str, figures: str, level: int, loca
 def _finding(finding: Finding, locate: Locate) -> Entry:
     place = Place(finding.file, finding.line)
     tooltip = f"{finding.rule}: {finding.cost.text}\n{finding.problem}\n{finding.advice}"
-    return Entry(finding.title, _where(place, locate) + wording.SEPARATOR + finding.cost.text, tooltip, place=place)
+    return Entry(finding.title, _where(place, locate) + SEPARATOR + finding.cost.text, tooltip, place=place)
 
 
 def _changes(changes: Changes, locate: Locate) -> Iterator[Entry]:
     yield Entry(changes.verdict, tooltip=f"{changes.verdict}\n{changes.method}")
-    for line in changes.real[:_MOST_ENTRIES]:
-        trend, then = trend_of(line).text, line.after or line.before
-        assert then
+    for line, change in changes.real[:_MOST_ENTRIES]:
+        trend, then = change.text, line.place
         code = (then.text or "").strip() or f"line {then.line}"
         place = Place(then.file, then.line) if line.after else None
         where = _where(place, locate) if place else f"removed from {Path(then.file).name}"
-        yield Entry(trend, where + wording.SEPARATOR + code, f"{code}\n{trend}\n{then.file}", place=place)
+        yield Entry(trend, where + SEPARATOR + code, f"{code}\n{trend}\n{then.file}", place=place)
 
 
 def _where(place: Place, locate: Locate) -> str:
@@ -108,26 +119,26 @@ def _where(place: Place, locate: Locate) -> str:
 def _functions(heatmap: Heatmap, locate: Locate) -> Iterator[Entry]:
     inclusive = heatmap.metric in (metrics.TIME, metrics.CPU, metrics.PEAK_MEMORY, metrics.GPU, metrics.GPU_MEMORY)
     remark = ", with all that it calls" if inclusive else ", on its own lines"
-    for portion, row in heatmap.functions[:_MOST_ENTRIES]:
-        yield _entry(row, portion.percent, f"{portion}{remark}", metrics.heat_level(portion.share), locate)
+    for portion, row in hot_functions(heatmap.spots, heatmap.metric)[:_MOST_ENTRIES]:
+        yield _entry(row, portion.percent, f"{portion}{remark}", heat_level(portion.share), locate)
 
 
-def _traced(analysis: Analysis, locate: Locate) -> list[Entry]:
+def _trace_functions(shown: Shown, locate: Locate) -> list[Entry]:
     entries = []
-    for each in sorted(itertools.chain(*analysis.traced.values()), key=lambda each: -each.share)[:_MOST_ENTRIES]:
-        name, portion = each.row.place.function, traced_portion(each)
+    for each in sorted(itertools.chain(*shown.trace_functions.values()), key=lambda each: -each.share)[:_MOST_ENTRIES]:
+        name, portion = each.row.place.function, trace_portion(each)
         place = Place(each.row.place.file, each.row.place.line)
-        tooltip, level = f"{name}\n{portion}\n{place.file}", metrics.heat_level(each.share)
+        tooltip, level = f"{name}\n{portion}\n{place.file}", heat_level(each.share)
         entries.append(Entry(f"{portion.percent}  {name}", _where(place, locate), tooltip, level, place))
     why = "The trace has no Python stacks, or their files are not in this workspace."
     return entries or [Entry("None of yours", why, why)]
 
 
-def _variables(analysis: Analysis, locate: Locate) -> Iterator[Entry]:
-    for each in (analysis.profile.variables or [])[:_MOST_ENTRIES]:
+def _variables(profile: Profile, locate: Locate) -> Iterator[Entry]:
+    for each in (profile.variables or [])[:_MOST_ENTRIES]:
         place = Place(each.file, each.line) if each.line else None
         where = _where(place, locate) if place else Path(each.file).name
-        yield Entry(f"{format_bytes(each.bytes)}  {each.name}", each.kind + wording.SEPARATOR + where, place=place)
+        yield Entry(f"{format_bytes(each.bytes)}  {each.name}", each.kind + SEPARATOR + where, place=place)
 
 
 def _findings_without_place(trace: TraceAnalysis | None) -> Iterator[Entry]:

@@ -2,106 +2,129 @@
 
 import asyncio
 import dataclasses
-from collections.abc import Awaitable, Sequence
+import threading
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
-from heatline.analysis.index import Analysis
+import msgspec
+
+from heatline.analysis.document import open_in_workspace, open_trace
 from heatline.analysis.selection import Selection
-from heatline.analysis.view import Recording, View
 from heatline.compare.comparison import Comparison
-from heatline.compare.wording import verdict
 from heatline.errors import HeatlineError
 from heatline.lsp.client import Client
-from heatline.lsp.display import Display
-from heatline.lsp.messages import Workers
+from heatline.lsp.display import Display, nothing_shown
+from heatline.lsp.messages import SelectRequest, Workers
+from heatline.lsp.shown import LoadedProfile, Shown, ShownProfile, ShownTrace
+from heatline.present.changes import verdict
 from heatline.profiles.summary import Summary
+
+_TOKEN_PREFIX = "trace-"  # the extension shows this progress as a notification
 
 
 class Presenter:
     def __init__(self, client: Client, display: Display) -> None:
         self._client = client
         self._display = display
-        self.view: View | None = None
+        self.shown: Shown | None = None
         """The display catches up with it."""
         self.choices = 0
         """How often a profile was opened or cleared."""
-        self._analysing = asyncio.Lock()
+        self._indexing = asyncio.Lock()
 
     @property
-    def shown(self) -> View:
-        if self.view is None:
-            raise HeatlineError("no-profile", "no profile is shown", "profile a program first")
-        return self.view
+    def loaded(self) -> LoadedProfile | None:
+        return self.shown.loaded if isinstance(self.shown, ShownProfile) else None
 
-    @property
-    def finished(self) -> Recording:
-        if (recording := self.shown.recording).is_trace:
-            raise HeatlineError(
-                "not-a-profile", f"{recording.name} is a trace, and only profiles are compared", "open a profile"
-            )
-        if recording.live:
-            raise HeatlineError("busy", f"{recording.name} is still being profiled", "stop it first")
-        return recording
+    def require_shown(self) -> Shown:
+        if self.shown is None:
+            raise nothing_shown()
+        return self.shown
 
-    async def open(self, path: Path) -> Recording | None:
-        return await self.show_when_ready(asyncio.to_thread(Recording.load, path, self._client.folders))
+    def require_finished(self) -> LoadedProfile:
+        name = self.require_shown().path.name
+        if (loaded := self.loaded) is None:
+            raise HeatlineError("not-a-profile", f"{name} is a trace, and only profiles are compared", "open a profile")
+        if loaded.live:
+            raise HeatlineError("busy", f"{loaded.name} is still being profiled", "stop it first")
+        return loaded
 
-    async def show_when_ready(self, loading: Awaitable[Recording | None]) -> Recording | None:
+    async def open(self, path: Path) -> LoadedProfile | None:
         """None if another was asked for, or all were cleared, meanwhile."""
-        self.choices += 1
-        choice = self.choices
-        recording = await loading
-        if recording and choice == self.choices:
-            await self.show(recording)
-        return recording if choice == self.choices else None
+        self.choices = choice = self.choices + 1
+        loaded = LoadedProfile(await asyncio.to_thread(open_in_workspace, path, self._client.folders), path)
+        if choice == self.choices:
+            await self.show(loaded)
+        return loaded if choice == self.choices else None
 
-    async def show(self, recording: Recording) -> None:
+    async def open_trace(self, path: Path) -> bool:
+        """False in the same cases, and if the user cancelled it."""
+        self.choices = choice = self.choices + 1
+
+        def read(tell: Callable[[str], None]) -> ShownTrace:
+            trace = open_trace(path, self._client.folders, tell)
+            tell("laying out the timeline")
+            return ShownTrace(path, trace)
+
+        shown = await self._client.in_thread(_TOKEN_PREFIX, f"Analysing {path.name}", read, threading.Event())
+        if shown and choice == self.choices:
+            await self._present(shown)
+        return shown is not None and choice == self.choices
+
+    async def show(self, loaded: LoadedProfile) -> None:
         """A later state of the same run keeps the filters."""
-        if self.view and self.view.recording.is_same_run(recording):
-            view = dataclasses.replace(self.view, recording=recording, comparison=None)
-        else:
-            view = View(recording)
-        await self._present(view, heat_first=not recording.live)
+        shown = ShownProfile(loaded)
+        if isinstance(self.shown, ShownProfile) and loaded.is_same_run(self.shown.loaded):
+            shown = dataclasses.replace(self.shown, loaded=loaded, comparison=None)
+        await self._present(shown, heat_first=not loaded.live)
 
     def clear(self) -> None:
         self.choices += 1
-        self.view = None
+        self.shown = None
         self._display.show(None)
 
-    async def select(self, selection: Selection | None, label: str) -> None:
-        await self._present(dataclasses.replace(self.shown, selection=selection, selection_label=label))
+    async def select(self, request: SelectRequest) -> None:
+        if request.selection or self.shown:
+            selection = msgspec.convert(request.selection, Selection | None)
+            await self._change(selection=selection, selection_label=request.label)
 
     async def choose_workers(self, workers: Workers) -> None:
-        await self._present(View(self.shown.recording, workers))
+        await self._change(workers=workers, selection=None, comparison=None)
 
     async def clear_filters(self) -> None:
-        await self._present(View(self.shown.recording, comparison=self.shown.comparison))
+        await self._change(workers=Workers(), selection=None)
 
-    async def compare(self, recording: Recording, earlier: Sequence[Summary]) -> str:
+    async def compare(self, loaded: LoadedProfile, earlier: Sequence[Summary]) -> str:
         """Returns the verdict."""
-        comparison = await asyncio.to_thread(lambda: Comparison(earlier, [recording.summary]))
-        if self.shown.recording is not recording:
+        comparison = await asyncio.to_thread(lambda: Comparison(earlier, [loaded.summary]))
+        if self.loaded is not loaded:
             raise HeatlineError("superseded", "another profile was opened meanwhile", "compare again")
-        await self._present(View(recording, comparison=comparison))
+        await self._present(ShownProfile(loaded, comparison=comparison))
         return await asyncio.to_thread(verdict, comparison)
 
     async def end_comparison(self) -> None:
-        await self._present(dataclasses.replace(self.shown, comparison=None))
+        await self._change(comparison=None)
 
-    async def _present(self, view: View, *, heat_first: bool = False) -> None:
+    async def _change(self, **changes: Any) -> None:
+        """A trace has no filters and no comparison."""
+        if isinstance(shown := self.require_shown(), ShownProfile):
+            await self._present(dataclasses.replace(shown, **changes))
+
+    async def _present(self, shown: Shown, *, heat_first: bool = False) -> None:
         """Findings and lenses take longer than the heatmap, which need not wait for them."""
-        self.view = view
-        async with self._analysing:
-            if self.view is not view:
+        self.shown = shown
+        async with self._indexing:
+            if self.shown is not shown:
                 return
             try:
-                analysis = await asyncio.to_thread(Analysis, view)
+                await asyncio.to_thread(shown.index)
             except HeatlineError:
-                if self.view is view:
-                    self.view = self._display.heatmap.analysis.view if self._display.heatmap else None
+                if self.shown is shown:
+                    self.shown = self._display.shown
                 raise
-            if heat_first and self.view is view:
-                self._display.show_heat(analysis)
-            await asyncio.to_thread(analysis.add_detail)
-            if self.view is not None:
-                self._display.show(analysis)
+            if heat_first and self.shown is shown:
+                self._display.show_heat(shown)
+            await asyncio.to_thread(shown.add_detail)
+            if self.shown is not None:
+                self._display.show(shown)

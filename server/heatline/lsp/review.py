@@ -8,11 +8,10 @@ from pathlib import Path
 from lsprotocol import types
 
 from heatline.errors import HeatlineError
-from heatline.lsp.client import Client
+from heatline.lsp.client import Client, visible
 from heatline.lsp.display import Display
 from heatline.lsp.messages import Notification, Proposal, RunRequest
 from heatline.lsp.runner import Runner
-from heatline.lsp.wording import visible
 from heatline.rewrite.interface import Outcome, Refusal, Rewrite, apply_edits
 
 _APPLY = "Apply"
@@ -43,7 +42,7 @@ class Review:
             await self.apply(proposal.id)
             await self._offer_profile(outcome.file, profiled)
 
-    async def apply(self, proposal_id: str) -> None:
+    async def apply(self, proposal_id: str) -> bool:
         if proposal_id not in self._offers:
             raise HeatlineError("superseded", "that rewrite is no longer on offer", "optimise the code again")
         file, rewrite = self._offers[proposal_id]
@@ -62,6 +61,7 @@ class Review:
             raise HeatlineError(
                 "cannot-write", f"the editor did not apply the rewrite to {name}", "check that the file can be edited"
             )
+        return True
 
     async def _is_accepted(self, proposal: Proposal, file: Path) -> bool:
         """Plain LSP has no diff view, so the diff is a private file for as long as the question is open."""

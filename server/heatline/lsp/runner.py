@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import logging
 from collections.abc import Callable
 from pathlib import Path
 
@@ -15,9 +14,10 @@ from heatline.lsp.live import show_live
 from heatline.lsp.messages import Notification, RunRequest, RunState
 from heatline.lsp.presenter import Presenter
 from heatline.lsp.programs import root_of
-from heatline.lsp.wording import SEPARATOR
 from heatline.present.units import format_bytes, format_seconds
+from heatline.present.words import SEPARATOR, joined
 from heatline.profiles import storage
+from heatline.profiles.outcome import describe_exit
 from heatline.record import destination
 from heatline.record.background import Run
 from heatline.record.runfolder import Status
@@ -27,7 +27,7 @@ _WAIT, _KILL = "Keep Waiting", "Kill It"
 
 
 class Runner:
-    def __init__(self, client: Client, presenter: Presenter, history: History) -> None:
+    def __init__(self, client: Client, presenter: Presenter, history: History[RunRequest]) -> None:
         self._client = client
         self._presenter = presenter
         self._history = history
@@ -130,21 +130,16 @@ class Runner:
 
     async def _watch(self, run: Run) -> None:
         try:
-            async with self._client.progress(run.id, f"Profiling {run.title}", run.stop) as report:
-                if await self._follow(run, report):
-                    await self._show_result(run)
-        except HeatlineError as error:
-            self._client.tell(str(error), types.MessageType.Error)
-        except Exception as error:
-            # Nobody awaits this task, so the user would otherwise see the progress end and nothing follow.
-            logging.getLogger(__name__).exception("Watching a run failed")
-            self._client.tell(f"cannot show the profile of {run.title}: {error!r}", types.MessageType.Error)
+            with self._client.telling_failure(f"cannot show the profile of {run.title}"):
+                async with self._client.progress(run.id, f"Profiling {run.title}", run.stop) as report:
+                    if await self._follow(run, report):
+                        await self._show_result(run)
         except asyncio.CancelledError:
             run.stop()  # the server is leaving, and nothing else could stop a program that has no terminal
             raise
         finally:
             self._current = None
-        if (view := self._presenter.view) and view.recording.live:
+        if (loaded := self._presenter.loaded) and loaded.live:
             self._presenter.clear()  # no profile came of that run
         self._announce(run, running=False)
 
@@ -172,22 +167,22 @@ class Runner:
         if destination.is_set_aside(run.profile_path):
             return await self._keep_earlier(run)
         try:
-            recording = await self._presenter.open(run.profile_path)
+            loaded = await self._presenter.open(run.profile_path)
         finally:
             await asyncio.to_thread(self._history.keep, run.profile_path, run.request)
-        if recording and run.output_path:
-            ran = f"{recording.name} ran for {format_seconds(recording.profile.wall_s)}"
+        if loaded and run.output_path:
+            ran = f"{loaded.name} ran for {format_seconds(loaded.profile.wall_s)}"
             self._client.tell(f"{ran}. Its output is in {run.output_path}")
-        if recording and recording.notes:
+        if loaded and loaded.notes:
             kind = types.MessageType.Info if run.stopped else types.MessageType.Warning
-            self._client.tell(" ".join(recording.notes), kind)
+            self._client.tell(" ".join(loaded.notes), kind)
 
     async def _keep_earlier(self, run: Run) -> None:
         failed = await asyncio.to_thread(storage.load, run.profile_path)
         output = f" Its output is in {run.output_path}" if run.output_path else ""
-        text = f"{run.title} failed before it did any work, so its earlier profile is kept. {failed.warnings[0]}"
+        text = f"{run.title} failed before it did any work, so its earlier profile is kept. It {describe_exit(failed)}."
         self._client.tell(text + output, types.MessageType.Warning)
-        if not (view := self._presenter.view) or view.recording.live:
+        if not self._presenter.shown or ((loaded := self._presenter.loaded) and loaded.live):
             await self._presenter.open(run.profile_path.parent.with_name(run.profile_path.name))
 
 
@@ -196,9 +191,9 @@ def _describe(status: Status, stopped: bool) -> str:
         return "saving the profile"
     if stopped:
         return "stopping"
-    parts = ["paused"] * status.paused + [f"{status.elapsed_s:.0f} s"]
+    parts = ["paused" if status.paused else "", f"{status.elapsed_s:.0f} s"]
     if status.cpu_s is not None:
         parts.append(f"{format_seconds(status.cpu_s)} CPU")
     if status.resident_bytes is not None:
         parts.append(f"{format_bytes(status.resident_bytes)} resident")
-    return SEPARATOR.join(parts)
+    return joined(parts, SEPARATOR)

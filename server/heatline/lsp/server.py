@@ -19,8 +19,8 @@ from heatline.lsp.client import Client
 from heatline.lsp.commands import Commands
 from heatline.lsp.display import Display
 from heatline.lsp.hover import breakdowns_at
-from heatline.lsp.lenses import code_lenses
-from heatline.lsp.messages import Options
+from heatline.lsp.lenses import profile_lenses, trace_lenses
+from heatline.lsp.messages import Options, RunRequest
 from heatline.lsp.optimizing import Optimizer
 from heatline.lsp.presenter import Presenter
 from heatline.lsp.review import Review
@@ -41,17 +41,13 @@ def create_server() -> LanguageServer:
     server = LanguageServer("heatline", __version__, protocol_cls=_Protocol)
     client = Client(server)
     display = Display(client)
-    presenter, history = Presenter(client, display), History()
+    presenter, history = Presenter(client, display), History[RunRequest]()
     runner = Runner(client, presenter, history)
     review = Review(client, display, runner)
     optimizer = Optimizer(client, display, runner, history, review, take_endpoint(os.environ))
     _register_lifecycle(server, client, display, presenter, runner, optimizer)
     _register_documents(server, client, display)
-    commands = Commands(server, client)
-    commands.add_running(runner)
-    commands.add_showing(presenter, history)
-    commands.add_viewer(presenter)
-    commands.add_editing(display, optimizer, review)
+    Commands(client, display, presenter, history, runner, optimizer, review).register(server)
     return server
 
 
@@ -81,7 +77,7 @@ def _register_lifecycle(
                 await presenter.open(path)
         except HeatlineError as error:
             client.tell(f"the last profile cannot be shown: {error}", types.MessageType.Warning)
-        if display.heatmap is None:
+        if display.shown is None:
             display.publish_overview(always=True)  # so that the client forgets that profile
 
     @server.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)
@@ -111,26 +107,32 @@ def _register_documents(server: LanguageServer, client: Client, display: Display
 
     @server.feature(types.TEXT_DOCUMENT_CODE_LENS)
     def code_lens(params: types.CodeLensParams) -> list[types.CodeLens]:
-        heatmap, document = display.heatmap, display.documents.get(params.text_document.uri)
-        if not (heatmap and document and client.options.code_lens):
+        shown, document = display.shown, display.documents.get(params.text_document.uri)
+        if not (shown and document and client.options.code_lens):
             return []
-        return code_lenses(heatmap, document) + optimize_lenses(heatmap.analysis, document, client.options)
+        of_profile = profile_lenses(display.heatmap, document) if display.heatmap else ()
+        return [*of_profile, *trace_lenses(shown, document), *optimize_lenses(shown, document, client.options)]
 
     @server.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions([types.CodeActionKind.QuickFix]))
     def code_action(params: types.CodeActionParams) -> list[types.CodeAction]:
-        heatmap, document = display.heatmap, display.documents.get(params.text_document.uri)
-        return code_actions(heatmap.analysis, document, params, client.options) if heatmap and document else []
+        shown, document = display.shown, display.documents.get(params.text_document.uri)
+        return code_actions(shown, document, params, client.options) if shown and document else []
 
     @server.feature(types.TEXT_DOCUMENT_INLAY_HINT)
     def inlay_hint(params: types.InlayHintParams) -> list[types.InlayHint]:
-        heatmap, document = display.heatmap, display.documents.get(params.text_document.uri)
-        wanted = not client.options.decorations
-        return heatmap.inlay_hints(document, params.range) if heatmap and document and wanted else []
+        if client.options.decorations or not (document := display.documents.get(params.text_document.uri)):
+            return []
+        return [
+            types.InlayHint(document.code_range(heat.line).end, text, padding_left=True)
+            for heat in display.line_heat(document)
+            for text in (heat.label, heat.trend.text if heat.trend else None)
+            if text and params.range.start.line <= heat.line <= params.range.end.line
+        ]
 
     @server.feature(types.TEXT_DOCUMENT_HOVER)
     async def hover(params: types.HoverParams) -> types.Hover | None:
-        heatmap, document = display.heatmap, display.documents.get(params.text_document.uri)
-        if not (heatmap and document and (found := breakdowns_at(heatmap.analysis, document, params.position.line))):
+        shown, document = display.shown, display.documents.get(params.text_document.uri)
+        if not (shown and document and (found := list(breakdowns_at(shown, document, params.position.line)))):
             return None
         # Summing a line's library calls can take a while if many stacks pass through it.
         breakdowns = [await asyncio.to_thread(make) for make in found]

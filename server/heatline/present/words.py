@@ -45,7 +45,7 @@ def sparkline(
 def how_it_ended(exit_code: int | None, signal: str | None = None, uncaught_error: str | None = None) -> str:
     """Completes "The program ...". The arguments are the fields of a profile."""
     if signal:
-        return "was interrupted" if signal == "SIGINT" else f"was ended by {signal}"
+        return f"was {'interrupted' if signal == 'SIGINT' else 'ended'} by {signal}"
     if uncaught_error:
         return f"ended with an uncaught {uncaught_error}"
     return "was not seen to end" if exit_code is None else f"ended with exit status {exit_code}"

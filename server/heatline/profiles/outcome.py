@@ -2,6 +2,7 @@
 
 import re
 
+from heatline.present.words import how_it_ended
 from heatline.profiles.model import Profile
 from heatline.profiles.summary import Summary
 
@@ -14,7 +15,7 @@ _IMPORT = re.compile(r"\s*(import|from)\s")
 
 
 def describe_exit(profile: Profile) -> str:
-    return f"was ended by {profile.signal}" if profile.signal else f"ended with exit status {profile.exit_code}"
+    return how_it_ended(profile.exit_code, profile.signal, profile.uncaught_error)
 
 
 def failed_before_work(summary: Summary) -> bool:

@@ -5,6 +5,8 @@ import functools
 import re
 from collections.abc import Callable, Iterable
 
+from heatline.errors import Notice
+from heatline.present.words import counted
 from heatline.profiles import memory
 from heatline.profiles.costs import ALLOC, CPU, Costs
 from heatline.profiles.gpu import GpuQueries
@@ -152,9 +154,13 @@ class Summary:
         return sorted(rows, key=lambda row: (-(row.total_s or 0), -(row.total_wall_s or 0), row.file, row.line))
 
     @functools.cached_property
-    def warnings(self) -> list[str]:
+    def notices(self) -> list[Notice]:
         """What the recording could not do, and why the figures are few if they are."""
-        return [*self.profile.warnings, *filter(None, [self._explain_sparseness()])]
+        return [*self.profile.notices, *filter(None, [self._explain_sparseness()])]
+
+    @property
+    def warnings(self) -> list[str]:
+        return [notice.message for notice in self.notices]
 
     def library_calls(self, file: str, line: int) -> list[LibraryCall]:
         """What a line spent in code outside the scope, the costliest first."""
@@ -276,21 +282,19 @@ class Summary:
                 working[sample.bucket] += -sample.weight if self._tree.importing[sample.stack] else sample.weight
         return min((bucket for bucket, balance in working.items() if balance > 0), default=0)
 
-    def _explain_sparseness(self) -> str | None:
+    def _explain_sparseness(self) -> Notice | None:
         if not self.profile.processes:
             return None  # the recording's own warning says why
         samples = self.totals.samples.get("cpu", 0) + self.totals.samples.get("wait", 0)
         if samples < _FEW_SAMPLES:
-            few = "there is only 1 time sample" if samples == 1 else f"there are only {samples} time samples"
+            few = f"there {'is' if samples == 1 else 'are'} only {counted(samples, 'time sample')}"
             length, remedy = f"{self.profile.wall_s * 1000:.0f} ms", "Give it more work to get reliable figures."
             if self.profile.paused_s:
-                return f"Too little was recorded to measure: {few}. Resume a paused run with `heatline resume PID`."
+                return Notice("mostly-paused", f"Too little was recorded to measure: {few}.")
             if self.profile.exit_code is None:
-                return f"Only {length} were recorded, too little to measure: {few}. {remedy}"
-            return f"The program ended after {length}, too soon to measure: {few}. {remedy}"
-        if not self.lines:
-            return "No sample landed in the code that was taken as yours. Use --profile-all or --profile-only."
-        return None
+                return Notice("few-samples", f"Only {length} were recorded, too little to measure: {few}. {remedy}")
+            return Notice("few-samples", f"The program ended after {length}, too soon to measure: {few}. {remedy}")
+        return None if self.lines else Notice("no-own-samples", "No sample landed in the code that was taken as yours.")
 
 
 def _has_workers(function: Function) -> bool:

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from heatline.analysis.ranking import THRESHOLDS, heat_level
+from heatline.present import words
 from heatline.present.units import format_bytes, format_seconds, format_share
 
-ROUGH_MARK = "~"
-_BARS = "▁▂▃▄▅▆▇█"
-_ASCII_BARS = "_.-:=+*#"
+_HEAT_STYLES = {3: "yellow", 4: "bold red", 5: "bold red"}
+ROUGH_LEGEND = f"{words.ROUGH_MARK} rough: fewer than {THRESHOLDS.rough_below_samples} samples"
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -24,7 +25,7 @@ def without_controls(text: str, replacement: str = " ", kept: str = "") -> str:
 
 
 def seconds(value: float | None, style: str, *, rough: bool = False) -> Text:
-    return _figure(format_seconds(value) if value and value >= 0.0005 else "", style, rough)
+    return _figure(format_seconds(value) if value and value >= THRESHOLDS.least_seconds else "", style, rough)
 
 
 def size(value: float | None, style: str, *, rough: bool = False) -> Text:
@@ -37,16 +38,16 @@ def count(value: int | None, style: str) -> Text:
 
 def share(part: float, whole: float, *, rough: bool = False) -> Text:
     fraction = part / whole if whole else 0
-    style = "bold red" if fraction >= 0.2 else "yellow" if fraction >= 0.05 else ""
+    style = _HEAT_STYLES.get(heat_level(fraction), "")
     return _figure(format_share(fraction) if fraction else "", style, rough)
 
 
 def sparkline(values: Sequence[int] | None, width: int, *, ascii_only: bool, top: int | None = None) -> Text:
     if not values or not any(values):
         return Text()
-    bars, top = _ASCII_BARS if ascii_only else _BARS, top or max(values)
-    slices = [max(values[i * len(values) // width : (i + 1) * len(values) // width]) for i in range(width)]
-    return Text("".join(bars[min(v * len(bars) // top, len(bars) - 1)] if v else " " for v in slices), "green")
+    return Text(
+        words.sparkline(values, width, top=top, bars=words.ASCII_BARS if ascii_only else words.BARS, zero=" "), "green"
+    )
 
 
 def short_path(file: str, roots: Sequence[str]) -> str:
@@ -58,4 +59,4 @@ def short_path(file: str, roots: Sequence[str]) -> str:
 
 
 def _figure(text: str, style: str, rough: bool) -> Text:
-    return Text(ROUGH_MARK + text, f"dim {style}".strip()) if rough and text else Text(text, style)
+    return Text(words.approximate(text, rough), f"dim {style}".strip() if rough else style)

@@ -8,14 +8,15 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from heatline.compare import measures, wording
+from heatline.compare import measures
 from heatline.compare.comparison import Comparison, LineChange
 from heatline.compare.gate import Gate
 from heatline.compare.measures import MEASURES, Measure
 from heatline.compare.noise import Change
+from heatline.present import changes
 from heatline.present.units import format_seconds
 from heatline.profiles.summary import Summary
-from heatline.report import cells
+from heatline.report import cells, tables
 from heatline.report.terminal import print_parts
 
 SCHEMA = 1
@@ -30,10 +31,11 @@ def render_json(comparison: Comparison, gate: Gate | None) -> bytes:
         "before": _describe_side(comparison.before_runs),
         "after": _describe_side(comparison.after_runs),
         "changed": comparison.has_real_change,
-        "verdict": wording.verdict(comparison),
+        "verdict": changes.verdict(comparison),
         "variation": "measured" if comparison.has_repeats else "floor",
         "floors": {measure.id: measure.floor for measure in comparison.measures},
-        "warnings": wording.caveats(comparison),
+        "warnings": changes.caveats(comparison),
+        "warning_codes": [notice.code for notice in changes.notices(comparison)],
         "gate": gate,
         "totals": {name: comparison.totals.get(name) for name in MEASURES},
         "lines": [_describe_line(line) for line in comparison.lines],
@@ -61,8 +63,8 @@ def _elapsed_s(runs: Sequence[Summary]) -> float:
 def _parts(comparison: Comparison, gate: Gate | None, width: int) -> Iterator[RenderableType]:
     programs = dict.fromkeys(side.profile.program for side in (comparison.before, comparison.after))
     yield cells.plain(f"Heatline: {' to '.join(programs)}", "bold")
-    yield Text(wording.verdict(comparison))
-    for caveat in wording.caveats(comparison):
+    yield Text(changes.verdict(comparison))
+    for caveat in changes.caveats(comparison):
         yield cells.plain(f"! {caveat}", "yellow")
     if lines := [line for line in comparison.lines if line.leading]:
         count = f"  the top {_MOST_LINES} of {len(lines)}" if len(lines) > _MOST_LINES else ""
@@ -74,11 +76,11 @@ def _parts(comparison: Comparison, gate: Gate | None, width: int) -> Iterator[Re
         yield _table(("Function", *_FIGURE_HEADINGS), list(rows))
     yield Text()
     yield _totals(comparison)
-    yield Text(f"\n{wording.method(comparison)}", "dim")
+    yield Text(f"\n{changes.method(comparison)}", "dim")
     if gate:
         colour = {"passed": "green", "undecided": "yellow", "failed": "red"}[gate.verdict]
         yield Text()
-        yield cells.plain(wording.gate_result(gate), f"bold {colour}")
+        yield cells.plain(changes.gate_result(gate), f"bold {colour}")
 
 
 def _line_table(comparison: Comparison, lines: Sequence[LineChange], width: int) -> Table:
@@ -115,13 +117,13 @@ def _figures(measure: Measure, change: Change) -> list[Text]:
     return [
         Text(measure.format(change.before)),
         Text(measure.format(change.after)),
-        Text(wording.difference(measure, change), style),
-        Text(wording.proportion(change), style),
+        Text(changes.difference(measure, change), style),
+        Text(changes.proportion(change), style),
     ]
 
 
 def _table(headings: Sequence[str], rows: Sequence[Sequence[Text]]) -> Table:
-    table = Table(box=None, padding=(0, 2, 0, 0), pad_edge=False, header_style="bold underline")
+    table = tables.new_table()
     figures = range(first := headings.index(_FIGURE_HEADINGS[0]), first + len(_FIGURE_HEADINGS))
     for index, heading in enumerate(headings):
         table.add_column(heading, justify="right" if index in figures else "left", no_wrap=True)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from heatline.present.units import format_seconds
+from heatline.present.words import ROUGH_MARK, approximate, counted
 from heatline.profiles.rows import LineRow
 from heatline.profiles.summary import Summary
 from heatline.report import cells
@@ -25,11 +26,11 @@ def render(summary: Summary, name: str, texts: Sequence[str], calls: int, elapse
     heading, *body = (
         "   ".join([*map(str.rjust, row, widths), text]).rstrip() for row, text in zip(table, contents, strict=True)
     )
-    times = "1 call" if calls == 1 else f"{calls:,} calls"
+    times = counted(calls, "call")
     title = cells.without_controls(f"Function: {name} ({times} in {format_seconds(elapsed_s)})")
     notes = [f"! {warning}" for warning in summary.profile.warnings]
-    if any(cells.ROUGH_MARK in cell for row in table for cell in row):
-        notes.append(f"{cells.ROUGH_MARK} rough: fewer than 10 samples")
+    if any(ROUGH_MARK in cell for row in table for cell in row):
+        notes.append(cells.ROUGH_LEGEND)
     if summary.profile.processes and not rows:
         notes.append("No sample landed in it: it took only a few milliseconds, and allocated little.")
     filename = cells.without_controls(f"Filename: {file}")
@@ -41,7 +42,7 @@ def _columns(summary: Summary, precision: int) -> Iterator[tuple[str, _Cell]]:
         return f"{value / _MIB:.{precision}f} MiB"
 
     def column(field: str, group: str, write: Callable[[float], str]) -> _Cell:
-        return lambda row: cells.ROUGH_MARK * (group in row.rough) + write(v) if (v := getattr(row, field)) else ""
+        return lambda row: approximate(write(v), group in row.rough) if (v := getattr(row, field)) else ""
 
     totals = summary.totals
     for heading, field, group in (("Python", "python_s", "cpu"), ("Native", "native_s", "cpu")):

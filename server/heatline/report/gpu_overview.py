@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from heatline.present.units import NOT_MEASURED, format_bytes, format_seconds, format_share
+from heatline.present.words import counted
 from heatline.profiles.rows import DeviceUse, Figures, GpuUse
 from heatline.report import cells
 
@@ -35,8 +36,7 @@ def rows(gpu: GpuUse, totals: Figures, ascii_only: bool) -> Iterator[tuple[str, 
 
 
 def _describe_time(totals: Figures) -> str:
-    launches = "1 launch" if totals.gpu_launches == 1 else f"{totals.gpu_launches:,} launches"
-    text = f"{format_seconds(totals.gpu_s or 0)} from {launches}"
+    text = f"{format_seconds(totals.gpu_s or 0)} from {counted(totals.gpu_launches or 0, 'launch')}"
     if totals.gpu_copy_bytes:
         to_device, to_host = (
             format_bytes(size or 0) for size in (totals.gpu_to_device_bytes, totals.gpu_to_host_bytes)

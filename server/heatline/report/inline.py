@@ -5,6 +5,7 @@ import io
 from rich.console import Console
 from rich.terminal_theme import TerminalTheme
 
+from heatline.analysis.ranking import THRESHOLDS
 from heatline.profiles.summary import Summary
 from heatline.report import terminal
 
@@ -33,6 +34,6 @@ def _as_text(console: Console, *, with_styles: bool) -> str:
 
 def _record(summary: Summary, width: int | None, ascii_only: bool) -> Console:
     console = Console(file=io.StringIO(), width=width, record=True, force_jupyter=False, highlight=False, emoji=False)
-    for part in terminal.report_parts(summary, console.width, ascii_only):
+    for part in terminal.report_parts(summary, console.width, ascii_only, THRESHOLDS, {}):
         console.print(part)
     return console

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from rich.table import Table
 from rich.text import Text
 
+from heatline.analysis.ranking import Thresholds as Thresholds
+from heatline.analysis.ranking import is_partly_inferred, is_worth_showing
 from heatline.profiles.rows import Figures, FunctionRow, Kernel, LineRow
 from heatline.profiles.summary import Summary
 from heatline.report import cells
@@ -17,20 +19,10 @@ MOST_LINES = 20
 MOST_FUNCTIONS = 10
 MOST_KERNELS = 8
 INFERRED_MARK = "*"
-LEAST_SHARE = 0.01
-_LEAST_BYTES = 2 << 20  # four samples
-_LEAST_COPIED_BYTES = 64 << 20
 _SPARKLINE_WIDTH = 8
 _LEAST_TEXT_WIDTH = 24
 _LONGEST_PLACE = 28
 _GPU_STYLE = "bright_green"
-
-
-class Thresholds(NamedTuple):
-    """What a line needs to be listed."""
-
-    share: float = LEAST_SHARE
-    alloc_samples: float = 0  # for its memory to count
 
 
 @dataclass(frozen=True)
@@ -45,55 +37,9 @@ class _Column:
         return max(len(self.heading), *(cell.cell_len for cell in self.cells))
 
 
-def lines_that_matter(summary: Summary, least: Thresholds = Thresholds()) -> list[LineRow]:
-    """The costliest first, by the largest share that a line has of the run's time, memory, copying or GPU."""
-    totals, wall_s = summary.totals, summary.profile.wall_s
-
-    def importance(row: LineRow) -> float:
-        busy = row.cpu_s / max(totals.cpu_s, wall_s, 1e-9)
-        # Lines that only wait for others rank below the lines that do the work.
-        waiting = min(((row.wait_s or 0) + (row.gil_wait_s or 0)) / (wall_s or 1), 1)
-        shares = [
-            busy + waiting * (0.05 if row.waits_for_workers else 0.5),
-            min((row.await_s or 0) / (wall_s or 1), 1) / 4,
-        ]
-        allocates_often = row.samples.get("alloc", 0) >= least.alloc_samples
-        if allocates_often and (row.peak_bytes or 0) >= _LEAST_BYTES:
-            shares.append((row.peak_bytes or 0) / (totals.peak_bytes or 1) / (1 if row.leak_bytes else 8))
-        if allocates_often and (row.alloc_bytes or 0) >= _LEAST_COPIED_BYTES:
-            shares.append((row.alloc_bytes or 0) / (totals.alloc_bytes or 1) / 10)
-        if (row.copy_bytes or 0) >= _LEAST_COPIED_BYTES:
-            shares.append((row.copy_bytes or 0) / (totals.copy_bytes or 1) / 10)
-        if row.gpu_s:
-            shares.append(row.gpu_s / (totals.gpu_s or 1))
-        if (row.gpu_peak_bytes or 0) >= _LEAST_BYTES:
-            shares.append((row.gpu_peak_bytes or 0) / (totals.gpu_peak_bytes or 1) / (1 if row.gpu_leak_bytes else 8))
-        is_hot = row.cpu_s >= least.share * totals.cpu_s > 0 or bool(row.leak_bytes)
-        return max(*shares, least.share if is_hot else 0) + busy / 1000
-
-    ranked = sorted(((importance(row), row) for row in summary.lines if not row.startup), key=lambda pair: -pair[0])
-    return [row for score, row in ranked if score >= least.share]
-
-
-def functions_that_matter(summary: Summary) -> list[FunctionRow]:
-    cpu_s, wall_s, peak = summary.totals.cpu_s, summary.profile.wall_s, summary.totals.peak_bytes or 0
-    return [
-        row
-        for row in summary.functions
-        if row.name != "<module>"
-        and not row.startup
-        and (
-            (row.total_s or 0) >= LEAST_SHARE * cpu_s > 0
-            or (row.total_wall_s or 0) + (row.await_s or 0) >= 5 * LEAST_SHARE * wall_s
-            or (row.gpu_total_s or 0) >= LEAST_SHARE * (summary.totals.gpu_s or 0) > 0
-            or (row.peak_bytes or 0) >= max(_LEAST_BYTES, 5 * LEAST_SHARE * peak)
-        )
-    ]
-
-
 def line_table(summary: Summary, rows: Sequence[LineRow], width: int, *, ascii_only: bool) -> Table:
     def spark(row: LineRow) -> Text:
-        timeline = row.memory_timeline if (row.peak_bytes or 0) >= _LEAST_BYTES else None
+        timeline = row.memory_timeline if is_worth_showing(row.peak_bytes) else None
         return cells.sparkline(timeline, _SPARKLINE_WIDTH, ascii_only=ascii_only)
 
     def copied(row: LineRow) -> Text:
@@ -108,7 +54,9 @@ def line_table(summary: Summary, rows: Sequence[LineRow], width: int, *, ascii_o
         _column("Peak", rows, _peak, 95),
         _column("Over time", rows, spark, 75, align_left=True),
         _column("Alloc", rows, lambda row: cells.size(row.alloc_bytes, "green", rough="alloc" in row.rough), 50),
-        _column("Average", rows, lambda r: cells.size(r.average_bytes if _holds_memory(r) else 0, "green"), 10),
+        _column(
+            "Average", rows, lambda r: cells.size(r.average_bytes if is_worth_showing(r.peak_bytes) else 0, "green"), 10
+        ),
         _column("Copied", rows, lambda row: cells.size(row.copy_bytes, "yellow", rough="copy" in row.rough), 45),
         _column("MB/s", rows, copied, 20),
     ]
@@ -158,7 +106,7 @@ def _time_columns(rows: Sequence[LineRow]) -> list[_Column]:
 
     native = column("Native", "native_s", "cpu", "cyan", 96)
     for cell, row in zip(native.cells, rows, strict=True):
-        if cell and has_inferred_time(row):
+        if cell and is_partly_inferred(row.inferred_s, row.cpu_s):
             cell.append(INFERRED_MARK)
     return [
         column("Time", "unsplit_s", "cpu", "blue", 98),
@@ -175,7 +123,7 @@ def _time_columns(rows: Sequence[LineRow]) -> list[_Column]:
 def _gpu_columns(rows: Sequence[LineRow]) -> list[_Column]:
     def device_time(row: LineRow) -> Text:
         cell = cells.seconds(row.gpu_s, _GPU_STYLE)
-        return cell + INFERRED_MARK if cell and has_inferred_gpu_time(row) else cell
+        return cell + INFERRED_MARK if cell and is_partly_inferred(row.gpu_inferred_s, row.gpu_s) else cell
 
     return [
         _column("GPU", rows, device_time, 98),
@@ -186,21 +134,13 @@ def _gpu_columns(rows: Sequence[LineRow]) -> list[_Column]:
     ]
 
 
-def has_inferred_gpu_time(row: Figures) -> bool:
-    return (row.gpu_inferred_s or 0) > 0.05 * (row.gpu_s or 0)
-
-
 def has_inferred_time(row: Figures) -> bool:
-    return (row.inferred_s or 0) > 0.05 * row.cpu_s
-
-
-def _holds_memory(row: Figures) -> bool:
-    return (row.peak_bytes or 0) >= _LEAST_BYTES
+    return is_partly_inferred(row.inferred_s, row.cpu_s) or is_partly_inferred(row.gpu_inferred_s, row.gpu_s)
 
 
 def _peak(row: Figures) -> Text:
     """A peak of a sample or two says only that the line allocates."""
-    return cells.size(row.peak_bytes if _holds_memory(row) else 0, "green", rough="alloc" in row.rough)
+    return cells.size(row.peak_bytes if is_worth_showing(row.peak_bytes) else 0, "green", rough="alloc" in row.rough)
 
 
 def _place(summary: Summary, row: Figures, width: int) -> Text:
@@ -210,9 +150,12 @@ def _place(summary: Summary, row: Figures, width: int) -> Text:
 
 
 def _source(row: LineRow) -> Text:
-    label = (
-        "[waits for workers] " if row.waits_for_workers else "[leak] " if row.leak_bytes or row.gpu_leak_bytes else ""
-    )
+    labels = {
+        "waits for workers": row.waits_for_workers,
+        "leak": row.leak_bytes or row.gpu_leak_bytes,
+        "waits for tasks": row.waits_for_tasks,
+    }
+    label = next((f"[{text}] " for text, applies in labels.items() if applies), "")
     return Text.assemble((label, "italic"), cells.plain((row.text or "").strip()))
 
 

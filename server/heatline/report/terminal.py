@@ -3,7 +3,7 @@
 import collections
 import io
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TextIO
 
@@ -14,7 +14,9 @@ from rich.segment import Segment, Segments
 from rich.table import Table
 from rich.text import Text
 
+from heatline.analysis.ranking import THRESHOLDS, Thresholds, functions_that_matter, lines_that_matter, ranking_of
 from heatline.present.units import NOT_MEASURED, format_bytes, format_seconds, format_share
+from heatline.present.words import joined
 from heatline.profiles.costs import CPU
 from heatline.profiles.rows import LineRow
 from heatline.profiles.scope import describe
@@ -24,6 +26,10 @@ from heatline.report import cells, gpu_overview, tables, variables
 _WIDTH_WITHOUT_TERMINAL = 132
 _TIMELINE_WIDTH = 16
 _MOST_LISTED = 5
+_REMEDIES = {
+    "mostly-paused": "Resume a paused run with `heatline resume PID`.",
+    "no-own-samples": "Use --profile-all or --profile-only.",
+}
 
 
 class PipeConsole(Console):
@@ -35,9 +41,11 @@ class PipeConsole(Console):
 
 
 def print_report(
-    summary: Summary, stream: TextIO, saved_as: Path | None = None, least: tables.Thresholds = tables.Thresholds()
+    summary: Summary, stream: TextIO, saved_as: Path | None = None, least: Thresholds = THRESHOLDS
 ) -> None:
-    console = print_parts(stream, lambda out: report_parts(summary, out.width, out.options.ascii_only, least))
+    console = print_parts(
+        stream, lambda out: report_parts(summary, out.width, out.options.ascii_only, least, _REMEDIES)
+    )
     if saved_as:
         console.print(cells.plain(f"Saved as {saved_as}", "dim"), soft_wrap=True)
 
@@ -73,20 +81,21 @@ def _without_padding(console: Console, part: RenderableType) -> Segments:
 
 
 def report_parts(
-    summary: Summary, width: int, ascii_only: bool, least: tables.Thresholds = tables.Thresholds()
+    summary: Summary, width: int, ascii_only: bool, least: Thresholds, remedies: Mapping[str, str]
 ) -> Iterator[RenderableType]:
+    """`remedies` are what this front end adds to the warnings, by their codes."""
     yield Text()
     yield cells.plain(f"Heatline: {summary.profile.program}", "bold")
     yield _overview(summary, ascii_only)
-    for warning in summary.warnings:
-        yield cells.plain(f"! {warning}", "yellow")
-    lines = tables.lines_that_matter(summary, least)
-    if lines:
-        shown = lines[: tables.MOST_LINES]
-        yield _heading("Lines", len(shown), len(lines), "% CPU is a line's own share of all CPU time")
+    for code, message in summary.notices:
+        yield cells.plain(joined(["!", message, remedies.get(code)], " "), "yellow")
+    ranking = ranking_of(summary, least)
+    shown, count = lines_that_matter(summary, ranking, tables.MOST_LINES)
+    if shown:
+        yield _heading("Lines", len(shown), count, "% CPU is a line's own share of all CPU time")
         yield tables.line_table(summary, shown, width, ascii_only=ascii_only)
         yield from _legend(shown)
-    if functions := tables.functions_that_matter(summary):
+    if functions := functions_that_matter(summary, ranking):
         count = min(len(functions), tables.MOST_FUNCTIONS)
         yield _heading("Functions", count, len(functions), "with what they call; % CPU is of all CPU time")
         yield tables.function_table(summary, functions[:count], width)
@@ -135,7 +144,7 @@ def _describe_cpu(summary: Summary) -> str:
         text += ": " + ", ".join(f"{format_share(s / totals.cpu_s)} {kind}" for kind, s in kinds if s is not None)
     if totals.gc_s:
         text += f"; {format_seconds(totals.gc_s)} of it collecting garbage"
-    if summary.outside_cpu_s > 0.05 * totals.cpu_s:
+    if summary.outside_cpu_s > THRESHOLDS.notable_share * totals.cpu_s:
         text += f"; {format_seconds(summary.outside_cpu_s)} of it outside your code"
     return text
 
@@ -156,8 +165,8 @@ def _heading(title: str, shown: int, total: int, note: str) -> Text:
 def _legend(rows: list[LineRow]) -> Iterator[Text]:
     notes = []
     if any(row.rough for row in rows):
-        notes.append(f"{cells.ROUGH_MARK} rough: fewer than 10 samples")
-    if any(tables.has_inferred_time(row) or tables.has_inferred_gpu_time(row) for row in rows):
+        notes.append(cells.ROUGH_LEGEND)
+    if any(map(tables.has_inferred_time, rows)):
         notes.append(f"{tables.INFERRED_MARK} includes time inferred from a library's own threads")
     if notes:
         yield Text("   ".join(notes), "dim")

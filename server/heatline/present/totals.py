@@ -1,24 +1,27 @@
-"""The rows about the whole run in the list of hot spots."""
+"""The figures of a whole run, as the rows of a list."""
 
 from collections.abc import Callable, Iterator
 
-from heatline.analysis.index import Analysis
-from heatline.lsp import wording
-from heatline.lsp.messages import Entry
 from heatline.present.units import NOT_MEASURED, format_bytes, format_microseconds, format_seconds, format_share
+from heatline.present.words import SEPARATOR, counted, sparkline
 from heatline.profiles import scope
 from heatline.profiles.summary import Summary
 from heatline.profiles.trace_analysis import TraceAnalysis
 
+Total = tuple[str, str, str]  # a label, its figure, and a longer text that stands on its own
 
-def of_run(analysis: Analysis) -> Iterator[Entry]:
-    summary = analysis.summary
+
+def of_run(summary: Summary) -> Iterator[Total]:
     totals = summary.totals
-
-    yield _figure("Elapsed", analysis.profile.wall_s, format_seconds, "From the program's start to its end")
-    if analysis.profile.paused_s:
-        yield _figure("Paused", analysis.profile.paused_s, format_seconds, "Part of the elapsed time, with no figures")
-    yield _figure("CPU time", analysis.totals["cpu"], format_seconds, "Summed over threads and processes")
+    yield _figure("Elapsed", summary.profile.wall_s, format_seconds, "From the program's start to its end")
+    if summary.profile.paused_s:
+        yield _figure("Paused", summary.profile.paused_s, format_seconds, "Part of the elapsed time, with no figures")
+    yield _figure(
+        "CPU time",
+        totals.cpu_s if "cpu" in totals.samples else None,
+        format_seconds,
+        "Summed over threads and processes",
+    )
     if summary.startup.wall_s:
         yield _figure("Start-up", summary.startup.wall_s, format_seconds, "Elapsed while importing libraries")
     if totals.gc_s:
@@ -30,13 +33,13 @@ def of_run(analysis: Analysis) -> Iterator[Entry]:
     yield from _memory_timeline("Resident", summary.resident_timeline)
     yield _figure("Allocated", totals.alloc_bytes, format_bytes, "Freed or not")
     yield _figure("Copied", totals.copy_bytes, format_bytes, "By memcpy and memmove")
-    if analysis.process_count > 1:
-        yield Entry("Processes", str(analysis.process_count))
+    if summary.process_count > 1:
+        yield "Processes", str(summary.process_count), ""
     own_code = scope.describe(summary.scope)
-    yield Entry("Your code", own_code, f"Taken as your code: {own_code}")
+    yield "Your code", own_code, f"Taken as your code: {own_code}"
 
 
-def of_gpus(summary: Summary) -> Iterator[Entry]:
+def of_gpus(summary: Summary) -> Iterator[Total]:
     if (gpu := summary.gpu) is None:
         return
     totals = summary.totals
@@ -53,25 +56,24 @@ def of_gpus(summary: Summary) -> Iterator[Entry]:
         load = NOT_MEASURED if device.utilisation is None else format_share(device.utilisation)
         memory = NOT_MEASURED if device.peak_bytes is None else format_bytes(device.peak_bytes)
         label, text = f"{device.index}: {device.name}", f"device-wide, coarse: load {load}, peak memory {memory}"
-        yield Entry(label, text, f"{label}\n{text}\nOther programs on the device count too")
+        yield label, text, f"{label}\n{text}\nOther programs on the device count too"
 
 
-def of_trace(trace: TraceAnalysis) -> Iterator[Entry]:
+def of_trace(trace: TraceAnalysis) -> Iterator[Total]:
     if not trace.devices:
         return
     yield _figure("Device time in the trace", trace.device_time_us, format_microseconds, "Summed over operations")
     for device in trace.devices:
         busy = [] if device.busy is None else [f"{format_share(device.busy)} busy"]
-        parts = [*busy, format_microseconds(device.time_us), wording.counted(device.op_count, "operation")]
-        yield Entry(device.name, wording.SEPARATOR.join(parts), "\n".join([device.name, *parts]))
+        parts = [*busy, format_microseconds(device.time_us), counted(device.op_count, "operation")]
+        yield device.name, SEPARATOR.join(parts), "\n".join([device.name, *parts])
 
 
-def _figure(label: str, value: float | None, write: Callable[[float], str], remark: str) -> Entry:
+def _figure(label: str, value: float | None, write: Callable[[float], str], remark: str) -> Total:
     figure = NOT_MEASURED if value is None else write(value)
-    return Entry(label, figure, f"{label}: {figure}\n{remark}")
+    return label, figure, f"{label}: {figure}\n{remark}"
 
 
-def _memory_timeline(label: str, levels: list[int] | None) -> Iterator[Entry]:
+def _memory_timeline(label: str, levels: list[int] | None) -> Iterator[Total]:
     if levels:
-        sparkline = wording.sparkline(levels)
-        yield Entry(label, sparkline, f"{label} over the run, up to {format_bytes(max(levels))}\n{sparkline}")
+        yield label, sparkline(levels), f"{label} over the run, up to {format_bytes(max(levels))}\n{sparkline(levels)}"

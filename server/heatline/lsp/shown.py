@@ -1,0 +1,158 @@
+"""What the user asked to see: a trace, or a profile with the part of it that is chosen and what it is compared with.
+
+Indexing it is slow, so `index` and `add_detail` are called off the event loop.
+"""
+
+import functools
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from heatline import advice
+from heatline.analysis.document import Document, Trace
+from heatline.analysis.hot_spots import CostedBlock, HotSpots
+from heatline.analysis.selection import Selection, narrow, select
+from heatline.analysis.trace_lines import findings_on_source, traced_functions
+from heatline.compare.comparison import Comparison
+from heatline.lsp.changes import Changes
+from heatline.lsp.messages import Workers
+from heatline.present.words import how_it_ended, joined
+from heatline.profiles.model import Profile
+from heatline.profiles.summary import Summary
+from heatline.viewer import data
+
+_REMEDIES = {
+    "mostly-paused": "Resume Profiling makes a paused run record again.",
+    "no-own-samples": "The settings heatline.profileAll and heatline.profileOnly take in other code.",
+}
+
+
+@dataclass(eq=False)
+class LoadedProfile:
+    """A whole profile, and what stays the same whichever part of it is chosen."""
+
+    profile: Profile
+    path: Path
+    live: bool = False  # the program is still running, and `path` is where its profile will be
+
+    @property
+    def name(self) -> str:
+        return Path(self.profile.program).name
+
+    def is_same_run(self, other: "LoadedProfile") -> bool:
+        return (self.path, self.profile.started_at) == (other.path, other.profile.started_at)
+
+    @functools.cached_property
+    def summary(self) -> Summary:
+        return Summary(self.profile)
+
+    @functools.cached_property
+    def findings(self) -> list[advice.Finding]:
+        """None while the program runs: the rules judge a whole run."""
+        return [] if self.live else advice.find(self.summary, keep_silenced=True)
+
+    @functools.cached_property
+    def workers(self) -> Workers:
+        """Those that there is a choice between."""
+        processes = self.profile.processes
+        nodes = list(dict.fromkeys(process.node or process.host for process in processes))
+        workers = list(dict.fromkeys(process.worker for process in processes if process.worker))
+        return Workers(nodes if len(nodes) > 1 else [], workers)
+
+    @property
+    def notes(self) -> list[str]:
+        profile = self.profile
+        if self.live:
+            return list(profile.warnings)
+        notices = [*self.summary.notices, *(profile.trace.notices if profile.trace else ())]
+        notes = [joined([message, _REMEDIES.get(code)], " ") for code, message in notices]
+        ending = f"{self.name} {how_it_ended(profile.exit_code, profile.signal, profile.uncaught_error)}"
+        if profile.exit_code is None and not profile.origin:
+            notes.insert(0, f"{ending}, so the profile may stop early.")
+        elif profile.exit_code and not profile.warnings:  # the recorder warns of a failure itself
+            notes.insert(0, f"{ending}.")
+        return list(dict.fromkeys(notes))
+
+
+class Shown:
+    path: Path
+    document: Document
+
+    def index(self) -> None:
+        """Only what the heatmap needs."""
+        self.trace_functions = traced_functions(self.document)  # type: ignore[arg-type]
+        self.trace_findings = self.findings = findings_on_source(self.document)  # type: ignore[arg-type]
+
+    def add_detail(self) -> None:
+        """What takes longer. Until this has run, it is shown as absent."""
+
+    def page_data(self) -> str:
+        """For the interactive viewer."""
+        raise NotImplementedError
+
+
+class ShownTrace(Shown):
+    document: Trace
+
+    def __init__(self, path: Path, trace: Trace) -> None:
+        from heatline.traces.model import Capture  # it needs NumPy, which is optional
+
+        self._page_data = data.trace_data(trace.capture, trace.trace, trace.name)
+        # The page has all that it needs of the events, in far less memory.
+        self.path, self.document = path, replace(trace, capture=Capture())
+
+    def page_data(self) -> str:
+        return self._page_data
+
+
+@dataclass(eq=False)
+class ShownProfile(Shown):
+    loaded: LoadedProfile
+    workers: Workers = field(default_factory=Workers)
+    selection: Selection | None = None  # made in the viewer, within those workers
+    selection_label: str = ""
+    comparison: Comparison | None = None  # of whole runs
+
+    def __post_init__(self) -> None:
+        self.path, self.document = self.loaded.path, self.loaded.profile
+        self.notes: list[str] = []
+        self.blocks: dict[str, list[CostedBlock]] = {}
+        self.has_detail = False
+
+    @property
+    def filter_label(self) -> str | None:
+        """None if all of the run is chosen."""
+        nodes = [f"node {node}" for node in self.workers.nodes]
+        selected = [self.selection_label or "a selection"] if self.selection else []
+        return ", ".join([*nodes, *self.workers.workers, *selected]) or None
+
+    def has_same_page(self, other: "ShownProfile") -> bool:
+        """The page applies its own selection."""
+        return (self.loaded, self.workers, self.comparison) == (other.loaded, other.workers, other.comparison)
+
+    def chosen_profile(self) -> Profile:
+        profile = self._profile_of_workers()
+        return narrow(profile, self.selection) if self.selection else profile
+
+    def index(self) -> None:
+        super().index()
+        is_part = self.filter_label is not None
+        self.spots = HotSpots(Summary(self.chosen_profile()) if is_part else self.loaded.summary, is_selection=is_part)
+        self.changes = Changes(self.comparison) if self.comparison and not is_part else None
+
+    def add_detail(self) -> None:
+        summary = self.spots.summary
+        self.notes = [*self.loaded.notes, *(self.changes.caveats if self.changes else ())]
+        self.findings = [*self.loaded.findings, *self.trace_findings]
+        self.blocks = {file: list(self.spots.blocks(file)) for file in list(self.spots.lines)}
+        # The summary keeps these, so the event loop finds them ready.
+        _ = summary.functions, summary.footprint_timeline, summary.resident_timeline, summary.startup, summary.gpu
+        self.has_detail = True
+
+    def page_data(self) -> str:
+        if self.comparison:
+            return data.comparison_data(self.comparison)
+        summary = self.loaded.summary if self.workers == Workers() else Summary(self._profile_of_workers())
+        return data.profile_data(summary, live=self.loaded.live)
+
+    def _profile_of_workers(self) -> Profile:
+        return select(self.loaded.profile, nodes=self.workers.nodes, workers=self.workers.workers)
