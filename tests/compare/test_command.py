@@ -66,6 +66,8 @@ def test_the_table_names_the_line_and_keeps_its_text_harmless(heatline):
     ]
     for words in ("ended with exit status 3", "a floor for run-to-run variation", "Passed: no real growth above 400%"):
         assert words in done.stdout
+    report = json.loads(heatline.call("diff", "a.heatline", "b.heatline", "--json").stdout)
+    assert "exit status 3" in dict(zip(report["warning_codes"], report["warnings"], strict=True))["program-failed"]
 
 
 def gate(heatline, before="a.heatline", after="b.heatline"):

@@ -42,12 +42,14 @@ def open_document(path: Path) -> Document:
             return open_profile(path)
     except UnknownFormat:
         pass
-    from heatline.traces.formats import EXPECTED
-
     try:
         return open_trace(path, [Path.cwd()])
     except HeatlineError as error:
-        raise HeatlineError("unknown-format", str(error).replace(EXPECTED, f"{_PROFILES}, {EXPECTED}")) from error
+        if error.code != "unknown-format":
+            raise
+        from heatline.traces.formats import EXPECTED
+
+        raise HeatlineError(error.code, error.problem, f"expected {_PROFILES}, {EXPECTED}") from error
 
 
 def open_in_workspace(path: Path, folders: Sequence[Path] = ()) -> Profile:

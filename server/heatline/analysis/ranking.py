@@ -13,16 +13,15 @@ program up. So in a program that does one thing at a time, 10 s of `await` come 
 """
 
 import bisect
-import collections
 
 from msgspec import Struct, field
 
-from heatline.profiles.costs import CPU, ROUGH_ABOVE_ESTIMATED_SHARE
-from heatline.profiles.model import Metric, Profile
+from heatline.profiles.costs import CPU, ROUGH_ABOVE_ESTIMATED_SHARE, seconds_by_thread
+from heatline.profiles.model import Metric
 from heatline.profiles.rows import ROUGH_BELOW_SAMPLES, Figures, FunctionRow, LineRow
 from heatline.profiles.summary import Summary
 
-_BUSY = frozenset([*CPU, Metric.GIL_WAIT, Metric.PREEMPTED])
+_BUSY = frozenset([*CPU, Metric.GIL_WAIT, Metric.PREEMPTED])  # a thread ran, or was ready to
 _MOST_OVERLAP = 1.1
 
 
@@ -77,7 +76,8 @@ def ranking_of(summary: Summary, thresholds: Thresholds = THRESHOLDS) -> Ranking
     for_tasks_s = sum(row.wait_s or 0 for row in lines if row.waits_for_tasks)
     blocked_s = sum(row.wait_s or 0 for row in lines if not (row.waits_for_workers or row.waits_for_tasks))
     awaited_s = sum(row.await_s or 0 for row in lines)
-    idle_s = max(run_s - _busiest_thread_s(summary.profile), 0)
+    busy_s = (s for process in summary.profile.processes for s in seconds_by_thread(process, _BUSY).values())
+    idle_s = max(run_s - max(busy_s, default=0), 0)
     counted_blocked_s = min(blocked_s, idle_s)
     # Tasks held the program up while their event loop was idle, or at least while nothing else explains the time.
     counted_awaited_s = min(awaited_s, idle_s, max(for_tasks_s, idle_s - blocked_s))
@@ -160,13 +160,3 @@ def _importance(summary: Summary, ranking: Ranking, row: LineRow) -> float:
         others += [share("peak_bytes", least.least_bytes), share("alloc_bytes", least.least_traffic_bytes)]
     scale = THRESHOLDS.least_share / THRESHOLDS.notable_share
     return max(ranking.line_s(row) / (ranking.whole_s or 1), share("cpu_s"), share("gpu_s"), scale * max(others))
-
-
-def _busiest_thread_s(profile: Profile) -> float:
-    """The longest that one thread ran, or was ready to."""
-    busy_ns: dict[tuple[int, int], int] = collections.defaultdict(int)
-    for index, process in enumerate(profile.processes):
-        for sample in process.samples:
-            if sample.metric in _BUSY:
-                busy_ns[index, sample.thread] += sample.weight
-    return max(busy_ns.values(), default=0) / 1e9

@@ -8,7 +8,6 @@ from pathlib import Path
 from heatline.advice import Finding
 from heatline.analysis import metrics
 from heatline.analysis.ranking import heat_level
-from heatline.analysis.trace_lines import at_stake
 from heatline.lsp.changes import Changes
 from heatline.lsp.heatmap import Heatmap
 from heatline.lsp.messages import Entry, MetricChoice, Overview, Place, Section, Workers
@@ -144,4 +143,4 @@ def _variables(profile: Profile, locate: Locate) -> Iterator[Entry]:
 def _findings_without_place(trace: TraceAnalysis | None) -> Iterator[Entry]:
     for each in trace.findings if trace else ():
         if not (each.place or each.minor):
-            yield Entry(each.title, at_stake(each), f"{each.rule}: {each.problem}\n{each.evidence}\n{each.advice}")
+            yield Entry(each.title, each.cost.text, f"{each.rule}: {each.problem}\n{each.evidence}\n{each.advice}")

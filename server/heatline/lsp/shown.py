@@ -15,8 +15,9 @@ from heatline.analysis.trace_lines import findings_on_source, traced_functions
 from heatline.compare.comparison import Comparison
 from heatline.lsp.changes import Changes
 from heatline.lsp.messages import Workers
-from heatline.present.words import how_it_ended, joined
+from heatline.present.words import joined
 from heatline.profiles.model import Profile
+from heatline.profiles.outcome import describe_exit
 from heatline.profiles.summary import Summary
 from heatline.viewer import data
 
@@ -65,7 +66,7 @@ class LoadedProfile:
             return list(profile.warnings)
         notices = [*self.summary.notices, *(profile.trace.notices if profile.trace else ())]
         notes = [joined([message, _REMEDIES.get(code)], " ") for code, message in notices]
-        ending = f"{self.name} {how_it_ended(profile.exit_code, profile.signal, profile.uncaught_error)}"
+        ending = f"{self.name} {describe_exit(profile)}"
         if profile.exit_code is None and not profile.origin:
             notes.insert(0, f"{ending}, so the profile may stop early.")
         elif profile.exit_code and not profile.warnings:  # the recorder warns of a failure itself
@@ -79,8 +80,8 @@ class Shown:
 
     def index(self) -> None:
         """Only what the heatmap needs."""
-        self.trace_functions = traced_functions(self.document)  # type: ignore[arg-type]
-        self.trace_findings = self.findings = findings_on_source(self.document)  # type: ignore[arg-type]
+        self.trace_functions = traced_functions(self.document)
+        self.trace_findings = self.findings = findings_on_source(self.document)
 
     def add_detail(self) -> None:
         """What takes longer. Until this has run, it is shown as absent."""

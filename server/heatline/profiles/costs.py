@@ -1,9 +1,10 @@
 """A sum of samples, and its translation into a row's figures."""
 
+import collections
 import operator
 from collections.abc import Collection, Iterable, Sequence
 
-from heatline.profiles.model import Metric, Sample
+from heatline.profiles.model import Metric, Process, Sample
 from heatline.profiles.rows import ROUGH_BELOW_SAMPLES, Figures
 
 CPU = (Metric.PYTHON, Metric.NATIVE, Metric.SYSTEM, Metric.UNSPLIT)
@@ -105,3 +106,11 @@ class Costs:
             row.gpu_alloc_bytes = weights[Metric.GPU_ALLOC]
         if Metric.GPU_RESERVE in measured:
             row.gpu_reserved_bytes = weights[Metric.GPU_RESERVE]
+
+
+def seconds_by_thread(process: Process, metrics: Collection[Metric] = CPU) -> dict[int, float]:
+    """By the index of each thread that has a sample of any kind."""
+    weights: dict[int, int] = collections.defaultdict(int)
+    for sample in process.samples:
+        weights[sample.thread] += sample.weight if sample.metric in metrics else 0
+    return {thread: weight / 1e9 for thread, weight in sorted(weights.items())}

@@ -9,6 +9,7 @@ from rich.text import Text
 from heatline.analysis.ranking import THRESHOLDS, heat_level
 from heatline.present import words
 from heatline.present.units import format_bytes, format_seconds, format_share
+from heatline.profiles.summary import Summary
 
 _HEAT_STYLES = {3: "yellow", 4: "bold red", 5: "bold red"}
 ROUGH_LEGEND = f"{words.ROUGH_MARK} rough: fewer than {THRESHOLDS.rough_below_samples} samples"
@@ -56,6 +57,15 @@ def short_path(file: str, roots: Sequence[str]) -> str:
         return file.rpartition("-packages/")[2]
     inside = [root for root in roots if file.startswith(root.rstrip("/") + "/")]
     return os.path.relpath(file, max(inside, key=len)) if inside else file
+
+
+def place(summary: Summary, file: str, line: int | None) -> str:
+    return short_path(file, summary.scope.roots) + (f":{line}" if line else "")
+
+
+def heading(title: str, note: str, shown: int = 0, total: int = 0) -> Text:
+    count = f"the top {shown} of {total}" if shown < total else ""
+    return Text.assemble("\n", (title, "bold"), (f"  {words.joined([count, note], '; ')}", "dim"))
 
 
 def _figure(text: str, style: str, rough: bool) -> Text:

@@ -67,11 +67,10 @@ def _parts(comparison: Comparison, gate: Gate | None, width: int) -> Iterator[Re
     for caveat in changes.caveats(comparison):
         yield cells.plain(f"! {caveat}", "yellow")
     if lines := [line for line in comparison.lines if line.leading]:
-        count = f"  the top {_MOST_LINES} of {len(lines)}" if len(lines) > _MOST_LINES else ""
-        yield Text.assemble("\n", ("Lines", "bold"), (count, "dim"))
+        yield cells.heading("Lines", "", _MOST_LINES, len(lines))
         yield _line_table(comparison, lines[:_MOST_LINES], width)
     if functions := [each for each in comparison.functions if each.cpu.real and each.name != "<module>"]:
-        yield Text.assemble("\n", ("Functions", "bold"), ("  CPU time, with what they call", "dim"))
+        yield cells.heading("Functions", "CPU time, with what they call")
         rows = ([cells.plain(f.name), *_figures(measures.CPU_TIME, f.cpu)] for f in functions[:_MOST_FUNCTIONS])
         yield _table(("Function", *_FIGURE_HEADINGS), list(rows))
     yield Text()
@@ -87,7 +86,7 @@ def _line_table(comparison: Comparison, lines: Sequence[LineChange], width: int)
     rows = []
     for line in lines:
         side = comparison.after if line.after else comparison.before
-        place = cells.plain(f"{cells.short_path(line.place.file, side.scope.roots)}:{line.place.line}"[-width // 4 :])
+        place = cells.plain(cells.place(side, line.place.file, line.place.line)[-width // 4 :])
         source = Text("" if line.status == "same" else f"({line.status}) ", "dim")
         source += cells.plain((line.place.text or "").strip(), "not dim")
         real = sorted((name for name, change in line.changes.items() if change.real), key=lambda n: n != line.leading)
@@ -109,7 +108,7 @@ def _totals(comparison: Comparison) -> Table:
             rows.append([Text(measure.title), *_figures(measure, change), Text(note, "dim")])
     elapsed = [Text(format_seconds(_elapsed_s(runs))) for runs in (comparison.before_runs, comparison.after_runs)]
     rows.append([Text("elapsed"), *elapsed, Text(), Text(), Text("not judged: it varies with load", "dim")])
-    return _table(("In all", *_FIGURE_HEADINGS, ""), rows)
+    return _table(("In all", *_FIGURE_HEADINGS, " "), rows)  # the notes have no heading, and are no figure
 
 
 def _figures(measure: Measure, change: Change) -> list[Text]:
@@ -123,10 +122,4 @@ def _figures(measure: Measure, change: Change) -> list[Text]:
 
 
 def _table(headings: Sequence[str], rows: Sequence[Sequence[Text]]) -> Table:
-    table = tables.new_table()
-    figures = range(first := headings.index(_FIGURE_HEADINGS[0]), first + len(_FIGURE_HEADINGS))
-    for index, heading in enumerate(headings):
-        table.add_column(heading, justify="right" if index in figures else "left", no_wrap=True)
-    for row in rows:
-        table.add_row(*row)
-    return table
+    return tables.plain_table(headings, _FIGURE_HEADINGS, rows, no_wrap=True)

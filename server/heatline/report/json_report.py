@@ -1,12 +1,12 @@
 """`heatline report --json`. `docs/cli.md` defines the fields; they may be added to, but never changed."""
 
-import collections
+import math
 from typing import Any
 
 import msgspec
 
 from heatline import advice
-from heatline.profiles.costs import CPU
+from heatline.profiles.costs import seconds_by_thread
 from heatline.profiles.model import Process
 from heatline.profiles.scope import describe
 from heatline.profiles.summary import Summary
@@ -45,15 +45,10 @@ def render(summary: Summary) -> bytes:
 
 
 def _describe_process(process: Process) -> dict[str, Any]:
-    cpu_ns: collections.Counter[int] = collections.Counter()
-    for sample in process.samples:
-        cpu_ns[sample.thread] += sample.weight if sample.metric in CPU else 0
-    threads = [(process.threads[index], time) for index, time in sorted(cpu_ns.items())]
+    cpu_s = seconds_by_thread(process)
+    names = ("host", "pid", "parent_pid", "name", "python", "node", "worker", "rank", "started_s", "ended_s")
     return {
-        **{name: getattr(process, name) for name in ("host", "pid", "parent_pid", "name", "python")},
-        **{name: getattr(process, name) for name in ("node", "worker", "rank")},
-        "started_s": process.started_s,
-        "ended_s": process.ended_s,
-        "cpu_s": cpu_ns.total() / 1e9,
-        "threads": [{"id": thread.id, "name": thread.name, "cpu_s": time / 1e9} for thread, time in threads],
+        **{name: getattr(process, name) for name in names},
+        "cpu_s": round(math.fsum(cpu_s.values()), 9),
+        "threads": [{**msgspec.structs.asdict(process.threads[index]), "cpu_s": s} for index, s in cpu_s.items()],
     }

@@ -1,6 +1,6 @@
 """The line and function tables: which rows matter, and which columns fit."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -90,8 +90,16 @@ def kernel_table(summary: Summary, launched: Sequence[tuple[LineRow, Kernel]], w
     return _fit(columns, "Kernel", [cells.plain(kernel.name) for kernel in kernels], width)
 
 
-def new_table() -> Table:
-    return Table(box=None, padding=(0, 2, 0, 0), pad_edge=False, header_style="bold underline")
+def plain_table(
+    headings: Iterable[str], figures: Collection[str], rows: Iterable[Iterable[Text]], *, no_wrap: bool = False
+) -> Table:
+    """The columns whose headings are in `figures` are aligned to the right."""
+    table = Table(box=None, padding=(0, 2, 0, 0), pad_edge=False, header_style="bold underline")
+    for heading in headings:
+        table.add_column(heading, justify="right" if heading in figures else "left", no_wrap=no_wrap)
+    for row in rows:
+        table.add_row(*row)
+    return table
 
 
 def _column(heading: str, rows: Sequence[Row], cell: Callable[[Row], Text], priority: int, **more: bool) -> _Column:
@@ -144,7 +152,7 @@ def _peak(row: Figures) -> Text:
 
 
 def _place(summary: Summary, row: Figures, width: int) -> Text:
-    place = f"{cells.short_path(row.file, summary.scope.roots)}:{row.line}"
+    place = cells.place(summary, row.file, row.line)
     longest = min(_LONGEST_PLACE, width // 4) if width < 120 else width // 4
     return cells.plain(place if len(place) <= longest else ".." + place[2 - longest :], "bold")
 
@@ -169,10 +177,8 @@ def _fit(columns: list[_Column], last_heading: str, last_cells: list[Text], widt
     wanted = min(max(_LEAST_TEXT_WIDTH, width // 4), max(len(last_heading), *(cell.cell_len for cell in last_cells)))
     while room() < (wanted if len(columns) > 6 else min(wanted, _LEAST_TEXT_WIDTH // 2)) and len(columns) > 2:
         columns.remove(min(columns, key=lambda column: column.priority))
-    table = new_table()
-    for column in columns:
-        table.add_column(column.heading, justify="left" if column.align_left else "right", no_wrap=True)
-    table.add_column(last_heading, no_wrap=True, overflow="ellipsis", max_width=max(room(), 1))
-    for row in zip(*(column.cells for column in columns), last_cells, strict=True):
-        table.add_row(*row)
+    figures = [column.heading for column in columns if not column.align_left]
+    rows = zip(*(column.cells for column in columns), last_cells, strict=True)
+    table = plain_table([*(column.heading for column in columns), last_heading], figures, rows, no_wrap=True)
+    table.columns[-1].max_width = max(room(), 1)
     return table

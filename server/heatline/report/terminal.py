@@ -17,15 +17,16 @@ from rich.text import Text
 from heatline.analysis.ranking import THRESHOLDS, Thresholds, functions_that_matter, lines_that_matter, ranking_of
 from heatline.present.units import NOT_MEASURED, format_bytes, format_seconds, format_share
 from heatline.present.words import joined
-from heatline.profiles.costs import CPU
+from heatline.profiles.costs import seconds_by_thread
 from heatline.profiles.rows import LineRow
 from heatline.profiles.scope import describe
 from heatline.profiles.summary import Summary
-from heatline.report import cells, gpu_overview, tables, variables
+from heatline.report import cells, gpu_overview, tables
 
 _WIDTH_WITHOUT_TERMINAL = 132
 _TIMELINE_WIDTH = 16
 _MOST_LISTED = 5
+_MOST_VARIABLES = 10
 _REMEDIES = {
     "mostly-paused": "Resume a paused run with `heatline resume PID`.",
     "no-own-samples": "Use --profile-all or --profile-only.",
@@ -63,11 +64,7 @@ def print_parts(stream: TextIO, parts_for: Callable[[Console], Iterable[Renderab
 
 def print_table(stream: TextIO, labels: list[str], figures: list[str], rows: Iterable[list[str]]) -> None:
     """`labels` and `figures` are the headings of the columns of text and, after them, of numbers."""
-    table = tables.new_table()
-    for heading in labels + figures:
-        table.add_column(heading, justify="left" if heading in labels else "right")
-    for row in rows:
-        table.add_row(*map(cells.plain, row))
+    table = tables.plain_table(labels + figures, figures, (map(cells.plain, row) for row in rows))
     print_parts(stream, lambda _: [table])
 
 
@@ -92,17 +89,17 @@ def report_parts(
     ranking = ranking_of(summary, least)
     shown, count = lines_that_matter(summary, ranking, tables.MOST_LINES)
     if shown:
-        yield _heading("Lines", len(shown), count, "% CPU is a line's own share of all CPU time")
+        yield cells.heading("Lines", "% CPU is a line's own share of all CPU time", len(shown), count)
         yield tables.line_table(summary, shown, width, ascii_only=ascii_only)
         yield from _legend(shown)
     if functions := functions_that_matter(summary, ranking):
         count = min(len(functions), tables.MOST_FUNCTIONS)
-        yield _heading("Functions", count, len(functions), "with what they call; % CPU is of all CPU time")
+        yield cells.heading("Functions", "with what they call; % CPU is of all CPU time", count, len(functions))
         yield tables.function_table(summary, functions[:count], width)
     yield from _kernels(summary, width)
     yield from _findings(summary)
     yield from _memory_at_death(summary)
-    yield from variables.parts(summary)
+    yield from _variables(summary)
     yield from _processes(summary)
     if summary.profile.trace:
         from heatline.report import trace_terminal
@@ -135,7 +132,7 @@ def _overview(summary: Summary, ascii_only: bool) -> Table:
 
 def _describe_cpu(summary: Summary) -> str:
     totals, processes = summary.totals, summary.profile.processes
-    threads = sum(len({s.thread for s in process.samples if s.metric in CPU}) for process in processes)
+    threads = sum(s > 0 for process in processes for s in seconds_by_thread(process).values())
     text = format_seconds(totals.cpu_s)
     if threads > 1:
         text += f", summed over {threads} threads" + (f" in {len(processes)} processes" if len(processes) > 1 else "")
@@ -157,11 +154,6 @@ def _describe_memory(kind: str, peak: int | None, timeline: list[int] | None, as
     )
 
 
-def _heading(title: str, shown: int, total: int, note: str) -> Text:
-    count = f"the top {shown} of {total}; " if shown < total else ""
-    return Text.assemble("\n", (title, "bold"), (f"  {count}{note}", "dim"))
-
-
 def _legend(rows: list[LineRow]) -> Iterator[Text]:
     notes = []
     if any(row.rough for row in rows):
@@ -172,15 +164,11 @@ def _legend(rows: list[LineRow]) -> Iterator[Text]:
         yield Text("   ".join(notes), "dim")
 
 
-def _listed(summary: Summary, row: LineRow, what: str) -> Text:
-    return cells.plain(f"  {cells.short_path(row.file, summary.scope.roots)}:{row.line}  {what}")
-
-
 def _kernels(summary: Summary, width: int) -> Iterator[RenderableType]:
     launched = [(row, kernel) for row in summary.lines for kernel in row.gpu_kernels or ()]
     if launched:
         costliest = sorted(launched, key=lambda pair: -pair[1].gpu_s)[: tables.MOST_KERNELS]
-        yield Text.assemble("\n", ("Kernels", "bold"), ("  the costliest, by the line that launched them", "dim"))
+        yield cells.heading("Kernels", "the costliest, by the line that launched them")
         yield tables.kernel_table(summary, costliest, width)
 
 
@@ -193,9 +181,9 @@ def _findings(summary: Summary) -> Iterator[RenderableType]:
     if not findings:
         return
     shown = findings[:_MOST_LISTED]
-    yield _heading("Findings", len(shown), len(findings), "`# heatline: ignore[code]` silences one")
+    yield cells.heading("Findings", "`# heatline: ignore[code]` silences one", len(shown), len(findings))
     for finding in shown:
-        place = f"{cells.short_path(finding.file, summary.scope.roots)}:{finding.line}"
+        place = cells.place(summary, finding.file, finding.line)
         yield Text("  ").join([cells.plain(place, "bold"), Text(finding.rule, "yellow"), Text(finding.cost.text)])
         yield Padding(cells.plain(f"{finding.problem} {finding.advice}"), (0, 0, 0, 2))
     if any(finding.rewritable for finding in findings):
@@ -209,7 +197,21 @@ def _memory_at_death(summary: Summary) -> Iterator[Text]:
     if holding:
         yield Text(f"\nMemory held when {summary.profile.signal} came", "bold")
     for row in holding[:_MOST_LISTED]:
-        yield _listed(summary, row, f"{format_bytes(row.at_end_bytes or 0)}  {(row.text or '').strip()[:60]}")
+        place, code = cells.place(summary, row.file, row.line), (row.text or "").strip()[:60]
+        yield cells.plain(f"  {place}  {format_bytes(row.at_end_bytes or 0)}  {code}")
+
+
+def _variables(summary: Summary) -> Iterator[RenderableType]:
+    if (variables := summary.profile.variables) is None:
+        return
+    note = "at exit, each with all that it holds" if variables else "none: at exit, your modules had no variable"
+    yield cells.heading("Largest variables", note)
+    rows = [
+        [cells.size(v.bytes, "green"), *map(cells.plain, (v.name, v.kind, cells.place(summary, v.file, v.line)))]
+        for v in variables[:_MOST_VARIABLES]
+    ]
+    if rows:
+        yield tables.plain_table(["Size", "Name", "Type", "Assigned at"], ["Size"], rows)
 
 
 def _processes(summary: Summary) -> Iterator[Text]:
@@ -217,12 +219,12 @@ def _processes(summary: Summary) -> Iterator[Text]:
     for process in summary.profile.processes:
         place = " on ".join(filter(None, [process.worker, process.node]))
         name = f"{process.name} ({place})" if place else process.name
-        cpu_s[process.pid, name] += sum(s.weight for s in process.samples if s.metric in CPU) / 1e9
+        cpu_s[process.pid, name] += sum(seconds_by_thread(process).values())
     if len(cpu_s) < 2:
         return
     busiest = sorted(cpu_s.items(), key=lambda item: -item[1])[:_MOST_LISTED]
     in_cluster = any(process.worker or process.node for process in summary.profile.processes)
     flags = "--worker NAME` or `--node NAME" if in_cluster else "--process PID"
-    yield _heading("Processes", len(busiest), len(cpu_s), f"by CPU time; `heatline report {flags}` shows one")
+    yield cells.heading("Processes", f"by CPU time; `heatline report {flags}` shows one", len(busiest), len(cpu_s))
     for (pid, name), time in busiest:
         yield cells.plain(f"  {pid:>7}  {format_seconds(time):>7}  {name}")
