@@ -1,12 +1,14 @@
-"""The terminal and the editor give one answer to what is hot."""
+"""The terminal, the editor and the viewer give one answer to what is hot."""
 
 import re
 
 import pytest
 
+from heatline.profiles import storage
 from heatline.profiles.model import Metric
 from lsp.harness import FULL_SUPPORT, Editor
 from lsp.profiles import ProfileBuilder
+from viewer.page_queries import needs_node, ranked_lines
 
 SOURCE = """\
 def compute():
@@ -29,6 +31,7 @@ def profile(tmp_path):
     return builder.save(tmp_path / "program.heatline")
 
 
+@needs_node
 async def test_every_front_end_lists_the_same_lines_in_the_same_order(profile, heatline):
     lines, functions = heatline.call("report", profile).stdout.split("\nFindings")[0].split("\nFunctions")
     assert [int(line) for line in re.findall(r"^program\.py:(\d+)", lines, re.MULTILINE)] == HOTTEST_LINES
@@ -43,3 +46,5 @@ async def test_every_front_end_lists_the_same_lines_in_the_same_order(profile, h
     assert [entry.place.line for entry in editor.entries("lines")] == HOTTEST_LINES
     assert [entry.label.split()[0] for entry in editor.entries("lines")] == ["50%", "30%", "20%"]
     assert [entry.label.split()[1] for entry in editor.entries("functions")] == HOTTEST_FUNCTIONS
+
+    assert [line for _, line in ranked_lines(storage.load(profile))] == HOTTEST_LINES

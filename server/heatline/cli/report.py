@@ -59,18 +59,18 @@ def execute(options: argparse.Namespace) -> int:
 
 
 def _write_page(options: argparse.Namespace) -> None:
-    from heatline.viewer.data import captured_data, profile_at, profile_data
+    from heatline.analysis.document import Trace, open_document
+    from heatline.viewer.data import profile_data, trace_data
     from heatline.viewer.page import write_page
 
-    profile = profile_at(options.file)
-    if not profile and any((options.process, options.thread, options.node, options.worker)):
-        raise HeatlineError(
-            "usage", f"{options.file} is not a profile, so it cannot be narrowed", "leave out that flag"
-        )
-    if profile:
-        write_page(profile_data(_summarise(profile, options)), options.html, [profile])
+    document = open_document(options.file)
+    if not isinstance(document, Trace):
+        write_page(profile_data(_summarise(document, options)), options.html, [document])
+    elif any((options.process, options.thread, options.node, options.worker)):
+        problem = f"{options.file} is not a profile, so it cannot be narrowed"
+        raise HeatlineError("usage", problem, "leave out that flag")
     else:
-        write_page(captured_data(options.file), options.html)
+        write_page(trace_data(document.capture, document.trace, document.name), options.html)
 
 
 def _summarise(profile: "Profile", options: argparse.Namespace) -> "Summary":

@@ -47,7 +47,8 @@ class Portion:
 def marked_lines(spots: HotSpots, metric: HeatMetric = metrics.TIME) -> Iterator[Mark]:
     """The lines that have a colour or a label, the hottest first."""
     for row in sorted(spots.summary.lines, key=lambda row: -spots.value(metric, row)):
-        level, label = 0 if row.startup else heat_level(spots.share(metric, row)), _label(spots, metric, row)
+        share = spots.share(metric, row)
+        level, label = 0 if row.startup else heat_level(share), _label(spots, metric, row, share)
         if level or label:
             yield Mark(row, level, label)
 
@@ -103,20 +104,18 @@ def trace_portion(function: TracedFunction) -> Portion:
     return Portion(function.share, function.whole, amount)
 
 
-def _label(spots: HotSpots, metric: HeatMetric, row: LineRow) -> str | None:
+def _label(spots: HotSpots, metric: HeatMetric, row: LineRow, share: float) -> str | None:
     """What goes beside the code, or None for a line that does not matter."""
-    own = own_portion(spots, metric, row)
     if row.startup:
-        is_notable = own.share >= THRESHOLDS.notable_share
-        return f"start-up{SEPARATOR}{approximate(own.amount, own.rough)}" if is_notable else None
-    parts = [own.percent, _amount(spots, metric, row)] if is_hot(own.share) else []
+        own = own_portion(spots, metric, row)
+        return f"start-up{SEPARATOR}{approximate(own.amount, own.rough)}" if share >= THRESHOLDS.notable_share else None
+    parts = [own_portion(spots, metric, row).percent, _amount(spots, metric, row)] if is_hot(share) else []
     if metric is metrics.TIME:
         # These waits are no part of the figures so far, because other lines ran meanwhile.
         shown = _counted_waits(spots, metric, row) if parts else []
-        waits = (_wait(row, figure) for figure in _WAIT_KINDS if figure not in shown)
-        parts += [
-            text for value, text in waits if value and value >= THRESHOLDS.notable_share * spots.summary.recorded_s
-        ]
+        least_s = THRESHOLDS.notable_share * spots.summary.recorded_s
+        waits = (figure for figure in _WAIT_KINDS if figure not in shown and getattr(row, figure))
+        parts += [_wait(row, figure)[1] for figure in waits if getattr(row, figure) >= least_s]
         if spots.share(metrics.PEAK_MEMORY, row) >= THRESHOLDS.notable_share:
             parts.append(size(row, row.peak_bytes or 0) if parts else _amount(spots, metrics.PEAK_MEMORY, row))
     if metric in (metrics.TIME, metrics.GPU):
