@@ -47,8 +47,9 @@ class HotSpots:
 
     def share(self, metric: HeatMetric, row: Figures) -> float:
         """A row's own part of the whole, or 0 if its value is too small to mean anything."""
-        value, total = self.value(metric, row), self.totals[metric.id]
-        return min(value / total, 1) if total and (is_worth_showing(value) or not metric.counts_bytes) else 0
+        total = self.totals[metric.id]
+        value = self.value(metric, row) if total else 0
+        return min(value / total, 1) if total and value and (is_worth_showing(value) or not metric.counts_bytes) else 0
 
     def is_rough(self, metric: HeatMetric, row: Figures) -> bool:
         """Whether the largest part of a row's value rests on too few samples."""

@@ -25,15 +25,15 @@ _BUSY = frozenset([*CPU, Metric.GIL_WAIT, Metric.PREEMPTED])  # a thread ran, or
 _MOST_OVERLAP = 1.1
 
 
-class Thresholds(Struct, frozen=True):
+class Thresholds(Struct, frozen=True, kw_only=True):
     least_share: float = 0.01  # of the time, the CPU time or the GPU time, for a row in a table
-    least_alloc_samples: float = 0  # for a line's memory to earn it a row
     notable_share: float = 0.05  # of any other figure, for a row or a remark
     heat_levels: tuple[float, ...] = (0.005, 0.02, 0.05, 0.15, 0.3)  # the share at which each of levels 1 to 5 begins
     hot_level: int = 2  # from this level on, a line gets figures beside its code and is a hot spot
     least_seconds: float = 0.0005  # less than this would be written as 0 ms
     least_bytes: int = 1 << 20  # less than this is one or two samples, which say only that the line allocates
     least_traffic_bytes: int = 64 << 20  # allocating or copying less than this is too quick to earn a row
+    least_alloc_samples: float = 0  # for a line's memory to earn it a row
     inferred_share: float = 0.05  # a time is marked if more than this part of it was inferred
     # A figure is rough if it has fewer samples than this, and more than this part of it was not counted exactly.
     rough_below_samples: int = ROUGH_BELOW_SAMPLES
