@@ -3,6 +3,7 @@
 import json
 import random
 
+from heatline.errors import Notice
 from heatline.profiles.model import (
     GPU_FILE,
     Device,
@@ -18,6 +19,7 @@ from heatline.profiles.model import (
 from support.invented import Invented
 
 MB = 1 << 20
+GPU_TIME = [metric for metric in Metric if Metric.GPU <= metric < Metric.GPU_ALLOC]  # measured together
 MARKUP = "</script><img src=x onerror=alert(1)><!--"
 SHOP = """
     def search(orders, stock):
@@ -57,7 +59,7 @@ def shop(search_s=4.0, load_s=2.0, **labels):
     run.process.resident = [(0.0, 20 * MB), (5.0, 340 * MB)]
 
     launching = [run.at("model(data)", "main")]
-    run.process.measured += [Metric.GPU, Metric.GPU_ALLOC]
+    run.process.measured += [*GPU_TIME, Metric.GPU_ALLOC]
     run.spend([*launching, (GPU_FILE, "gemm_kernel", 0)], 1.5, Metric.GPU, bucket=90)
     held = [Level(90, 128 * MB, 128 * MB)]
     run.process.gpu_memory = GpuMemory(holdings=[Holding(run.stack(launching), 128 * MB, held)], footprint=held)
@@ -69,11 +71,18 @@ def shop(search_s=4.0, load_s=2.0, **labels):
 def marked_up(seconds=3.0):
     name = f"{MARKUP}.py".replace("/", "")
     run = Invented({name: f"text = '{MARKUP}'"}, worker=MARKUP, node=MARKUP)
-    run.profile.warnings.append(MARKUP)
+    run.profile.warn(Notice("markup", MARKUP))
     run.process.threads[0].name = MARKUP
-    run.process.measured.append(Metric.GPU)
+    run.process.measured += GPU_TIME
     place = run.at("text", MARKUP)
     run.spend([place], seconds).spend([place, (GPU_FILE, MARKUP, 0)], 1, Metric.GPU).hold([place], 50 * MB)
+    return run.profile
+
+
+def estimated():
+    """Three samples on one line, and time that is a tenth inferred on another."""
+    run = Invented({"guess.py": "brief()\nthreaded()"}, wall_s=1)
+    run.spend("brief", 0.012).spend("threaded", 0.9, Metric.NATIVE).spend("threaded", 0.1, Metric.NATIVE, inferred=True)
     return run.profile
 
 

@@ -9,6 +9,7 @@ import signal
 import stat
 import struct
 import subprocess
+import sys
 import zlib
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -16,6 +17,7 @@ from urllib.parse import urlsplit
 import pytest
 from msgspec.structs import replace
 
+from heatline.errors import Notice
 from heatline.profiles import storage
 from heatline.profiles.model import Device
 from heatline.profiles.summary import Summary
@@ -85,7 +87,7 @@ def test_a_page_names_hosts_only_to_tell_them_apart(places, shown):
     profile = samples.shop()
     profile.processes = [replace(profile.processes[0], host=host, node=node) for host, node in places]
     profile.devices = [Device(host="secret-box", index=0, name="A GPU", total_bytes=None)]
-    profile.warnings = [f"Workers on node {node} were not recorded." for _, node in places if node]
+    profile.warn(*(Notice("lost-node", f"Workers on node {node} were not recorded.") for _, node in places if node))
     document = unpack(data.profile_data(Summary(profile)))
     assert [process["node"] for process in document["processes"]] == shown
     assert ("secret-box" in json.dumps(document)) == ("secret-box" in shown)
@@ -107,6 +109,18 @@ def test_the_browsers_command_line_has_only_a_private_file(heatline, saved):
         finally:
             server.send_signal(signal.SIGINT)
     assert not file.exists()
+
+
+def test_viewing_a_profile_needs_no_library_for_traces(saved):
+    script = """if True:
+        import pathlib, sys
+        from heatline.viewer import serving, watched_file
+        assert watched_file.WatchedFile(pathlib.Path(sys.argv[1])).newer_than(0)
+        print(*sys.modules)
+    """
+    modules = subprocess.check_output([sys.executable, "-c", script, saved], text=True).split()
+    assert "heatline.viewer.profile_document" in modules
+    assert {"numpy", "google.protobuf"}.intersection(modules) == set()
 
 
 def test_a_trace_makes_a_page_too(heatline):

@@ -56,6 +56,7 @@ def folder(tmp_path_factory):
             "traced": data.profile_data(Summary(traced)),
             "nothing": data.profile_data(Summary(nothing)),
             "tangled": data.profile_data(Summary(samples.tangled())),
+            "estimated": data.profile_data(Summary(samples.estimated())),
             "changes": data.comparison_data(Comparison([Summary(before)], [Summary(after)])),
             "marked_profile": data.comparison_data(Comparison(*([Summary(samples.marked_up(s))] for s in (1, 9)))),
             "marked_trace": data.file_data(folder / "marked.json"),
@@ -81,7 +82,8 @@ def test_views(script, folder):
     drive(script, folder)
 
 
-def test_the_page_and_the_editor_agree_on_each_selection(folder):
+def test_a_selection_made_with_the_mouse_means_the_same_to_the_editor(folder):
+    """test_golden.py compares the figures in full, but makes its selections itself."""
     drive("selections.mjs", folder)
     seen = json.loads((folder / "selections.json").read_text())
     assert len({json.dumps(each["selection"]) for each in seen}) == len(seen) == 7

@@ -8,6 +8,7 @@ import itertools
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from heatline import advice
 from heatline.analysis.hosts import NodeNames
@@ -16,13 +17,13 @@ from heatline.profiles import scope as scopes
 from heatline.profiles.costs import ALLOC, CPU
 from heatline.profiles.findings import Finding
 from heatline.profiles.model import (
+    Device,
     GpuMemory,
     Level,
     LinePeak,
     Metric,
     Process,
     Profile,
-    Reading,
     Scope,
     Thread,
     Variable,
@@ -92,14 +93,6 @@ class ProcessData(Struct):
     gpu_memory: LiveMemory | None
 
 
-class Gauges(Struct):
-    """A device's readings, without the name of its host."""
-
-    index: int
-    name: str
-    readings: list[Reading]
-
-
 class SourceFile(Struct):
     path: str
     name: str
@@ -127,7 +120,7 @@ class ProfileDocument(Struct, tag="profile", tag_field="kind"):
     variables: list[Variable] | None
     trace: TraceAnalysis | None
     warnings: list[str]
-    devices: list[Gauges]
+    devices: list[Device]
     scope: str
     metrics: dict[str, Metric]
     groups: dict[str, tuple[Metric, ...]]
@@ -172,7 +165,7 @@ def document_without_summary(profile: Profile, scope: Scope) -> ProfileDocument:
         **{name: getattr(profile, name) for name in copied},
         trace=profile.trace and for_people(profile.trace),
         warnings=list(map(nodes.in_text, profile.warnings)),
-        devices=[Gauges(device.index, device.name, device.readings) for device in profile.devices],
+        devices=[replace(device, host=nodes.of_host(device.host)) for device in profile.devices],
         scope=scopes.describe(scope),
         metrics={metric.name.lower(): metric for metric in Metric},
         groups={"cpu": CPU, "alloc": ALLOC},

@@ -13,7 +13,7 @@ test("the summary says where time and memory went, and a link goes to the source
   await reads(narrative, /ran for 10.0 s and used 6.0 s of CPU time: 67% in Python and 33% in native code/);
   await reads(
     narrative,
-    /hottest line is shop.py:4 in search, with 67%.*2.0 s waiting.*peaked at 300 MB.*GPU took 1.5 s/,
+    /hottest line is shop.py:4 in search, with 50% of the time.*2.0 s waiting.*peaked at 300 MB.*GPU took 1.5 s/,
   );
   await reads(page.locator(".finding").first(), /Search in a list.*shop.py:4/);
   await reads(page.getByRole("table", { name: "Variables" }), /data list shop.py:14 290 MB/);
@@ -35,6 +35,14 @@ test("the summary says where time and memory went, and a link goes to the source
     [page.locator(".finding"), loading.locator("code")].map((each) => each.boundingBox()),
   );
   assert.equal(card.x, code.x, "a finding stands under its code, also where columns give way");
+});
+
+test("figures that are rough or partly inferred are marked, and lines are as warm as their share", async () => {
+  const page = await open("estimated");
+  await reads(page.getByRole("region", { name: "Where the time went" }), /threaded\(\) 1.0 s\* .*brief\(\) ~12 ms/);
+  await go(page, "Source");
+  const heat = (line) => page.locator(`[data-key='line ${line}']`).getAttribute("data-heat");
+  assert.deepEqual([await heat(1), await heat(2)], ["1", "5"]);
 });
 
 test("functions sort, and show their callers and callees", async () => {

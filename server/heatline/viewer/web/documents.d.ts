@@ -13,7 +13,7 @@ export interface ProfileDocument {
   variables: Array<Variable> | null;
   trace: TraceAnalysis | null;
   warnings: Array<string>;
-  devices: Array<Gauges>;
+  devices: Array<Device>;
   scope: string;
   metrics: Record<string, number>;
   groups: Record<string, Array<number>>;
@@ -61,7 +61,13 @@ export interface TraceAnalysis {
   graphs: Array<GraphSummary>;
   xla_modules: Array<XlaModule>;
 }
-export type Gauges = { index: number; name: string; readings: Array<Reading> };
+export interface Device {
+  host: string;
+  index: number;
+  name: string;
+  total_bytes: number | null;
+  readings: Array<Reading>;
+}
 export type SourceFile = { path: string; name: string; source: string | null; excerpts: Record<number, string> };
 export type Frames = { function: Uint32Array; line: Uint32Array };
 export type Stacks = { parent: Uint32Array; frame: Uint32Array };

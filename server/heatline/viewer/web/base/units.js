@@ -1,4 +1,4 @@
-// How figures are written. Seconds, bytes and shares read as in `heatline.present.units`.
+// How figures are written. Times, bytes, shares and counts read as in `heatline.present`.
 
 export const NOT_MEASURED = "not measured";
 
@@ -29,16 +29,13 @@ export function share(part, whole) {
 }
 
 /**
- * A duration in seconds, to three digits, however short it is.
+ * To three digits, for device operations, which are often far shorter than a millisecond.
  * @param {number} value
  */
-function duration(value) {
-  return moment(value, Math.min(10 ** Math.floor(Math.log10(value)) / 100, 1), value);
-}
-
-/** @param {number} value */
 export function microseconds(value) {
-  return duration(value / 1e6);
+  const [size, unit] = value < 999.5 ? [value, "µs"] : value < 999_500 ? [value / 1e3, "ms"] : [value / 1e6, "s"];
+  const rounded = Number(fixed(Math.min(size, 100), 3));
+  return `${size >= 99.95 ? fixed(size, 0) : Number(fixed(rounded, rounded < 1 ? 3 : rounded < 10 ? 2 : 1))} ${unit}`;
 }
 
 /**
@@ -74,7 +71,7 @@ export function moment(value, step, size) {
  * @param {string} [noun] in the singular
  */
 export function count(number, noun) {
-  const plural = noun?.endsWith("s") ? `${noun}es` : `${noun}s`;
+  const plural = `${noun?.replace(/(?<![aeiou])y$/, "ie").replace(/(s|x|ch|sh)$/, "$1e")}s`;
   return noun ? `${fixed(number, 0)} ${number === 1 ? noun : plural}` : fixed(number, 0);
 }
 
@@ -85,7 +82,7 @@ export function count(number, noun) {
  */
 function fixed(value, digits) {
   const scaled = value * 10 ** digits;
-  const roundsDown = Number.isInteger(value * 4) && scaled % 2 === 0.5;
+  const roundsDown = Number.isInteger(value * 2 ** (digits + 1)) && scaled % 2 === 0.5;
   const text = (roundsDown ? Math.floor(scaled) / 10 ** digits : value).toFixed(digits);
   return text.replace(/^\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","));
 }

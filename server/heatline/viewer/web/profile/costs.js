@@ -27,7 +27,7 @@ const SOURCES = {
 };
 /** The groups that may be estimated from samples, and those of which a part may be inferred. */
 const SAMPLED = ["cpu", "wait", "gil_wait", "await", "gc", "alloc", "copy"];
-const INFERABLE = ["cpu", "gpu"];
+const INFERABLE = { cpu: "inferred_s", gpu: "gpu_inferred_s" };
 
 /** @typedef {keyof typeof SOURCES} Sampled */
 
@@ -84,7 +84,9 @@ export class Costs {
     const rough = SAMPLED.filter((group) => part("estimated", group) > rough_above_estimated_share).filter(
       (group) => total("counts", run.metricsOf(group)) < rough_below_samples,
     );
-    const inferred = INFERABLE.filter((group) => part("inferred", group) > inferred_share);
+    const inferred = Object.entries(INFERABLE)
+      .filter(([group, field]) => part("inferred", group) > inferred_share && !run.data.unmeasured.includes(field))
+      .map(([group]) => group);
     const row = /** @type {Record<Sampled, number | null>} */ ({});
     for (const { field, metrics, known, divisor } of this.#fields) {
       row[field] = known ? total("weights", metrics) / divisor : null;

@@ -8,19 +8,24 @@ import { clip, combine, highestLevel, peak } from "./memory.js";
 /** Who holds the live memory of one kind, the host's or the devices', within a selection. */
 export class Holdings {
   #run;
+  #figure;
   #processes;
 
   /**
    * @param {Run} run
+   * @param {string} figure the name of its peak
    * @param {{ stretch: Stretch, memory: LiveMemory }[]} memories
    * @param {Uint8Array | null} stacks which are selected, if not all
    */
-  constructor(run, memories, stacks) {
+  constructor(run, figure, memories, stacks) {
     this.#run = run;
+    this.#figure = figure;
     this.measured = memories.length > 0;
     this.#processes = memories.map(({ stretch, memory }) => {
-      const holdings = [...memory.stack.keys()].filter((holding) => !stacks || stacks[memory.stack[holding]]);
-      const whole = stacks ? combine(memory, holdings, highestLevel(memory.footprint)[2]) : memory.footprint;
+      const chosen = [...memory.stack.keys()].filter((holding) => !stacks || stacks[memory.stack[holding]]);
+      const whole = stacks ? combine(memory, chosen, highestLevel(memory.footprint)[2]) : memory.footprint;
+      const isInRange = (/** @type {number} */ holding) => clip(combine(memory, [holding]), stretch).length > 0;
+      const holdings = stretch.stop === Infinity ? chosen : chosen.filter(isInRange);
       const [peakBucket] = highestLevel(whole);
       const hasTruePeak = peakBucket >= stretch.first && peakBucket < stretch.stop;
       return { stretch, memory, holdings, hasTruePeak, levels: clip(whole, stretch) };
@@ -32,8 +37,9 @@ export class Holdings {
     return this.#processes;
   }
 
-  get peak() {
-    return this.measured ? peak(this.#processes) : null;
+  /** @param {Usage[]} usages of all that is selected, unless they are given */
+  peak(usages = this.footprints) {
+    return this.measured && !this.#run.data.unmeasured.includes(this.#figure) ? peak(usages) : null;
   }
 
   /** Whether `atPeak` was measured at the very moment, and is not a bound from the moment's time bucket. */
@@ -53,6 +59,11 @@ export class Holdings {
     }
     return held;
   });
+
+  /** The stacks that hold anything at some time of the selection. */
+  stacks() {
+    return this.#processes.flatMap(({ memory, holdings }) => holdings.map((holding) => memory.stack[holding]));
+  }
 
   /** The memory of each of the user's lines that has any. */
   byLine = once(() => {

@@ -9,7 +9,7 @@ import { steps } from "./memory.js";
 import { processName } from "./session.js";
 
 /** @import { Column, Span } from "../charts/plots.js" */
-/** @import { Gauges, Lane } from "../documents.js" */
+/** @import { Device, Lane } from "../documents.js" */
 /** @import { TimeKind } from "./kinds.js" */
 /** @import { Steps } from "./memory.js" */
 /** @import { Line } from "./run.js" */
@@ -172,7 +172,7 @@ function memoryRows(slice, part) {
   ];
 }
 
-/** @param {Gauges} device */
+/** @param {Device} device */
 function deviceRows({ index, name, readings }) {
   /** @type {(title: string, column: 1 | 2) => Curve[]} */
   const gauge = (title, column) => [

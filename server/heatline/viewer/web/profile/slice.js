@@ -2,7 +2,7 @@ import { addTo, entry, highest, once, ranked, sum } from "../base/collections.js
 import { stacksThrough } from "./calltree.js";
 import { Costs } from "./costs.js";
 import { Holdings } from "./holdings.js";
-import { peak, timeOf } from "./memory.js";
+import { timeOf } from "./memory.js";
 import { rankingOf } from "./ranking.js";
 import { NONE } from "./run.js";
 
@@ -94,8 +94,8 @@ export class Slice {
 
   totals = once(() => ({
     ...this.#costs(1, () => 0).figures(0),
-    peak_bytes: this.memory.peak,
-    gpu_peak_bytes: this.gpuMemory.peak,
+    peak_bytes: this.memory.peak(),
+    gpu_peak_bytes: this.gpuMemory.peak(),
   }));
 
   /** @type {() => import("../documents.js").Ranking} */
@@ -112,13 +112,12 @@ export class Slice {
   /** @type {() => LineRow[]} */
   lines = once(() => {
     const { run, memory, gpuMemory } = this;
-    const rows = this.#rows(run.lines, (stack) => run.lineOf(stack).id, [...memory.byLine().keys()]);
-    const peakKnown = memory.measured && !run.data.unmeasured.includes("peak_bytes");
+    const rows = this.#rows(run.lines, (stack) => run.lineOf(stack).id);
     return rows.map((row) => {
       const line = run.lines[row.id];
       const usages = memory.byLine().get(line) ?? [];
-      const gpu_peak_bytes = gpuMemory.measured ? peak(gpuMemory.byLine().get(line) ?? []) : null;
-      return Object.assign(row, { usages, peak_bytes: peakKnown ? peak(usages) : null, gpu_peak_bytes });
+      const gpu_peak_bytes = gpuMemory.peak(gpuMemory.byLine().get(line) ?? []);
+      return Object.assign(row, { usages, peak_bytes: memory.peak(usages), gpu_peak_bytes });
     });
   });
 
@@ -131,7 +130,7 @@ export class Slice {
     const peaks = new Map(
       run.data.function_peaks.map(([file, line, name, bytes]) => [`${line} ${name} ${file}`, bytes]),
     );
-    const rows = this.#rows(run.functions, (stack) => run.functionOf(stack).id, []);
+    const rows = this.#rows(run.functions, (stack) => run.functionOf(stack).id);
     for (const row of this.isWhole ? rows : []) {
       row.peak_bytes = peaks.get(`${row.line} ${row.name} ${row.file.path}`) ?? null;
     }
@@ -185,23 +184,24 @@ export class Slice {
     this.eachSample(({ stack }, index) => {
       sampled[stack[index]] = 1;
     });
+    // What was allocated before a range began, and is still held, has no sample in it.
+    if (this.#hasRange) for (const stack of [...this.memory.stacks(), ...this.gpuMemory.stacks()]) sampled[stack] = 1;
     return this.run.below(sampled);
   });
 
   /**
-   * A row for each of the user's lines or functions that was on a sampled stack, and for each of `also`.
+   * A row for each of the user's lines or functions that was on a sampled stack.
    * @template {{ id: number }} Item
    * @param {Item[]} items
    * @param {(stack: number) => number} idOf
-   * @param {Item[]} also
    * @returns {(Figures & Item)[]}
    */
-  #rows(items, idOf, also) {
+  #rows(items, idOf) {
     const { owners, data } = this.run;
     const costs = this.#costs(items.length, (stack) => (owners[stack] ? idOf(owners[stack]) : NONE));
     const sampled = this.#samplesBelow();
     /** @type {Map<number, number[]>} */
-    const entries = new Map(also.map((item) => [item.id, []]));
+    const entries = new Map();
     this.run.outermost(
       (stack) => (owners[stack] === stack && sampled[stack] ? idOf(stack) : NONE),
       (id, stack) => entry(entries, id, () => []).push(stack),
@@ -225,7 +225,7 @@ export class Slice {
       const memory = stretch.process[kind];
       return memory && !stretch.threads ? [{ stretch, memory }] : [];
     });
-    return new Holdings(this.run, memories, this.#stacks);
+    return new Holdings(this.run, kind === "memory" ? "peak_bytes" : "gpu_peak_bytes", memories, this.#stacks);
   }
 }
 
