@@ -17,6 +17,7 @@ import pytest
 from heatline.analysis.selection import Selection, narrow
 from heatline.compare.comparison import Comparison
 from heatline.profiles import storage
+from heatline.profiles.findings import Finding
 from heatline.profiles.summary import Summary
 from heatline.traces.analysis import analyze
 from heatline.viewer import data
@@ -47,6 +48,12 @@ def folder(tmp_path_factory):
     storage.save(before, folder / "before.heatline")
     storage.save(after, folder / "after.heatline")
     traced = msgspec.structs.replace(before, trace=analyze(folder / "trace.json"))
+    wording = {"problem": "They are short.", "evidence": "Two of three.", "advice": "Fuse them."}
+    table = {"columns": ["Kernel", "Calls"], "rows": [["gemm_kernel", 1200]]}
+    traced.trace.findings = [
+        Finding(rule="timed", title="Small kernels", count=2, time_us=1500, saving_us=40, **wording, **table),
+        Finding(rule="counted", title="Odd layouts", count=2, **wording),
+    ]
     nothing = msgspec.structs.replace(before, processes=[], stacks=[], devices=[], warnings=["It never started."])
     with contextlib.chdir(folder):
         packed = {

@@ -34,7 +34,7 @@ def comparison_data(comparison: Comparison) -> str:
     return pack(document)
 
 
-def trace_data(capture: "Capture", analysis: TraceAnalysis, name: str = "") -> str:
+def trace_data(capture: "Capture", analysis: TraceAnalysis, name: str) -> str:
     from heatline.viewer.trace_document import trace_document  # NumPy is optional, and slow to import
 
     return pack(trace_document(capture, analysis, name))
@@ -58,16 +58,6 @@ def file_versions(path: Path, *, early: bool = True) -> Iterator[str]:
     if early and not live and len(document.stacks) > _QUICKLY_SUMMARISED_STACKS:
         yield pack(document_without_summary(document, document.scope))
     yield profile_data(Summary(document), live=live)
-
-
-def profile_at(path: Path) -> Profile | None:
-    try:
-        return None if path.is_dir() else open_profile(path)
-    except UnknownFormat:
-        return None
-
-
-captured_data = file_data
 
 
 def dropped_data(folder: Path) -> str:

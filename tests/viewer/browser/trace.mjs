@@ -80,6 +80,13 @@ test("a profile that holds a trace has its views too", async () => {
   const page = await open("traced");
   await go(page, "Trace");
   await reads(page.locator(".narrative"), /3 operations in 500 µs/);
+  const cards = page.locator(".finding");
+  await cards.first().getByText("Evidence").click();
+  await reads(
+    cards.first(),
+    /^Small kernels 1.5 ms at stake .*Two of three. Estimated saving 40 µs .*gemm_kernel 1,200/,
+  );
+  await reads(cards.last(), /^Odd layouts 2 cases/);
   await go(page, "Operations");
   await reads(page.locator("tbody"), /^gemm_kernel/);
 });
