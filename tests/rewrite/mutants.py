@@ -176,7 +176,7 @@ def _wrong_operators(node):
         yield node, _with(node, op=OPERATORS[type(node.op)]())
 
 
-def behaves_differently(old_function, new_function, witness, seed, draws=400) -> bool:
+def behaves_differently(old_function, new_function, generate, seed, draws=400) -> bool:
     """Whether any drawn input tells the two apart: by result, changed arguments, exception type, or never ending.
 
     It uses a timer signal, so it must be called from the main thread.
@@ -187,7 +187,7 @@ def behaves_differently(old_function, new_function, witness, seed, draws=400) ->
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             for _ in range(draws):
-                arguments = witness(chance)
+                arguments = generate(chance)
                 if _outcome(old_function, arguments) != _outcome(new_function, arguments):
                     return True
         return False

@@ -37,6 +37,21 @@ def test_the_classic_example_becomes_array_code(heatline):
     assert heatline.run_plainly(script).stdout == "999998000001\n"
 
 
+def test_the_rules_need_neither_a_models_client_nor_numpy_in_heatlines_own_interpreter(heatline):
+    script = heatline.write("""
+        size = 1000000
+        x = [i for i in range(size)]
+        for i in range(size): x[i] = x[i] * x[i]
+        print(x[-1])
+    """)
+    missing = "import sys; sys.modules.update(dict.fromkeys(['openai', 'httpx2', 'socksio', 'numpy']))"
+    start = f"{missing}; import runpy; runpy.run_module('heatline', run_name='__main__')"
+    command = [sys.executable, "-c", start, "optimize", "--no-llm", "--apply", script]
+    done = subprocess.run(command, cwd=heatline.folder, env=heatline.environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "import numpy as np" in script.read_text()
+
+
 @pytest.mark.parametrize(
     ("first", "ending", "encoding"), [("", "\r\n", "utf-8-sig"), ("# coding: gbk", "\n", "gbk"), ("\f", "\r", "utf-8")]
 )

@@ -22,8 +22,8 @@ from heatline.rewrite.verify.replay import Replayer
 from heatline.source.syntax import Source
 from rewrite import subjects
 from rewrite.harness import running
+from rewrite.input_generators import INPUT_GENERATORS
 from rewrite.mutants import behaves_differently, mutants
-from rewrite.witnesses import WITNESSES
 
 MUTANTS = int(os.environ.get("HEATLINE_TEST_MUTANTS", "40"))
 
@@ -31,12 +31,12 @@ MUTANTS = int(os.environ.get("HEATLINE_TEST_MUTANTS", "40"))
 class Subjects:
     """One run of the module captures the inputs of all its functions."""
 
-    def __init__(self, module, witnesses, folder):
-        self.module, self.witnesses = module, witnesses
+    def __init__(self, module, generators, folder):
+        self.module, self.generators = module, generators
         source = Source.read(os.path.realpath(module.__file__))
         self.regions = {}
         for function in source.tree.body:
-            if getattr(function, "name", "") in witnesses:
+            if getattr(function, "name", "") in generators:
                 main = next(
                     (node for node in function.body if isinstance(node, ast.For | ast.While)), function.body[-1]
                 )
@@ -56,7 +56,7 @@ class Subjects:
         (function,) = (node for node in ast.parse(text).body if getattr(node, "name", "") == name)
         namespace = dict(vars(self.module))
         exec(ast.unparse(function), namespace)
-        return behaves_differently(getattr(self.module, name), namespace[name], self.witnesses[name], seed=0)
+        return behaves_differently(getattr(self.module, name), namespace[name], self.generators[name], seed=0)
 
     def verify(self, name, candidate):
         if name not in self._verifiers:
@@ -92,7 +92,7 @@ def accept_any_speed(monkeypatch):
 def captured(monkeypatch):
     accept_any_speed(monkeypatch)
     with CheckFolder.create() as folder:
-        yield Subjects(subjects, WITNESSES, folder)
+        yield Subjects(subjects, INPUT_GENERATORS, folder)
 
 
 def test_mutants_are_refused(captured):

@@ -8,6 +8,7 @@ import pytest
 
 from heatline.errors import HeatlineError
 from heatline.traces import limits
+from heatline.traces.formats import EXPECTED
 from support.traces import KERNELS_SPAN_US, KERNELS_US, kernel_details, launches, node, report, save
 
 CLEAN = kernel_details()
@@ -46,6 +47,7 @@ def test_ruined_start_times_cost_only_what_needs_them(analysed, rounded):
     found = analysed(re.sub(r"(\d{15})\d\.\d+\t", rounded, CLEAN))
     assert (found["device_time_us"], found["devices"][0]["busy"]) == (KERNELS_US, None)
     assert "start times that a spreadsheet has rounded" in found["warnings"][0]
+    assert found["warning_codes"] == ["rounded-start-times"]
     assert "host-bound" in [each["rule"] for each in found["not_measured"]]
     assert "block-dim" in [each["rule"] for each in found["findings"]]
 
@@ -100,3 +102,12 @@ def test_other_files_that_are_cut_off_give_what_is_whole(analysed, content):
     found = analysed(content)
     assert found["op_count"] or found["graphs"][0]["nodes"]
     assert "cut off" in found["warnings"][0]
+
+
+def test_what_is_of_no_known_format_has_the_known_ones_as_its_remedy(tmp_path):
+    (tmp_path / "empty").mkdir()
+    for path in (save(tmp_path / "package.json", '{"name": "package"}'), tmp_path / "empty"):
+        with pytest.raises(HeatlineError) as raised:
+            report(path)
+        assert (raised.value.code, raised.value.remedy) == ("unknown-format", f"expected {EXPECTED}")
+        assert EXPECTED not in raised.value.problem

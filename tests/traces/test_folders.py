@@ -97,6 +97,7 @@ def test_a_damaged_file_is_left_out_of_a_folder_with_a_warning(tmp_path):
     save(tmp_path / "bad.gz", b"\x1f\x8b" + bytes(50))
     joined = report(tmp_path)
     assert (joined["op_count"], joined["warnings"][0][:18]) == (3, "bad.gz is left out")
+    assert joined["warning_codes"] == ["file-left-out"]
 
 
 def test_xlas_dumps_give_one_graph_with_its_clusters_and_a_list_of_modules(tmp_path):

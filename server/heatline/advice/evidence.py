@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from heatline.advice.kinds import Kinds
 from heatline.advice.settings import Settings, in_code, in_recording
 from heatline.present.units import format_bytes, format_seconds
+from heatline.present.words import approximate
 from heatline.profiles.findings import Cost
 from heatline.profiles.model import Function
 from heatline.profiles.rows import ROUGH_BELOW_SAMPLES, Figures, LibraryCall, LineRow
@@ -121,7 +122,7 @@ class Evidence:
 
     def memory_cost(self, size: int, *, rough: bool) -> Cost:
         share = min(size / (self.summary.totals.peak_bytes or size), 1)
-        return Cost(f"{'~' * rough}{format_bytes(size)} held", share, bytes=size)
+        return Cost(f"{approximate(format_bytes(size), rough)} held", share, bytes=size)
 
     def _may_be_hot(self, rows: list[LineRow]) -> bool:
         if self.is_hot(sum(max(row.total_s or 0, row.total_wall_s or 0, row.gpu_total_s or 0) for row in rows)):

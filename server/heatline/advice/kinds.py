@@ -10,7 +10,7 @@ from heatline.source.syntax import Definition, Source, method_name
 _MOST_STEPS = 6
 
 
-class Kind(enum.Enum):
+class ValueKind(enum.Enum):
     LIST = enum.auto()  # or a tuple
     TEXT = enum.auto()  # or bytes
     ARRAY = enum.auto()
@@ -18,13 +18,13 @@ class Kind(enum.Enum):
 
 
 _BY_NAME = {
-    **dict.fromkeys(("list", "tuple", "sorted", "typing.List", "typing.Tuple"), Kind.LIST),
-    **dict.fromkeys(("str", "bytes", "repr"), Kind.TEXT),
-    **dict.fromkeys(("set", "frozenset", "dict", "range", "int", "float", "len", "bytearray"), Kind.OTHER),
+    **dict.fromkeys(("list", "tuple", "sorted", "typing.List", "typing.Tuple"), ValueKind.LIST),
+    **dict.fromkeys(("str", "bytes", "repr"), ValueKind.TEXT),
+    **dict.fromkeys(("set", "frozenset", "dict", "range", "int", "float", "len", "bytearray"), ValueKind.OTHER),
 }
 _BY_METHOD = {
-    **dict.fromkeys(("split", "splitlines", "readlines", "tolist", "to_list"), Kind.LIST),
-    **dict.fromkeys(("format", "decode", "encode", "read", "read_text", "lower", "upper", "strip"), Kind.TEXT),
+    **dict.fromkeys(("split", "splitlines", "readlines", "tolist", "to_list"), ValueKind.LIST),
+    **dict.fromkeys(("format", "decode", "encode", "read", "read_text", "lower", "upper", "strip"), ValueKind.TEXT),
 }
 _ARRAY_LIBRARIES = ("numpy.", "torch.")
 
@@ -35,21 +35,21 @@ class Kinds:
     def __init__(self, sources: Sequence[Source]) -> None:
         self._sources = sources
 
-    def of(self, source: Source, node: ast.expr, steps: int = _MOST_STEPS) -> Kind | None:
+    def of(self, source: Source, node: ast.expr, steps: int = _MOST_STEPS) -> ValueKind | None:
         """None if the source does not say, or says several things."""
         if not steps:
             return None
         match node:
             case ast.List() | ast.ListComp() | ast.Tuple():
-                return Kind.LIST
+                return ValueKind.LIST
             case ast.JoinedStr() | ast.Constant(value=str() | bytes()):
-                return Kind.TEXT
+                return ValueKind.TEXT
             case ast.Call(func=ast.Attribute(ast.Constant(value=str() | bytes()), "join")):
-                return Kind.TEXT
+                return ValueKind.TEXT
             case ast.Constant(value=None):
                 return None
             case ast.Constant() | ast.Set() | ast.SetComp() | ast.Dict() | ast.DictComp():
-                return Kind.OTHER
+                return ValueKind.OTHER
             case ast.Subscript(slice=ast.Slice()):
                 return self.of(source, node.value, steps - 1)
             case ast.BinOp(op=ast.Add() | ast.Mult() | ast.Mod()):
@@ -59,7 +59,7 @@ class Kinds:
             case ast.Name() if kind := self._declared(source, node):
                 return kind
         kinds = {self.of(*origin, steps - 1) for origin in self._origins(source, node)}
-        if isinstance(node, ast.Name) and Kind.LIST in kinds and None in kinds:
+        if isinstance(node, ast.Name) and ValueKind.LIST in kinds and None in kinds:
             return None  # it may have been turned into a set by a call that is not known here
         kinds.discard(None)
         return kinds.pop() if len(kinds) == 1 else None
@@ -78,7 +78,7 @@ class Kinds:
         """The calls of anything with this function's name."""
         return self._calls.get(function.name, [])
 
-    def _declared(self, source: Source, name: ast.Name) -> Kind | None:
+    def _declared(self, source: Source, name: ast.Name) -> ValueKind | None:
         for node in source.nodes_in(source.scope(name)):
             match node:
                 case ast.arg(arg=declared, annotation=hint) | ast.AnnAssign(ast.Name(declared), hint):
@@ -138,9 +138,9 @@ class Kinds:
         return found
 
 
-def _named_kind(source: Source, maker: ast.expr) -> Kind | None:
+def _named_kind(source: Source, maker: ast.expr) -> ValueKind | None:
     name = source.full_name(maker)
-    return Kind.ARRAY if name.startswith(_ARRAY_LIBRARIES) else _BY_NAME.get(name)
+    return ValueKind.ARRAY if name.startswith(_ARRAY_LIBRARIES) else _BY_NAME.get(name)
 
 
 def _extends(value: ast.expr, name: str) -> bool:

@@ -23,11 +23,12 @@ _OVERLAP = "Prepare the next batch while this one runs: "
 
 def advice_on_loading(framework: str | None, settings: Settings, *, has_device: bool = True) -> str:
     is_parallel = bool(settings & {Setting.WORKERS, Setting.PARALLEL_MAP})
-    cheaper = ["decode and resize once, ahead of training"] * (Setting.CACHE not in settings)
-    cheaper += ["keep the data on a local disk"] + ["move augmentation to the device"] * (is_parallel and has_device)
+    cheaper = not_in_use(settings, {Setting.CACHE: "decode and resize once, ahead of training"})
+    cheaper.append("keep the data on a local disk")
+    cheaper += ["move augmentation to the device"] if is_parallel and has_device else []
     if framework == "pytorch":
         options = not_in_use(settings if has_device else settings | {Setting.PINNED_MEMORY}, _FOR_DATALOADER)
-        changes = [f"give the `DataLoader` {listed(options)}"] * bool(options)
+        changes = [f"give the `DataLoader` {listed(options)}"] if options else []
     else:
         changes = not_in_use(settings, _FOR_DATASETS.get(framework, _FOR_DATASETS[None]))
     if not is_parallel:

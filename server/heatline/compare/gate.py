@@ -8,8 +8,8 @@ from msgspec import Struct
 from heatline.compare import measures
 from heatline.compare.comparison import Comparison
 from heatline.errors import HeatlineError
+from heatline.present.words import how_it_ended
 from heatline.profiles.model import Profile
-from heatline.profiles.outcome import describe_exit
 from heatline.profiles.summary import Summary
 
 _GATED_BY_DEFAULT = tuple(m.id for m in (measures.CPU_TIME, measures.GPU_TIME, measures.WAITING, measures.PEAK))
@@ -69,7 +69,7 @@ def _has_crashed(profile: Profile) -> bool:
 
 
 def _ending(profile: Profile) -> str:
-    return f"ended with an uncaught {profile.uncaught_error}" if profile.uncaught_error else describe_exit(profile)
+    return how_it_ended(profile.exit_code, profile.signal, profile.uncaught_error)
 
 
 def _possible_growth(comparison: Comparison, measure: measures.Measure) -> float:

@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, force_setattr
 
 from heatline.present.units import NOT_MEASURED, format_microseconds
+from heatline.present.words import joined
 
 if TYPE_CHECKING:
     from heatline.source.syntax import Span
@@ -68,7 +69,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     def explanation(self) -> str:
         """The problem with its evidence, to show beside the code."""
         where = f"The trace names `{self.place.function}`, but not the line." if self.place else ""
-        return " ".join(filter(None, [self.problem, self.evidence, where]))
+        return joined([self.problem, self.evidence, where], " ")
 
     def replace(self, **changes: Any) -> "Finding":
         """Unlike msgspec's own, in some of its versions, this runs `__post_init__`."""

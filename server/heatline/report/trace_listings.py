@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
+from heatline.present.words import joined
 from heatline.profiles.findings import Cell
 from heatline.profiles.trace_analysis import GraphSummary, OpRow, SourceRow, TraceAnalysis, XlaModule
 
@@ -20,7 +21,7 @@ class Unit(enum.Enum):
     BYTES = enum.auto()
 
 
-class Column(NamedTuple):
+class ListingColumn(NamedTuple):
     heading: str
     unit: Unit
     cells: list[Cell]
@@ -30,7 +31,7 @@ class Column(NamedTuple):
 class Listing:
     title: str
     note: str
-    columns: list[Column]  # the first names the row
+    columns: list[ListingColumn]  # the first names the row
 
     def __len__(self) -> int:
         return len(self.columns[0].cells) if self.columns else 0
@@ -121,7 +122,7 @@ def _operations(title: str, note: str, heading: str, rows: list[OpRow], whole: f
     are_partial = any(row.bytes or row.flops for row in rows)
     return _listing(
         title,
-        "; ".join(filter(None, [note, "bytes and FLOPs count only where known" * are_partial])),
+        joined([note, "bytes and FLOPs count only where known"], "; ") if are_partial else note,
         rows,
         (heading, Unit.TEXT, lambda row: row.name),
         ("Count", Unit.COUNT, lambda row: row.count or None),
@@ -182,5 +183,5 @@ def _xla_modules(modules: list[XlaModule]) -> Listing:
 
 def _listing(title: str, note: str, rows: Sequence[Row], *columns: tuple[str, Unit, Callable[[Row], Cell]]) -> Listing:
     """A column that the capture has nothing for is left out."""
-    filled = (Column(heading, unit, list(map(cell_of, rows))) for heading, unit, cell_of in columns)
+    filled = (ListingColumn(heading, unit, list(map(cell_of, rows))) for heading, unit, cell_of in columns)
     return Listing(title, note, [column for column in filled if any(cell is not None for cell in column.cells)])

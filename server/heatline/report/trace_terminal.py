@@ -9,12 +9,12 @@ from rich.table import Table
 from rich.text import Text
 
 from heatline.present.units import format_bytes, format_microseconds, format_share
-from heatline.present.words import counted, some_of
+from heatline.present.words import counted, joined, some_of
 from heatline.profiles.findings import Cell, Finding
 from heatline.profiles.trace_analysis import TraceAnalysis
 from heatline.profiles.trace_blanks import for_people
 from heatline.report import cells, trace_listings
-from heatline.report.trace_listings import Column, Listing, Unit
+from heatline.report.trace_listings import Listing, ListingColumn, Unit
 from heatline.traces.wording import shorten
 
 _MOST_IN_BRIEF = 3
@@ -107,7 +107,7 @@ def _unmeasured(analysis: TraceAnalysis) -> Iterator[RenderableType]:
 
 def _table(listing: Listing, width: int, most_rows: int) -> Iterator[RenderableType]:
     top = f"the top {most_rows} of {len(listing):,}" if len(listing) > most_rows else ""
-    yield _heading(listing.title, "; ".join(filter(None, [top, listing.note])))
+    yield _heading(listing.title, joined([top, listing.note], "; "))
     shown = [(each, [_cell(each, cell) for cell in each.cells[:most_rows]]) for each in listing.columns]
     shown = [(column, texts) for column, texts in shown if any(texts)]
     figures = [max(len(each.heading), *map(len, texts)) for each, texts in shown if each.unit is not Unit.TEXT]
@@ -128,7 +128,7 @@ def _table(listing: Listing, width: int, most_rows: int) -> Iterator[RenderableT
     yield table
 
 
-def _cell(column: Column, cell: Cell) -> str:
+def _cell(column: ListingColumn, cell: Cell) -> str:
     if cell is None or isinstance(cell, str):
         return _near(cell or "") if column.heading == "Function" else cell or ""
     return _FORMATS[column.unit](cell)

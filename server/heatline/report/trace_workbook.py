@@ -19,9 +19,9 @@ _LONGEST_TEXT = 32_767
 _WIDEST = 60
 _NUMBER_FORMATS = {"(µs)": "#,##0.000", "Share": "0.0%", "Busy": "0.0%"}
 _OVERVIEW = [
-    *("Finding", "Rule", "Problem", "Evidence", "Recommended change", "Count"),
-    *("Time at stake (µs)", "Share", "Estimated saving (µs)", "Where", "Note"),
-]
+    "Finding", "Rule", "Problem", "Evidence", "Recommended change", "Count",
+    "Time at stake (µs)", "Share", "Estimated saving (µs)", "Where", "Note",
+]  # fmt: skip
 
 
 def write(analysis: TraceAnalysis, path: Path) -> None:

@@ -26,7 +26,7 @@ def own_names(scope: Scope) -> set[str]:
 def is_fixed(source: Source, statement: ast.AST, name: str) -> bool:
     """Whether it is a built-in, or is bound by one import or `def` and nothing else: so the same in every run."""
     scopes, count = visible_scopes(source, statement), 0
-    for node in ast.walk(source.tree):
+    for node in source.nodes:
         if isinstance(node, ast.Global | ast.Nonlocal) and name in node.names:
             return False
         is_variable = getattr(node, "arg", None) == name and isinstance(node, ast.arg)
@@ -47,7 +47,7 @@ def library_name(source: Source, node: ast.AST, path: str | None) -> str | None:
     if not root or not is_fixed(source, node, root):
         return None
     scopes = visible_scopes(source, node)
-    for each in ast.walk(source.tree):
+    for each in source.nodes:
         if isinstance(each, ast.alias) and syntax.bound([each]) == {root} and source.scope(each) in scopes:
             statement = source.parent(each)
             if isinstance(statement, ast.ImportFrom):
@@ -55,11 +55,7 @@ def library_name(source: Source, node: ast.AST, path: str | None) -> str | None:
             return f"{each.name if each.asname else root}{dot}{rest}"
     if root in set().union(*map(own_names, scopes)):
         return None
-    stars = [
-        each.module
-        for each in ast.walk(source.tree)
-        if isinstance(each, ast.ImportFrom) and "*" in syntax.bound([each])
-    ]
+    stars = [each.module for each in source.nodes if isinstance(each, ast.ImportFrom) and "*" in syntax.bound([each])]
     if root in BUILT_IN and not (stars and root in _OFTEN_IMPORTED_BY_STAR):
         return f"{root}{dot}{rest}"
     return f"{stars[-1]}.{root}{dot}{rest}" if stars and set(stars) <= {"math", "numpy"} else None

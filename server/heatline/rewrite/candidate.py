@@ -66,7 +66,7 @@ class Names:
     def fresh(self, wanted: str) -> str:
         """In a module that others import, it is a name that `import *` leaves out."""
         wanted = re.sub(r"\W+", "_", wanted).strip("_").removeprefix("self_") or "values"
-        return self._unused("_" * self._region.is_exported + wanted)
+        return self._unused(f"_{wanted}" if self._region.is_exported else wanted)
 
     def _unused(self, wanted: str) -> str:
         name = next(name for n in range(1, 1000) if (name := wanted if n == 1 else f"{wanted}{n}") not in self._taken)
@@ -182,4 +182,4 @@ def _import_edit(region: Region, imports: Mapping[str, str]) -> Edit:
     is_definition = isinstance(body[0], ast.FunctionDef | ast.ClassDef)
     while is_definition and line > 2 and region.source.lines[line - 1].startswith("#"):
         line -= 1  # that comment belongs to the definition; the first two lines may name the interpreter or encoding
-    return Edit(line, line, (*lines, "", *[""] * is_definition))
+    return Edit(line, line, (*lines, "", "") if is_definition else (*lines, ""))

@@ -22,7 +22,7 @@ class Observed(Struct, frozen=True):
         return max(abs(self.least or 0), abs(self.most or 0))
 
 
-class Capture(Struct, frozen=True):
+class SavedInput(Struct, frozen=True):
     file: str
     weight: float  # how many runs of the region it stands for
 
@@ -30,7 +30,7 @@ class Capture(Struct, frozen=True):
 class Captured(Struct):
     """What one run of the program gave for a region."""
 
-    captures: list[Capture] = []  # the first stands for most of the work
+    captures: list[SavedInput] = []  # the first stands for most of the work
     runs: int = 0
     failure: str | None = None  # why there are no inputs to check it on
     is_missed: bool = False  # a run that looks for this region alone would capture it

@@ -81,7 +81,7 @@ def optimize(
     with CheckFolder.create() as folder:
         targets: dict[str, list[int]] = collections.defaultdict(list)
         for region in (region for job in jobs for region in job.regions if not region.obstacle):
-            targets[region.source.file] += [region.main.lineno] * bool(endpoint or sites.iterates(region.main))
+            targets[region.source.file] += [region.main.lineno] if endpoint or sites.iterates(region.main) else []
         folder.watch(None if spots is None else targets, with_plain_statements=endpoint is not None)
         supervisor.report("running the program")
         ran = run_program(folder.path)

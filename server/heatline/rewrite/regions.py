@@ -6,12 +6,12 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
-from heatline.agent.probe import sites, syntax
+from heatline.agent.probe import LIBRARIES, sites, syntax
 from heatline.profiles.rows import LineRow
 from heatline.rewrite import bindings, digits, flow
 from heatline.source.syntax import Scope, Source, last_line
 
-_LIBRARIES = {*bindings.BUILT_IN, *sys.stdlib_module_names, "numpy", "pandas", "torch"}
+_LIBRARIES = {*bindings.BUILT_IN, *sys.stdlib_module_names, *LIBRARIES}
 _IO_CALLS = {"open", "input", "write", "read_text", "write_text", "read_csv", "to_csv", "urlopen", "send", "recv"}
 
 
@@ -142,7 +142,7 @@ def regions_around(source: Source, line: int) -> list[Region]:
     """The loops that hold the line, the outermost first; then its own statement; then statements that it feeds."""
     holders = [
         node
-        for node in ast.walk(source.tree)
+        for node in source.nodes
         if isinstance(node, ast.stmt) and node.lineno <= line <= last_line(node) and not isinstance(node, Scope)
     ]
     if not holders:
@@ -154,12 +154,10 @@ def regions_around(source: Source, line: int) -> list[Region]:
 
 def regions_calling(source: Source, line: int) -> list[Region]:
     """The regions that call the small function that holds the line, as `frame.apply(function)` does."""
-    functions = [
-        n for n in ast.walk(source.tree) if isinstance(n, ast.FunctionDef) and n.lineno <= line <= last_line(n)
-    ]
+    functions = [n for n in source.nodes if isinstance(n, ast.FunctionDef) and n.lineno <= line <= last_line(n)]
     if not functions or any(isinstance(node, syntax.LOOPS) for node in ast.walk(functions[-1])):
         return []
-    uses = [n for n in ast.walk(source.tree) if isinstance(n, ast.Name) and n.id == functions[-1].name]
+    uses = [n for n in source.nodes if isinstance(n, ast.Name) and n.id == functions[-1].name]
     return [region for use in uses[:3] for region in regions_around(source, use.lineno)]
 
 

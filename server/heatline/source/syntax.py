@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from heatline.agent.probe.syntax import path_of
 from heatline.errors import HeatlineError
 from heatline.source.text import read_text
 
@@ -18,7 +19,7 @@ Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
 Scope = Definition | ast.ClassDef | ast.Module
 
-_UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
+UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Source:
         self._failure: Exception | None = None
         try:
             self.tree = parse(text)
-        except _UNPARSABLE as error:
+        except UNPARSABLE as error:
             self.tree, self._failure = ast.Module([], []), error
         self._parents = {child: node for node in ast.walk(self.tree) for child in ast.iter_child_nodes(node)}
         self.nodes = list(self._parents)
@@ -138,17 +139,16 @@ class Source:
 
     def full_name(self, node: ast.expr) -> str:
         """A dotted name with its import resolved, such as `numpy.append` for `np.append`; else empty."""
-        attributes: list[str] = []
-        while isinstance(node, ast.Attribute):
-            attributes.insert(0, node.attr)
-            node = node.value
-        return ".".join([self._imports.get(node.id, node.id), *attributes]) if isinstance(node, ast.Name) else ""
+        root, dot, rest = (path_of(node) or "").partition(".")
+        return self._imports.get(root, root) + dot + rest
+
+    def called_name(self, call: ast.Call) -> str:
+        """The method or function, without its owner or module."""
+        return method_name(call) or self.full_name(call.func).rpartition(".")[2]
 
     def is_imported(self, node: ast.expr) -> bool:
         """Whether it is a dotted name that starts with something imported."""
-        while isinstance(node, ast.Attribute):
-            node = node.value
-        return isinstance(node, ast.Name) and node.id in self._imported_names
+        return (path_of(node) or "").partition(".")[0] in self._imports
 
     @functools.cached_property
     def imported_modules(self) -> set[str]:
@@ -187,15 +187,13 @@ class Source:
         return found
 
     @functools.cached_property
-    def _imported_names(self) -> set[str]:
-        return {node.asname or node.name.partition(".")[0] for node in self.nodes if isinstance(node, ast.alias)}
-
-    @functools.cached_property
     def _imports(self) -> dict[str, str]:
         names: dict[str, str] = {}
         for node in self.nodes:
             if isinstance(node, ast.Import):
-                names |= {alias.asname: alias.name for alias in node.names if alias.asname}
+                for alias in node.names:
+                    package = alias.name.partition(".")[0]
+                    names[alias.asname or package] = alias.name if alias.asname else names.get(package, package)
             elif isinstance(node, ast.ImportFrom):
                 names |= {alias.asname or alias.name: f"{node.module}.{alias.name}" for alias in node.names}
         return names
@@ -214,7 +212,7 @@ def code_objects(text: str) -> set[tuple[str, int]]:
     try:
         with _without_warnings():
             module = compile(text, "<string>", "exec", dont_inherit=True)
-    except _UNPARSABLE:
+    except UNPARSABLE:
         return set()
     return {(module.co_name, module.co_firstlineno), *_nested_code(module, "")}
 

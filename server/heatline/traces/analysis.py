@@ -11,7 +11,7 @@ from heatline.traces.callers import Callers
 from heatline.traces.capture import Progress, read
 from heatline.traces.evidence import TraceEvidence
 from heatline.traces.model import Capture, Cores, Events, Kind, Launches, Trace
-from heatline.traces.tables import Tables
+from heatline.traces.tables import OpTables
 from heatline.traces.user_code import UserCode
 
 _LAUNCH = re.compile(r"LaunchKernel|KernelLaunch|^runFunction")
@@ -31,7 +31,7 @@ def analyze(path: Path, *, roots: Sequence[str] = (), on_progress: Progress | No
 
 
 def analyze_capture(capture: Capture, *, roots: Sequence[str] = (), cores: Cores | None = None) -> TraceAnalysis:
-    user_code, tables, advice = UserCode(roots), Tables(), advisor.Advice()
+    user_code, tables, advice = UserCode(roots), OpTables(), advisor.Advice()
     analysis = TraceAnalysis(format=_format(capture), files=capture.files)
     analysis.warn(*capture.notices)
     for trace in capture.traces or [_no_trace()]:
@@ -77,7 +77,7 @@ def _caveats(trace: Trace) -> Iterator[Notice]:
 
 def _format(capture: Capture) -> str:
     names = [trace.format for trace in capture.traces]
-    names += ["graph"] * bool(capture.graphs) + ["xla-dump"] * bool(capture.xla_modules)
+    names += [name for name, found in (("graph", capture.graphs), ("xla-dump", capture.xla_modules)) if found]
     return "+".join(dict.fromkeys(names)) or capture.files[0].format
 
 

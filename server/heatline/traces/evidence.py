@@ -1,6 +1,5 @@
 """What a rule may look at: one trace, and the graphs and dumps that came with it."""
 
-import collections
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -126,21 +125,19 @@ class TraceEvidence:
         return self.sum_by_type(events.op, events.duration)
 
     def sum_by_type(self, ops: Indices, times: Floats) -> list[list[Cell]]:
-        """Rows of type, count and time, the costliest first."""
-        counts: collections.Counter[str] = collections.Counter()
-        totals: dict[str, float] = collections.defaultdict(float)
+        return [list(row) for row in self.sum_by(lambda op: op.node_type or op.title, ops, times)]
+
+    def sum_by(self, name_of: Callable[[Op], str], ops: Indices, times: Floats) -> list[tuple[str, int, float]]:
+        """Rows of name, count and time, the costliest first."""
+        totals: dict[str, tuple[int, float]] = {}
         for (op,), (count, time) in group((ops,), (None, times)):
-            name = self.trace.ops[op].node_type or self.trace.ops[op].title
-            counts[name] += int(count)
-            totals[name] += time
-        return [[name, counts[name], totals[name]] for name in sorted(totals, key=lambda name: -totals[name])]
+            before = totals.get(name := name_of(self.trace.ops[op]), (0, 0))
+            totals[name] = before[0] + int(count), before[1] + time
+        return sorted(((name, *total) for name, total in totals.items()), key=lambda row: -row[2])
 
     def time_by_name(self) -> dict[str, float]:
         events, times = self.work
-        totals: dict[str, float] = collections.defaultdict(float)
-        for (op,), (time,) in group((events.op,), (times,)):
-            totals[self.trace.ops[op].name] += time
-        return dict(totals)
+        return {name: time for name, _, time in self.sum_by(lambda op: op.name, events.op, times)}
 
     def _heaviest(self, moments: Moments, weights: Floats) -> FunctionPlace | None:
         places = self.callers.place(moments)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from heatline.profiles.trace_analysis import GraphSummary, ScopeNode
 from heatline.profiles.trace_blanks import UNTYPED
-from heatline.traces.model import Graph, Node, scope_of
+from heatline.traces.model import Graph, GraphNode, scope_of
 
 DEEPEST_SCOPE = 24
 
@@ -55,11 +55,11 @@ def enclosing_scopes(scope: str) -> Iterator[str]:
     return ("/".join(parts[:count]) for count in range(1, len(parts) + 1))
 
 
-def is_on_gpu(node: Node) -> bool:
+def is_on_gpu(node: GraphNode) -> bool:
     return "gpu" in node.device.lower()
 
 
-def _total(name: str, nodes: list[Node]) -> ScopeNode:
+def _total(name: str, nodes: list[GraphNode]) -> ScopeNode:
     parameters = [node.parameters for node in nodes if node.parameters is not None]
     flops = [node.flops for node in nodes if node.flops is not None]
     return ScopeNode(

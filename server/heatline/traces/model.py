@@ -204,7 +204,7 @@ class Trace:
                 yield self.tracks[track], events[rows]
 
 
-class Node(NamedTuple):
+class GraphNode(NamedTuple):
     name: str
     type: str
     inputs: tuple[str, ...]  # the names of nodes, with control inputs
@@ -218,7 +218,7 @@ class Node(NamedTuple):
 
 @dataclass(kw_only=True)
 class Graph:
-    nodes: list[Node]
+    nodes: list[GraphNode]
     compiled_clusters: dict[str, int] = field(default_factory=dict)  # XLA clusters that are functions already: nodes
     name: str = ""
 

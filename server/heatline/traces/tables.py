@@ -36,7 +36,7 @@ class _Table(dict[str, OpRow]):
         return sorted(self.values(), key=lambda row: (-(row.device_us or 0), -(row.host_us or 0), -(row.flops or 0)))
 
 
-class Tables:
+class OpTables:
     def __init__(self) -> None:
         self.types, self.names, self.host_ops = _Table(), _Table(), _Table()
         self._own_scopes = _Table()

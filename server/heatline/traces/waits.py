@@ -14,9 +14,9 @@ _WAITS = {"wait", "sync", "synchronize", "synchronization", "barrier", "fence", 
 _SIGNALS = {"record", "reset", "signal", "send", "recv", "write"}
 _SIGNALLED = {"event", "events", "notify", "stream", "semaphore", "capture", "sqe"}
 _FILLERS = {
-    *("on", "for", "op", "ops", "value", "mem", "complete", "context", "device", "queue", "model", "cores"),
-    *("cu", "cuda", "hip", "amd", "rocclr", "ze", "command", "list", "append", "aclrt", "david"),  # the runtimes' own
-}
+    "on", "for", "op", "ops", "value", "mem", "complete", "context", "device", "queue", "model", "cores",
+    "cu", "cuda", "hip", "amd", "rocclr", "ze", "command", "list", "append", "aclrt", "david",  # the runtimes' own
+}  # fmt: skip
 _KNOWN = _WAITS | _SIGNALS | _SIGNALLED | _FILLERS
 
 

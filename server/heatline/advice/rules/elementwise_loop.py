@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator, Sequence
 
 from heatline.advice.evidence import Evidence
-from heatline.advice.kinds import Kind
+from heatline.advice.kinds import ValueKind
 from heatline.profiles.findings import Finding, Rule
 from heatline.profiles.rows import Figures
 from heatline.source.syntax import Loop, Source, Span, method_name, names_in, same_place
@@ -18,9 +18,9 @@ _BUILTINS = {"abs", "min", "max", "float", "int", "bool", "round", "pow", "len",
 _UFUNCS = {"sqrt", "exp", "log", "log1p", "log2", "log10", "sin", "cos", "tan", "tanh", "abs", "floor", "ceil"}
 _UFUNCS |= {"power", "square", "hypot", "arctan2", "minimum", "maximum", "isnan", "sign"}
 _NOT_ARITHMETIC = (
-    *(ast.In, ast.NotIn, ast.Is, ast.IsNot, ast.MatMult, ast.JoinedStr, ast.Dict, ast.Set, ast.DictComp, ast.SetComp),
-    *(ast.Lambda, ast.Await, ast.Yield, ast.YieldFrom, ast.Starred),
-)
+    ast.In, ast.NotIn, ast.Is, ast.IsNot, ast.MatMult, ast.JoinedStr, ast.Dict, ast.Set, ast.DictComp, ast.SetComp,
+    ast.Lambda, ast.Await, ast.Yield, ast.YieldFrom, ast.Starred,
+)  # fmt: skip
 _STATEMENTS = (ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Expr, ast.If, ast.For, ast.Continue, ast.Pass)
 _PROBLEM = "This loop does arithmetic on one element at a time, in the interpreter."
 _VECTORISE = "Do it on whole arrays with NumPy."
@@ -66,7 +66,10 @@ def _is_elementwise(evidence: Evidence, source: Source, loop: Loop) -> bool:
     for node in nodes:
         if isinstance(node, ast.Expr) and method_name(node.value) != "append":
             return False
-        if isinstance(node, ast.AugAssign) and evidence.kinds.of(source, node.target) in (Kind.TEXT, Kind.LIST):
+        if isinstance(node, ast.AugAssign) and evidence.kinds.of(source, node.target) in (
+            ValueKind.TEXT,
+            ValueKind.LIST,
+        ):
             return False
     if isinstance(loop, ast.For):
         elements = names_in(loop.target)

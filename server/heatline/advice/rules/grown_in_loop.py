@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from heatline.advice.evidence import Evidence
-from heatline.advice.kinds import Kind
+from heatline.advice.kinds import ValueKind
 from heatline.present.units import format_bytes
 from heatline.profiles.findings import Finding, Rule
 from heatline.profiles.rows import Figures
@@ -77,10 +77,12 @@ def _added(
     if not adds or (own.native_s or 0) + evidence.library_cpu_s(statement.span) > own.cpu_s / 2:
         return None
     kind = evidence.kinds.of(statement.source, target)
-    if kind is Kind.LIST:
+    if kind is ValueKind.LIST:
         return ("list", "") if isinstance(node, ast.Assign) else None
     copies = (own.copy_bytes or 0) >= _COPYING_BYTES_PER_S * own.cpu_s
-    if kind is Kind.TEXT or (kind is None and copies and (own.python_alloc_bytes or 0) >= (own.copy_bytes or 0) / 2):
+    if kind is ValueKind.TEXT or (
+        kind is None and copies and (own.python_alloc_bytes or 0) >= (own.copy_bytes or 0) / 2
+    ):
         return "string", "join"
     return None
 

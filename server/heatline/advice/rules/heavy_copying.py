@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from heatline.advice.evidence import Evidence
 from heatline.present.units import format_bytes
+from heatline.present.words import approximate
 from heatline.profiles.findings import Finding, Rule
 
 RULE = Rule("heavy-copying", "Heavy copying")
@@ -24,7 +25,7 @@ def find(evidence: Evidence) -> Iterator[Finding]:
             advice = "Copy only the parts that will change, or share objects that never do."
             yield RULE.at(span, evidence.time_cost(own.cpu_s), "`deepcopy` rebuilds every object it reaches.", advice)
         elif copied >= max(_LEAST_BYTES, _LEAST_BYTES_PER_S * (own.cpu_s - (own.system_s or 0))):
-            problem = f"This statement copied {'~' * ('copy' in own.rough)}{format_bytes(copied)}."
+            problem = f"This statement copied {approximate(format_bytes(copied), 'copy' in own.rough)}."
             advice = (
                 "Use a view (an array's slice, `np.asarray`, `memoryview`) or work in place. "
                 "To add or remove at a list's front, use `collections.deque`."

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from heatline.advice.evidence import Evidence
-from heatline.advice.kinds import Kind
+from heatline.advice.kinds import ValueKind
 from heatline.profiles.findings import Finding, Rule
 from heatline.profiles.rows import Figures
 from heatline.source.syntax import Statement
@@ -54,13 +54,15 @@ def _searches(statement: Statement) -> Iterator[tuple[ast.expr, ast.expr, str]]:
                 yield node, searched, how
 
 
-def _is_linear(evidence: Evidence, statement: Statement, search: ast.expr, kind: Kind | None, own: Figures) -> bool:
+def _is_linear(
+    evidence: Evidence, statement: Statement, search: ast.expr, kind: ValueKind | None, own: Figures
+) -> bool:
     loop = statement.source.loop_around(search)
     if not isinstance(loop, ast.For) or loop.lineno == statement.span.first:
-        return kind is Kind.LIST  # there is nothing to compare it with
+        return kind is ValueKind.LIST  # there is nothing to compare it with
     header = statement.source.header(loop)
     stepping_s = evidence.own(header).cpu_s - evidence.library_cpu_s(header)
-    if kind is Kind.LIST:
+    if kind is ValueKind.LIST:
         return own.cpu_s >= _LEAST_TIMES_THE_LOOP * stepping_s
     # Where the source does not show the type, the search has to be all that the statement does.
     is_alone = all(

@@ -8,7 +8,7 @@ from heatline.advice.settings import Setting
 from heatline.present.units import format_seconds
 from heatline.profiles.findings import Finding, Rule
 from heatline.profiles.pools import POOL_FILES, measure_pool
-from heatline.source.syntax import Span, method_name
+from heatline.source.syntax import Span
 
 RULE = Rule("pool-overhead", "Process pool costs more than it saves")
 
@@ -36,7 +36,7 @@ def _uses(evidence: Evidence) -> Iterator[Span]:
     """Each `with` block that makes a pool, and then each statement that calls one."""
     for source in evidence.sources:
         for statement in source.statements:
-            names = (method_name(call) or source.full_name(call.func).rpartition(".")[2] for call in statement.calls())
+            names = (source.called_name(call) for call in statement.calls())
             if isinstance(statement.node, ast.With) and any(name in ("Pool", "ProcessPoolExecutor") for name in names):
                 yield source.span(statement.node)
     for span in evidence.hot_spans:

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from heatline.advice.evidence import Evidence
-from heatline.advice.kinds import Kind
+from heatline.advice.kinds import ValueKind
 from heatline.profiles.findings import Finding, Rule
 from heatline.profiles.rows import Figures
 from heatline.source.syntax import Source, method_name
@@ -27,7 +27,7 @@ def find(evidence: Evidence) -> Iterator[Finding]:
             if not (problem := _describe(evidence, source, call, own)) or not evidence.is_repeated(source, call):
                 continue
             # The line's time is not the conversion's if it goes into other library functions, or into BLAS.
-            converters = (method_name(call) or source.full_name(call.func).rpartition(".")[2], "__init__")
+            converters = (source.called_name(call), "__init__")
             elsewhere_s = sum(
                 each.cpu_s
                 for each in evidence.library_calls(statement.span)
@@ -46,8 +46,8 @@ def _describe(evidence: Evidence, source: Source, call: ast.Call, own: Figures) 
     match call.args:
         case [ast.Name() | ast.Attribute() as given, *_]:
             kind = evidence.kinds.of(source, given)
-            if name in _ARRAY_MAKERS + _SUMMARIES and kind is Kind.LIST:
+            if name in _ARRAY_MAKERS + _SUMMARIES and kind is ValueKind.LIST:
                 return f"The list {source.quote(given)} is turned into an array again and again."
-            if name == "list" and kind is Kind.ARRAY and makes_objects:
+            if name == "list" and kind is ValueKind.ARRAY and makes_objects:
                 return f"The array {source.quote(given)} is turned into a list again and again."
     return None

@@ -11,7 +11,7 @@ from heatline.advice.loading import advice_on_loading
 from heatline.advice.settings import LOADER_SETTINGS, Settings, as_the_loader_ran, in_code
 from heatline.present.units import format_share
 from heatline.profiles.findings import Finding, Rule
-from heatline.source.syntax import Loop, Statement, method_name
+from heatline.source.syntax import Loop, Statement
 
 RULE = Rule("starved-gpu", "GPU starved by data loading")
 
@@ -78,8 +78,6 @@ def _functions_under(evidence: Evidence, statement: Statement) -> set[str]:
 def _loads_data(evidence: Evidence, statement: Statement) -> bool:
     if isinstance(statement.node, ast.For):
         return True
-    names = (method_name(call) or statement.source.full_name(call.func) for call in statement.calls())
+    names = map(statement.source.called_name, statement.calls())
     files = (call.file for call in evidence.library_calls(statement.span))
-    return any(_LOADS.search(name.rpartition(".")[2]) for name in names) or any(
-        part in file for file in files for part in _LOADING_LIBRARIES
-    )
+    return any(map(_LOADS.search, names)) or any(part in file for file in files for part in _LOADING_LIBRARIES)

@@ -56,7 +56,8 @@ def find(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _advice(evidence: Evidence) -> str:
-    ways = [_INTO_COMPILED] * (Setting.COMPILED in evidence.settings) + not_in_use(evidence.settings, _IF_DEPENDENT)
+    ways = [_INTO_COMPILED] if Setting.COMPILED in evidence.settings else []
+    ways += not_in_use(evidence.settings, _IF_DEPENDENT)
     return f"Do the rounds at once, on whole tensors or in batches. If each needs the last, {', or '.join(ways)}."
 
 

@@ -6,9 +6,10 @@ own modules, keeps to Python 3.10, and uses NumPy, pandas and PyTorch only if th
 
 import importlib
 import sys
+import zlib
 from typing import Any
 
-PACKAGE = "heatline_rewrite"  # the name of the copy of `heatline.rewrite`
+PACKAGE = "heatline_rewrite"  # a name for the copy of its parent package; the probe works under any
 PICKLER_PACKAGE = "heatline_cloudpickle"
 LIBRARIES = ("numpy", "pandas", "torch")
 
@@ -18,9 +19,15 @@ CAPTURES_FOLDER = "captures"
 WATCH_FILE = "watch.json"
 HOT_FILE = "hot.json"
 
+_OWN_PACKAGE = __name__.partition(".")[0]
+
+
+def capture_name(file: str, main_line: int) -> str:
+    return f"{zlib.crc32(ascii(file).encode()):08x}-{main_line}"
+
 
 def pickler() -> Any:
-    return importlib.import_module(PICKLER_PACKAGE if __name__.startswith(PACKAGE) else "cloudpickle")
+    return importlib.import_module("cloudpickle" if _OWN_PACKAGE == "heatline" else PICKLER_PACKAGE)
 
 
 def is_a(value: object, library: str, name: str) -> bool:
@@ -45,14 +52,14 @@ def is_series(value: object) -> bool:
     return is_a(value, "pandas", "Series")
 
 
-def library_of(thing: object) -> str:
-    return str(getattr(thing, "__module__", "")).partition(".")[0]
+def library_of(value: object) -> str:
+    return str(getattr(value, "__module__", "")).partition(".")[0]
 
 
 def type_name(kind: type) -> str:
     """Heatline's stand-ins are named by what they stand for, since users and models read this."""
     library = library_of(kind)
-    if library == PACKAGE and (words := vars(kind).get("_stands_for")):
+    if library == _OWN_PACKAGE and (words := vars(kind).get("_stands_for")):
         return str(words)
     return kind.__name__ if library == "builtins" else f"{library}.{kind.__name__}"
 

@@ -16,7 +16,6 @@ import os
 import shutil
 import sys
 import threading
-import zlib
 from builtins import open  # a test may replace the built-in one  # noqa: UP029
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -24,7 +23,7 @@ from time import perf_counter
 from types import FrameType
 from typing import Any
 
-from . import CAPTURES_FOLDER, HOT_FILE, LIBRARIES, is_array, is_frame, is_series, is_tensor, snapshots
+from . import CAPTURES_FOLDER, HOT_FILE, LIBRARIES, capture_name, is_array, is_frame, is_series, is_tensor, snapshots
 from .fields import fields_of
 from .pickling import OverBudget, is_from_signal_handler
 from .sites import Site
@@ -89,7 +88,7 @@ class _Group:
     due_at_entry: float = 0
 
 
-class Watched:
+class WatchedRegion:
     """One region. A target was asked for by name; any other may turn out to be cold."""
 
     def __init__(self, file: str, site: Site, budget: Budget, is_target: bool) -> None:
@@ -222,10 +221,6 @@ class Watched:
             if not isinstance(error, OverBudget):
                 group.failure = str(error) if isinstance(error, snapshots.CannotSave) else type(error).__name__
             os.unlink(path)
-
-
-def capture_name(file: str, main_line: int) -> str:
-    return f"{zlib.crc32(os.fsencode(file)):08x}-{main_line}"
 
 
 def _variables(frame: FrameType, names: list[str]) -> tuple[dict[str, Any], list[str]]:

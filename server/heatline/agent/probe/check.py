@@ -20,10 +20,10 @@ from statistics import median
 from typing import Any
 
 from . import LIBRARIES, confinement, timing
-from .compare import Comparison, Difference
+from .compare import Comparer, Difference
 from .confinement import ReachedOutside
 from .describe import describe_paths
-from .execute import Code, Result, TookTooLong, prepare_process
+from .execute import Code, RunResult, TookTooLong, prepare_process
 from .pickling import NeedsUnsaved
 from .snapshots import load
 from .trials import Trials
@@ -115,7 +115,7 @@ def _work(job: dict[str, Any], memory: timing.Memory, tell: Callable[..., None])
     tell(largest_difference=on_captures, largest_changed_difference=trials.largest_difference)
 
 
-def _accepted(result: Result, limit_s: float) -> Result:
+def _accepted(result: RunResult, limit_s: float) -> RunResult:
     """Of the original, on the program's own input."""
     match result.raised:
         case None:
@@ -145,14 +145,14 @@ def _check_capture(
     tell(stage="candidate")
     new = candidate.run_first(*capture, max(4 * old.seconds, _LEAST_CANDIDATE_LIMIT_S), memory)
     try:
-        (comparison := Comparison(job["setting"])).results(old, new, minding_warnings=True)
+        (comparer := Comparer(job["setting"])).results(old, new, minding_warnings=True)
     except Difference:
         again = _accepted(original.code.run(load(capture[0]), job["limit_s"]), job["limit_s"])
         try:
-            (repeated := Comparison(job["setting"])).results(old, again, minding_warnings=False)
+            (repeated := Comparer(job["setting"])).results(old, again, minding_warnings=False)
             if repeated.largest_difference:
                 raise Difference("floats differ")
         except Difference as difference:
             raise Uncheckable(f"two runs of it disagree: {difference}") from None
         raise
-    return comparison.largest_difference
+    return comparer.largest_difference

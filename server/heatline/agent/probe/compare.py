@@ -12,7 +12,7 @@ from typing import Any
 
 from . import LIBRARIES, is_a, is_array, is_frame, is_series, is_tensor, library_of, type_name
 from .confinement import ReachedOutside
-from .execute import RAN_ON, Result, TookTooLong
+from .execute import RAN_ON, RunResult, TookTooLong
 from .fields import fields_of, is_saved_by_fields
 from .pickling import ModuleCopy, NeedsUnsaved, Unsaved
 
@@ -31,7 +31,7 @@ class Difference(Exception):
     pass
 
 
-class Comparison:
+class Comparer:
     def __init__(self, setting: dict[str, Any], *, is_changed_input: bool = False) -> None:
         self.largest_difference = 0.0
         self._setting = setting
@@ -42,7 +42,7 @@ class Comparison:
         self._arrays_seen: list[tuple[str, Any, Any]] = []
         self._largest_input = 0.0  # changed inputs often cancel, so a difference is measured against them too
 
-    def results(self, old: Result, new: Result, *, minding_warnings: bool) -> None:
+    def results(self, old: RunResult, new: RunResult, *, minding_warnings: bool) -> None:
         _exceptions(old.raised, new.raised)
         if old.printed != new.printed:
             raise Difference("it prints something else")
@@ -63,7 +63,7 @@ class Comparison:
             if _overlap(old_a, old_b) != _overlap(new_a, new_b):
                 raise Difference(f"{first} and {second} share memory in only one version")
 
-    def _variables(self, old: Result, new: Result) -> None:
+    def _variables(self, old: RunResult, new: RunResult) -> None:
         """Those that the region sets itself count only if they are read later; after an uncaught error, none is."""
         is_read = not old.raised or self._setting["is_guarded_by_try"]
         ignored = set(self._setting["assigned"]) - set(self._setting["outputs"] if is_read else ())
@@ -126,7 +126,7 @@ class Comparison:
             self._arrays(old, new, where)
             if old.flags.writeable != new.flags.writeable:
                 raise Difference(f"{where} is read-only in only one version")
-            self._arrays_seen += [(where, old, new)] * (len(self._arrays_seen) < _MOST_ARRAYS)
+            self._arrays_seen += [(where, old, new)] if len(self._arrays_seen) < _MOST_ARRAYS else []
         elif is_tensor(old):
             self._tensors(old, new, where)
         elif is_frame(old) or is_series(old) or is_a(old, "pandas", "Index"):

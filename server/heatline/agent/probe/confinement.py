@@ -15,15 +15,15 @@ from . import Stopped, kernel
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _FILE_EVENTS = (
-    *("os.remove", "os.rename", "os.mkdir", "os.rmdir", "os.link", "os.symlink", "os.truncate", "os.chmod"),
-    *("os.chown", "os.chflags", "os.utime", "os.setxattr", "os.removexattr", "shutil.", "tempfile."),
-)
+    "os.remove", "os.rename", "os.mkdir", "os.rmdir", "os.link", "os.symlink", "os.truncate", "os.chmod",
+    "os.chown", "os.chflags", "os.utime", "os.setxattr", "os.removexattr", "shutil.", "tempfile.",
+)  # fmt: skip
 _OTHER_EVENTS = (
-    *("socket.__new__", "socket.getaddrinfo", "socket.gethostby", "socket.getnameinfo", "subprocess.", "sqlite3."),
-    *("urllib.", "webbrowser.", "pty.", "builtins.input", "syslog.", "fcntl.flock", "fcntl.lockf", "os.lockf"),
-    *("os.system", "os.exec", "os.fork", "os.posix_spawn", "os.spawn", "os.kill", "os.startfile", "_winapi."),
-    *("winreg.Create", "winreg.Delete", "winreg.Set", "winreg.Save", "winreg.Load", "msvcrt.locking"),
-)
+    "socket.__new__", "socket.getaddrinfo", "socket.gethostby", "socket.getnameinfo", "subprocess.", "sqlite3.",
+    "urllib.", "webbrowser.", "pty.", "builtins.input", "syslog.", "fcntl.flock", "fcntl.lockf", "os.lockf",
+    "os.system", "os.exec", "os.fork", "os.posix_spawn", "os.spawn", "os.kill", "os.startfile", "_winapi.",
+    "winreg.Create", "winreg.Delete", "winreg.Set", "winreg.Save", "winreg.Load", "msvcrt.locking",
+)  # fmt: skip
 # They change this process alone, and would carry over from one run to the next.
 _PROCESS_EVENTS = ("os.chdir", "os.putenv", "os.unsetenv")
 _AUDITED_LIBRARIES = ("numpy", "pandas")  # their native code opens files through Python

@@ -39,7 +39,7 @@ class TookTooLong(Stopped):
 
 
 @dataclass
-class Result:
+class RunResult:
     inputs: dict[str, Any]  # the objects that it was given, as it left them
     variables: dict[str, Any]  # what each name stood for at its end
     returned: Any
@@ -62,7 +62,7 @@ class Code:
 
     def run(
         self, snapshot: Snapshot, limit_s: float, *, clean_memory: bool = True, before: Sequence[Snapshot] = ()
-    ) -> Result:
+    ) -> RunResult:
         """`snapshot` is used up. With `clean_memory`, `numpy.empty` gives zeros, so that two runs can be compared.
 
         The time includes runs on the snapshots `before`.
@@ -97,7 +97,7 @@ class Code:
             gc.unfreeze()
         categories = {warning.category.__name__ for warning in warned}
         snapshot.local = kept
-        return Result(inputs, _variables(snapshot), returned, raised, _printed(), categories, _draws(), seconds)
+        return RunResult(inputs, _variables(snapshot), returned, raised, _printed(), categories, _draws(), seconds)
 
     def _prepare(self, namespace: dict[str, Any], local: dict[str, Any], kept: dict[str, Any]) -> Any:
         parameters = tuple(local)

@@ -13,9 +13,9 @@ from . import library_of
 _TRUSTED = {*sys.stdlib_module_names, "numpy", "pandas", "scipy", "sklearn", "torch", "pyarrow", "polars", "numba"}
 _TRUSTED |= {"dateutil", "pytz"}
 _HOOKS = (
-    *("__reduce__", "__reduce_ex__", "__getstate__", "__setstate__", "__getnewargs__", "__getnewargs_ex__"),
-    *("__new__", "__getattr__", "__getattribute__", "__setattr__"),
-)
+    "__reduce__", "__reduce_ex__", "__getstate__", "__setstate__", "__getnewargs__", "__getnewargs_ex__",
+    "__new__", "__getattr__", "__getattribute__", "__setattr__",
+)  # fmt: skip
 _CONTAINER_HOOKS = ("__iter__", "items", "__setitem__", "append", "extend")
 _MUTABLE_BASES = {list: list.extend, set: set.update, dict: dict.update}
 _IMMUTABLE_BASES = {tuple: tuple.__iter__, frozenset: frozenset.__iter__, str: str.__str__, int: int.__int__}

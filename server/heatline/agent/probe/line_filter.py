@@ -6,9 +6,9 @@ from collections.abc import Callable
 from types import FrameType
 
 _FUNCTIONS = (
-    *("PyFrame_GetCode", "PyFrame_GetLasti", "PyFrame_GetLineNumber"),
-    *("PyObject_CallFunction", "PyObject_IsTrue", "Py_DecRef"),
-)
+    "PyFrame_GetCode", "PyFrame_GetLasti", "PyFrame_GetLineNumber",
+    "PyObject_CallFunction", "PyObject_IsTrue", "Py_DecRef",
+)  # fmt: skip
 
 
 def trace_lines(library_file: str, on_line: Callable[[FrameType, int], bool]) -> None:

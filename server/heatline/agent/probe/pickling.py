@@ -15,9 +15,9 @@ from .fields import by_fields, can_be_saved_by_fields, is_own_file, is_saved_by_
 
 # Their objects stand for things outside the process, or for other threads.
 _RESOURCE_MODULES = {
-    *("threading", "queue", "concurrent", "multiprocessing", "asyncio", "subprocess"),
-    *("tempfile", "shelve", "dbm", "socket", "zipfile", "tarfile"),
-}
+    "threading", "queue", "concurrent", "multiprocessing", "asyncio", "subprocess",
+    "tempfile", "shelve", "dbm", "socket", "zipfile", "tarfile",
+}  # fmt: skip
 _ANCHOR = (lambda: None).__code__
 
 

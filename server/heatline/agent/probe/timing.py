@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .execute import Code, Result
+from .execute import Code, RunResult
 from .snapshots import load
 
 _LEAST_ROUNDS = 3
@@ -55,7 +55,7 @@ class Measured:
     rounds: list[float] = field(default_factory=list)
     peak_bytes: int | None = None
 
-    def run_first(self, data: bytes, weight: float, limit_s: float, memory: Memory) -> Result:
+    def run_first(self, data: bytes, weight: float, limit_s: float, memory: Memory) -> RunResult:
         snapshot = load(data)
         growth = memory.watch()
         result = self.code.run(snapshot, limit_s)

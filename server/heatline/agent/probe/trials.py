@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from . import Stopped
-from .compare import Comparison, Difference
+from .compare import Comparer, Difference
 from .confinement import ReachedOutside
 from .coverage import Coverage
-from .execute import Code, Result
+from .execute import Code, RunResult
 from .helpers import replacements
 from .search import Search, constants_in
 from .shrinking import MEDIUM, SMALL, changed, shrunk
@@ -122,7 +122,7 @@ class Trials:
                         agreeing += 1
                 self.inputs, self.completed = self.inputs + agreeing, self.completed + agreeing
 
-    def _try(self, variant: Variant) -> Result | None:
+    def _try(self, variant: Variant) -> RunResult | None:
         """Returns what the original did, or None if this input was tried before."""
         if hash(variant.data) in self._seen:
             return None
@@ -155,19 +155,19 @@ class Trials:
             self.inputs, self.completed = self.inputs + is_new, self.completed + (is_new and not old.raised)
         return old
 
-    def _is_repeatable(self, old: Result, data: bytes) -> bool:
+    def _is_repeatable(self, old: RunResult, data: bytes) -> bool:
         """The order of a set of objects, or an address in a message, can differ between two runs of the same code."""
         try:
             again = self._original.run(load(data), _CANDIDATE_LIMIT_S)
-            Comparison(self._job["setting"]).results(old, again, minding_warnings=False)
+            Comparer(self._job["setting"]).results(old, again, minding_warnings=False)
         except Difference:
             return False
         return True
 
-    def _compare(self, old: Result, new: Result, *, minding_warnings: bool) -> None:
-        comparison = Comparison(self._job["setting"], is_changed_input=True)
-        comparison.results(old, new, minding_warnings=minding_warnings)
-        self.largest_difference = max(self.largest_difference, comparison.largest_difference)
+    def _compare(self, old: RunResult, new: RunResult, *, minding_warnings: bool) -> None:
+        comparer = Comparer(self._job["setting"], is_changed_input=True)
+        comparer.results(old, new, minding_warnings=minding_warnings)
+        self.largest_difference = max(self.largest_difference, comparer.largest_difference)
 
     def _time(self, data: bytes) -> float | None:
         result = self._original.run(load(data), _ORIGINAL_LIMIT_S)

@@ -210,7 +210,7 @@ class Variants:
                 yield "nan", f"missing values in `{name}`", self._small, change
         for column in list(self._columns)[: 2 * _MOST_SINGLED_OUT]:
             retypings = [("integers", _retyped(int)), ("floats", _retyped(float))]
-            retypings += [("lists", lambda values, _: [[each] for each in values])] * self._copies_deeply
+            retypings += [("lists", lambda values, _: [[each] for each in values])] if self._copies_deeply else []
             for description, values in retypings:
                 change = functools.partial(self._replace, values=values, only=column)
                 yield "type", f"`{_variable(column)}` as {description}", self._small, change

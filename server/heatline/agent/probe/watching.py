@@ -18,7 +18,7 @@ from types import CodeType, FrameType
 from typing import Any
 
 from . import WATCH_FILE, capture, fields, pickler, pickling, unpatched
-from .capture import Budget, Watched
+from .capture import Budget, WatchedRegion
 from .fields import is_own_file
 from .pickling import is_from_signal_handler
 from .sites import sites_in
@@ -48,12 +48,14 @@ class _Watcher:
         self._targets: dict[str, list[int]] | None = wanted["targets"]
         self._with_plain_statements: bool = wanted["with_plain_statements"]
         self._budget = Budget(folder)
-        self.by_file: dict[str, list[Watched]] = {}
-        self.by_code: dict[int, dict[int, list[Watched]]] = {}  # by its id, then by the offset of a first instruction
+        self.by_file: dict[str, list[WatchedRegion]] = {}
+        self.by_code: dict[
+            int, dict[int, list[WatchedRegion]]
+        ] = {}  # by its id, then by the offset of a first instruction
         self._resizing_files: set[str] = set()
         self._codes: list[CodeType] = []  # so that no id is used again
 
-    def entries_of(self, code: CodeType) -> dict[int, list[Watched]]:
+    def entries_of(self, code: CodeType) -> dict[int, list[WatchedRegion]]:
         if code.co_filename not in self.by_file:
             self.by_file[code.co_filename] = self._read(code.co_filename)
         if code.co_filename in self._resizing_files and "resize" in code.co_names:
@@ -62,7 +64,7 @@ class _Watcher:
             return {}
         if not self.by_file[code.co_filename]:
             return {}
-        entries: dict[int, list[Watched]] = {}
+        entries: dict[int, list[WatchedRegion]] = {}
         for watched in self.by_file[code.co_filename]:
             site = watched.site
             if site.scope == (code.co_name, code.co_firstlineno) and not watched.is_given_up:
@@ -77,7 +79,7 @@ class _Watcher:
             for watched in regions:
                 watched.publish()
 
-    def _read(self, name: str) -> list[Watched]:
+    def _read(self, name: str) -> list[WatchedRegion]:
         try:
             file = os.path.realpath(name).replace(os.sep, "/") if self._targets or is_own_file(name) else ""
             if not (is_own_file(name) or file in (self._targets or ())) or not os.path.isfile(file):
@@ -93,9 +95,11 @@ class _Watcher:
                 raise
             return []
         if self._targets is not None:
-            return [Watched(file, site, self._budget, True) for site in sites if site.main_line in self._targets[file]]
+            return [
+                WatchedRegion(file, site, self._budget, True) for site in sites if site.main_line in self._targets[file]
+            ]
         wanted = (site for site in sites if site.iterates or (self._with_plain_statements and site.names))
-        return [Watched(file, site, self._budget, False) for site in wanted]
+        return [WatchedRegion(file, site, self._budget, False) for site in wanted]
 
 
 def _resizes_in_place(node: ast.AST) -> bool:
@@ -106,7 +110,7 @@ def _resizes_in_place(node: ast.AST) -> bool:
     return False
 
 
-def _enter(regions: list[Watched], frame: FrameType) -> bool:
+def _enter(regions: list[WatchedRegion], frame: FrameType) -> bool:
     """Returns whether any of them is still watched."""
     is_watched = False
     for watched in regions:
@@ -114,7 +118,7 @@ def _enter(regions: list[Watched], frame: FrameType) -> bool:
     return is_watched
 
 
-def _is_next_iteration(regions: list[Watched], last_line: int) -> bool:
+def _is_next_iteration(regions: list[WatchedRegion], last_line: int) -> bool:
     site = regions[0].site
     return site.returns_to_start and site.first_line <= last_line <= site.last_line
 
@@ -190,7 +194,7 @@ def _trace(watcher: _Watcher) -> None:
     sys.settrace(_sparing_closures(on_call))
 
 
-def _line_tracer(entries: dict[int, list[Watched]]) -> Tracer:
+def _line_tracer(entries: dict[int, list[WatchedRegion]]) -> Tracer:
     last_line = 0
 
     def on_line(frame: FrameType, event: str, argument: object) -> None:

@@ -40,9 +40,9 @@ _INTERVAL_NS = 10_000_000  # its default; the file does not say
 _ESCAPES = {"\\u0026": "&", "\\u003c": "<", "\\u003e": ">"}  # left in the source text for its own viewer to undo
 _STACK_ENTRY = re.compile(r"(.*) (\S+):(\d{1,9});")
 _UNMEASURED = (
-    *("inferred_s", "total_wall_s", "average_bytes", "at_peak_bytes", "at_end_bytes", "leak_bytes"),
-    *("memory_timeline", "footprint_timeline"),
-)
+    "inferred_s", "total_wall_s", "average_bytes", "at_peak_bytes", "at_end_bytes", "leak_bytes",
+    "memory_timeline", "footprint_timeline",
+)  # fmt: skip
 _ABOUT_TIME = (
     "Recorded by Scalene. Its shares are shown as parts of the elapsed time. What it calls system time is time off "
     "the CPU or in the kernel, and is shown as waiting."

@@ -3,18 +3,17 @@
 import ast
 import textwrap
 
-from heatline.agent.probe import syntax
+from heatline.agent.probe import LIBRARIES, syntax
 from heatline.rewrite.candidate import Candidate, alias_in_file, indented
 from heatline.rewrite.llm import screen
 from heatline.rewrite.llm.blocks import code_in
 from heatline.rewrite.observed import Captured
 from heatline.rewrite.regions import Region
 from heatline.rewrite.verify.verifier import Refused
-from heatline.source.syntax import last_line, parse
+from heatline.source.syntax import UNPARSABLE, last_line, parse
 
 _LONGEST_ANSWER = 100_000
 _USUAL = {"np": "numpy", "pd": "pandas", "torch": "torch", "math": "math"}
-_LIBRARIES = ("numpy", "pandas", "torch")
 
 
 def candidate_from(answer: str, region: Region, captured: Captured) -> Candidate:
@@ -24,7 +23,7 @@ def candidate_from(answer: str, region: Region, captured: Captured) -> Candidate
     code, is_fenced = code_in(answer, region.source.text)
     try:
         statements = parse(code).body
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+    except UNPARSABLE as error:
         raise Refused(
             f"it is not valid Python: {getattr(error, 'msg', 'too deeply nested')}"
             if is_fenced
@@ -55,7 +54,7 @@ def candidate_from(answer: str, region: Region, captured: Captured) -> Candidate
             imports[name] = module
     imports = {alias: module for alias, module in imports.items() if alias in syntax.read(statements)}
     for alias, module in imports.items():
-        if module in _LIBRARIES and module not in captured.installed and not captured.failure:
+        if module in LIBRARIES and module not in captured.installed and not captured.failure:
             raise Refused(f"it imports {module}, which is not installed")
         if alias in defined and alias_in_file(region, module) != alias:
             raise Refused(f"it imports {module} as `{alias}`, which the file uses for something else")

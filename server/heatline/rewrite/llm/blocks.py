@@ -4,13 +4,14 @@ import ast
 import re
 import textwrap
 
-from heatline.source.syntax import parse
+from heatline.source.syntax import UNPARSABLE, parse
 
 # Blocks of every language are matched, or the end of a diff would pass for the start of code.
+# The lookaheads stop backtracking, as possessive quantifiers would, which Python 3.10 does not have.
 _BLOCK = re.compile(
     r"""
     ^(?: [ \t]* | [^`\n]*(?=```py) )
-    (?P<fence> (?P<mark>[`~]) (?P=mark){2,19}+ ) [ \t]*+ (?P<language>\w*+) [^`\n]* \n
+    (?P<fence> (?P<mark>[`~]) (?P=mark){2,19} ) (?!(?P=mark)) [ \t]* (?![ \t]) (?P<language>\w*) (?!\w) [^`\n]* \n
     (?P<code>.*?)
     (?: ^[ \t]* (?P=fence) (?P=mark)* (?!\S) | (?P=fence)? \s{0,9} \Z )
     """,
@@ -65,7 +66,7 @@ def _trimmed(code: str) -> str:
 def _statements(code: str) -> list[ast.stmt]:
     try:
         return parse(_trimmed(code)).body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except UNPARSABLE:
         return []
 
 

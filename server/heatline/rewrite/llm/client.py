@@ -64,19 +64,19 @@ async def _post(endpoint: Endpoint, messages: Any) -> str:
             response = await client.chat.completions.with_raw_response.create(model=endpoint.model, messages=messages)
             return response.text
     except openai.APIStatusError as error:
-        problem = explain(error.status_code, error.response.text, endpoint)
+        reason = explain(error.status_code, error.response.text, endpoint)
     except (openai.APIConnectionError, httpx2.HTTPError, socksio.SOCKSError, OSError) as error:
         if _is_caused_by(error, ssl.SSLCertVerificationError):
-            problem = f"the certificate of {endpoint.host} is not trusted; check the address, or set SSL_CERT_FILE"
+            reason = f"the certificate of {endpoint.host} is not trusted", "check the address, or set SSL_CERT_FILE"
         elif route.proxy:
-            problem = f"cannot reach {endpoint.host} through the proxy; check the proxy, or add the host to NO_PROXY"
+            reason = f"cannot reach {endpoint.host} through the proxy", "check the proxy, or add the host to NO_PROXY"
         elif _is_caused_by(error, httpx2.ConnectError, httpx2.ConnectTimeout):
-            problem = f"cannot connect to {endpoint.host}; check the endpoint's address, and that its server runs"
+            reason = f"cannot connect to {endpoint.host}", "check the endpoint's address, and that its server runs"
         else:
-            problem = f"{endpoint.host} broke off its answer; check the endpoint's address, and its server's log"
+            reason = f"{endpoint.host} broke off its answer", "check the endpoint's address, and its server's log"
     except (ValueError, httpx2.InvalidURL):
-        problem = f"the request to {endpoint.host} cannot be encoded; check the address and the OPENAI_ variables"
-    raise HeatlineError("model-unreachable", problem)
+        reason = f"the request to {endpoint.host} cannot be encoded", "check the address and the OPENAI_ variables"
+    raise HeatlineError("model-unreachable", *reason)
 
 
 def _is_caused_by(error: BaseException | None, *kinds: type[BaseException]) -> bool:
@@ -95,7 +95,7 @@ def _text_in(body: str, endpoint: Endpoint) -> str:
         case {"error": error} | {"choices": [{"error": error}, *_]} if error:
             code = error.get("code") if isinstance(error, dict) else None
             status = code if isinstance(code, int) and 400 <= code < 600 else 200
-            raise HeatlineError("model-refused", explain(status, json.dumps(error), endpoint))
+            raise HeatlineError("model-refused", *explain(status, json.dumps(error), endpoint))
         case {"choices": [{"finish_reason": "length" | "model_length"}, *_]}:
             raise NoAnswer("the answer was cut off at the model's limit of length")
         case {"choices": [{"finish_reason": "content_filter"}, *_]}:

@@ -8,30 +8,21 @@ from heatline.rewrite.observed import Captured
 from heatline.rewrite.regions import Region
 
 COMPUTING_MODULES = {
-    *("math", "cmath", "itertools", "functools", "collections", "heapq", "bisect", "statistics", "array", "re"),
-    *("string", "datetime", "calendar", "fractions", "decimal", "copy", "random", "numpy", "pandas", "torch"),
-}
+    "math", "cmath", "itertools", "functools", "collections", "heapq", "bisect", "statistics", "array", "re",
+    "string", "datetime", "calendar", "fractions", "decimal", "copy", "random", "numpy", "pandas", "torch",
+}  # fmt: skip
 _FORBIDDEN_NAMES = {
-    *("open", "exec", "eval", "compile", "input", "breakpoint", "exit", "quit", "help"),
-    *("globals", "locals", "vars", "getattr", "setattr", "delattr", "memoryview"),
-}
+    "open", "exec", "eval", "compile", "input", "breakpoint", "exit", "quit", "help",
+    "globals", "locals", "vars", "getattr", "setattr", "delattr", "memoryview",
+}  # fmt: skip
 _FORBIDDEN_ATTRIBUTES = {
-    *("os", "sys", "io", "subprocess", "builtins", "modules", "importlib", "ctypes", "ctypeslib", "f2py", "testing"),
-    *("system", "popen", "open", "read", "write", "eval", "query", "compile", "hub", "distributed", "multiprocessing"),
-    *("load", "loads", "save", "savez", "savez_compressed", "dump", "savetxt", "loadtxt", "genfromtxt", "fromregex"),
-    *("fromfile", "from_file", "tofile", "memmap", "lib", "utils", "jit", "ops", "serialization", "plot", "style"),
-}
-_HARMLESS_CONVERSIONS = {
-    "to_numpy",
-    "to_list",
-    "to_dict",
-    "to_frame",
-    "to_records",
-    "to_numeric",
-    "to_datetime",
-    "to_timedelta",
-    "to_series",
-}
+    "os", "sys", "io", "subprocess", "builtins", "modules", "importlib", "ctypes", "ctypeslib", "f2py", "testing",
+    "system", "popen", "open", "read", "write", "eval", "query", "compile", "hub", "distributed", "multiprocessing",
+    "load", "loads", "save", "savez", "savez_compressed", "dump", "savetxt", "loadtxt", "genfromtxt", "fromregex",
+    "fromfile", "from_file", "tofile", "memmap", "lib", "utils", "jit", "ops", "serialization", "plot", "style",
+}  # fmt: skip
+_HARMLESS_CONVERSIONS = {"to_numpy", "to_list", "to_dict", "to_frame", "to_series", "to_records"}
+_HARMLESS_CONVERSIONS |= {"to_numeric", "to_datetime", "to_timedelta"}
 _FRAME_PREFIXES = ("_", "read_", "to_", "gi_", "cr_", "f_", "tb_")
 
 
@@ -40,7 +31,7 @@ def objection(region: Region, captured: Captured, statements: Sequence[ast.stmt]
     modules = {
         path for path, seen in captured.observed.items() if seen.type == "module" and seen.name not in COMPUTING_MODULES
     }
-    for node in ast.walk(region.source.tree):
+    for node in region.source.nodes:
         if isinstance(node, ast.Import | ast.ImportFrom):
             roots = ((getattr(node, "module", None) or each.name).partition(".")[0] for each in node.names)
             modules |= {

@@ -9,24 +9,11 @@ from heatline.rewrite.regions import Region
 from heatline.source.syntax import last_line
 
 _CHANGE_NOTHING = {
-    *("len", "str", "int", "float", "abs", "min", "max", "sum", "any", "all", "range", "enumerate", "zip", "sorted"),
-    *("round", "repr", "bool", "tuple", "list", "dict", "set", "isinstance", "print", "reversed"),
-}
-_READING_METHODS = {
-    "lower",
-    "upper",
-    "strip",
-    "split",
-    "get",
-    "join",
-    "format",
-    "startswith",
-    "endswith",
-    "items",
-    "keys",
-    "values",
-    "casefold",
-}
+    "len", "str", "int", "float", "abs", "min", "max", "sum", "any", "all", "range", "enumerate", "zip", "sorted",
+    "round", "repr", "bool", "tuple", "list", "dict", "set", "isinstance", "print", "reversed",
+}  # fmt: skip
+_READING_METHODS = {"lower", "upper", "casefold", "strip", "split", "join", "format", "startswith", "endswith"}
+_READING_METHODS |= {"get", "items", "keys", "values"}
 _COLLECTING_METHODS = {"append", "add", "extend", "setdefault"}
 
 
@@ -71,9 +58,9 @@ def _changed_in_place(region: Region, code: ast.stmt) -> set[str] | None:
         match node:
             case ast.Call(func=ast.Name(id=name)) if name in region.helpers or name in _CHANGE_NOTHING - redefined:
                 pass
-            case ast.Call(func=ast.Attribute(value=owner, attr=name)) if name in _READING_METHODS or syntax.path_of(
-                owner
-            ) in ("math", "re"):
+            case ast.Call(func=ast.Attribute(value=ast.Name(id="math" | "re"))):
+                pass
+            case ast.Call(func=ast.Attribute(attr=name)) if name in _READING_METHODS:
                 pass
             case ast.Call(func=ast.Attribute(value=owner, attr=name)) if name in _COLLECTING_METHODS:
                 # A list inside a container that was passed in could be any list.

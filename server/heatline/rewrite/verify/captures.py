@@ -4,8 +4,8 @@ import itertools
 
 import msgspec
 
-from heatline.agent.probe.capture import capture_name
-from heatline.rewrite.observed import Capture, Captured
+from heatline.agent.probe import capture_name
+from heatline.rewrite.observed import Captured, SavedInput
 from heatline.rewrite.regions import Region
 from heatline.rewrite.verify.folder import CheckFolder
 
@@ -70,12 +70,12 @@ def captures_of(folder: CheckFolder, region: Region, *, is_target: bool, program
     )
 
 
-def _spread(group: _Group, count: int) -> list[Capture]:
+def _spread(group: _Group, count: int) -> list[SavedInput]:
     """Evenly over its runs, each standing for those that are nearer to it than to another; the weightiest first."""
     wanted = [1 + (group.entries - 1) * n / (count - 1) for n in range(count)] if count > 1 else [group.entries / 2]
     chosen = sorted({min(group.snapshots, key=lambda each: abs(each[0] - entry)) for entry in wanted})
     edges = [0.5, *((a + b) / 2 for (a, _), (b, _) in itertools.pairwise(chosen)), group.entries + 0.5]
     captures = [
-        Capture(file, end - start) for (_, file), (start, end) in zip(chosen, itertools.pairwise(edges), strict=True)
+        SavedInput(file, end - start) for (_, file), (start, end) in zip(chosen, itertools.pairwise(edges), strict=True)
     ]
     return sorted(captures, key=lambda capture: -capture.weight)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from heatline.agent.probe import syntax
+from heatline.present.words import counted
 from heatline.rewrite import bindings
 from heatline.rewrite.candidate import Candidate, Digits, Inapplicable
 from heatline.rewrite.interface import Rewrite, apply_edits
@@ -52,7 +53,7 @@ class Verifier:
                 raise Refused(last.reason if last.category == "values" else reason)
         rewrite = self._judge(candidate, answer, origin)
         if (count := len(self.captured.captures) + answer.completed) < LEAST_INPUTS:
-            raise Uncheckable(f"only {count} input{'s' * (count > 1)} could be found on which it runs to its end")
+            raise Uncheckable(f"only {counted(count, 'input')} could be found on which it runs to its end")
         if origin == "model":
             _check_branches(answer, unguarded)
         return rewrite

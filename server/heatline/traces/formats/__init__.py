@@ -16,7 +16,7 @@ from heatline.traces.formats import (
     xplane,
     xprof,
 )
-from heatline.traces.formats.spans import Label, Thread, host_track, to_trace
+from heatline.traces.formats.spans import Label, SpanThread, host_track, to_trace
 from heatline.traces.inputs import Input, decode
 from heatline.traces.model import Cores, Graph, Kind, Op, Trace, Track
 
@@ -54,7 +54,7 @@ def read_chrome_json(source: Input) -> Trace:
     return to_trace(spans, "chrome", _as_host_operation)
 
 
-def _as_host_operation(label: Label, thread: Thread) -> tuple[Op, Track]:
+def _as_host_operation(label: Label, thread: SpanThread) -> tuple[Op, Track]:
     return Op(label.name, label.name, Kind.OPERATION), host_track(thread, f"Process {thread.pid}")
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from heatline.traces import intervals
 from heatline.traces.formats import kineto
 from heatline.traces.formats.chrome import FRAMEWORK_FLOW, RUNTIME_FLOW
-from heatline.traces.formats.spans import Flows, Label, Spans, Thread, host_track, to_trace
+from heatline.traces.formats.spans import Flows, Label, Spans, SpanThread, host_track, to_trace
 from heatline.traces.model import NOWHERE, Indices, Kind, Launches, Op, Role, Trace, Track, scope_of
 from heatline.traces.nesting import Nesting
 
@@ -62,14 +62,14 @@ def _collective_type(name: str) -> str:
     return re.sub(r"(?:(?:-op|_)\d+)+$", "", name.rpartition("/")[2])
 
 
-def _number_devices(threads: list[Thread], process_names: tuple[str, ...]) -> dict[str, str]:
+def _number_devices(threads: list[SpanThread], process_names: tuple[str, ...]) -> dict[str, str]:
     """Newer files label a process "NPU 3". In older ones the order must do."""
     labels = {str(each.pid): each.process_labels for each in threads if each.process_name in process_names}
     ordered = enumerate(sorted(labels, key=lambda pid: (len(pid), pid)))
     return {pid: "NPU:" + (re.sub(r"\D", "", labels[pid]) or str(index)) for index, pid in ordered}
 
 
-def _track(devices: dict[str, str], thread: Thread) -> Track | None:
+def _track(devices: dict[str, str], thread: SpanThread) -> Track | None:
     if thread.process_name in _HARDWARE:
         return Track(Role.DEVICE, devices[str(thread.pid)], thread.name or f"Stream {thread.tid}")
     if thread.process_name in _COMMUNICATION:
@@ -80,7 +80,7 @@ def _track(devices: dict[str, str], thread: Thread) -> Track | None:
     return host_track(thread, thread.process_name or "Host")
 
 
-def _classify(devices: dict[str, str], label: Label, thread: Thread) -> tuple[Op, Track] | None:
+def _classify(devices: dict[str, str], label: Label, thread: SpanThread) -> tuple[Op, Track] | None:
     name, track = label.name, _track(devices, thread)
     if track is None:
         return None

@@ -1,6 +1,6 @@
 """The traces of `torch.autograd.profiler`, from before Kineto. They time operations, and know of no kernels."""
 
-from heatline.traces.formats.spans import Label, Spans, Thread, host_track, to_trace
+from heatline.traces.formats.spans import Label, Spans, SpanThread, host_track, to_trace
 from heatline.traces.model import Kind, Launches, Op, Role, Trace, Track
 from heatline.traces.nesting import outermost
 
@@ -19,7 +19,7 @@ def read(spans: Spans) -> Trace:
     return trace
 
 
-def _classify(label: Label, thread: Thread) -> tuple[Op, Track]:
+def _classify(label: Label, thread: SpanThread) -> tuple[Op, Track]:
     if str(thread.pid).lower() == _DEVICE:
         return Op(label.name, label.name, Kind.COMPUTE), Track(Role.DEVICE, f"GPU:{thread.tid}", "all streams")
     return Op(label.name, label.name, Kind.OPERATION), host_track(thread)

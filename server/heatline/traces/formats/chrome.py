@@ -14,7 +14,7 @@ import numpy as np
 from heatline.present.words import counted
 from heatline.traces import limits
 from heatline.traces.formats.json_events import Event, EventList, Id
-from heatline.traces.formats.spans import Flows, Label, Spans, Thread, look_up
+from heatline.traces.formats.spans import Flows, Label, Spans, SpanThread, look_up
 from heatline.traces.inputs import Input
 from heatline.traces.model import NOWHERE, Events
 
@@ -160,9 +160,9 @@ class _Columns:
         origin = self._origin or 0
         return [math.nan if event.ts is None else float(event.ts - origin) for event in events]
 
-    def _describe(self, pid: str, tid: str) -> Thread:
+    def _describe(self, pid: str, tid: str) -> SpanThread:
         keys = ("process_name", pid), ("thread_name", pid, tid), ("process_labels", pid)
-        return Thread(pid, tid, *(self._names.get(key, "") for key in keys))
+        return SpanThread(pid, tid, *(self._names.get(key, "") for key in keys))
 
     def _flows(self, kind: str) -> Flows:
         starts, ends = self._points[kind, "s"], self._points[kind, "f"]

@@ -4,9 +4,9 @@ import math
 import re
 from typing import NamedTuple
 
-from heatline.traces.formats.prototext import Message, root_messages
+from heatline.traces.formats.prototext import TextMessage, root_messages
 from heatline.traces.inputs import Input
-from heatline.traces.model import Graph, Node
+from heatline.traces.model import Graph, GraphNode
 
 _START = re.compile(r"(?:\s|#.*)*+(?:node|library|versions|meta_info_def|graph_def|saved_model_schema_version)\s*[:{<]")
 _NODE = re.compile(r"\bnode\s*:?\s*[{<]")
@@ -18,7 +18,7 @@ Shape = tuple[int, ...] | None
 
 
 class _Read(NamedTuple):
-    node: Node
+    node: GraphNode
     inputs: list[str]  # with the number of the output
     shapes: list[Shape]
     transposes_left: bool
@@ -47,11 +47,11 @@ def read(source: Input) -> Graph:
     return Graph(nodes=graph, compiled_clusters=clusters)
 
 
-def _read_node(message: Message) -> _Read:
+def _read_node(message: TextMessage) -> _Read:
     attributes = {attr.text("key"): value for attr in message.messages("attr") for value in attr.messages("value")}
 
-    def attribute(name: str) -> Message:
-        return attributes.get(name, Message())
+    def attribute(name: str) -> TextMessage:
+        return attributes.get(name, TextMessage())
 
     op, inputs = message.text("op"), message.texts("input")
     shapes = list(map(_shape, attribute("_output_shapes").messages("list", "shape")))
@@ -59,7 +59,7 @@ def _read_node(message: Message) -> _Read:
     element_bytes = _TYPE_BYTES.get((attribute("dtype") or attribute("T")).text("type").removeprefix("DT_"))
     sizes = [math.prod(shape) for shape in shapes if shape is not None]
     is_sized = sizes and len(sizes) == len(shapes) and op != "VarHandleOp"  # which gives only a handle
-    node = Node(
+    node = GraphNode(
         name=message.text("name"),
         type=op,
         inputs=tuple(name.lstrip("^").partition(":")[0] for name in inputs),
@@ -73,7 +73,7 @@ def _read_node(message: Message) -> _Read:
     return _Read(node, inputs, shapes, transposes_left)
 
 
-def _shape(message: Message) -> Shape:
+def _shape(message: TextMessage) -> Shape:
     """None unless every size is known."""
     sizes = [dim.text("size") or "0" for dim in message.messages("dim")]
     if message.text("unknown_rank") == "true" or not all(size.isdecimal() and len(size) < 19 for size in sizes):
@@ -109,7 +109,7 @@ def _flops(read: _Read, shapes: dict[str, list[Shape]]) -> int | None:
     return 2 * math.prod(positions) * math.prod(each) if positions and each else None
 
 
-def _without_annotation(node: Node) -> Node:
+def _without_annotation(node: GraphNode) -> GraphNode:
     """XLA's annotated dump puts each node's cluster before its name."""
     cluster, _, name = node.name.partition("/")
     inputs = tuple(each.partition("/")[2] for each in node.inputs)

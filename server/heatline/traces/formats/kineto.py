@@ -6,7 +6,7 @@ import math
 import re
 
 from heatline.traces.formats.kineto_devices import device_name, named_device, usual_kind
-from heatline.traces.formats.spans import Label, Spans, Thread, host_track, to_trace, whole_number
+from heatline.traces.formats.spans import Label, Spans, SpanThread, host_track, to_trace, whole_number
 from heatline.traces.model import Kind, Op, Role, Trace, Track
 
 _KERNELS = ("kernel", "Kernel", "mtia_ccp_events")
@@ -48,7 +48,7 @@ def host_op(label: Label) -> Op:
     return Op(name, name, Kind.SCOPE if category == "user_annotation" else Kind.OTHER)
 
 
-def _classify(usual: str, label: Label, thread: Thread) -> tuple[Op, Track] | None:
+def _classify(usual: str, label: Label, thread: SpanThread) -> tuple[Op, Track] | None:
     if label.category in _LEFT_OUT:
         return None
     if label.category in _COPIES or (label.category in _KERNELS and label.name == _MTIA_COPY):

@@ -2,7 +2,7 @@
 
 import re
 
-from heatline.traces.formats.spans import Label, Thread
+from heatline.traces.formats.spans import Label, SpanThread
 
 _NAMED = re.compile(r"(?:/device:)?([A-Z][A-Za-z]*)[ :]?(\d+)")
 # Kineto labels a process "GPU 0" on any backend that does not say otherwise, so the host's calls have to tell.
@@ -19,13 +19,13 @@ def usual_kind(labels: list[Label]) -> str:
     return next(kinds, "PrivateUse1" if calls else "GPU")
 
 
-def device_name(label: Label, thread: Thread, usual: str) -> str:
+def device_name(label: Label, thread: SpanThread, usual: str) -> str:
     if named := named_device(thread):
         return named
     return f"{'MTIA' if label.category.startswith('mtia_') else usual}:{thread.pid}"
 
 
-def named_device(thread: Thread) -> str | None:
+def named_device(thread: SpanThread) -> str | None:
     """As a backend has named the process itself: "MTIA 3", or Gaudi's "/device:HPU:0"."""
     texts = thread.process_labels, thread.process_name if thread.process_name.startswith("/device:") else ""
     found = next(filter(None, map(_NAMED.fullmatch, texts)), None)

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from heatline.traces.formats import wire, xprof
-from heatline.traces.formats.spans import Label, Spans, Thread
+from heatline.traces.formats.spans import Label, Spans, SpanThread
 from heatline.traces.inputs import Input
 from heatline.traces.model import NOWHERE, Events, Trace
 
@@ -54,7 +54,7 @@ def read(source: Input) -> Trace:
     label_column, thread_column, start, duration = np.array(rows).reshape(-1, 4).T
     spans = Spans(
         labels=list(labels),
-        threads=[Thread(*ids, devices.get(ids[0], ""), resources.get(ids, "")) for ids in threads],
+        threads=[SpanThread(*ids, devices.get(ids[0], ""), resources.get(ids, "")) for ids in threads],
         events=Events(label_column.astype(np.int32), thread_column.astype(np.int32), start, duration),
         correlation=np.full(len(rows), NOWHERE),
     )

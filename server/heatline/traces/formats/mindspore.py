@@ -3,7 +3,7 @@
 import functools
 import re
 
-from heatline.traces.formats.spans import Label, Spans, Thread, host_track, to_trace
+from heatline.traces.formats.spans import Label, Spans, SpanThread, host_track, to_trace
 from heatline.traces.model import Kind, Op, Role, Trace, Track, scope_of
 
 _AI_CPU, _COMMUNICATION, _HOST = "9000", "10000", "11000"
@@ -24,7 +24,7 @@ def read(spans: Spans) -> Trace:
     return trace
 
 
-def _classify(device: str, label: Label, thread: Thread) -> tuple[Op, Track] | None:
+def _classify(device: str, label: Label, thread: SpanThread) -> tuple[Op, Track] | None:
     if thread.pid in _DERIVED or thread.tid in _DERIVED_THREADS:
         return None
     name = label.node or label.name

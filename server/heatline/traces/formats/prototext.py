@@ -11,11 +11,11 @@ _TOKEN = re.compile(r"""#.*|"(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'|[{}<>\
 _LONGEST_KEPT = 4096  # longer strings are tensors' contents
 
 
-class Message(dict[str, list["Message | str"]]):
-    def messages(self, *path: str) -> list["Message"]:
+class TextMessage(dict[str, list["TextMessage | str"]]):
+    def messages(self, *path: str) -> list["TextMessage"]:
         found = [self]
         for name in path:
-            found = [value for message in found for value in message.get(name, ()) if isinstance(value, Message)]
+            found = [value for message in found for value in message.get(name, ()) if isinstance(value, TextMessage)]
         return found
 
     def texts(self, name: str) -> list[str]:
@@ -25,14 +25,14 @@ class Message(dict[str, list["Message | str"]]):
         return next(iter(self.texts(name)), "")
 
 
-def root_messages(source: Input) -> Iterator[tuple[str, Message]]:
+def root_messages(source: Input) -> Iterator[tuple[str, TextMessage]]:
     """Each whole message at the top level, with its field's name."""
-    opened = [("", Message())]
+    opened = [("", TextMessage())]
     field, in_list = "", False
     for found in _TOKEN.finditer(source.text()):
         token = found[0]
         if token in "{<":
-            opened.append((field, Message()))
+            opened.append((field, TextMessage()))
             field, in_list = "", False
             if len(opened) > limits.NESTING:
                 raise source.past_limit(f"has nesting of more than {limits.NESTING} levels")

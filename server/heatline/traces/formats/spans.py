@@ -29,7 +29,7 @@ class Label(NamedTuple):
     scalars: str = ""
 
 
-class Thread(NamedTuple):
+class SpanThread(NamedTuple):
     pid: Id
     tid: Id
     process_name: str = ""
@@ -50,7 +50,7 @@ class Flows:
 @dataclass(kw_only=True)
 class Spans:
     labels: list[Label]
-    threads: list[Thread]
+    threads: list[SpanThread]
     events: Events  # `op` indexes `labels`, `track` indexes `threads`; not in order yet
     correlation: Indices  # joins a device operation to its launch; NOWHERE if it has none
     flows: dict[str, Flows] = field(default_factory=dict)
@@ -58,7 +58,7 @@ class Spans:
     rank: int | None = None
 
 
-Classify = Callable[[Label, Thread], tuple[Op, Track] | None]
+Classify = Callable[[Label, SpanThread], tuple[Op, Track] | None]
 """A format's reading of a span, or None to leave it out."""
 
 
@@ -107,7 +107,7 @@ def _is_devices_wait(label: Label, op: Op, track: Track) -> bool:
     return track.role is not Role.HOST and not is_on_engine and is_wait(label.name)
 
 
-def host_track(thread: Thread, owner: str = "Host") -> Track:
+def host_track(thread: SpanThread, owner: str = "Host") -> Track:
     name = thread.name.strip()
     return Track(Role.HOST, owner, name if str(thread.tid) in name else f"{name or 'thread'} {thread.tid}")
 

@@ -2,7 +2,7 @@
 
 import re
 
-from heatline.traces.formats.spans import Label, Spans, Thread, to_trace
+from heatline.traces.formats.spans import Label, Spans, SpanThread, to_trace
 from heatline.traces.model import Kind, Op, Role, Trace, Track, scope_of
 
 _DEVICE = re.compile(r"(?:/job:(\w+)/replica:\d+/task:(\d+))?/(?:device:)?(\w+:\d+)(?:/(stream:\w+|memcpy))?")
@@ -18,7 +18,7 @@ def read(spans: Spans) -> Trace:
     return trace
 
 
-def _classify(label: Label, thread: Thread) -> tuple[Op, Track] | None:
+def _classify(label: Label, thread: SpanThread) -> tuple[Op, Track] | None:
     process, found = thread.process_name, _DEVICE.search(thread.process_name)
     job, task, device, part = found.groups("") if found else ("", "", "Host", "")
     device = device.upper() if job in ("", "localhost") else f"{job} {task} {device.upper()}"

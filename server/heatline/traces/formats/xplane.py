@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from heatline.traces.formats import wire, xprof
-from heatline.traces.formats.spans import Label, Spans, Thread
+from heatline.traces.formats.spans import Label, Spans, SpanThread
 from heatline.traces.inputs import Input
 from heatline.traces.model import NOWHERE, Events, Trace
 
@@ -77,7 +77,7 @@ class _Columns:
     def __init__(self, source: Input) -> None:
         self._source = source
         self._labels: dict[Label, int] = {}
-        self._threads: list[Thread] = []
+        self._threads: list[SpanThread] = []
         self._origin_us: int | None = None
         self._label, self._thread = array.array("i"), array.array("i")
         self._start, self._duration, self._correlation = array.array("d"), array.array("d"), array.array("q")
@@ -87,7 +87,7 @@ class _Columns:
         known: dict[tuple[Any, ...], int] = {}
         for data in message.lines:
             line = wire.parse(self._source, _MESSAGES["Line"], data)
-            self._threads.append(Thread(plane.name, line.id, plane.name, wire.text(line.name or line.display_name)))
+            self._threads.append(SpanThread(plane.name, line.id, plane.name, wire.text(line.name or line.display_name)))
             if line.events:
                 self._add_line(plane, line, known)
 

@@ -3,7 +3,7 @@
 import functools
 import re
 
-from heatline.traces.formats.spans import Label, Spans, Thread, host_track, to_trace, whole_number
+from heatline.traces.formats.spans import Label, Spans, SpanThread, host_track, to_trace, whole_number
 from heatline.traces.model import Kind, Op, Role, Trace, Track, scope_of
 
 _PLANE = re.compile(r"/(?:device:|host:|(?=gpu:))(\w+(?::\d+)?)")  # a host's name may stand before it
@@ -48,11 +48,11 @@ def _count_eager_calls(trace: Trace) -> None:
             trace.ops[index] = Op(found[1], found[1], Kind.OPERATION)
 
 
-def _counted_lines(threads: list[Thread]) -> dict[Thread, Track]:
+def _counted_lines(threads: list[SpanThread]) -> dict[SpanThread, Track]:
     """The lines whose events are device operations. A device's other lines are derived from these."""
     # In `local.trace` each stream is a process, and `stream:all`, where it exists, repeats them all.
     stream = "/stream:all" if any("/stream:all" in thread.process_name for thread in threads) else "/stream"
-    planes: dict[str, list[str]] = {}
+    planes: dict[str, dict[str, int]] = {}
     tracks = {}
     for thread in threads:
         if not (plane := _PLANE.search(thread.process_name)):
@@ -64,14 +64,14 @@ def _counted_lines(threads: list[Thread]) -> dict[Thread, Track]:
             is_host = device.startswith("CPU") or plane[0].startswith("/host:")
             is_counted = not is_host and (thread.name.startswith("Stream #") or stream in plane.string)
         if is_counted:
-            hosts = planes.setdefault(device, [])
-            hosts += [host] * (host not in hosts)
-            owner = f"{device} of host {hosts.index(host)}" if hosts.index(host) else device
+            hosts = planes.setdefault(device, {})
+            number = hosts.setdefault(host, len(hosts))
+            owner = f"{device} of host {number}" if number else device
             tracks[thread] = Track(Role.DEVICE, owner, thread.name or f"stream {thread.tid}")
     return tracks
 
 
-def _classify(counted: dict[Thread, Track], label: Label, thread: Thread) -> tuple[Op, Track] | None:
+def _classify(counted: dict[SpanThread, Track], label: Label, thread: SpanThread) -> tuple[Op, Track] | None:
     if track := counted.get(thread):
         if _FOR_THE_HOST.match(label.name):
             name = label.name.removeprefix("%")

@@ -58,4 +58,4 @@ def check(evidence: TraceEvidence) -> Finding | None:
 
 
 def _for_collectives(evidence: TraceEvidence) -> str:
-    return f"{_FOR_COLLECTIVES}{_ON_VECTOR_CORES * (Setting.VECTOR_COLLECTIVES not in evidence.settings)}."
+    return f"{_FOR_COLLECTIVES}{'' if Setting.VECTOR_COLLECTIVES in evidence.settings else _ON_VECTOR_CORES}."

@@ -5,6 +5,7 @@ import re
 
 from heatline.advice.settings import Setting, not_in_use, sentence
 from heatline.present.units import format_microseconds, format_share
+from heatline.present.words import joined
 from heatline.profiles.findings import Cell, Finding, Rule
 from heatline.traces.evidence import TraceEvidence
 from heatline.traces.intervals import Union
@@ -77,7 +78,7 @@ def _advice(evidence: TraceEvidence) -> str:
     framework = evidence.trace.framework
     shapes = None if Setting.DYNAMIC_SHAPES in evidence.settings else _FOR_SHAPES.get(framework)
     warm_up = "If these are all first calls, record after the warm-up."
-    return " ".join(filter(None, [_STEADY_SHAPES, shapes, _FOR_THE_REST.get(framework), warm_up]))
+    return joined([_STEADY_SHAPES, shapes, _FOR_THE_REST.get(framework), warm_up], " ")
 
 
 def _advice_on_ascend(evidence: TraceEvidence) -> str:

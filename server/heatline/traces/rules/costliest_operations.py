@@ -22,7 +22,7 @@ def check(evidence: TraceEvidence) -> Finding | None:
     side = "device" if evidence.devices else "host operations'"
     switch = "`jax.jit`" if evidence.trace.framework == "jax" else "`jit_compile=True`"
     fusing = {Setting.XLA: f"XLA ({switch}) fuses elementwise operations"}
-    ways = not_in_use(evidence.settings, _HALVING | fusing) + [_STAYING] * bool(evidence.devices)
+    ways = not_in_use(evidence.settings, _HALVING | fusing) + ([_STAYING] if evidence.devices else [])
     return RULE.finding(
         count=sum(int(row[1] or 0) for row in rows),
         time_us=time,

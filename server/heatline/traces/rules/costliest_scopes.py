@@ -1,11 +1,8 @@
 """TensorFlow and JAX: the top-level name scopes that take the most time, with all that is inside them."""
 
-import collections
-
 from heatline.present.units import format_share
 from heatline.profiles.findings import Cell, Finding, Rule
 from heatline.traces.evidence import TraceEvidence
-from heatline.traces.grouping import group
 from heatline.traces.rules.costliest_operations import SHOWN
 from heatline.traces.wording import costliest
 
@@ -18,19 +15,14 @@ def check(evidence: TraceEvidence) -> Finding | None:
     if evidence.trace.framework not in ("tensorflow", "jax"):
         return None
     events, times = evidence.work
-    counts: collections.Counter[str] = collections.Counter()
-    totals: dict[str, float] = collections.defaultdict(float)
-    for (op,), (count, time) in group((events.op,), (None, times)):
-        if scope := evidence.trace.ops[op].scope.partition("/")[0]:
-            counts[scope] += int(count)
-            totals[scope] += time
-    scopes = [scope for scope in sorted(totals, key=lambda scope: -totals[scope]) if totals[scope] >= _LEAST_US][:SHOWN]
+    every = evidence.sum_by(lambda op: op.scope.partition("/")[0], events.op, times)
+    scopes = [(scope, count, time) for scope, count, time in every if scope and time >= _LEAST_US][:SHOWN]
     if not scopes:
         return None
-    time = sum(totals[scope] for scope in scopes)
-    rows: list[list[Cell]] = [[scope, counts[scope], totals[scope]] for scope in scopes]
+    time = sum(time for _, _, time in scopes)
+    rows: list[list[Cell]] = [list(row) for row in scopes]
     return RULE.finding(
-        count=sum(counts[scope] for scope in scopes),
+        count=sum(count for _, count, _ in scopes),
         time_us=time,
         problem=f"The costliest name scopes take {format_share(time / times.sum())} of the operations' time.",
         evidence=f"They are {costliest(rows)}.",

@@ -89,7 +89,7 @@ def check(evidence: TraceEvidence) -> Finding | None:
 
 def _fewer_calls(evidence: TraceEvidence) -> str:
     framework, settings = evidence.trace.framework, evidence.settings
-    scan = ", with `lax.scan` for the loop" * (framework == "jax" and Setting.STEPS_IN_GRAPH not in settings)
+    scan = ", with `lax.scan` for the loop" if framework == "jax" and Setting.STEPS_IN_GRAPH not in settings else ""
     if not settings & {Setting.COMPILED, Setting.GRAPHS}:
         compiler = _COMPILERS[framework] + scan
         return f"Move the Python loop into the compiled graph with {compiler}, so that one call runs many operations"
@@ -99,7 +99,7 @@ def _fewer_calls(evidence: TraceEvidence) -> str:
     if framework != "pytorch" or Setting.COMPILED not in settings:
         return how
     on_gpu = any(device.name.startswith("GPU") for device in evidence.devices)
-    replay = ', and replay it with `mode="reduce-overhead"`' * (on_gpu and Setting.GRAPHS not in settings)
+    replay = ', and replay it with `mode="reduce-overhead"`' if on_gpu and Setting.GRAPHS not in settings else ""
     return f"{how} (`TORCH_LOGS=graph_breaks` says where it breaks){replay}"
 
 

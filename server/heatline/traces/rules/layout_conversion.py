@@ -52,4 +52,4 @@ def _advice(evidence: TraceEvidence) -> str:
         return _ON_ASCEND + _IN_TORCH_NPU * (may_be_pytorch and Setting.PLAIN_FORMATS not in evidence.settings)
     if Setting.CHANNELS_LAST in evidence.settings:
         return _IF_PARTLY_CONVERTED
-    return _ON_GPU.format(", `torch.channels_last`" * may_be_pytorch)
+    return _ON_GPU.format(", `torch.channels_last`" if may_be_pytorch else "")

@@ -15,9 +15,9 @@ from heatline.rewrite.observed import Captured
 from heatline.rewrite.regions import Region
 from heatline.rewrite.rules.vector.loops import vectorise_loop
 from heatline.rewrite.rules.vector.one_liners import vectorisable_parts, vectorise_part
-from heatline.rewrite.rules.vector.plan import MayOverflow, Plan, TooLarge
+from heatline.rewrite.rules.vector.plan import MayOverflow, TooLarge, VectorPlan
 
-Way = Callable[[Plan], Candidate]
+Way = Callable[[VectorPlan], Candidate]
 
 _HEADROOMS = (10**6, 10**3, 10, 1, 0)  # how far above the observed integers their guards' limits lie
 BLOCK_ELEMENTS = 32768
@@ -26,7 +26,7 @@ _BLOCKS_FROM = 15  # times that size: below it, whole arrays are about as fast, 
 
 def candidates(region: Region, captured: Captured) -> Iterator[Candidate]:
     """Those that keep the last digits of floats come first."""
-    if any(syntax.called_name(node) == "seterr" for node in ast.walk(region.source.tree)):
+    if any(syntax.called_name(node) == "seterr" for node in region.source.nodes):
         raise Inapplicable("the file changes how NumPy handles errors")
     ways: list[Way] = []
     if isinstance(loop := region.main, ast.For):
@@ -55,11 +55,11 @@ def candidates(region: Region, captured: Captured) -> Iterator[Candidate]:
 def _with_widest_limits(way: Way, region: Region, captured: Captured, digits: Digits) -> Candidate:
     for headroom in _HEADROOMS[:-1]:
         with contextlib.suppress(MayOverflow):
-            return way(Plan(region, captured, digits=digits, headroom=headroom))
-    return way(Plan(region, captured, digits=digits, headroom=_HEADROOMS[-1]))
+            return way(VectorPlan(region, captured, digits=digits, headroom=headroom))
+    return way(VectorPlan(region, captured, digits=digits, headroom=_HEADROOMS[-1]))
 
 
-def _whole_or_in_blocks(plan: Plan, loop: ast.For) -> Candidate:
+def _whole_or_in_blocks(plan: VectorPlan, loop: ast.For) -> Candidate:
     """Blocks also keep a sum of integers within 64 bits, since Python adds up the blocks."""
     whole: Candidate | Inapplicable
     try:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 from heatline.rewrite.candidate import Inapplicable
 from heatline.rewrite.rules.vector import operators
-from heatline.rewrite.rules.vector.kinds import BOOL, INT, Kind, promote
+from heatline.rewrite.rules.vector.kinds import BOOL, INT, ScalarKind, promote
 from heatline.rewrite.rules.vector.linear import Linear
-from heatline.rewrite.rules.vector.plan import LARGEST_INT64, Plan
+from heatline.rewrite.rules.vector.plan import LARGEST_INT64, VectorPlan
 from heatline.rewrite.rules.vector.values import ROW_DEPTH, Axis, Value, aligned, axes_of, combine, fill
 
 
@@ -59,7 +59,7 @@ class Part:
         return Part(self.array, (*self.indices, index))
 
 
-def loop_variable(plan: Plan, index: Index) -> Value:
+def loop_variable(plan: VectorPlan, index: Index) -> Value:
     if index.axis is None:
         return plan.integer(index.offset)
     start, stop = index.axis.start + index.offset, index.axis.stop + index.offset
@@ -79,7 +79,7 @@ def loop_variable(plan: Plan, index: Index) -> Value:
     return plan.loop_values.get(key, value)
 
 
-def load(plan: Plan, part: Part) -> Value:
+def load(plan: VectorPlan, part: Part) -> Value:
     array = part.array
     array.accesses.append(Access(part.indices, tuple(plan.loops), False))
     if not _is_sliceable(plan, part):
@@ -98,7 +98,7 @@ def load(plan: Plan, part: Part) -> Value:
     return value
 
 
-def store(plan: Plan, part: Part, value: Value, *, is_masked: bool = True) -> None:
+def store(plan: VectorPlan, part: Part, value: Value, *, is_masked: bool = True) -> None:
     array, mask = part.array, plan.mask if is_masked else None
     if not array.is_writable or not _is_sliceable(plan, part):
         raise Inapplicable("it writes to an index that it computes")
@@ -137,7 +137,7 @@ def _in_place(array: Array, target: str, value: Value) -> str | None:
     return ast.unparse(ast.AugAssign(ast.parse(target, mode="eval").body, node.op, node.right)) if is_update else None  # type: ignore[arg-type]
 
 
-def add_at(plan: Plan, part: Part, value: Value) -> None:
+def add_at(plan: VectorPlan, part: Part, value: Value) -> None:
     """`counts[bins[i]] += weight`, where iterations may hit the same element."""
     array, kind = part.array, part.array.whole.kind
     if (
@@ -154,7 +154,7 @@ def add_at(plan: Plan, part: Part, value: Value) -> None:
     array.whole = Value(array.whole.code, None, kind, error=value.error)
 
 
-def windows(plan: Plan, part: Part, first: Index, row: Axis) -> Value:
+def windows(plan: VectorPlan, part: Part, first: Index, row: Axis) -> Value:
     array, whole = part.array, part.array.whole
     if part.indices or array.is_writable or array.is_list or whole.kind.is_python or whole.inline is None:
         raise Inapplicable("it takes slices of something that is not a plain array")
@@ -167,7 +167,7 @@ def windows(plan: Plan, part: Part, first: Index, row: Axis) -> Value:
     return load(plan, Part(view, (first, Index(row, Linear()))))
 
 
-def with_row(plan: Plan, part: Part, row: Axis) -> Part:
+def with_row(plan: VectorPlan, part: Part, row: Axis) -> Part:
     """`matrix[i]` as a value: all the elements of its last axis."""
     if len(part.shape) != 1 or part.array.whole.kind.is_python:
         raise Inapplicable("it uses a whole array where a number is needed")
@@ -177,7 +177,7 @@ def with_row(plan: Plan, part: Part, row: Axis) -> Part:
     return part.at(Index(row, Linear()))
 
 
-def _is_sliceable(plan: Plan, part: Part) -> bool:
+def _is_sliceable(plan: VectorPlan, part: Part) -> bool:
     if not all(isinstance(index, Index) for index in part.indices):
         return False
     moving = [index for index in part.indices if isinstance(index, Index) and index.axis]
@@ -185,7 +185,7 @@ def _is_sliceable(plan: Plan, part: Part) -> bool:
     return len({index.axis for index in moving}) == len(moving) and all(s.terms or s.constant >= 0 for s in starts)
 
 
-def _slices(plan: Plan, part: Part) -> tuple[str, str, tuple[Axis, ...]]:
+def _slices(plan: VectorPlan, part: Part) -> tuple[str, str, tuple[Axis, ...]]:
     """The text that follows the array's name, in the new code and in a guard, and the axes of the result."""
     texts, axes, in_block = [], [], {}
     for index, size in zip(part.indices, part.array.shape, strict=True):
@@ -223,7 +223,7 @@ def _subscript(keys: list[str]) -> str:
     return f"[{', '.join(keys)}]" if keys else ""
 
 
-def _slice(plan: Plan, axis: Axis, offset: Linear, size: Linear) -> str:
+def _slice(plan: VectorPlan, axis: Axis, offset: Linear, size: Linear) -> str:
     low, high = axis.start + offset, axis.stop + offset
     plan.require_at_least(low, Linear())
     anchor = high - plan.resolved(high).constant if plan.resolved(high).terms else high
@@ -239,7 +239,7 @@ def _slice(plan: Plan, axis: Axis, offset: Linear, size: Linear) -> str:
     return text
 
 
-def note_equal(plan: Plan, size: Linear, other: Linear) -> None:
+def note_equal(plan: VectorPlan, size: Linear, other: Linear) -> None:
     gap = plan.resolved(size - other)
     if code := next(
         (code for code, factor in plan.resolved(size).terms if factor == 1 and (code, 1) in gap.terms), None
@@ -247,11 +247,11 @@ def note_equal(plan: Plan, size: Linear, other: Linear) -> None:
         plan.equals[code] = Linear.of(code) - gap
 
 
-def _as_value(plan: Plan, index: "Index | Value") -> Value:
+def _as_value(plan: VectorPlan, index: "Index | Value") -> Value:
     return loop_variable(plan, index) if isinstance(index, Index) else index
 
 
-def _checked_indices(plan: Plan, part: Part, *, even_if_untaken: bool) -> list[Value]:
+def _checked_indices(plan: VectorPlan, part: Part, *, even_if_untaken: bool) -> list[Value]:
     indices = [_as_value(plan, index) for index in part.indices]
     for index, size in zip(indices, part.array.shape, strict=True):
         if not index.kind.is_integer or index.kind == BOOL or part.array.is_by_label:
@@ -260,7 +260,7 @@ def _checked_indices(plan: Plan, part: Part, *, even_if_untaken: bool) -> list[V
     return indices
 
 
-def _gathered(plan: Plan, part: Part) -> Value:
+def _gathered(plan: VectorPlan, part: Part) -> Value:
     indices = _checked_indices(plan, part, even_if_untaken=True)
     whole, axes = part.array.whole, axes_of(indices)
     if not axes:
@@ -270,16 +270,16 @@ def _gathered(plan: Plan, part: Part) -> Value:
     return fill(template, whole.kind, axes, whole, *(aligned(index, axes) for index in indices), bound=whole.bound)
 
 
-def _allow_storing(plan: Plan, array: Array, value: Value) -> bool:
+def _allow_storing(plan: VectorPlan, array: Array, value: Value) -> bool:
     """Returns whether the value is cast to another kind of number."""
-    target: Kind = array.whole.kind
+    target: ScalarKind = array.whole.kind
     if array.is_list:
         if value.kind != target or value.is_mixed:
             raise Inapplicable("it leaves numbers of different types in a list")
         if value.kind == INT:
             plan.require_within(value.bound, LARGEST_INT64)
         return False
-    promote(value.kind, Kind("float64"))
+    promote(value.kind, ScalarKind("float64"))
     if value.kind == INT:
         plan.require_within(value.bound, LARGEST_INT64)
     if target.is_float or value.kind.dtype in ("bool", target.dtype):

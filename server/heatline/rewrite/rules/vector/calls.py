@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from heatline.rewrite.candidate import Inapplicable
 from heatline.rewrite.rules.vector import operators
-from heatline.rewrite.rules.vector.kinds import BOOL, FLOAT, INT, NUMBERS, Kind
-from heatline.rewrite.rules.vector.plan import Plan
+from heatline.rewrite.rules.vector.kinds import BOOL, FLOAT, INT, NUMBERS, ScalarKind
+from heatline.rewrite.rules.vector.plan import VectorPlan
 from heatline.rewrite.rules.vector.values import (
     INEXACT,
     ROW_DEPTH,
@@ -42,7 +42,7 @@ _ROW_REDUCTIONS = ("sum", "mean", "max", "min", "std", "var")
 _LARGEST_CAST = 10**15
 
 
-def call(plan: Plan, function: str, spelling: str, arguments: Sequence[Value]) -> Value:
+def call(plan: VectorPlan, function: str, spelling: str, arguments: Sequence[Value]) -> Value:
     """`function` is its full name, and `spelling` how the file writes it."""
     library, _, name = function.rpartition(".")
     if not arguments or any(argument.kind.dtype not in NUMBERS for argument in arguments):
@@ -61,13 +61,13 @@ def call(plan: Plan, function: str, spelling: str, arguments: Sequence[Value]) -
     return result
 
 
-def reduce_row(plan: Plan, name: str, row: Value) -> Value:
+def reduce_row(plan: VectorPlan, name: str, row: Value) -> Value:
     if name not in _ROW_REDUCTIONS or not row.axes or row.axes[-1].depth != ROW_DEPTH:
         raise Inapplicable(f"it calls {name} on something that is not a row")
     if row.kind.dtype not in ("int64", "float32", "float64"):
         raise Inapplicable(f"it reduces a row of {row.kind.dtype}")
     plan.require_work(row.axes[-1])
-    kind = row.kind if row.kind.is_float or name in ("sum", "max", "min") else Kind("float64")
+    kind = row.kind if row.kind.is_float or name in ("sum", "max", "min") else ScalarKind("float64")
     adds_floats = kind.is_float and name not in ("max", "min")
     error = max(row.error, INEXACT * (adds_floats and not plan.exact))
     # NumPy adds in another order along an axis whose elements are not next to each other.
@@ -82,7 +82,7 @@ def reduce_row(plan: Plan, name: str, row: Value) -> Value:
     )
 
 
-def _built_in(plan: Plan, name: str, arguments: Sequence[Value]) -> Value | None:
+def _built_in(plan: VectorPlan, name: str, arguments: Sequence[Value]) -> Value | None:
     first = arguments[0]
     match name, len(arguments):
         case "abs", 1:
@@ -118,7 +118,7 @@ def _built_in(plan: Plan, name: str, arguments: Sequence[Value]) -> Value | None
     return None
 
 
-def _math(plan: Plan, name: str, spelling: str, arguments: Sequence[Value]) -> Value | None:
+def _math(plan: VectorPlan, name: str, spelling: str, arguments: Sequence[Value]) -> Value | None:
     if name in ("floor", "ceil", "trunc") and len(arguments) == 1:
         is_numpy_integer = not arguments[0].kind.is_float and not arguments[0].kind.is_python
         return None if is_numpy_integer else _as_integer(plan, arguments[0], name)
@@ -151,7 +151,7 @@ def _math(plan: Plan, name: str, spelling: str, arguments: Sequence[Value]) -> V
     return combine(f"{plan.np}.{numpy_name}({places})", FLOAT, *floats, error=INEXACT, is_never_negative=is_positive)
 
 
-def _numpy(plan: Plan, name: str, arguments: Sequence[Value]) -> Value | None:
+def _numpy(plan: VectorPlan, name: str, arguments: Sequence[Value]) -> Value | None:
     first, count = arguments[0], len(arguments)
     if name in _ROW_REDUCTIONS and count == 1:
         return reduce_row(plan, name, first)
@@ -164,12 +164,12 @@ def _numpy(plan: Plan, name: str, arguments: Sequence[Value]) -> Value | None:
     for argument in arguments:
         if argument.kind == INT:
             plan.require_within(argument.bound, 2**63 - 1)
-    kind = Kind((operators.common_kind(plan, first, arguments[1]) if count > 1 else first.kind).dtype)
+    kind = ScalarKind((operators.common_kind(plan, first, arguments[1]) if count > 1 else first.kind).dtype)
     if name in _NUMPY_FLOAT and count == 1 + (name in _TWO_ARGUMENTS) and kind.dtype in ("int64", "float32", "float64"):
-        kind = kind if kind.is_float else Kind("float64")
+        kind = kind if kind.is_float else ScalarKind("float64")
         plan.computes_untaken_branches |= plan.mask is not None
     elif name in _TESTS and count == 1:
-        kind = Kind("bool")
+        kind = ScalarKind("bool")
     elif (
         name in _NUMPY_ROUNDING
         and kind.is_float
@@ -177,7 +177,7 @@ def _numpy(plan: Plan, name: str, arguments: Sequence[Value]) -> Value | None:
     ):
         operators.require_exact(first)
     elif name == "clip" and count == 3:
-        kind = Kind(operators.common_kind(plan, replace(first, kind=kind), arguments[2]).dtype)
+        kind = ScalarKind(operators.common_kind(plan, replace(first, kind=kind), arguments[2]).dtype)
     elif not (name in ("maximum", "minimum") and count == 2) and not (
         name in _NUMPY_SAME_TYPE and count == 1 and kind.dtype != "bool"
     ):
@@ -187,7 +187,7 @@ def _numpy(plan: Plan, name: str, arguments: Sequence[Value]) -> Value | None:
     return combine(template, kind, *arguments, is_mixed=False, is_never_negative=is_positive)
 
 
-def dot(plan: Plan, left: Value, right: Value) -> Value:
+def dot(plan: VectorPlan, left: Value, right: Value) -> Value:
     if not all(side.axes and side.axes[-1].depth == ROW_DEPTH for side in (left, right)):
         raise Inapplicable("it takes a dot product of things that are not rows")
     kind = operators.common_kind(plan, left, right)
@@ -202,7 +202,9 @@ def dot(plan: Plan, left: Value, right: Value) -> Value:
     return contract(plan, left, right, axes[:-1], kind, INEXACT * kind.is_float)
 
 
-def contract(plan: Plan, left: Value, right: Value, kept: tuple[Axis, ...], kind: Kind, error: int) -> Value:
+def contract(
+    plan: VectorPlan, left: Value, right: Value, kept: tuple[Axis, ...], kind: ScalarKind, error: int
+) -> Value:
     """The sum of `left * right` over the axes that are not kept, with no array of the products."""
     letters = dict(zip(axes_of([left, right]), "ijklmn", strict=False))
     a, b, result = ("".join(letters[axis] for axis in axes) for axes in (left.axes, right.axes, kept))
@@ -224,7 +226,7 @@ def contract(plan: Plan, left: Value, right: Value, kept: tuple[Axis, ...], kind
     )
 
 
-def _as_float(plan: Plan, value: Value) -> Value:
+def _as_float(plan: VectorPlan, value: Value) -> Value:
     if value.kind == INT:
         plan.require_within(value.bound, 2**63 - 1)
     if value.kind.dtype == "float64" and (value.axes or (value.kind.is_python and not value.is_mixed)):
@@ -233,7 +235,7 @@ def _as_float(plan: Plan, value: Value) -> Value:
     return combine(template, FLOAT, value, is_mixed=False, is_never_negative=value.is_never_negative)
 
 
-def _as_integer(plan: Plan, value: Value, rounding: str) -> Value | None:
+def _as_integer(plan: VectorPlan, value: Value, rounding: str) -> Value | None:
     if value.kind.is_python and not value.kind.is_float:
         return operators.as_number(value)
     if value.kind.dtype == "bool":
@@ -248,7 +250,7 @@ def _as_integer(plan: Plan, value: Value, rounding: str) -> Value | None:
     return combine(template, INT, value, bound=Bound(limit, limit), is_mixed=False)
 
 
-def _round(plan: Plan, value: Value, digits: Value) -> Value | None:
+def _round(plan: VectorPlan, value: Value, digits: Value) -> Value | None:
     if (
         not isinstance(digits.constant, int)
         or not value.kind.is_float

@@ -8,17 +8,17 @@ import itertools
 
 from heatline.rewrite.candidate import Inapplicable
 from heatline.rewrite.rules.vector.arrays import Access, Array, Index
-from heatline.rewrite.rules.vector.plan import Plan
+from heatline.rewrite.rules.vector.plan import VectorPlan
 from heatline.rewrite.rules.vector.values import Axis
 
 
-def check_order(plan: Plan, array: Array) -> None:
+def check_order(plan: VectorPlan, array: Array) -> None:
     for first, second in itertools.combinations(array.accesses, 2):
         if (first.is_write or second.is_write) and not _keeps_order(plan, first, second):
             raise Inapplicable(f"an iteration uses an element of {array.path} that another iteration writes")
 
 
-def _keeps_order(plan: Plan, first: Access, second: Access) -> bool:
+def _keeps_order(plan: VectorPlan, first: Access, second: Access) -> bool:
     distances: dict[Axis | None, int] = {}
     for a, b in zip(first.indices, second.indices, strict=True):
         if not (isinstance(a, Index) and isinstance(b, Index)) or a.axis is not b.axis:

@@ -10,18 +10,18 @@ from heatline.agent.probe import syntax
 from heatline.rewrite.candidate import Inapplicable
 from heatline.rewrite.rules.vector import arrays, calls, operators, reductions
 from heatline.rewrite.rules.vector.arrays import Index, Part
-from heatline.rewrite.rules.vector.frames import Column, Frame, Label, Row
+from heatline.rewrite.rules.vector.frames import Column, DataFrame, Row, RowLabel
 from heatline.rewrite.rules.vector.inlining import applied
 from heatline.rewrite.rules.vector.inputs import Inputs, literal_number
 from heatline.rewrite.rules.vector.iteration import iterate, triangular_range
 from heatline.rewrite.rules.vector.kinds import BOOL, INT
 from heatline.rewrite.rules.vector.linear import Linear
-from heatline.rewrite.rules.vector.plan import Blocks, Plan
+from heatline.rewrite.rules.vector.plan import Blocks, VectorPlan
 from heatline.rewrite.rules.vector.values import ROW_DEPTH, Axis, Bound, Value, combine, fill, literal
 
 
 @dataclass(frozen=True)
-class Listing:
+class ListValue:
     """A list, or a list of lists, with an element for each iteration of `axes`."""
 
     element: Value
@@ -29,36 +29,37 @@ class Listing:
     mask: Value | None = None
 
 
-Thing = Value | Part | Index | Frame | Column | Row | Label | Listing | tuple["Thing", ...]
+Symbolic = Value | Part | Index | DataFrame | Column | Row | RowLabel | ListValue | tuple["Symbolic", ...]
+"""A symbolic value: what an expression stands for, over all iterations."""
 
 
 class Expressions:
-    def __init__(self, plan: Plan, inputs: Inputs, block_size: int = 0) -> None:
+    def __init__(self, plan: VectorPlan, inputs: Inputs, block_size: int = 0) -> None:
         self.block_size = block_size
         self.plan = plan
         self.inputs = inputs
-        self.variables: dict[str, Thing] = {}
+        self.variables: dict[str, Symbolic] = {}
         self.unsettled: set[str] = set()
         """What the loop assigns. Unless it is among `variables`, its value comes from an earlier iteration."""
         self._row: Axis | None = None
         self.inlining = 0
 
     def value(self, node: ast.expr) -> Value:
-        return self.as_value(self.thing(node))
+        return self.as_value(self.evaluate(node))
 
     def test(self, node: ast.expr) -> Value:
         if isinstance(node, ast.BoolOp):
             return self._logical(node, self.test)
         return operators.truth(self.plan, self.value(node))
 
-    def as_value(self, thing: Thing) -> Value:
-        match thing:
+    def as_value(self, symbolic: Symbolic) -> Value:
+        match symbolic:
             case Value():
-                return thing
+                return symbolic
             case Index():
-                return arrays.loop_variable(self.plan, thing)
+                return arrays.loop_variable(self.plan, symbolic)
             case Part():
-                return arrays.load(self.plan, self.completed(thing))
+                return arrays.load(self.plan, self.completed(symbolic))
         raise Inapplicable("it computes with something that is not a number")
 
     def completed(self, part: Part) -> Part:
@@ -67,7 +68,7 @@ class Expressions:
         self._row = self._row or Axis(ROW_DEPTH, Linear(), part.shape[-1])
         return arrays.with_row(self.plan, part, self._row)
 
-    def thing(self, node: ast.expr) -> Thing:
+    def evaluate(self, node: ast.expr) -> Symbolic:
         plan = self.plan
         if (number := literal_number(node)) is not None and not isinstance(node, ast.Attribute):
             return replace(literal(number), code=ast.unparse(node), inline=ast.unparse(node))
@@ -77,11 +78,11 @@ class Expressions:
             case ast.Name() | ast.Attribute():
                 return self._named(node)
             case ast.Tuple():
-                return tuple(map(self.thing, node.elts))
+                return tuple(map(self.evaluate, node.elts))
             case ast.Subscript():
                 return self._subscript(node)
             case ast.BinOp(left=ast.List(elts=[element]), op=ast.Mult()):
-                return Listing(self.value(element), (Axis(len(plan.loops), Linear(), self.linear(node.right)),))
+                return ListValue(self.value(element), (Axis(len(plan.loops), Linear(), self.linear(node.right)),))
             case ast.BinOp(op=ast.MatMult()):
                 return calls.dot(plan, self.value(node.left), self.value(node.right))
             case ast.BinOp():
@@ -104,57 +105,59 @@ class Expressions:
             case ast.ListComp():
                 outer_mask = plan.mask
                 with self.comprehension(node) as axes:
-                    return self._listing(self.thing(node.elt), axes, plan.mask is not outer_mask)
+                    return self._listing(self.evaluate(node.elt), axes, plan.mask is not outer_mask)
             case ast.Call():
                 return self._call(node)
         raise Inapplicable(f"it uses `{ast.unparse(node)[:40]}`")
 
     def linear(self, node: ast.expr) -> Linear:
         """An integer that is the same in all iterations."""
-        index = self.index(self.thing(node))
+        index = self.index(self.evaluate(node))
         if not isinstance(index, Index) or index.axis:
             raise Inapplicable("the length of an inner loop depends on an outer one")
         return index.offset
 
-    def index(self, thing: Thing) -> Index | Value:
-        if isinstance(thing, Index):
-            return thing
-        value = self.as_value(thing)
+    def index(self, symbolic: Symbolic) -> Index | Value:
+        if isinstance(symbolic, Index):
+            return symbolic
+        value = self.as_value(symbolic)
         if value.axes or value.kind != INT or value.is_mixed or value.inline is None:
             return value
         is_literal = syntax.number_in(ast.parse(value.inline, mode="eval").body) is not None
         atom = value.inline if value.inline.replace(".", "_").isidentifier() else f"({value.inline})"
         return Index(None, Linear(int(value.constant or 0)) if is_literal else Linear.of(atom))
 
-    def bind(self, target: ast.expr, thing: Thing) -> None:
+    def bind(self, target: ast.expr, symbolic: Symbolic) -> None:
         if isinstance(target, ast.Tuple | ast.List):
-            if isinstance(thing, Part) and thing.shape:
-                self.plan.require(f"{thing.shape[0]} == {len(target.elts)}")
-                arrays.note_equal(self.plan, thing.shape[0], Linear(len(target.elts)))
-                thing = tuple(self.settled(thing.at(Index(None, Linear(n)))) for n in range(len(target.elts)))
-            if not isinstance(thing, tuple) or len(thing) != len(target.elts):
+            if isinstance(symbolic, Part) and symbolic.shape:
+                self.plan.require(f"{symbolic.shape[0]} == {len(target.elts)}")
+                arrays.note_equal(self.plan, symbolic.shape[0], Linear(len(target.elts)))
+                symbolic = tuple(self.settled(symbolic.at(Index(None, Linear(n)))) for n in range(len(target.elts)))
+            if not isinstance(symbolic, tuple) or len(symbolic) != len(target.elts):
                 raise Inapplicable("it unpacks something that is not a row of numbers")
-            for inner, part in zip(target.elts, thing, strict=True):
+            for inner, part in zip(target.elts, symbolic, strict=True):
                 self.bind(inner, part)
         elif isinstance(target, ast.Name):
-            thing = self.settled(thing)
+            symbolic = self.settled(symbolic)
             is_own = not self.inlining and target.id in self.unsettled
-            if isinstance(thing, Index) and thing.axis:
-                self.plan.loop_names.setdefault((thing.axis, thing.offset), (target.id, is_own))
+            if isinstance(symbolic, Index) and symbolic.axis:
+                self.plan.loop_names.setdefault((symbolic.axis, symbolic.offset), (target.id, is_own))
             self.variables[target.id] = (
-                self.plan.temporary(target.id, thing, is_users_name=is_own) if isinstance(thing, Value) else thing
+                self.plan.temporary(target.id, symbolic, is_users_name=is_own)
+                if isinstance(symbolic, Value)
+                else symbolic
             )
         else:
             raise Inapplicable(f"it assigns to `{ast.unparse(target)}`")
 
-    def settled(self, thing: Thing) -> Thing:
+    def settled(self, symbolic: Symbolic) -> Symbolic:
         """An element is read now, and copied if the loop may write over it. A row stays a view, as in the loop."""
-        if isinstance(thing, tuple):
-            return tuple(map(self.settled, thing))
-        if not isinstance(thing, Part) or thing.shape:
-            return thing
-        value = self.as_value(thing)
-        if thing.array.is_writable and value.is_view:
+        if isinstance(symbolic, tuple):
+            return tuple(map(self.settled, symbolic))
+        if not isinstance(symbolic, Part) or symbolic.shape:
+            return symbolic
+        value = self.as_value(symbolic)
+        if symbolic.array.is_writable and value.is_view:
             return self.plan.temporary("old", replace(value, code=f"{value.code}.copy()", is_view=False))
         return value
 
@@ -199,7 +202,7 @@ class Expressions:
             raise Inapplicable("it changes a row in place")
         return value
 
-    def _named(self, node: ast.Name | ast.Attribute) -> Thing:
+    def _named(self, node: ast.Name | ast.Attribute) -> Symbolic:
         path = syntax.path_of(node) or ""
         if path in self.variables:
             return self.variables[path]
@@ -211,16 +214,16 @@ class Expressions:
         is_data = owner_seen is None or owner_seen.shape != ()
         if path and root not in self.variables and root not in self.unsettled and not is_data:
             return self.inputs.get(path)
-        match self.thing(node.value), node.attr:
+        match self.evaluate(node.value), node.attr:
             case Row(form="tuple") as row, "Index":
-                return Label(row.frame, row.index)
+                return RowLabel(row.frame, row.index)
             case Row() as row, name if row.form == "tuple" or name not in ("name", "size", "index", "values"):
                 return row.cell(self.plan, name)
-            case Frame() as frame, "index":
-                return Label(frame, Index(None, Linear()))
-            case Frame() as frame, "shape":
+            case DataFrame() as frame, "index":
+                return RowLabel(frame, Index(None, Linear()))
+            case DataFrame() as frame, "shape":
                 return (Index(None, frame.length),)
-            case Frame() as frame, name:
+            case DataFrame() as frame, name:
                 return frame.column(self.plan, name)
             case Column() as column, "values" | "iloc" | "iat":
                 return column.as_numpy(self.plan)
@@ -230,26 +233,26 @@ class Expressions:
                 return Index(None, part.shape[0])
         raise Inapplicable(f"it uses `{ast.unparse(node)}`")
 
-    def _subscript(self, node: ast.Subscript) -> Thing:
+    def _subscript(self, node: ast.Subscript) -> Symbolic:
         if cell := self.cell(node):
             frame, name, index = cell
             return frame.column(self.plan, name).as_numpy(self.plan).at(index)
         if isinstance(node.value, ast.Attribute) and node.value.attr == "iloc":
-            match self.thing(node.value.value), self.index(self.thing(node.slice)):
-                case Frame() as frame, Index() as index:
+            match self.evaluate(node.value.value), self.index(self.evaluate(node.slice)):
+                case DataFrame() as frame, Index() as index:
                     return Row(frame, index, "series")
-        match self.thing(node.value), node.slice:
+        match self.evaluate(node.value), node.slice:
             case Row(form="series") as row, ast.Constant(value=str(name)):
                 return row.cell(self.plan, name)
-            case Frame() as frame, ast.Constant(value=str(name)):
+            case DataFrame() as frame, ast.Constant(value=str(name)):
                 return frame.column(self.plan, name)
             case Column() as column, _:
-                return column.by_label(self.plan).at(self.index(self.thing(node.slice)))
+                return column.by_label(self.plan).at(self.index(self.evaluate(node.slice)))
             case tuple() as items, ast.Constant(value=int(position)) if position < len(items):
-                chosen: Thing = items[position]
+                chosen: Symbolic = items[position]
                 return chosen
             case Part() as part, ast.Slice(ast.expr() as lower, ast.expr() as upper, None) if len(part.shape) == 1:
-                return self._window(part, self.index(self.thing(lower)), self.index(self.thing(upper)))
+                return self._window(part, self.index(self.evaluate(lower)), self.index(self.evaluate(upper)))
             case Part() as part, _:
                 keys = (
                     list(node.slice.elts)
@@ -258,7 +261,7 @@ class Expressions:
                 )
                 while keys and ast.unparse(keys[-1]) == ":" and not part.array.is_list:
                     keys.pop()
-                return functools.reduce(Part.at, (self.index(self.thing(key)) for key in keys), part)
+                return functools.reduce(Part.at, (self.index(self.evaluate(key)) for key in keys), part)
         raise Inapplicable(f"it uses `{ast.unparse(node)[:40]}`")
 
     def _window(self, part: Part, lower: Index | Value, upper: Index | Value) -> Value:
@@ -271,15 +274,15 @@ class Expressions:
             raise Inapplicable("it takes slices of different lengths")
         return arrays.windows(self.plan, part, lower, self._row)
 
-    def cell(self, node: ast.expr) -> tuple[Frame, str, Index] | None:
+    def cell(self, node: ast.expr) -> tuple[DataFrame, str, Index] | None:
         """`frame.at[label, "name"]`, where the label is that of the loop's row."""
         match node:
             case ast.Subscript(ast.Attribute(owner, "at" | "loc"), ast.Tuple([key, ast.Constant(str(name))])):
-                match self.thing(owner), self.thing(key):
-                    case Frame() as frame, Label() as label if label.frame is frame and label.index.axis:
+                match self.evaluate(owner), self.evaluate(key):
+                    case DataFrame() as frame, RowLabel() as label if label.frame is frame and label.index.axis:
                         self.plan.require(f"{frame.path}.index.is_unique")
                         return frame, name, label.index
-                    case Frame() as frame, Index() as index if (
+                    case DataFrame() as frame, Index() as index if (
                         index.axis and index.axis.start + index.offset == Linear()
                     ):
                         ranged = f"{self.plan.names.library('pandas')}.RangeIndex({frame.length})"
@@ -287,8 +290,8 @@ class Expressions:
                         return frame, name, index
         return None
 
-    def _binary(self, node: ast.BinOp) -> Thing:
-        left, right = self.thing(node.left), self.thing(node.right)
+    def _binary(self, node: ast.BinOp) -> Symbolic:
+        left, right = self.evaluate(node.left), self.evaluate(node.right)
         if isinstance(node.op, ast.Add | ast.Sub) and Index in (type(left), type(right)):
             a, b = self.index(left), self.index(right)
             if isinstance(a, Index) and isinstance(b, Index):
@@ -339,36 +342,36 @@ class Expressions:
                 )
         raise Inapplicable(f"it uses `{ast.unparse(node)[:40]}`")
 
-    def _listing(self, element: Thing, axes: tuple[Axis, ...], is_filtered: bool) -> Listing:
-        if isinstance(element, Listing) and not element.mask and not is_filtered and len(axes) == 1:
-            return Listing(element.element, (*axes, *element.axes))
+    def _listing(self, element: Symbolic, axes: tuple[Axis, ...], is_filtered: bool) -> ListValue:
+        if isinstance(element, ListValue) and not element.mask and not is_filtered and len(axes) == 1:
+            return ListValue(element.element, (*axes, *element.axes))
         if len(axes) > 1 and not is_filtered:  # one flat list
-            return Listing(self.as_value(element), axes, literal(True))
-        return Listing(self.as_value(element), axes, self.plan.mask if is_filtered else None)
+            return ListValue(self.as_value(element), axes, literal(True))
+        return ListValue(self.as_value(element), axes, self.plan.mask if is_filtered else None)
 
-    def _call(self, node: ast.Call) -> Thing:
+    def _call(self, node: ast.Call) -> Symbolic:
         is_hidden = (syntax.path_of(node.func) or "").partition(".")[0] in self.variables
         name = None if is_hidden else self.inputs.function(node.func)
         if node.keywords:
             raise Inapplicable(f"it calls {ast.unparse(node.func)} with keywords")
         match name, node.func, node.args:
             case "len", _, [argument]:
-                return Index(None, self._length(self.thing(argument)))
+                return Index(None, self._length(self.evaluate(argument)))
             case "list", _, [ast.Call() as ranged] if self.inputs.function(ranged.func) == "range":
                 axis, index = iterate(self, ranged, None)
-                return Listing(self.as_value(index), (axis,))
+                return ListValue(self.as_value(index), (axis,))
             case "sum" | "any" | "all" | "min" | "max", _, [ast.GeneratorExp() | ast.ListComp() as items]:
                 return self._reduce(name or "", items)
             case "sum", _, [row]:
                 return reductions.built_in_sum_of_row(self.plan, self.value(row))
             case None, ast.Attribute(owner, "to_numpy" | "tolist" as method), []:
-                if isinstance(column := self.thing(owner), Column):
+                if isinstance(column := self.evaluate(owner), Column):
                     return column.as_numpy(self.plan) if method == "to_numpy" else column.as_python(self.plan)
             case None, ast.Attribute(owner, "dot"), [other]:
                 return calls.dot(self.plan, self.value(owner), self.value(other))
             case None, ast.Attribute(owner, "sum" | "mean" | "max" | "min" | "std" | "var" as method), []:
                 return calls.reduce_row(self.plan, method, self.value(owner))
-        return applied(self, node.func, [self.settled(self.thing(argument)) for argument in node.args])
+        return applied(self, node.func, [self.settled(self.evaluate(argument)) for argument in node.args])
 
     def _reduce(self, name: str, items: ast.GeneratorExp | ast.ListComp) -> Value:
         plan, is_outermost = self.plan, not self.plan.loops
@@ -393,19 +396,19 @@ class Expressions:
                 plan.require_everywhere(f"~{plan.np}.isnan({{}})", plan.spread(term, axes))
             return fill(f"{{}}.{name}(){'.item()' * term.kind.is_python}", term.kind, (), terms)
 
-    def _length(self, thing: Thing) -> Linear:
-        match thing:
-            case Frame():
-                return thing.length
-            case Value() if thing.axes and thing.axes[-1].depth == ROW_DEPTH:
-                return thing.axes[-1].length
+    def _length(self, symbolic: Symbolic) -> Linear:
+        match symbolic:
+            case DataFrame():
+                return symbolic.length
+            case Value() if symbolic.axes and symbolic.axes[-1].depth == ROW_DEPTH:
+                return symbolic.axes[-1].length
             case Column():
-                return Linear.of(f"len({thing.owner})")
-            case Part() if thing.shape:
-                for index, size in zip(thing.indices, thing.array.shape, strict=False):
+                return Linear.of(f"len({symbolic.owner})")
+            case Part() if symbolic.shape:
+                for index, size in zip(symbolic.indices, symbolic.array.shape, strict=False):
                     if not isinstance(index, Index):
                         raise Inapplicable("it takes the length of a row that it computes")
                     self.plan.require_at_least(index.offset + (index.axis.start if index.axis else 0), Linear())
                     self.plan.require_at_least(size, index.offset + (index.axis.stop if index.axis else 1))
-                return thing.shape[0]
+                return symbolic.shape[0]
         raise Inapplicable("it takes the length of something that is not an array")

@@ -7,9 +7,9 @@ from typing import Literal
 from heatline.rewrite.candidate import Inapplicable
 from heatline.rewrite.observed import Observed
 from heatline.rewrite.rules.vector.arrays import Array, Index, Part
-from heatline.rewrite.rules.vector.kinds import INT, NUMBERS, OBJECT, TEXT, Kind
+from heatline.rewrite.rules.vector.kinds import INT, NUMBERS, OBJECT, TEXT, ScalarKind
 from heatline.rewrite.rules.vector.linear import Linear
-from heatline.rewrite.rules.vector.plan import LARGEST_INT64, Plan
+from heatline.rewrite.rules.vector.plan import LARGEST_INT64, VectorPlan
 from heatline.rewrite.rules.vector.values import Bound, Value
 
 _PYTHON_DTYPES = ("bool", "int64", "float64")
@@ -24,30 +24,30 @@ class Column:
     seen: Observed
     dtype_code: str
     name: str = "values"
-    _arrays: dict[Kind, Array] = field(default_factory=dict)
+    _arrays: dict[ScalarKind, Array] = field(default_factory=dict)
 
-    def as_python(self, plan: Plan) -> Part:
+    def as_python(self, plan: VectorPlan) -> Part:
         """As iteration, `itertuples` and `apply` give its cells."""
         if self.seen.dtype in ("str", "object"):
             return self._as(plan, OBJECT, "object")
         if self.seen.dtype not in _PYTHON_DTYPES:
             raise Inapplicable(f"{self.code} has dtype {self.seen.dtype}")
-        return self._as(plan, Kind(self.seen.dtype, True), "")
+        return self._as(plan, ScalarKind(self.seen.dtype, True), "")
 
-    def as_numpy(self, plan: Plan, dtype: str | None = None) -> Part:
+    def as_numpy(self, plan: VectorPlan, dtype: str | None = None) -> Part:
         """As indexing gives its cells or, with the dtype of whole rows, `iterrows`."""
         if self.seen.dtype not in NUMBERS:
             return self.as_python(plan)
         cast = "" if dtype in (None, self.seen.dtype) else "float" if dtype == "float64" else f"{plan.np}.{dtype}"
-        return self._as(plan, Kind(dtype or self.seen.dtype), cast)
+        return self._as(plan, ScalarKind(dtype or self.seen.dtype), cast)
 
-    def by_label(self, plan: Plan) -> Part:
+    def by_label(self, plan: VectorPlan) -> Part:
         plan.require(f"{self.owner}.index.equals({plan.names.library('pandas')}.RangeIndex(len({self.owner})))")
         part = self.as_numpy(plan)
         part.array.is_by_label = True
         return part
 
-    def detach(self, plan: Plan) -> None:
+    def detach(self, plan: VectorPlan) -> None:
         """Before it is written: what was read of it must be each iteration's own cell, and must not change."""
         own_cell = Index(plan.loops[0], plan.loops[0].start * -1)
         for array in self._arrays.values():
@@ -56,7 +56,7 @@ class Column:
             name = array.whole.code
             plan.before = [(n, f"{code}.copy()" if n == name else code) for n, code in plan.before]
 
-    def _as(self, plan: Plan, kind: Kind, cast: str) -> Part:
+    def _as(self, plan: VectorPlan, kind: ScalarKind, cast: str) -> Part:
         if kind not in self._arrays:
             plan.require(f"len({self.owner}) > 0")
             plan.require(f"{self.dtype_code} == {self.seen.dtype!r}")
@@ -75,7 +75,7 @@ class Column:
 
 
 @dataclass(eq=False)
-class Frame:
+class DataFrame:
     path: str
     seen: Observed
     columns: dict[str, Column] = field(default_factory=dict)  # those that the loop reads
@@ -85,14 +85,14 @@ class Frame:
     def length(self) -> Linear:
         return Linear.of(f"len({self.path})")
 
-    def column(self, plan: Plan, name: str) -> Column:
+    def column(self, plan: VectorPlan, name: str) -> Column:
         if name not in self.seen.columns or name in self.written:
             raise Inapplicable(f"it uses {name!r}, which is not a column that {self.path} starts with")
         plan.require(f"{self.path}.columns.is_unique")
         code, dtype_code = f"{self.path}[{name!r}]", f"{self.path}.dtypes.get({name!r})"
         return self.columns.setdefault(name, Column(code, self.path, self.seen.columns[name], dtype_code, name))
 
-    def write(self, plan: Plan, name: str, value: Value) -> None:
+    def write(self, plan: VectorPlan, name: str, value: Value) -> None:
         """`frame.at[label, name] = value`, in a loop over all its rows."""
         column = self.seen.columns.get(name)
         if name in self.columns:
@@ -124,11 +124,11 @@ class Frame:
 
 @dataclass(frozen=True)
 class Row:
-    frame: Frame
+    frame: DataFrame
     index: Index
     form: Literal["series", "tuple"]
 
-    def cell(self, plan: Plan, name: str) -> Part:
+    def cell(self, plan: VectorPlan, name: str) -> Part:
         column, dtype = self.frame.column(plan, name), self.frame.seen.dtype
         if self.form == "series":
             # A row is one array, so its cells take the dtype that holds them all.
@@ -139,8 +139,8 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Label:
+class RowLabel:
     """A row's entry in the index."""
 
-    frame: Frame
+    frame: DataFrame
     index: Index

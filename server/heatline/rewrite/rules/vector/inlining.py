@@ -13,10 +13,10 @@ from heatline.rewrite.rules.vector import calls
 from heatline.rewrite.rules.vector.values import Value
 
 if TYPE_CHECKING:
-    from heatline.rewrite.rules.vector.expressions import Expressions, Thing
+    from heatline.rewrite.rules.vector.expressions import Expressions, Symbolic
 
 
-def applied(expressions: "Expressions", function: ast.expr, arguments: "Sequence[Thing]") -> Value:
+def applied(expressions: "Expressions", function: ast.expr, arguments: "Sequence[Symbolic]") -> Value:
     is_hidden = isinstance(function, ast.Name) and function.id in expressions.variables
     if not is_hidden and (name := expressions.inputs.function(function)):
         return calls.call(expressions.plan, name, ast.unparse(function), list(map(expressions.as_value, arguments)))

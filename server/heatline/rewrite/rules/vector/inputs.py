@@ -12,18 +12,18 @@ from heatline.agent.probe import syntax
 from heatline.rewrite.candidate import Inapplicable
 from heatline.rewrite.observed import Observed
 from heatline.rewrite.rules.vector.arrays import Array, Index, Part
-from heatline.rewrite.rules.vector.frames import Column, Frame
-from heatline.rewrite.rules.vector.kinds import INT, NUMBERS, PYTHON_KINDS, Kind
+from heatline.rewrite.rules.vector.frames import Column, DataFrame
+from heatline.rewrite.rules.vector.kinds import INT, NUMBERS, PYTHON_KINDS, ScalarKind
 from heatline.rewrite.rules.vector.linear import Linear
-from heatline.rewrite.rules.vector.plan import LARGEST_INT64, Plan
+from heatline.rewrite.rules.vector.plan import LARGEST_INT64, VectorPlan
 from heatline.rewrite.rules.vector.values import Bound, Value, literal
 
-Input = Value | Index | Part | Frame | Column
+Input = Value | Index | Part | DataFrame | Column
 _CONSTANTS = {"pi": math.pi, "e": math.e, "tau": math.tau, "inf": math.inf, "nan": math.nan}
 
 
 class Inputs:
-    def __init__(self, plan: Plan, written: set[str]) -> None:
+    def __init__(self, plan: VectorPlan, written: set[str]) -> None:
         self.arrays: list[Array] = []
         self.made: dict[str, ast.expr] = {}
         """What the region's first statements assign, which needs no guard."""
@@ -128,10 +128,10 @@ class Inputs:
         if seen.type in ("pandas.DataFrame", "pandas.Series"):
             self._types[f"{self._plan.names.library('pandas')}.{name}"].append(path)
             self._plan.seen_integers[f"len({path})"] = seen.shape[0]
-            return Frame(path, seen) if name == "DataFrame" else Column(path, path, seen, f"{path}.dtype")
+            return DataFrame(path, seen) if name == "DataFrame" else Column(path, path, seen, f"{path}.dtype")
         if library == "numpy" and name in NUMBERS[1:]:
             self._types[f"{self._plan.np}.{name}"].append(path)
-            return Value(path, path, Kind(name))
+            return Value(path, path, ScalarKind(name))
         if seen.type not in PYTHON_KINDS:
             raise Inapplicable(f"it uses {path}, which is a {seen.type}")
         if path not in self._plan.equals:
@@ -153,14 +153,18 @@ class Inputs:
         shape = self._shape([f"len({path})", *(f"{path}.shape[{n}]" for n in range(1, len(seen.shape)))], seen)
         self.arrays.append(
             Array(
-                path, Value(path, path, Kind(seen.dtype)), shape, is_fresh=is_fresh, is_writable=path in self._written
+                path,
+                Value(path, path, ScalarKind(seen.dtype)),
+                shape,
+                is_fresh=is_fresh,
+                is_writable=path in self._written,
             )
         )
         return self.arrays[-1]
 
     def _list(self, path: str, seen: Observed) -> Array:
         items = seen.items[0] if len(seen.items) == 1 else ""
-        kind = Kind("float64") if items == "numpy.float64" and not seen.rows else PYTHON_KINDS.get(items)
+        kind = ScalarKind("float64") if items == "numpy.float64" and not seen.rows else PYTHON_KINDS.get(items)
         is_written = path in self._written
         if kind is None or kind.dtype == "str" or len(seen.shape) != 1 + bool(seen.rows) or len(seen.rows) > 1:
             raise Inapplicable(f"{path} does not hold numbers of one type")
@@ -187,11 +191,11 @@ class Inputs:
         self._plan.seen_integers.update(zip(codes, seen.shape, strict=False))
         return tuple(map(Linear.of, codes[: len(seen.shape)]))
 
-    def _dtype_code(self, kind: Kind) -> str:
+    def _dtype_code(self, kind: ScalarKind) -> str:
         return "bool" if kind.dtype == "bool" else f"{self._plan.np}.{kind.dtype}"
 
 
-def integer_bound(plan: Plan, code: str, seen: Observed) -> Bound:
+def integer_bound(plan: VectorPlan, code: str, seen: Observed) -> Bound:
     limit, text = plan.limit_for(seen.magnitude)
     bound = Bound(math.inf, limit, (f"-{text} <= {code}.min() <= {code}.max() <= {text}",))
     plan.require_within(bound, LARGEST_INT64)

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 from heatline.rewrite.candidate import Inapplicable
 from heatline.rewrite.rules.vector import arrays
 from heatline.rewrite.rules.vector.arrays import Index, Part
-from heatline.rewrite.rules.vector.frames import Column, Frame, Label, Row
+from heatline.rewrite.rules.vector.frames import Column, DataFrame, Row, RowLabel
 from heatline.rewrite.rules.vector.linear import Linear
 from heatline.rewrite.rules.vector.values import Axis
 
 if TYPE_CHECKING:
-    from heatline.rewrite.rules.vector.expressions import Expressions, Thing
+    from heatline.rewrite.rules.vector.expressions import Expressions, Symbolic
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Triangle:
 def triangular_range(expressions: "Expressions", node: ast.expr) -> Triangle | None:
     if not (isinstance(node, ast.Call) and expressions.inputs.function(node.func) == "range" and len(node.args) < 3):
         return None
-    start, stop = [Index(None, Linear()), *(expressions.index(expressions.thing(each)) for each in node.args)][-2:]
+    start, stop = [Index(None, Linear()), *(expressions.index(expressions.evaluate(each)) for each in node.args)][-2:]
     if not (isinstance(start, Index) and isinstance(stop, Index)):
         return None
     depth = len(expressions.plan.loops)
@@ -41,7 +41,7 @@ def triangular_range(expressions: "Expressions", node: ast.expr) -> Triangle | N
 
 def iterate(
     expressions: "Expressions", node: ast.expr, shared: Axis | None, *, may_be_longer: bool = False
-) -> "tuple[Axis, Thing]":
+) -> "tuple[Axis, Symbolic]":
     """The loop's axis, and its item. `shared` is the axis of an earlier argument of `zip`."""
 
     def over(start: Linear, stop: Linear) -> Index:
@@ -56,7 +56,7 @@ def iterate(
 
     name = expressions.inputs.function(node.func) if isinstance(node, ast.Call) else None
     index: Index | None = None
-    item: Thing | None = None
+    item: Symbolic | None = None
     match name, node:
         case "range", ast.Call(args=[*bounds], keywords=[]) if len(bounds) in (1, 2):
             index = item = over(*[Linear(), *map(expressions.linear, bounds)][-2:])
@@ -71,14 +71,14 @@ def iterate(
         case "zip", ast.Call(args=[*inners], keywords=keywords) if inners and all(k.arg == "strict" for k in keywords):
             return _zipped(expressions, inners, shared, is_strict=bool(keywords))
         case None, ast.Call(ast.Attribute(owner, "iterrows" | "itertuples" as method), []):
-            if isinstance(frame := expressions.thing(owner), Frame):
+            if isinstance(frame := expressions.evaluate(owner), DataFrame):
                 index = over(Linear(), frame.length)
                 is_tuple = method == "itertuples"
                 row = Row(frame, index, "tuple" if is_tuple else "series")
-                item = row if is_tuple else (Label(frame, index), row)
+                item = row if is_tuple else (RowLabel(frame, index), row)
         case None, ast.Subscript(owner, ast.Slice(lower, upper, None)):
             # A slice of a list is a copy, so it must not see what the loop writes.
-            if isinstance(part := expressions.thing(owner), Part) and part.shape and not part.array.is_writable:
+            if isinstance(part := expressions.evaluate(owner), Part) and part.shape and not part.array.is_writable:
                 start, stop = (
                     _edge(expressions, edge, default, part.shape[0])
                     for edge, default in ((lower, Linear()), (upper, part.shape[0]))
@@ -86,9 +86,9 @@ def iterate(
                 expressions.plan.require_at_least(stop - start, Linear(1))
                 item = part.at(index := over(start, stop))
         case _:
-            match expressions.thing(node):
-                case Label(frame):
-                    item = Label(frame, index := over(Linear(), frame.length))
+            match expressions.evaluate(node):
+                case RowLabel(frame):
+                    item = RowLabel(frame, index := over(Linear(), frame.length))
                 case Column() | Part() as whole if isinstance(whole, Column) or whole.shape:
                     part = whole.as_python(expressions.plan) if isinstance(whole, Column) else whole
                     item = part.at(index := over(Linear(), part.shape[0]))
@@ -99,7 +99,7 @@ def iterate(
 
 def _zipped(
     expressions: "Expressions", nodes: Sequence[ast.expr], shared: Axis | None, *, is_strict: bool
-) -> "tuple[Axis, Thing]":
+) -> "tuple[Axis, Symbolic]":
     """It ends with its shortest argument, which in `zip(x, x[1:])` is the slice."""
     items = {}
     for node in sorted(nodes, key=lambda node: not isinstance(getattr(node, "slice", None), ast.Slice)):

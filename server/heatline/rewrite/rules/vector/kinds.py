@@ -10,7 +10,7 @@ NUMBERS = ("bool", *INTEGERS, *FLOATS)
 
 
 @dataclass(frozen=True)
-class Kind:
+class ScalarKind:
     """Python's own numbers differ from NumPy's: they do not wrap, they raise errors, and they yield to a dtype."""
 
     dtype: str
@@ -30,12 +30,12 @@ class Kind:
         return (0, 2**bits - 1) if self.dtype.startswith("u") else (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
 
 
-BOOL, INT, FLOAT = (Kind(dtype, True) for dtype in ("bool", "int64", "float64"))
-TEXT, OBJECT = Kind("str", True), Kind("object", True)
+BOOL, INT, FLOAT = (ScalarKind(dtype, True) for dtype in ("bool", "int64", "float64"))
+TEXT, OBJECT = ScalarKind("str", True), ScalarKind("object", True)
 PYTHON_KINDS = {"bool": BOOL, "int": INT, "float": FLOAT, "str": TEXT}
 
 
-def promote(first: Kind, second: Kind) -> Kind:
+def promote(first: ScalarKind, second: ScalarKind) -> ScalarKind:
     """The type of `a + b`."""
     if first.dtype not in NUMBERS or second.dtype not in NUMBERS:
         raise Inapplicable("it computes with values that are not numbers")
@@ -44,16 +44,16 @@ def promote(first: Kind, second: Kind) -> Kind:
         return high
     if first.is_python or second.is_python:
         own, numpy = (first, second) if first.is_python else (second, first)
-        return numpy if _rank(own) <= _rank(numpy) else Kind(own.dtype)
+        return numpy if _rank(own) <= _rank(numpy) else ScalarKind(own.dtype)
     if low.dtype in ("bool", high.dtype):
         return high
     dtypes = {low.dtype, high.dtype}
     if "float64" in dtypes or dtypes == {"int64", "float32"}:
-        return Kind("float64")
+        return ScalarKind("float64")
     if "int64" in dtypes and "uint64" not in dtypes:
-        return Kind("int64")
+        return ScalarKind("int64")
     raise Inapplicable(f"it mixes {low.dtype} and {high.dtype}")
 
 
-def _rank(kind: Kind) -> int:
+def _rank(kind: ScalarKind) -> int:
     return 2 if kind.is_float else int(kind.is_integer)

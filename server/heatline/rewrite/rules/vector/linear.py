@@ -34,7 +34,6 @@ class Linear:
 
     def __str__(self) -> str:
         parts = [(factor, code if abs(factor) == 1 else f"{abs(factor)} * {code}") for code, factor in self.terms]
-        parts = sorted(parts, key=lambda part: part[0] < 0) + [(self.constant, str(abs(self.constant)))] * bool(
-            self.constant
-        )
+        parts.sort(key=lambda part: part[0] < 0)
+        parts += [(self.constant, str(abs(self.constant)))] if self.constant else []
         return "".join(f" {'-' if sign < 0 else '+'} {code}" for sign, code in parts).removeprefix(" + ").strip() or "0"

@@ -8,14 +8,14 @@ from heatline.rewrite.rules.vector import prelude
 from heatline.rewrite.rules.vector.arrays import Array
 from heatline.rewrite.rules.vector.dependence import check_order
 from heatline.rewrite.rules.vector.expressions import Expressions
-from heatline.rewrite.rules.vector.frames import Frame
+from heatline.rewrite.rules.vector.frames import DataFrame
 from heatline.rewrite.rules.vector.inputs import Inputs
-from heatline.rewrite.rules.vector.plan import Plan
+from heatline.rewrite.rules.vector.plan import VectorPlan
 from heatline.rewrite.rules.vector.render import render
 from heatline.rewrite.rules.vector.statements import Statements
 
 
-def vectorise_loop(plan: Plan, loop: ast.For, *, with_builders: bool, block_size: int = 0) -> Candidate:
+def vectorise_loop(plan: VectorPlan, loop: ast.For, *, with_builders: bool, block_size: int = 0) -> Candidate:
     region = plan.region
     builders = prelude.list_builders(region.prelude) if with_builders else []
     if with_builders and not builders:
@@ -30,7 +30,7 @@ def vectorise_loop(plan: Plan, loop: ast.For, *, with_builders: bool, block_size
 
     expressions.unsettled = syntax.bound([loop]) | _updated_paths(loop)
     Statements(expressions).loop(loop)
-    if any(isinstance(each, Frame) and each.written for each in inputs.known.values()) and (
+    if any(isinstance(each, DataFrame) and each.written for each in inputs.known.values()) and (
         inputs.arrays or sum(hasattr(each, "seen") for each in inputs.known.values()) > 1
     ):
         raise Inapplicable("it writes to a frame that another of its inputs could share data with")
@@ -41,7 +41,7 @@ def vectorise_loop(plan: Plan, loop: ast.For, *, with_builders: bool, block_size
     return render(plan, inputs, [*builders, loop][0], "Vectorise this loop")
 
 
-def _finish_list(plan: Plan, array: Array) -> None:
+def _finish_list(plan: VectorPlan, array: Array) -> None:
     name, kind = array.whole.code, array.whole.kind
     as_list = f"{name}.tolist()" if kind.is_python else f"list({name})"
     if not array.is_fresh:

@@ -8,12 +8,12 @@ from heatline.agent.probe import syntax
 from heatline.rewrite.candidate import Candidate, Inapplicable
 from heatline.rewrite.regions import Region
 from heatline.rewrite.rules.vector.arrays import Index
-from heatline.rewrite.rules.vector.expressions import Expressions, Listing, Thing
-from heatline.rewrite.rules.vector.frames import Column, Frame, Row
+from heatline.rewrite.rules.vector.expressions import Expressions, ListValue, Symbolic
+from heatline.rewrite.rules.vector.frames import Column, DataFrame, Row
 from heatline.rewrite.rules.vector.inlining import applied
 from heatline.rewrite.rules.vector.inputs import Inputs
 from heatline.rewrite.rules.vector.linear import Linear
-from heatline.rewrite.rules.vector.plan import Plan
+from heatline.rewrite.rules.vector.plan import VectorPlan
 from heatline.rewrite.rules.vector.render import render
 from heatline.rewrite.rules.vector.statements import elements
 from heatline.rewrite.rules.vector.values import Axis, Value
@@ -52,19 +52,19 @@ def vectorisable_parts(region: Region) -> Iterator[ast.expr]:
                 yield node
 
 
-def vectorise_part(plan: Plan, node: ast.expr) -> Candidate:
+def vectorise_part(plan: VectorPlan, node: ast.expr) -> Candidate:
     inputs = Inputs(plan, set())
     expressions = Expressions(plan, inputs)
     name = inputs.function(node.func) if isinstance(node, ast.Call) else None
     title = "Vectorise this comprehension"
     match name, node:
         case None, ast.Call(ast.Attribute(owner, "apply" | "map"), [function], keywords):
-            code, title = _apply(expressions, expressions.thing(owner), function, keywords), "Vectorise this apply"
+            code, title = _apply(expressions, expressions.evaluate(owner), function, keywords), "Vectorise this apply"
         case "numpy.array" | "numpy.asarray", ast.Call(_, [ast.ListComp() as items], []):
-            code = _array(plan, expressions.thing(items))
+            code = _array(plan, expressions.evaluate(items))
         case (None, ast.ListComp() as items) | ("list", ast.Call(_, [ast.GeneratorExp() as items], [])):
             with expressions.comprehension(items):
-                code = elements(expressions, expressions.thing(items.elt))
+                code = elements(expressions, expressions.evaluate(items.elt))
             code = code if code.endswith(".tolist()") else f"list({code})"
         case _:
             code = expressions.value(node).code
@@ -72,8 +72,8 @@ def vectorise_part(plan: Plan, node: ast.expr) -> Candidate:
     return render(plan, inputs, plan.region.main, title)
 
 
-def _array(plan: Plan, listing: Thing) -> str:
-    assert isinstance(listing, Listing)
+def _array(plan: VectorPlan, listing: Symbolic) -> str:
+    assert isinstance(listing, ListValue)
     plan.require_work(*listing.axes)
     plan.mask = listing.mask if listing.mask and listing.mask.constant is None else None
     if plan.mask:
@@ -84,11 +84,11 @@ def _array(plan: Plan, listing: Thing) -> str:
     return _inferred(plan, listing.element, values)
 
 
-def _apply(expressions: Expressions, owner: Thing, function: ast.expr, keywords: list[ast.keyword]) -> str:
+def _apply(expressions: Expressions, owner: Symbolic, function: ast.expr, keywords: list[ast.keyword]) -> str:
     plan, options = expressions.plan, list(map(ast.unparse, keywords))
-    if isinstance(owner, Frame) and options in (["axis=1"], ["axis='columns'"]):
+    if isinstance(owner, DataFrame) and options in (["axis=1"], ["axis='columns'"]):
         origin, labels, axis = owner.path, f"index={owner.path}.index", Axis(0, Linear(), owner.length)
-        argument: Thing = Row(owner, Index(axis, Linear()), "series")
+        argument: Symbolic = Row(owner, Index(axis, Linear()), "series")
     elif isinstance(owner, Column) and not options:
         name = repr(owner.name) if owner.code != owner.owner else f"{owner.code}.name"
         origin, labels, cells = owner.code, f"index={owner.owner}.index, name={name}", owner.as_python(plan)
@@ -106,7 +106,7 @@ def _apply(expressions: Expressions, owner: Thing, function: ast.expr, keywords:
     return f"{plan.names.library('pandas')}.Series({values}, {labels}).__finalize__({origin})"
 
 
-def _inferred(plan: Plan, element: Value, values: Value) -> str:
+def _inferred(plan: VectorPlan, element: Value, values: Value) -> str:
     """A new array, whose dtype is the one that NumPy or pandas would infer from the elements."""
     if element.float_where:
         plan.require_somewhere(plan.both(plan.mask, element.float_where) if plan.mask else element.float_where)

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from heatline.rewrite.candidate import Digits, Inapplicable
-from heatline.rewrite.rules.vector.kinds import BOOL, FLOAT, INT, NUMBERS, OBJECT, TEXT, Kind, promote
-from heatline.rewrite.rules.vector.plan import LARGEST_EXACT_FLOAT, LARGEST_INT64, Plan
+from heatline.rewrite.rules.vector.kinds import BOOL, FLOAT, INT, NUMBERS, OBJECT, TEXT, ScalarKind, promote
+from heatline.rewrite.rules.vector.plan import LARGEST_EXACT_FLOAT, LARGEST_INT64, VectorPlan
 from heatline.rewrite.rules.vector.values import EXACT, INEXACT, ROW_DEPTH, Bound, Value, axes_of, combine
 
 _ARITHMETIC = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%"}
@@ -15,7 +15,7 @@ _BITWISE = {ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^", ast.RShift: ">>", 
 COMPARISONS = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 
 
-def binary(plan: Plan, op: ast.operator, left: Value, right: Value) -> Value:
+def binary(plan: VectorPlan, op: ast.operator, left: Value, right: Value) -> Value:
     if isinstance(op, ast.Pow):
         return power(plan, left, right, is_operator=True)
     if type(op) in _BITWISE:
@@ -29,7 +29,7 @@ def binary(plan: Plan, op: ast.operator, left: Value, right: Value) -> Value:
     if symbol in ("/", "//", "%"):
         _allow_division(plan, symbol, left, right)
     if symbol == "/" and not kind.is_float:
-        kind = Kind("float64", kind.is_python)
+        kind = ScalarKind("float64", kind.is_python)
     rules: dict[str, Callable[[float, float], float]] = {
         "+": operator.add,
         "-": operator.add,
@@ -52,7 +52,7 @@ def binary(plan: Plan, op: ast.operator, left: Value, right: Value) -> Value:
     return checked(plan, result)
 
 
-def power(plan: Plan, base: Value, exponent: Value, *, is_operator: bool = False) -> Value:
+def power(plan: VectorPlan, base: Value, exponent: Value, *, is_operator: bool = False) -> Value:
     base, exponent = as_number(base), as_number(exponent)
     if "bool" in (base.kind.dtype, exponent.kind.dtype):
         raise Inapplicable("it does arithmetic on NumPy's booleans")
@@ -88,7 +88,7 @@ def power(plan: Plan, base: Value, exponent: Value, *, is_operator: bool = False
     return combine("{} ** {}", kind, base, exponent, error=INEXACT, is_never_negative=is_never_negative)
 
 
-def negative(plan: Plan, value: Value) -> Value:
+def negative(plan: VectorPlan, value: Value) -> Value:
     value = as_number(value)
     if value.kind.dtype not in NUMBERS[1:]:
         raise Inapplicable("it negates something that is not a number")
@@ -97,7 +97,7 @@ def negative(plan: Plan, value: Value) -> Value:
     return combine("-{}", value.kind, value, bound=value.bound, constant=constant)
 
 
-def compare(plan: Plan, symbol: str, left: Value, right: Value) -> Value:
+def compare(plan: VectorPlan, symbol: str, left: Value, right: Value) -> Value:
     if {left.kind, right.kind} & {TEXT, OBJECT}:
         if symbol not in ("==", "!=") or not {left.kind, right.kind} <= {TEXT, OBJECT}:
             raise Inapplicable("it compares text in a way that arrays cannot")
@@ -110,7 +110,7 @@ def compare(plan: Plan, symbol: str, left: Value, right: Value) -> Value:
     is_mixed = left.is_mixed or right.is_mixed
     return combine(
         f"{{}} {symbol} {{}}",
-        Kind("bool", kind.is_python),
+        ScalarKind("bool", kind.is_python),
         left,
         right,
         error=EXACT,
@@ -119,7 +119,7 @@ def compare(plan: Plan, symbol: str, left: Value, right: Value) -> Value:
     )
 
 
-def truth(plan: Plan, value: Value) -> Value:
+def truth(plan: VectorPlan, value: Value) -> Value:
     if any(axis not in plan.loops for axis in value.axes) or value.kind.dtype not in NUMBERS:
         raise Inapplicable("it tests something that is not a number")
     if value.kind.dtype == "bool":
@@ -128,7 +128,7 @@ def truth(plan: Plan, value: Value) -> Value:
     return combine("{} != 0", BOOL, value)
 
 
-def choose(plan: Plan, test: Value, yes: Value, no: Value) -> Value:
+def choose(plan: VectorPlan, test: Value, yes: Value, no: Value) -> Value:
     """`yes if test else no`."""
     if yes.kind == no.kind:
         kind = yes.kind
@@ -166,7 +166,7 @@ def choose(plan: Plan, test: Value, yes: Value, no: Value) -> Value:
     )
 
 
-def common_kind(plan: Plan, left: Value, right: Value) -> Kind:
+def common_kind(plan: VectorPlan, left: Value, right: Value) -> ScalarKind:
     kind = promote(left.kind, right.kind)
     if promote(left.stored_kind, right.stored_kind).dtype != kind.dtype:
         raise Inapplicable(f"it mixes Python's numbers with {kind.dtype}, which arrays would widen")
@@ -192,7 +192,7 @@ def as_number(value: Value) -> Value:
     return combine("{}.astype(int)" if value.axes else "int({})", INT, value, bound=Bound(1, 1), is_never_negative=True)
 
 
-def checked(plan: Plan, value: Value) -> Value:
+def checked(plan: VectorPlan, value: Value) -> Value:
     if value.axes and value.kind.is_integer and value.may_be_python:
         plan.require_within(value.bound, LARGEST_INT64)
     if value.factors is None or value.factors[0].axes == value.factors[1].axes:
@@ -205,18 +205,18 @@ def require_exact(value: Value) -> None:
         raise Inapplicable("it rounds or compares a float that NumPy computes slightly differently")
 
 
-def _stays_positive(symbol: str, kind: Kind, left: Value, right: Value) -> bool:
+def _stays_positive(symbol: str, kind: ScalarKind, left: Value, right: Value) -> bool:
     """A product of floats can underflow to zero."""
     if symbol == "+":
         return left.is_positive or right.is_positive
     return symbol == "*" and kind == INT and left.is_positive and right.is_positive
 
 
-def _can_wrap(kind: Kind) -> bool:
+def _can_wrap(kind: ScalarKind) -> bool:
     return kind.is_integer and not kind.is_python
 
 
-def _allow_division(plan: Plan, symbol: str, left: Value, right: Value) -> None:
+def _allow_division(plan: VectorPlan, symbol: str, left: Value, right: Value) -> None:
     if symbol != "/":
         require_exact(left)
         require_exact(right)
@@ -231,7 +231,7 @@ def _allow_division(plan: Plan, symbol: str, left: Value, right: Value) -> None:
         plan.computes_untaken_branches = True
 
 
-def _allow_float_power(plan: Plan, base: Value, exponent: Value, is_whole: bool) -> None:
+def _allow_float_power(plan: VectorPlan, base: Value, exponent: Value, is_whole: bool) -> None:
     """Python raises an error, or gives a complex number, where NumPy gives infinity or NaN."""
     known = exponent.constant
     if known is None or known < 0:
@@ -244,7 +244,7 @@ def _allow_float_power(plan: Plan, base: Value, exponent: Value, is_whole: bool)
         plan.require_everywhere(f"abs({{}}) < 1e{int(300 / known)}", base)
 
 
-def _bitwise(plan: Plan, symbol: str, left: Value, right: Value) -> Value:
+def _bitwise(plan: VectorPlan, symbol: str, left: Value, right: Value) -> Value:
     kind = common_kind(plan, left, right)
     if kind.is_float:
         raise Inapplicable("it uses bit operations on floats")

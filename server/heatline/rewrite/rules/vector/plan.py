@@ -12,7 +12,7 @@ from heatline.agent.probe import syntax
 from heatline.rewrite.candidate import Digits, Inapplicable, Names
 from heatline.rewrite.observed import Captured
 from heatline.rewrite.regions import Region
-from heatline.rewrite.rules.vector.kinds import BOOL, INT, Kind
+from heatline.rewrite.rules.vector.kinds import BOOL, INT, ScalarKind
 from heatline.rewrite.rules.vector.linear import Linear
 from heatline.rewrite.rules.vector.values import Axis, Bound, Value, aligned, combine, fill
 
@@ -39,7 +39,7 @@ class Blocks:
     size: int
 
 
-class Plan:
+class VectorPlan:
     def __init__(self, region: Region, captured: Captured, *, digits: Digits, headroom: int) -> None:
         self.region = region
         self.observed = captured.observed
@@ -68,12 +68,12 @@ class Plan:
         self._headroom = headroom
         self._assigned: set[str] = set()
 
-    def keeps_order(self, kind: Kind) -> bool:
+    def keeps_order(self, kind: ScalarKind) -> bool:
         """Whether floats must be added in the loop's order. Single precision drifts visibly in any other."""
         return kind.is_float and (self.exact or kind.dtype == "float32")
 
-    def anew(self) -> "Plan":
-        return Plan(self.region, self._captured, digits=self.digits, headroom=self._headroom)
+    def anew(self) -> "VectorPlan":
+        return VectorPlan(self.region, self._captured, digits=self.digits, headroom=self._headroom)
 
     @property
     def np(self) -> str:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from heatline.agent.probe import syntax
 from heatline.rewrite.candidate import Inapplicable
 from heatline.rewrite.rules.vector.arrays import Array, Index, Part
-from heatline.rewrite.rules.vector.expressions import Expressions, Listing
+from heatline.rewrite.rules.vector.expressions import Expressions, ListValue
 from heatline.rewrite.rules.vector.inputs import literal_number
 from heatline.rewrite.rules.vector.values import Value, literal
 
@@ -52,9 +52,9 @@ def build(expressions: Expressions, statement: ast.Assign, written: set[str]) ->
             )
         plan.emit(ast.unparse(statement))
         return None
-    listing = expressions.thing(statement.value)
+    listing = expressions.evaluate(statement.value)
     if (
-        not isinstance(listing, Listing)
+        not isinstance(listing, ListValue)
         or listing.mask
         or listing.element.is_mixed
         or not listing.element.kind.is_python
@@ -102,10 +102,10 @@ def _learn(expressions: Expressions, target: ast.expr, value: ast.expr) -> None:
     elif literal_number(value) is None and all(syntax.called_name(node) in (None, "len") for node in ast.walk(value)):
         names = target.elts if isinstance(target, ast.Tuple) else [target]
         if all(getattr(plan.observed.get(ast.unparse(name)), "type", "") == "int" for name in names):
-            things = expressions.thing(value)
-            for name, thing in zip(names, things if isinstance(things, tuple) else [things], strict=False):
-                if isinstance(thing, Index) and not thing.axis:
-                    plan.equals[ast.unparse(name)] = thing.offset
+            things = expressions.evaluate(value)
+            for name, symbolic in zip(names, things if isinstance(things, tuple) else [things], strict=False):
+                if isinstance(symbolic, Index) and not symbolic.axis:
+                    plan.equals[ast.unparse(name)] = symbolic.offset
 
 
 def _is_type(expressions: Expressions, node: ast.expr) -> bool:

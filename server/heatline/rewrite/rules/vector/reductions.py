@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from heatline.rewrite.candidate import Inapplicable
 from heatline.rewrite.rules.vector import calls, operators
-from heatline.rewrite.rules.vector.kinds import BOOL, INT, Kind, promote
-from heatline.rewrite.rules.vector.plan import LARGEST_INT64, Plan
+from heatline.rewrite.rules.vector.kinds import BOOL, INT, ScalarKind, promote
+from heatline.rewrite.rules.vector.plan import LARGEST_INT64, VectorPlan
 from heatline.rewrite.rules.vector.values import (
     EXACT,
     INEXACT,
@@ -23,14 +23,14 @@ from heatline.rewrite.rules.vector.values import (
 )
 
 
-def types_of_total(plan: Plan, term: Value) -> list[str]:
+def types_of_total(plan: VectorPlan, term: Value) -> list[str]:
     """The types of a total for which adding these terms takes the same code."""
     if term.is_mixed or term.kind.dtype != "float64":
         return []
     return ["int", "float"] if term.kind.is_python else ["int", "float", f"{plan.np}.float64"]
 
 
-def add_to_variable(plan: Plan, total: Value, term: Value, *, is_only_addition: bool) -> None:
+def add_to_variable(plan: VectorPlan, total: Value, term: Value, *, is_only_addition: bool) -> None:
     """`total += term`, for a variable from outside the loop."""
     kind = _kind_of_sum(plan, total, term)
     in_order = plan.keeps_order(kind)
@@ -52,7 +52,7 @@ def add_to_variable(plan: Plan, total: Value, term: Value, *, is_only_addition: 
     plan.emit(code)
 
 
-def added(plan: Plan, total: Value, term: Value, axes: Sequence[Axis], *, into_array: bool = False) -> Value:
+def added(plan: VectorPlan, total: Value, term: Value, axes: Sequence[Axis], *, into_array: bool = False) -> Value:
     """`total` after the loops over `axes` have added `term` to it, for each iteration of the other loops."""
     kind = _kind_of_sum(plan, total, term)
     if into_array and kind != total.kind:
@@ -72,7 +72,9 @@ def added(plan: Plan, total: Value, term: Value, axes: Sequence[Axis], *, into_a
     return result
 
 
-def sum_over(plan: Plan, term: Value, axes: Sequence[Axis], kind: Kind, start: Value | None = None) -> Value:
+def sum_over(
+    plan: VectorPlan, term: Value, axes: Sequence[Axis], kind: ScalarKind, start: Value | None = None
+) -> Value:
     """The sum of the terms that are reached, in the type `kind`. Floats that keep their order may have a `start`."""
     plan.require_work(*axes)
     count = Bound(1, 1)
@@ -111,7 +113,7 @@ def sum_over(plan: Plan, term: Value, axes: Sequence[Axis], kind: Kind, start: V
     )
 
 
-def built_in_sum(plan: Plan, term: Value, axes: Sequence[Axis]) -> Value:
+def built_in_sum(plan: VectorPlan, term: Value, axes: Sequence[Axis]) -> Value:
     """From Python 3.12, `sum` adds its own floats with a correction, which only it gives to the last bit."""
     if not (plan.exact and term.kind.is_float and term.may_be_python):
         return added(plan, literal(0), term, axes)
@@ -121,7 +123,7 @@ def built_in_sum(plan: Plan, term: Value, axes: Sequence[Axis]) -> Value:
     return fill("sum({}.tolist())", term.kind, (), plan.selected(term, axes), is_mixed=plan.mask is not None)
 
 
-def built_in_sum_of_row(plan: Plan, row: Value) -> Value:
+def built_in_sum_of_row(plan: VectorPlan, row: Value) -> Value:
     if not row.axes or row.axes[-1].depth != ROW_DEPTH or row.is_mixed:
         raise Inapplicable("it calls sum on something that is not a row")
     mask, plan.mask = plan.mask, None
@@ -131,12 +133,12 @@ def built_in_sum_of_row(plan: Plan, row: Value) -> Value:
 
 
 def _plain_sum(
-    plan: Plan,
+    plan: VectorPlan,
     term: Value,
     mask: Value | None,
     spanned: tuple[Axis, ...],
     kept: tuple[Axis, ...],
-    kind: Kind,
+    kind: ScalarKind,
     start: Value | None,
 ) -> Value:
     terms = plan.spread(term, spanned)
@@ -162,7 +164,7 @@ def _plain_sum(
     return fill(f"{{}}.sum({', '.join(options)})", kind, kept, terms)
 
 
-def _kind_of_sum(plan: Plan, total: Value, term: Value) -> Kind:
+def _kind_of_sum(plan: VectorPlan, total: Value, term: Value) -> ScalarKind:
     kind = promote(total.kind, term.kind)
     if term.is_mixed and kind != total.kind:
         raise Inapplicable("the type of its total depends on the branches taken")
@@ -175,13 +177,13 @@ def _kind_of_sum(plan: Plan, total: Value, term: Value) -> Kind:
     return kind
 
 
-def _cast(plan: Plan, terms: Value, kind: Kind) -> Value:
+def _cast(plan: VectorPlan, terms: Value, kind: ScalarKind) -> Value:
     if terms.kind.dtype == kind.dtype:
         return terms
-    return fill(f"{{}}.astype({plan.np}.{kind.dtype})", Kind(kind.dtype), terms.axes, terms)
+    return fill(f"{{}}.astype({plan.np}.{kind.dtype})", ScalarKind(kind.dtype), terms.axes, terms)
 
 
-def improve_variable(plan: Plan, symbol: str, best: Value, value: Value, companions: dict[str, Value]) -> None:
+def improve_variable(plan: VectorPlan, symbol: str, best: Value, value: Value, companions: dict[str, Value]) -> None:
     """`if value < best: best = value`, with other variables that note where. Like the loop, it passes over NaN."""
     if value.is_mixed or any(each.is_mixed for each in companions.values()):
         raise Inapplicable("the type of its best value depends on the branches taken")
@@ -198,7 +200,7 @@ def improve_variable(plan: Plan, symbol: str, best: Value, value: Value, compani
     plan.emit("\n    ".join(lines))
 
 
-def improved(plan: Plan, symbol: str, best: Value, value: Value, axis: Axis) -> tuple[Value, Value, Value]:
+def improved(plan: VectorPlan, symbol: str, best: Value, value: Value, axis: Axis) -> tuple[Value, Value, Value]:
     """The same for each iteration of the outer loops: the best value, whether any beat the start, and its position."""
     if "=" in symbol:
         raise Inapplicable("it keeps the last of equal values")

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from heatline.agent.probe import syntax
 from heatline.rewrite.candidate import Candidate, Digits, Inapplicable, guarded, styled
 from heatline.rewrite.rules.vector.inputs import Inputs
-from heatline.rewrite.rules.vector.plan import Plan
+from heatline.rewrite.rules.vector.plan import VectorPlan
 
 _LONGEST_MERGED = 88
 _BLOCKS_COMMENT = "  # in blocks that fit the cache"
 
 
-def render(plan: Plan, inputs: Inputs, first: ast.stmt, title: str) -> Candidate:
+def render(plan: VectorPlan, inputs: Inputs, first: ast.stmt, title: str) -> Candidate:
     """The plan replaces the region from the statement `first` on."""
     region = plan.region
     if plan.computes_untaken_branches:  # its errors are then ignored, which is wrong if a caller has made them raise
@@ -51,7 +51,7 @@ def render(plan: Plan, inputs: Inputs, first: ast.stmt, title: str) -> Candidate
     used = _words("\n".join([body, *conditions]))
     imports = {alias: name for alias, name in plan.names.imports.items() if alias in used}
     digits = Digits.EXACT if plan.exact and not plan.has_plain_squares else plan.digits
-    guard = "inputs of other types or sizes" * bool(conditions)
+    guard = "inputs of other types or sizes" if conditions else ""
     return Candidate(title, (*region.lines[:kept], *lines), imports, guard, digits)
 
 

@@ -8,11 +8,11 @@ from heatline.agent.probe import syntax
 from heatline.rewrite.candidate import Inapplicable
 from heatline.rewrite.rules.vector import arrays, operators, reductions
 from heatline.rewrite.rules.vector.arrays import Index, Part
-from heatline.rewrite.rules.vector.expressions import Expressions, Listing, Thing
-from heatline.rewrite.rules.vector.kinds import INT, NUMBERS, Kind
+from heatline.rewrite.rules.vector.expressions import Expressions, ListValue, Symbolic
+from heatline.rewrite.rules.vector.kinds import INT, NUMBERS, ScalarKind
 from heatline.rewrite.rules.vector.linear import Linear
 from heatline.rewrite.rules.vector.normalise import normalised
-from heatline.rewrite.rules.vector.plan import Plan
+from heatline.rewrite.rules.vector.plan import VectorPlan
 from heatline.rewrite.rules.vector.values import ROW_DEPTH, Axis, Value, literal
 
 _TURNED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
@@ -23,7 +23,7 @@ class _Carried:
     """A variable that an inner loop updates, as it was before that loop."""
 
     depth: int
-    thing: Thing
+    symbolic: Symbolic
     updates: int = 0
 
 
@@ -32,9 +32,9 @@ class Statements:
         self._expressions = expressions
         self._plan = expressions.plan
         self._carried: dict[str, _Carried] = {}
-        self._term_kinds: dict[str, Kind] = {}
+        self._term_kinds: dict[str, ScalarKind] = {}
         self._empty_lists: dict[str, int] = {}  # by the depth at which they are made
-        self._filled_lists: dict[str, Listing] = {}  # until their loop ends
+        self._filled_lists: dict[str, ListValue] = {}  # until their loop ends
         self.outputs: dict[str, list[str]] = {}
         """How each variable from outside the loop is updated."""
 
@@ -45,9 +45,9 @@ class Statements:
         assigned = syntax.bound([node])
         taken = {name: expressions.variables[name] for name in assigned if name in expressions.variables}
         with expressions.loop(node.target, node.iter):
-            for name, thing in taken.items():
+            for name, symbolic in taken.items():
                 if name not in syntax.bound([node.target]):
-                    self._carried[name] = _Carried(depth, thing)
+                    self._carried[name] = _Carried(depth, symbolic)
                     del expressions.variables[name]
             self._block(normalised(node.body))
             if not depth:
@@ -55,7 +55,7 @@ class Statements:
         for name in assigned:
             expressions.variables.pop(name, None)
             if name in taken and (carried := self._carried.pop(name, None)) and carried.updates:
-                expressions.variables[name] = carried.thing
+                expressions.variables[name] = carried.symbolic
         expressions.variables |= self._filled_lists
         self._filled_lists = {}
 
@@ -92,7 +92,7 @@ class Statements:
                 case ast.Assign(targets=[ast.Subscript() as target]):
                     self._store(target, self._expressions.value(statement.value))
                 case ast.Assign(targets=[target]):
-                    self._assign(target, self._expressions.settled(self._expressions.thing(statement.value)))
+                    self._assign(target, self._expressions.settled(self._expressions.evaluate(statement.value)))
                 case ast.AugAssign():
                     self._update(statement)
                 case ast.Expr(value=ast.Call(ast.Attribute(owner, "append"), [item], [])):
@@ -100,11 +100,11 @@ class Statements:
                 case _:
                     raise Inapplicable(f"it has the statement `{ast.unparse(statement).partition(chr(10))[0][:40]}`")
 
-    def _assign(self, target: ast.expr, thing: Thing) -> None:
+    def _assign(self, target: ast.expr, symbolic: Symbolic) -> None:
         for name in syntax.mentioned([target]):
             if name in self._carried or name in self.outputs:
                 raise Inapplicable(f"an iteration uses the {name} of an earlier one")
-        self._expressions.bind(target, thing)
+        self._expressions.bind(target, symbolic)
 
     def _branch(self, node: ast.If) -> None:
         expressions, plan = self._expressions, self._plan
@@ -127,7 +127,7 @@ class Statements:
                 expressions.bind(ast.Name(name), merged)
 
     def _target(self, node: ast.Subscript) -> Part:
-        if not isinstance(part := self._expressions.thing(node), Part):
+        if not isinstance(part := self._expressions.evaluate(node), Part):
             raise Inapplicable(f"it assigns to `{ast.unparse(node)}`")
         return self._expressions.completed(part)
 
@@ -159,7 +159,7 @@ class Statements:
         if not (isinstance(node.op, ast.Add) or (isinstance(node.op, ast.Sub) and can_negate)):
             raise Inapplicable(f"an iteration uses the {ast.unparse(node.target)} of an earlier one")
         if isinstance(node.op, ast.Sub):
-            if term.kind == Kind("int64"):
+            if term.kind == ScalarKind("int64"):
                 plan.require_everywhere("{} > -2**63", term)  # the one that has no negative
             term = operators.negative(plan, term)
         if not part and self._term_kinds.setdefault(path, term.kind) != term.kind:
@@ -172,7 +172,7 @@ class Statements:
             if carried.updates and plan.exact and term.kind.is_float:
                 raise Inapplicable("it adds floats to one total in two places, which fixes their order")
             total = reductions.added(plan, self._carried_value(carried), term, plan.loops[carried.depth :])
-            carried.thing, carried.updates = plan.temporary(path, total, is_users_name=True), carried.updates + 1
+            carried.symbolic, carried.updates = plan.temporary(path, total, is_users_name=True), carried.updates + 1
         else:
             total, is_only_addition = self._output(path, "sum"), len(self.outputs[path]) == 1
             kinds = reductions.types_of_total(plan, term) if self._is_updated_once(path) else []
@@ -193,7 +193,7 @@ class Statements:
         arrays.store(plan, part, result, is_masked=False)
 
     def _carried_value(self, carried: _Carried) -> Value:
-        value = self._expressions.as_value(carried.thing)
+        value = self._expressions.as_value(carried.symbolic)
         if any(axis.depth == ROW_DEPTH for axis in value.axes):
             raise Inapplicable("it changes a row in place")
         return value
@@ -234,26 +234,26 @@ class Statements:
             or any(name in expressions.variables for name in notes)
         ):
             return False
-        value, noted = expressions.value(contender), {name: expressions.thing(note) for name, note in notes.items()}
+        value, noted = expressions.value(contender), {name: expressions.evaluate(note) for name, note in notes.items()}
         if path in self._carried:
             self._update_carried_best(symbol, path, value, noted)
         else:
             for name in noted:
                 self._output(name, "note")
-            companions = {name: expressions.as_value(thing) for name, thing in noted.items()}
+            companions = {name: expressions.as_value(symbolic) for name, symbolic in noted.items()}
             if self._carried.keys() & noted:
                 raise Inapplicable("an iteration uses the result of an earlier one")
             best = self._output(path, "best")
-            if value.kind == Kind("float64"):
+            if value.kind == ScalarKind("float64"):
                 expressions.inputs.allow_types(path, ["float", f"{self._plan.np}.float64"])
             reductions.improve_variable(self._plan, symbol, best, value, companions)
         return True
 
-    def _update_carried_best(self, symbol: str, path: str, value: Value, noted: dict[str, Thing]) -> None:
+    def _update_carried_best(self, symbol: str, path: str, value: Value, noted: dict[str, Symbolic]) -> None:
         plan, axis = self._plan, self._plan.loops[-1]
         carried = [self._carried.get(name) for name in (path, *noted)]
         if any(each is None or each.depth != axis.depth or each.updates for each in carried) or not all(
-            isinstance(thing, Index) and thing.axis is axis for thing in noted.values()
+            isinstance(symbolic, Index) and symbolic.axis is axis for symbolic in noted.values()
         ):
             raise Inapplicable(f"an iteration uses the {path} of an earlier one")
         best, found, position = reductions.improved(plan, symbol, self._carried_value(self._carried[path]), value, axis)
@@ -264,42 +264,45 @@ class Statements:
             where = position if start == Linear() else operators.binary(plan, ast.Add(), position, plan.integer(start))
             results[name] = operators.choose(plan, found, where, self._carried_value(self._carried[name]))
         for name, result in results.items():
-            self._carried[name].thing, self._carried[name].updates = plan.temporary(name, result, is_users_name=True), 1
+            self._carried[name].symbolic, self._carried[name].updates = (
+                plan.temporary(name, result, is_users_name=True),
+                1,
+            )
 
     def _append(self, owner: ast.expr, item: ast.expr) -> None:
         expressions, plan, path = self._expressions, self._plan, syntax.path_of(owner) or ""
-        thing = expressions.thing(item)
+        symbolic = expressions.evaluate(item)
         if path in self._empty_lists:
             if self._empty_lists.pop(path) != len(plan.loops) - 1 or plan.mask:
                 raise Inapplicable("it builds rows of different lengths")
-            self._filled_lists[path] = Listing(
-                plan.temporary("cells", expressions.as_value(expressions.settled(thing))), (plan.loops[-1],)
+            self._filled_lists[path] = ListValue(
+                plan.temporary("cells", expressions.as_value(expressions.settled(symbolic))), (plan.loops[-1],)
             )
             return
         if not path or path in self.outputs or path.partition(".")[0] in syntax.bound([plan.region.main]):
             raise Inapplicable("it appends to one list in two places")
         self.outputs[path] = ["append"]
         expressions.inputs.empty_list(path)
-        plan.emit(f"{path}.extend({elements(expressions, thing)})")
+        plan.emit(f"{path}.extend({elements(expressions, symbolic)})")
 
 
-def elements(expressions: Expressions, thing: Thing) -> str:
+def elements(expressions: Expressions, symbolic: Symbolic) -> str:
     """Code for the sequence of what the iterations that get here give, each with the type that it had."""
     plan = expressions.plan
-    if isinstance(thing, tuple) and thing:
-        return f"zip({', '.join(elements(expressions, part) for part in thing)})"
-    if isinstance(thing, Listing):
-        if thing.mask or plan.mask or len(plan.loops) != 1 or not thing.element.kind.is_python:
+    if isinstance(symbolic, tuple) and symbolic:
+        return f"zip({', '.join(elements(expressions, part) for part in symbolic)})"
+    if isinstance(symbolic, ListValue):
+        if symbolic.mask or plan.mask or len(plan.loops) != 1 or not symbolic.element.kind.is_python:
             raise Inapplicable("it builds rows of different lengths")
-        values = plan.spread(thing.element, [*plan.loops, *thing.axes])
+        values = plan.spread(symbolic.element, [*plan.loops, *symbolic.axes])
     else:
-        values = plan.selected(expressions.as_value(thing), plan.loops)
+        values = plan.selected(expressions.as_value(symbolic), plan.loops)
     if values.is_mixed:
         raise Inapplicable("it puts numbers of different types in a list")
     return f"({values.code}).tolist()" if values.kind.is_python else values.code
 
 
-def _loops_left_out(plan: Plan, part: Part) -> list[Axis]:
+def _loops_left_out(plan: VectorPlan, part: Part) -> list[Axis]:
     return [axis for axis in plan.loops if not any(isinstance(i, Index) and i.axis is axis for i in part.indices)]
 
 

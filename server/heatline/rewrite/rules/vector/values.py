@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from heatline.rewrite.candidate import Inapplicable
-from heatline.rewrite.rules.vector.kinds import PYTHON_KINDS, Kind
+from heatline.rewrite.rules.vector.kinds import PYTHON_KINDS, ScalarKind
 from heatline.rewrite.rules.vector.linear import Linear
 
 ROW_DEPTH = 99
@@ -44,7 +44,7 @@ class Bound:
 class Value:
     code: str
     inline: str | None  # the same without temporaries, for a guard; None if it rests on what the loop has written
-    kind: Kind
+    kind: ScalarKind
     axes: tuple[Axis, ...] = ()  # those along which it varies, the outermost first
     bound: Bound = Bound()
     error: int = EXACT
@@ -62,9 +62,9 @@ class Value:
         return self.kind.is_python or self.is_mixed
 
     @property
-    def stored_kind(self) -> Kind:
+    def stored_kind(self) -> ScalarKind:
         """As an array, one of Python's numbers has a dtype like any other."""
-        return Kind(self.kind.dtype) if self.axes else self.kind
+        return ScalarKind(self.kind.dtype) if self.axes else self.kind
 
 
 def literal(value: object) -> Value:
@@ -95,13 +95,13 @@ def aligned(value: Value, axes: Sequence[Axis]) -> Value:
     return replace(value, code=f"({value.code}){suffix}", inline=value.inline and f"({value.inline}){suffix}")
 
 
-def combine(template: str, kind: Kind, *operands: Value, **facts: Any) -> Value:
+def combine(template: str, kind: ScalarKind, *operands: Value, **facts: Any) -> Value:
     """An elementwise operation. `template` has a `{}` for each operand."""
     axes = axes_of(operands)
     return fill(template, kind, axes, *(aligned(operand, axes) for operand in operands), **facts)
 
 
-def fill(template: str, kind: Kind, axes: tuple[Axis, ...], *operands: Value, **facts: Any) -> Value:
+def fill(template: str, kind: ScalarKind, axes: tuple[Axis, ...], *operands: Value, **facts: Any) -> Value:
     inlines = [operand.inline for operand in operands]
     facts.setdefault("error", max((operand.error for operand in operands), default=EXACT))
     facts.setdefault("is_mixed", any(operand.is_mixed for operand in operands))

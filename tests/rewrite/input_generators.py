@@ -63,7 +63,7 @@ def frame(chance, **columns):
     return pd.DataFrame({name: [chance.choice(values) for _ in range(rows)] for name, values in columns.items()})
 
 
-WITNESSES = {
+INPUT_GENERATORS = {
     "subject_longest_rise": lambda c: (integers(c, -2, 3),),
     "subject_insertion_point": lambda c: (sorted(integers(c, -4, 4, 12)), c.randint(-5, 5)),
     "subject_count_failures": lambda c: (picks(c, [200, 399, 400, 401, 403, 404, 405, 499, 500, 501]),),
