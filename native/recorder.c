@@ -1,43 +1,32 @@
 #include "recorder.h"
 
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/prctl.h>
 
-#include "base/pause.h"
-#include "base/procfs.h"
-#include "base/session.h"
-#include "cpython/codes.h"
+#include "cpu/attribution.h"
+#include "cpu/lifecycle.h"
+#include "cpu/tasks.h"
+#include "cpu/watcher.h"
 #include "cpython/interpreter.h"
-#include "fork.h"
-#include "gpu/doors.h"
-#include "gpu/gpu.h"
 #include "gpu/tracer.h"
-#include "hooks/loader.h"
 #include "journal/intern.h"
-#include "memory/c_allocators.h"
+#include "journal/recursion.h"
+#include "journal/timeline.h"
 #include "memory/copies.h"
 #include "memory/heap.h"
 #include "memory/holders.h"
 #include "memory/mappings.h"
 #include "memory/python_allocators.h"
-#include "sandbox.h"
-#include "time/cpu.h"
-#include "time/signals.h"
-#include "time/tasks.h"
-#include "time/watcher.h"
+#include "stack/codes.h"
 
 static struct {
-    char folder[PATH_MAX];
-    char description[4 * PATH_MAX];
+    char folder[OS_LONGEST_PATH];
+    char description[4 * OS_LONGEST_PATH];
     struct heatline_options options;
 } settings;
 
 static bool is_hooked;
 static bool filter_forbids_copying, filter_forbids_recording; /* one that the program installed itself */
-
-static bool with_gpu(void) { return settings.options.with_gpu; }
 
 static uint32_t measurable_metrics(void) {
     uint32_t time = 1 << METRIC_PYTHON | 1 << METRIC_NATIVE | 1 << METRIC_SYSTEM | 1 << METRIC_PREEMPTED;
@@ -46,9 +35,9 @@ static uint32_t measurable_metrics(void) {
 }
 
 static void close_tables(void) {
-    threads_close();
-    signals_give_back();
-    gpu_close();
+    lifecycle_close();
+    os_sampling_stop();
+    tracer_close();
     heap_close();
     mappings_reset();
     holders_close();
@@ -56,6 +45,7 @@ static void close_tables(void) {
     walk_free(shared_walk);
     shared_walk = NULL;
     timeline_close();
+    recursion_close();
     intern_close();
 }
 
@@ -63,16 +53,18 @@ static void close_tables(void) {
 static enum heatline_result open_tables(void) {
     if (!journal_open(settings.folder)) return HEATLINE_NO_JOURNAL;
     timeline_open();
+    recursion_open();
     holders_open();
-    heap_open();
+    heap_open(settings.options.allocation_interval_bytes);
     copies_open();
-    gpu_open(settings.folder, settings.description);
+    tracer_open(settings.folder, settings.description);
     mappings_reset();
-    cpu_open();
-    signals_take();
+    cpu_open((int)settings.options.cpu_interval_ms);
+    os_sampling_start();
     bool has_journal = intern_open() && (journal->description = intern_text(settings.description)) != NO_RECORD;
-    bool has_memory = codes_open() & ((shared_walk = walk_new()) != NULL) & threads_open();
-    if (has_journal && has_memory && !journal->problems) {
+    shared_walk = walk_new();
+    bool has_codes = codes_open(), has_threads = lifecycle_open(); /* both, so that both can be closed */
+    if (has_journal && shared_walk && has_codes && has_threads && !journal->problems) {
         journal->measured = measurable_metrics();
         if (!session.can_copy) journal_note(PROBLEM_NO_FAST_READS);
         return HEATLINE_OK;
@@ -83,13 +75,13 @@ static enum heatline_result open_tables(void) {
 }
 
 static enum heatline_result begin_session(void) {
-    STORE(session.pid, getpid());
+    os_notice_own_exit();
+    STORE(session.pid, os_process_id());
     if (!session_enter_to_close()) return HEATLINE_ALREADY_RUNNING;
     STORE(session.number, session.number + 1);
-    bool is_sandboxed = prctl(PR_GET_SECCOMP, 0, 0, 0, 0) > 0;
-    bool may_try = !filter_forbids_copying && (!is_sandboxed || settings.options.sandbox_allows_copy);
-    session.can_copy = may_try && reader_can_copy();
-    sampler_seed((uint64_t)now_ns() ^ (uint64_t)session.pid << 40);
+    bool may_try = !filter_forbids_copying && (!os_is_sandboxed() || settings.options.sandbox_allows_copy);
+    session.can_copy = may_try && os_can_copy_memory();
+    sampler_seed((uint64_t)os_now_ns() ^ (uint64_t)session.pid << 40);
     /* A forked child would otherwise pick the same bytes as its parent and its siblings. */
     local.allocations = local.copies = (struct sampler){0};
     enum heatline_result result = open_tables();
@@ -99,38 +91,9 @@ static enum heatline_result begin_session(void) {
     return result;
 }
 
-static void put_hooks_in(void) {
-    fork_register_handlers();
-    codes_hook();
-    got_reset();
-    got_add(loader_hooks, SPARE_NONE);
-    got_add(thread_hooks, SPARE_NONE);
-    got_add(signal_hooks, SPARE_NONE);
-    got_add(watcher_hooks, SPARE_NONE);
-    got_add(sandbox_hooks, SPARE_NONE);
-    if (with_gpu()) {
-        got_add(gpu_hooks, SPARE_NONE);
-        got_divert(&doors);
-    }
-    if (session.with_memory) {
-        /* CUPTI works for the recording, though on the program's threads. It may free what libc allocated for it. */
-        got_add(c_allocator_hooks, SPARE_CUPTI);
-        got_add(c_release_hooks, SPARE_NONE);
-        got_add(mapping_hooks, SPARE_CUPTI | SPARE_ALLOCATOR); /* an allocator's maps would count its blocks twice */
-        got_add(copy_hooks, SPARE_CUPTI);
-        python_allocators_hook();
-    }
-    loader_hook_all();
-    if (session.with_memory && session_enter()) {
-        c_allocators_identify();
-        session_leave();
-    }
-    STORE(is_hooked, true);
-}
-
 static void take_hooks_out(void) {
     if (!is_hooked) return;
-    loader_unhook_all();
+    os_hooks_remove();
     python_allocators_unhook();
     codes_unhook();
     tasks_close();
@@ -150,20 +113,21 @@ int heatline_start(const char *folder, const char *python_name, const char *desc
     memcpy(&settings.options, options, MIN(options->size, sizeof settings.options));
     STORE(session.with_memory, settings.options.with_memory);
     cpu_count_afresh();
-    cpu_set_interval((int)settings.options.cpu_interval_ms);
-    heap_set_interval(settings.options.allocation_interval_bytes);
-    pause_open(settings.folder);
+    session_open_pause_switch(settings.folder);
     if ((result = begin_session()) != HEATLINE_OK) return result;
-    put_hooks_in();
+    codes_hook();
+    if (session.with_memory) python_allocators_hook();
+    os_hooks_install(session.with_memory, settings.options.with_gpu);
+    STORE(is_hooked, true);
     watcher_start();
-    if (with_gpu()) gpu_start();
+    if (settings.options.with_gpu) tracer_start();
     return HEATLINE_OK;
 }
 
 void heatline_stop(const char *outcome) {
     if (!is_hooked) return;
     watcher_stop();
-    if (with_gpu()) gpu_stop();
+    if (settings.options.with_gpu) tracer_stop();
     if (session_enter_to_close()) {
         if (journal) {
             bool is_whole = session.active;
@@ -186,7 +150,7 @@ void recorder_abandon_parent(void) {
     journal = NULL; /* its mapping is not inherited */
     watcher_forget();
     tracer_forget();
-    if (is_hooked) signals_give_back();
+    if (is_hooked) os_sampling_stop();
 }
 
 void recorder_follow_fork(void) {
@@ -212,10 +176,7 @@ void recorder_expect_filter(bool allows_copying) {
 
 void recorder_stop_for_sandbox(void) {
     filter_forbids_recording = true;
-    if (session_enter()) {
-        journal_note(PROBLEM_SANDBOXED);
-        session_leave();
-    }
+    journal_lock_and_note(PROBLEM_SANDBOXED);
     heatline_stop("");
 }
 
@@ -239,14 +200,10 @@ const char *heatline_layout_name(int index) {
 
 int heatline_capabilities(void) {
     struct thread_activity unused;
-    int memory = procfs_open_memory();
-    if (memory >= 0) close(memory);
-    return (cpu_can_time_threads() ? HEATLINE_CAN_TIME_THREADS : 0) | (memory >= 0 ? HEATLINE_CAN_READ_PROC_MEM : 0) |
-           (procfs_read_state(current_tid(), &unused) ? HEATLINE_CAN_SEE_THREAD_STATE : 0) |
-           (procfs_read_system_call(current_tid(), &unused) ? HEATLINE_CAN_SEE_SYSTEM_CALLS : 0);
-}
-
-int heatline_can_copy_memory(void) {
-    prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
-    return reader_can_copy();
+    int memory = os_memory_file_open(), timer = os_timer_new(os_thread_id());
+    if (memory >= 0) os_file_close(memory);
+    return (timer >= 0 && os_timer_free(timer) ? HEATLINE_CAN_TIME_THREADS : 0) |
+           (memory >= 0 ? HEATLINE_CAN_READ_PROC_MEM : 0) |
+           (os_thread_state(os_thread_id(), &unused) ? HEATLINE_CAN_SEE_THREAD_STATE : 0) |
+           (os_thread_wait(os_thread_id(), &unused) ? HEATLINE_CAN_SEE_SYSTEM_CALLS : 0);
 }

@@ -1,4 +1,4 @@
-/* Starting and stopping, for the handling of forks and sandboxes. */
+/* What a back end calls when the program forks, or confines itself. */
 #pragma once
 
 #include "base/base.h"
@@ -11,7 +11,7 @@ void recorder_abandon_parent(void);
 
 bool recorder_is_hooked(void);
 
-/* Before a seccomp filter that forbids at most process_vm_readv. What it says holds for forked children too. */
+/* Before a filter of system calls that forbids at most `os_copy_memory`. What it says holds for forked children too. */
 void recorder_expect_filter(bool allows_copying);
 
 /* Before one that forbids more: finish the journal, and make no system call in this process again. */

@@ -4,13 +4,13 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
-#include <time.h>
-#include <unistd.h>
 
-#ifndef SYS_close_range /* newer than the oldest headers that this builds with */
-#define SYS_close_range 436
+/* Assertions cost nothing unless the library is built with -DHEATLINE_DEBUG. */
+#ifdef HEATLINE_DEBUG
+#include <assert.h>
+#define ASSERT(condition) assert(condition)
+#else
+#define ASSERT(condition) ((void)sizeof(condition))
 #endif
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
@@ -29,17 +29,13 @@
 #define MILLISECONDS INT64_C(1000000)
 #define SECONDS INT64_C(1000000000)
 
-/* Returns -1 if the clock is gone, as a finished thread's is. */
-static inline int64_t clock_ns(clockid_t clock) {
-    struct timespec time;
-    return clock_gettime(clock, &time) ? -1 : time.tv_sec * SECONDS + time.tv_nsec;
+struct range {
+    uintptr_t start, end;
+};
+
+static inline bool range_holds(struct range range, uintptr_t address) {
+    return address - range.start < range.end - range.start;
 }
-
-static inline int64_t now_ns(void) { return clock_ns(CLOCK_MONOTONIC); }
-
-static inline void nap(void) { nanosleep(&(struct timespec){0, MILLISECONDS}, NULL); }
-
-static inline pid_t current_tid(void) { return (pid_t)syscall(SYS_gettid); }
 
 /* The high bits are the good ones. */
 static inline uint64_t scramble(uint64_t word) { return word * UINT64_C(0x9e3779b97f4a7c15); }
@@ -50,12 +46,7 @@ static inline uint64_t mix(uint64_t word) {
     return word ^ word >> 32;
 }
 
-/* Zeroed memory that does not come from malloc, which a signal may have interrupted. */
-static inline void *pages_new(size_t size) {
-    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    return pages == MAP_FAILED ? NULL : pages;
-}
-
-static inline void pages_free(void *pages, size_t size) {
-    if (pages) munmap(pages, size);
-}
+/* Zeroed memory that does not come from malloc, which a signal may have interrupted; or NULL. These two are all that
+ * base/ needs of a system. Its back end defines them, as SAFE calls in the terms of os/os.h. */
+void *pages_new(size_t size);
+void pages_free(void *pages_or_null, size_t size);

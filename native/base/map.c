@@ -21,6 +21,7 @@ static bool grow(struct map *map) {
 }
 
 bool map_insert(struct map *map, uint64_t key, uint64_t value) {
+    ASSERT(key && !map_find(map, key));
     if (4 * (map->count + 1) > 3 * map->capacity && !grow(map)) return false;
     place(map, (struct map_entry){key, value});
     return true;

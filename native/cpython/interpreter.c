@@ -1,21 +1,18 @@
 #include "cpython/interpreter.h"
 
-#include <dlfcn.h>
-#include <link.h>
-
-#include "base/reader.h"
+#include "core/reader.h"
 
 #define GC_SEARCH_BYTES 16384
 #define FIELD_SEARCH_BYTES 32768
 
 struct interpreter python;
 
-static struct range symbol_range(const char *name) {
-    void *address = dlsym(RTLD_DEFAULT, name);
-    const ElfW(Sym) *symbol = NULL;
-    Dl_info info;
-    if (!address || !dladdr1(address, &info, (void **)&symbol, RTLD_DL_SYMENT) || !symbol) return (struct range){0, 0};
-    return (struct range){(uintptr_t)address, (uintptr_t)address + symbol->st_size};
+static const struct layout layouts[] = {
+#include "layouts/all.inc"
+};
+
+const struct layout *layout_at(int index) {
+    return index >= 0 && (size_t)index < LENGTH(layouts) ? &layouts[index] : NULL;
 }
 
 static bool is_list(struct reader *reader, uintptr_t address) {
@@ -80,14 +77,14 @@ static bool find_symbols(void) {
         {&python.set_arena_allocator, "PyObject_SetArenaAllocator", NULL},
     };
     for (size_t index = 0; index < LENGTH(symbols); index++) {
-        void *address = dlsym(RTLD_DEFAULT, symbols[index].name);
-        if (!address && symbols[index].older_name) address = dlsym(RTLD_DEFAULT, symbols[index].older_name);
+        void *address = os_symbol(NULL, symbols[index].name);
+        if (!address && symbols[index].older_name) address = os_symbol(NULL, symbols[index].older_name);
         if (!address) return false;
         memcpy(symbols[index].place, &address, sizeof address);
     }
     python.state = main_state();
-    python.eval_loop = symbol_range("_PyEval_EvalFrameDefault");
-    python.runtime = symbol_range("_PyRuntime");
+    python.eval_loop = os_symbol_range("_PyEval_EvalFrameDefault");
+    python.runtime = os_symbol_range("_PyRuntime");
     return python.eval_loop.start != 0 && find_offsets(thread_interpreter, next_interpreter);
 }
 

@@ -3,9 +3,9 @@
 
 #include <string.h>
 
-#include "base/base.h"
 #include "cpython/layout.h"
 #include "heatline.h"
+#include "os/os.h"
 
 /* PyMemAllocatorEx and PyObjectArenaAllocator, which are public and the same in every version. */
 struct python_allocator {
@@ -21,14 +21,6 @@ struct arena_allocator {
     void *(*allocate)(void *context, size_t size);
     void (*release)(void *context, void *block, size_t size);
 };
-
-struct range {
-    uintptr_t start, end;
-};
-
-static inline bool range_holds(struct range range, uintptr_t address) {
-    return address - range.start < range.end - range.start;
-}
 
 struct interpreter {
     struct layout layout;
@@ -59,6 +51,9 @@ struct interpreter {
 };
 
 extern struct interpreter python;
+
+/* NULL past the last one. */
+const struct layout *layout_at(int index);
 
 enum heatline_result interpreter_find(const char *layout_name);
 

@@ -57,6 +57,3 @@ struct layout {
 
     uint8_t opcodes[256]; /* enum opcode_class */
 };
-
-/* NULL past the last one. */
-const struct layout *layout_at(int index);

@@ -1,6 +1,7 @@
-/* A trace function for CPython 3.10 and 3.11 that does what `sys.monitoring` does later: once the callback has said that it does
- * not want a line, that line never reaches Python again. The optimiser watches for the start of loops through it, at a
- * fraction of the cost of a trace function in Python. It has nothing to do with a recording, and runs under the GIL. */
+/* A trace function for CPython 3.10 and 3.11 that does what `sys.monitoring` does later: once the callback has said
+ * that it does not want a line, that line never reaches Python again. The optimiser watches for the start of loops
+ * through it, at a fraction of the cost of a trace function in Python. It has nothing to do with a recording, and runs
+ * under the GIL. */
 #include "base/base.h"
 #include "heatline.h"
 
@@ -10,7 +11,8 @@ enum { UNWANTED_BITS = 15, FRAME_BITS = 10 };
 static struct heatline_line_filter_api api;
 static void *callback;
 
-/* A slot holds a reference to its code, so that no other can come to have that address. A collision costs a callback. */
+/* A slot holds a reference to its code, so that no other can come to have that address. A collision costs a callback.
+ */
 static struct {
     void *code;
     int offset;

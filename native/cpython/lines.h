@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/reader.h"
+#include "core/reader.h"
 
 /* The line of the instruction `offset` bytes into a code object, from its `co_linetable`. An instruction without a
  * line gets that of the one before it. Returns 0 if `table` is not a readable `bytes` object. */

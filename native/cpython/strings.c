@@ -19,6 +19,7 @@ static size_t encode(uint32_t point, char *out) {
 bool read_string(struct reader *reader, uintptr_t address, char *out, size_t size) {
     const struct layout *layout = &python.layout;
     unsigned char header[LONGEST_HEADER];
+    ASSERT(layout->string_ascii_data <= LONGEST_HEADER);
     if (!reader_copy(reader, address, header, layout->string_ascii_data)) return false;
     uint32_t state = (uint32_t)int_at(header, layout->string_state);
     uint32_t width = (state & layout->string_kind_mask) >> __builtin_ctz(layout->string_kind_mask);

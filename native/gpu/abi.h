@@ -58,6 +58,14 @@ struct activity {
     };
 };
 
+#define LIES_AT(type, member, offset) _Static_assert(offsetof(struct type, member) == offset, "as in NVIDIA's headers")
+LIES_AT(callback_data, correlation, 64);
+LIES_AT(activity, start, 16);
+LIES_AT(activity, copy.correlation, 44);
+LIES_AT(activity, peer_copy.correlation, 60);
+LIES_AT(activity, kernel.correlation, 92);
+LIES_AT(activity, kernel.name, 104);
+
 /* No record of the kinds above is larger. */
 #define LARGEST_RECORD 256
 
@@ -77,7 +85,7 @@ struct volume_parameters {
     const struct pitched_pointer {
         uint64_t address;
         size_t pitch;
-    } *pointer;
+    } * pointer;
     size_t width, height, depth;
 };
 
@@ -85,9 +93,7 @@ struct volume_parameters {
 struct create_parameters {
     const uint64_t *handle;
     size_t size;
-    const struct memory_properties {
-        uint32_t unused[2], location;
-    } *properties;
+    const struct memory_properties { uint32_t unused[2], location; } * properties;
 };
 
 struct release_parameters {

@@ -2,9 +2,8 @@
 
 #include <errno.h>
 
-#include "base/session.h"
+#include "gpu/calls.h"
 #include "gpu/cupti.h"
-#include "gpu/staff.h"
 #include "gpu/work.h"
 
 /* While a device stays busy, a buffer comes back only once it is full, which this one is after about 2,500 kernels. */
@@ -13,11 +12,11 @@
 /* Launching threads need the session's lock too. */
 #define RECORDS_PER_LOCK 32
 
-/* It is a whole number of pages. */
 struct buffer {
     struct buffer *next;
     _Alignas(64) uint64_t words[(BUFFER_BYTES - 64) / sizeof(uint64_t)];
 };
+_Static_assert(sizeof(struct buffer) == BUFFER_BYTES, "it is a whole number of pages");
 
 /* Those that CUPTI has. */
 static struct lock lock;
@@ -74,7 +73,7 @@ static uint32_t count_unreadable(const uint8_t *bytes, size_t filled, const stru
 
 void buffers_take(void *context, uint32_t stream, uint8_t *bytes, size_t size, size_t filled) {
     (void)size;
-    staff_join();
+    calls_mark_if_profiler_thread();
     struct activity *record = NULL, *batch[RECORDS_PER_LOCK];
     for (int error = 0; !error;) {
         size_t count = 0;

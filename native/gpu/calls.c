@@ -1,43 +1,29 @@
 #include "gpu/calls.h"
 
-#include "base/session.h"
+#include "cpu/lifecycle.h"
+#include "cpython/interpreter.h"
 #include "gpu/cupti.h"
-#include "gpu/kinds.h"
 #include "gpu/memory.h"
 #include "gpu/waits.h"
 #include "gpu/work.h"
 
-#define MOST_CALLBACKS 2048
-
-static uint8_t kinds[DOMAIN_RUNTIME + 1][MOST_CALLBACKS];
-static uint16_t attachments;
 static bool has_new_work;
 
 /* The runtime calls the driver, and only the outer call counts. */
 static _Thread_local struct {
     int64_t entered_ns;
     uint32_t correlation;
-    uint16_t name;       /* 0 outside any call */
-    uint16_t attachment; /* CUPTI may have been let go of before the call came out */
+    uint16_t name;  /* 0 outside any call */
+    uint16_t start; /* of `cupti.starts`: CUPTI may have been let go of before the call came out */
 } outer __attribute__((tls_model("initial-exec")));
 
-int calls_enable(void *subscriber) {
-    STORE(attachments, attachments + 1);
-    for (uint32_t domain = DOMAIN_DRIVER; domain <= DOMAIN_RUNTIME; domain++) {
-        int error = 0, enabled = 0;
-        for (uint32_t id = 1; id < MOST_CALLBACKS; id++) {
-            const char *name = NULL;
-            if (cupti.get_callback_name(domain, id, &name) != 0 || !name) continue;
-            if ((kinds[domain][id] = kind_of_call(name)) == CALL_IGNORED) continue;
-            /* A call that the driver is too old to have is no loss. */
-            enabled += (error = cupti.enable_callback(true, subscriber, domain, id)) == 0;
-        }
-        if (!enabled) return error ? error : ERROR_UNKNOWN;
-    }
-    return 0;
+void calls_mark_if_profiler_thread(void) {
+    /* CUPTI also hands back buffers on a thread of the program's that resets a device, but that one has made calls. */
+    if (outer.start || !session_enter()) return;
+    struct thread *thread = own_thread();
+    if (thread && thread->role == ROLE_LIBRARY && !own_thread_state()) mark_profiler_thread();
+    session_leave();
 }
-
-bool calls_were_made_here(void) { return outer.attachment != 0; }
 
 bool calls_queued_more(void) { return __atomic_exchange_n(&has_new_work, false, __ATOMIC_ACQ_REL); }
 
@@ -55,7 +41,7 @@ static void enter(enum call_kind kind, const struct callback_data *data) {
     if (kind == CALL_UNMAP) memory_freed(range->address, range->size);
     if (kind == CALL_RELEASE) memory_released(((const struct release_parameters *)data->parameters)->handle);
     if (kind == CALL_RESET) cupti.flush(0);
-    if (kind != CALL_LAUNCH) outer.entered_ns = now_ns();
+    if (kind != CALL_LAUNCH) outer.entered_ns = os_now_ns();
 }
 
 static void note_allocation(enum call_kind kind, const void *parameters) {
@@ -74,27 +60,27 @@ static void note_allocation(enum call_kind kind, const void *parameters) {
 
 static void leave(enum call_kind kind, const struct callback_data *data) {
     if (kind == CALL_BLOCKING_COPY || kind == CALL_SYNCHRONIZE)
-        waits_add(now_ns() - outer.entered_ns);
+        waits_add(os_now_ns() - outer.entered_ns);
     else if (kind == CALL_ASYNC_COPY || kind == CALL_FREE)
-        waits_consider(now_ns() - outer.entered_ns, outer.correlation, data->context, kind == CALL_FREE);
+        waits_consider(os_now_ns() - outer.entered_ns, outer.correlation, data->context, kind == CALL_FREE);
     else if (kind >= CALL_ALLOCATE && *data->result == 0)
         note_allocation(kind, data->parameters);
 }
 
 void calls_observe(void *user_data, uint32_t domain, uint32_t id, const void *untyped) {
     (void)user_data;
-    enum call_kind kind = domain <= DOMAIN_RUNTIME && id < MOST_CALLBACKS ? kinds[domain][id] : CALL_IGNORED;
+    enum call_kind kind = domain <= DOMAIN_RUNTIME && id < MOST_CALLBACKS ? cupti.kinds[domain][id] : CALL_IGNORED;
     if (kind == CALL_IGNORED) return;
     const struct callback_data *data = untyped;
-    uint16_t name = (uint16_t)(domain * MOST_CALLBACKS + id), attachment = PEEK(attachments);
-    if (outer.attachment != attachment) outer.name = 0;
+    uint16_t name = (uint16_t)(domain * MOST_CALLBACKS + id), start = PEEK(cupti.starts);
+    if (outer.start != start) outer.name = 0;
     if (data->site == SITE_EXIT) {
         if (outer.name != name) return;
         outer.name = 0;
         leave(kind, data);
     } else if (!outer.name) {
         outer.name = name;
-        outer.attachment = attachment;
+        outer.start = start;
         outer.correlation = data->correlation;
         enter(kind, data);
     } else if (queues_work(kind) && data->correlation != outer.correlation) {

@@ -5,13 +5,11 @@
 #include "base/base.h"
 #include "gpu/abi.h"
 
-/* Returns 0 or CUPTI's error. */
-int calls_enable(void *subscriber);
-
 call_observer calls_observe;
 
-/* Whether the calling thread has been seen to call CUDA. */
-bool calls_were_made_here(void);
+/* The collector and CUPTI's worker are profiler threads, so their CPU time and memory are not the program's. Mark the
+ * calling thread as such, unless it is one of the program's. It takes the session's lock itself. */
+void calls_mark_if_profiler_thread(void);
 
 /* Whether any thread has queued work since this was last asked. */
 bool calls_queued_more(void);

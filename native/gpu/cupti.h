@@ -2,11 +2,28 @@
 #pragma once
 
 #include "gpu/abi.h"
-#include "gpu/status.h"
+#include "gpu/kinds.h"
+#include "journal/journal.h"
+
+#define MOST_CALLBACKS 2048
+
+/* How timing the device went. */
+struct outcome {
+    enum gpu_status status;
+    uint32_t detail;
+    const char *text; /* stands for `detail`, unless it is NULL */
+};
+
+static inline struct outcome refusal(int error) { return (struct outcome){GPU_REFUSED, (uint32_t)error, NULL}; }
+
+/* Tell the journal's reader. It takes the session's lock itself. */
+void cupti_report(struct outcome outcome);
 
 /* Each function returns 0 or CUPTI's error. */
 struct cupti {
     uint32_t version;
+    uint16_t starts;                                   /* how many sessions there have been */
+    uint8_t kinds[DOMAIN_RUNTIME + 1][MOST_CALLBACKS]; /* enum call_kind, by domain and id */
     int (*get_version)(uint32_t *version);
     int (*get_time)(uint64_t *ns);
     int (*get_device)(void *context, uint32_t *device);

@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-#include "base/session.h"
-#include "hooks/libraries.h"
+#include "core/libraries.h"
 #include "journal/journal.h"
 
 /* Each returns 0 or the driver's error. */
@@ -25,7 +24,7 @@ static bool find_driver(void) {
         {NULL, NULL},
     };
     static bool is_found;
-    void *library = LOAD(is_found) ? NULL : libraries_open_loaded(DRIVER_FILE);
+    void *library = LOAD(is_found) ? NULL : os_library_if_loaded(OS_CUDA_DRIVER);
     if (library && !libraries_bind(library, symbols)) STORE(is_found, true);
     return LOAD(is_found);
 }

@@ -1,22 +1,17 @@
 #include "gpu/memory.h"
 
-#include <pthread.h>
-
-#include "base/map.h"
-#include "base/pause.h"
-#include "base/session.h"
-#include "gpu/cause.h"
+#include "gpu/call_site.h"
 #include "journal/intern.h"
+#include "memory/caller.h"
 #include "memory/holders.h"
 
-#define OWNER_BITS 18
 #define MOST_ALIASES 4096
 #define MOST_UNSETTLED 8192 /* an expandable segment is mapped in pieces of 20 MB */
 
 /* How long an allocation waits for its tensor, if its thread makes no other call. That of a map comes only after all
  * of the segment's pieces, which can be thousands. */
-#define BLOCK_PATIENCE_NS (500 * MILLISECONDS)
-#define MAP_PATIENCE_NS (20 * SECONDS)
+#define BLOCK_TIMEOUT_NS (500 * MILLISECONDS)
+#define MAP_TIMEOUT_NS (20 * SECONDS)
 
 struct allocation {
     uint64_t address;
@@ -24,20 +19,18 @@ struct allocation {
     struct cost cost;
     struct moment moment;
     uint32_t holder; /* NO_RECORD if recording was paused */
-    pthread_t thread;
+    const struct per_thread *thread;
     int64_t due_ns;
 };
 
-/* From an address to a size and an owner: the holder of a block, or the device of one of PyTorch's segments. */
+/* From an address to a size and a tag: the holder of a block, or the device of one of PyTorch's segments. */
 static struct map blocks, segments;
 
 /* From the handle of memory that was created on a device to the address where it was last counted, or 0. */
 static struct map handles;
 
 /* Further maps of such memory. One of them takes over the count if the counted one is unmapped first. */
-static struct alias {
-    uint64_t address, counted_at, handle;
-} aliases[MOST_ALIASES];
+static struct alias { uint64_t address, counted_at, handle; } aliases[MOST_ALIASES];
 static size_t alias_count;
 
 static struct allocation unsettled[MOST_UNSETTLED];
@@ -62,22 +55,16 @@ void memory_close(void) {
     map_clear(&handles);
 }
 
-static bool enter(void) {
-    if (!PEEK(session.with_memory) || !session_enter()) return false;
-    timeline_advance();
-    return true;
-}
-
-static void put(struct map *map, uint64_t address, int64_t size, uint32_t owner) {
-    if (!map_insert(map, address, (uint64_t)size << OWNER_BITS | owner)) journal_give_up(PROBLEM_NO_MEMORY);
+static void put(struct map *map, uint64_t address, int64_t size, uint32_t tag) {
+    journal_index(map, address, (uint64_t)size << HOLDER_BITS | tag);
 }
 
 /* Returns the size, or 0 if the address is not there. */
-static int64_t take(struct map *map, uint64_t address, uint32_t *owner) {
+static int64_t take(struct map *map, uint64_t address, uint32_t *tag) {
     uint64_t packed = 0;
     map_remove(map, address, &packed);
-    *owner = packed & ((1 << OWNER_BITS) - 1);
-    return (int64_t)(packed >> OWNER_BITS);
+    *tag = packed & ((1 << HOLDER_BITS) - 1);
+    return (int64_t)(packed >> HOLDER_BITS);
 }
 
 static int64_t release_block(uint64_t address) {
@@ -88,9 +75,9 @@ static int64_t release_block(uint64_t address) {
 }
 
 static struct allocation new_allocation(uint64_t address, int64_t size) {
-    struct cost cost = is_paused() ? (struct cost){.stack = NO_RECORD} : cause_of_call();
+    struct cost cost = is_paused() ? (struct cost){.stack = NO_RECORD} : call_site();
     uint32_t holder = cost.stack == NO_RECORD ? NO_RECORD : holder_in(SPACE_DEVICE, cost.stack);
-    return (struct allocation){address, size, cost, timeline_moment(), holder, pthread_self(), journal->latest_ns};
+    return (struct allocation){address, size, cost, timeline_moment(), holder, &local, journal->latest_ns};
 }
 
 static void charge(const struct allocation *allocation, enum metric metric, int64_t bytes) {
@@ -131,7 +118,7 @@ static bool lies_under(const struct allocation *allocation, const struct tensor_
 static void settle(int64_t before_ns, const struct tensor_event *tensor) {
     size_t kept = 0;
     for (const struct allocation *each = unsettled; each < unsettled + unsettled_count; each++) {
-        if (!pthread_equal(each->thread, pthread_self()) && each->due_ns >= before_ns) {
+        if (each->thread != &local && each->due_ns >= before_ns) {
             unsettled[kept++] = *each;
         } else if (lies_under(each, tensor)) {
             map_remove(&segments, each->address, NULL);
@@ -143,22 +130,22 @@ static void settle(int64_t before_ns, const struct tensor_event *tensor) {
     STORE(unsettled_count, kept);
 }
 
-static void add_unsettled(uint64_t address, size_t size, int64_t patience_ns) {
+static void add_unsettled(uint64_t address, size_t size, int64_t timeout_ns) {
     if (unsettled_count == MOST_UNSETTLED) settle(INT64_MAX, NULL);
     unsettled[unsettled_count] = new_allocation(address, (int64_t)size);
-    unsettled[unsettled_count].due_ns += patience_ns;
+    unsettled[unsettled_count].due_ns += timeout_ns;
     STORE(unsettled_count, unsettled_count + 1);
     if (!PEEK(expects_tensors)) settle(0, NULL);
 }
 
 void memory_allocated(uint64_t address, size_t size) {
-    if (!address || !size || !enter()) return;
-    add_unsettled(address, size, BLOCK_PATIENCE_NS);
+    if (!address || !size || !enter_for_memory()) return;
+    add_unsettled(address, size, BLOCK_TIMEOUT_NS);
     session_leave();
 }
 
 void memory_created(uint64_t handle) {
-    if (!handle || !enter()) return;
+    if (!handle || !enter_for_memory()) return;
     map_remove(&handles, handle, NULL);
     put(&handles, handle, 0, 0);
     session_leave();
@@ -171,11 +158,11 @@ static bool is_alive(uint64_t address) {
 }
 
 void memory_mapped(uint64_t address, size_t size, uint64_t handle) {
-    if (!enter()) return;
+    if (!enter_for_memory()) return;
     uint64_t *counted_at = map_find(&handles, handle);
     if (counted_at && !(*counted_at && is_alive(*counted_at))) {
         *counted_at = address;
-        add_unsettled(address, size, MAP_PATIENCE_NS);
+        add_unsettled(address, size, MAP_TIMEOUT_NS);
     } else if (counted_at && alias_count < MOST_ALIASES) {
         aliases[alias_count++] = (struct alias){address, *counted_at, handle};
     }
@@ -183,20 +170,20 @@ void memory_mapped(uint64_t address, size_t size, uint64_t handle) {
 }
 
 void memory_released(uint64_t handle) {
-    if (!enter()) return;
+    if (!enter_for_memory()) return;
     map_remove(&handles, handle, NULL);
     session_leave();
 }
 
 /* The block goes on under the alias's address. */
-static void hand_over(struct alias heir) {
+static void hand_over(struct alias alias) {
     uint32_t holder;
-    int64_t size = take(&blocks, heir.counted_at, &holder);
-    if (size) put(&blocks, heir.address, size, holder);
-    uint64_t *counted_at = map_find(&handles, heir.handle);
-    if (counted_at) *counted_at = heir.address;
+    int64_t size = take(&blocks, alias.counted_at, &holder);
+    if (size) put(&blocks, alias.address, size, holder);
+    uint64_t *counted_at = map_find(&handles, alias.handle);
+    if (counted_at) *counted_at = alias.address;
     for (struct alias *each = aliases; each < aliases + alias_count; each++)
-        if (each->counted_at == heir.counted_at) each->counted_at = heir.address;
+        if (each->counted_at == alias.counted_at) each->counted_at = alias.address;
 }
 
 static void unmap_aliases(uint64_t address, size_t size) {
@@ -209,7 +196,7 @@ static void unmap_aliases(uint64_t address, size_t size) {
 }
 
 void memory_freed(uint64_t address, size_t size) {
-    if (!address || !enter()) return;
+    if (!address || !enter_for_memory()) return;
     for (size_t index = 0; index < unsettled_count; index++)
         if (unsettled[index].address - address < size) unsettled[index].due_ns = 0; /* another thread made it */
     settle(1, NULL);
@@ -231,7 +218,7 @@ static void keep_tensor(struct tensor_event event) {
 }
 
 void memory_tensor_changed(struct tensor_event event) {
-    if (!event.address || event.device >= MOST_GPUS || !enter()) return;
+    if (!event.address || event.device >= MOST_GPUS || !enter_for_memory()) return;
     settle(0, &event);
     if (event.size > 0)
         keep_tensor(event);
@@ -246,13 +233,13 @@ void memory_tensor_changed(struct tensor_event event) {
 }
 
 static void settle_if_any(int64_t before_ns) {
-    if (!PEEK(unsettled_count) || !enter()) return;
+    if (!PEEK(unsettled_count) || !enter_for_memory()) return;
     settle(before_ns, NULL);
     session_leave();
 }
 
 void memory_settle_own(void) { settle_if_any(0); }
 
-void memory_settle_overdue(void) { settle_if_any(now_ns()); }
+void memory_settle_overdue(void) { settle_if_any(os_now_ns()); }
 
 void memory_settle_all(void) { settle_if_any(INT64_MAX); }

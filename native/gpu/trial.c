@@ -1,168 +1,133 @@
 #include "gpu/trial.h"
 
-#include <dlfcn.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <sched.h>
-#include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
-#include <sys/prctl.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
 
-#include "base/procfs.h"
-#include "base/session.h"
-#include "hooks/libraries.h"
-#include "time/threads.h"
+#include "core/libraries.h"
+#include "cpu/lifecycle.h"
+#include "gpu/operation.h"
 
-#ifndef TRIAL_PATIENCE_S /* a test builds with less */
-#define TRIAL_PATIENCE_S 30
-#endif
-#define STACK_BYTES (256 << 10)
+#define KERNEL_NAME "heatline_trial"
+#define KERNEL ".version 6.0\n.target sm_50\n.address_size 64\n.visible .entry " KERNEL_NAME "() { ret; }\n"
+#define BUFFER_BYTES (512 << 10)
+#define SET_BYTES (1 << 20)
+#define MOST_CALLS 64
 
-static const char *run_folder;
-static struct trial trial;
-static char loader[PATH_MAX], name[32];
-static const char *recorder;
+/* Each returns 0 or the driver's error. */
+static struct {
+    int (*start)(unsigned flags);
+    int (*get_attribute)(int *value, int attribute, int device);
+    int (*retain_context)(void **context, int device);
+    int (*set_context)(void *context);
+    int (*allocate)(uint64_t *address, size_t size);
+    int (*set_bytes)(uint64_t address, unsigned char value, size_t size, void *stream);
+    int (*load_module)(void **module, const void *image);
+    int (*get_function)(void **function, void *module, const char *name);
+    int (*launch)(void *function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned shared_bytes,
+                  void *stream, void **parameters, void **extra);
+    int (*synchronize)(void *stream);
+} driver;
+
+static const struct symbol symbols[] = {
+    {&driver.start, "cuInit"},
+    {&driver.get_attribute, "cuDeviceGetAttribute"},
+    {&driver.retain_context, "cuDevicePrimaryCtxRetain"},
+    {&driver.set_context, "cuCtxSetCurrent"},
+    {&driver.allocate, "cuMemAlloc_v2"},
+    {&driver.set_bytes, "cuMemsetD8Async"},
+    {&driver.load_module, "cuModuleLoadData"},
+    {&driver.get_function, "cuModuleGetFunction"},
+    {&driver.launch, "cuLaunchKernel"},
+    {&driver.synchronize, "cuStreamSynchronize"},
+    {NULL, NULL},
+};
+
+static uint32_t correlations[MOST_CALLS];
+static size_t calls, sound_records;
 static bool is_under_way;
 
-void trial_open(const char *folder) { run_folder = folder; }
-
-static uint64_t mix_in_file(uint64_t hash, const char *path) {
-    struct stat file = {0};
-    stat(path, &file);
-    for (; *path; path++) hash = mix(hash ^ (uint8_t)*path);
-    return mix(mix(hash ^ (uint64_t)file.st_size) ^ (uint64_t)file.st_mtime);
+static void observe(void *user_data, uint32_t domain, uint32_t id, const void *data) {
+    (void)user_data, (void)domain, (void)id;
+    if (calls < MOST_CALLS) correlations[calls++] = ((const struct callback_data *)data)->correlation;
 }
 
-/* An empty file in the user's cache stands for a pair that has passed. One that failed is tried again in each run. */
-static bool find_pass_mark(char *path) {
-    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-    bool has_cache = cache && *cache == '/';
-    if (!has_cache && !(home && *home == '/')) return false;
-    const char *below = has_cache ? "" : "/.cache";
-    return snprintf(path, PATH_MAX, "%s%s/heatline/%s", has_cache ? cache : home, below, name) < PATH_MAX;
+static void give(uint8_t **buffer, size_t *size, size_t *most_records) {
+    *buffer = pages_new(*size = BUFFER_BYTES);
+    *most_records = 0;
 }
 
-static void make_pass_mark(char *path) {
-    for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
-        *slash = 0;
-        mkdir(path, 0700);
+static bool is_sound(const struct activity *record) {
+    struct operation operation;
+    if (!operation_read(record, &operation) || !operation.is_timed || !operation.name) return false;
+    if (record->kind == ACTIVITY_KERNEL && strcmp(operation.name, KERNEL_NAME) != 0) return false;
+    for (size_t index = 0; index < calls; index++)
+        if (correlations[index] == operation.correlation) return true;
+    return false;
+}
+
+static void take(void *context, uint32_t stream, uint8_t *buffer, size_t size, size_t filled) {
+    (void)context, (void)stream, (void)size;
+    for (struct activity *record = NULL; filled && cupti.next_record(buffer, filled, &record) == 0;)
+        __atomic_add_fetch(&sound_records, is_sound(record), __ATOMIC_RELAXED);
+}
+
+/* Returns 0 or the driver's error. */
+static int do_work(int device, size_t *operations) {
+    /* Such a device takes one process at a time, and that has to be the program. */
+    int mode = 0, error = driver.get_attribute(&mode, ATTRIBUTE_COMPUTE_MODE, device);
+    if (error || mode != COMPUTE_MODE_SHARED) return error;
+    void *context, *module, *kernel;
+    uint64_t address;
+    if ((error = driver.retain_context(&context, device)) || (error = driver.set_context(context)) ||
+        (error = driver.allocate(&address, SET_BYTES)) || (error = driver.set_bytes(address, 0, SET_BYTES, NULL)))
+        return error;
+    ++*operations;
+    /* Some containers have no compiler for PTX, and programs that need none. */
+    if (driver.load_module(&module, KERNEL) == 0 && driver.get_function(&kernel, module, KERNEL_NAME) == 0) {
+        if ((error = driver.launch(kernel, 1, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL))) return error;
+        ++*operations;
     }
-    int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    if (file >= 0) close(file);
+    return driver.synchronize(NULL);
 }
 
-static void fail(enum gpu_status status, uint32_t detail) {
-    trial.status = status;
-    trial.detail = detail;
-    *trial.text = 0;
-}
-
-/* The program's thread cannot take a signal until the supervisor has ended. A terminal's Ctrl-C comes to both. */
-static bool program_is_told_to_stop(void) {
-    uint64_t stopping = 1 << (SIGINT - 1) | 1 << (SIGTERM - 1) | 1 << (SIGHUP - 1) | 1 << (SIGQUIT - 1);
-    return (procfs_pending_signals(session.pid) | procfs_pending_signals(getpid())) & stopping;
-}
-
-/* The loader can run the recorder's library as a program, which begins in trial_main.c. */
-static void run_trial(void) {
-    pid_t child;
-    int ending;
-    char *arguments[] = {loader, (char *)recorder, NULL};
-    if (!trial_write(&trial) || posix_spawn(&child, loader, NULL, NULL, arguments, environ) != 0)
-        return fail(GPU_TRIAL_NOT_RUN, 0);
-    for (int64_t deadline = now_ns() + TRIAL_PATIENCE_S * SECONDS; waitpid(child, &ending, WNOHANG) != child; nap()) {
-        bool is_late = now_ns() > deadline;
-        if (!is_late && !program_is_told_to_stop()) continue;
-        kill(child, SIGKILL); /* without waiting, since a process that is stuck in a driver may never end */
-        return fail(is_late ? GPU_TRIAL_HUNG : GPU_TRIAL_UNFINISHED, TRIAL_PATIENCE_S);
-    }
-    if (!trial_read(&trial) || !trial.has_started) return fail(GPU_TRIAL_NOT_RUN, 0);
-    if (ending || !trial.status) fail(GPU_TRIAL_CRASHED, WIFSIGNALED(ending) ? WTERMSIG(ending) : 0);
-}
-
-/* A run's processes take turns at one file, so that only the first of them tries. One that has dropped its
- * privileges cannot open that, and tries by itself. */
-static bool open_files(void) {
-    for (int file = STDIN_FILENO; file <= STDERR_FILENO; file++) close(file);
-    syscall(SYS_close_range, 0U, ~0U, 0);
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s", run_folder, name);
-    return (open(path, O_RDWR | O_CREAT, 0600) == STDIN_FILENO || memfd_create(name, 0) == STDIN_FILENO) &&
-           open("/dev/null", O_WRONLY) == STDOUT_FILENO && dup(STDOUT_FILENO) == STDERR_FILENO;
-}
-
-static void take_turn(void) {
-    for (; flock(STDIN_FILENO, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; nap())
-        if (program_is_told_to_stop()) return fail(GPU_TRIAL_UNFINISHED, 0);
-    struct trial earlier;
-    if (trial_read(&earlier) && earlier.status) {
-        trial = earlier;
-    } else {
-        run_trial();
-        if (trial.status != GPU_TRIAL_UNFINISHED) trial_write(&trial);
-    }
-    flock(STDIN_FILENO, LOCK_UN); /* a trial that could not be killed still has the file */
-}
-
-/* It shares the program's memory while the calling thread sleeps, but has its own descriptors and signal handlers. */
-static int supervise(void *unused) {
-    (void)unused;
-    sigset_t all;
-    sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, NULL);
-    signal(SIGCHLD, SIG_DFL);
-    prctl(PR_SET_NAME, TRIAL_PROCESS_NAME, 0, 0, 0);
-    prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
-    if (open_files()) take_turn();
-    return 0;
-}
-
-/* A child that has run another program always sends SIGCHLD and can be taken by any `wait`. This one does neither, so
- * it stands between the program and the trial. */
-static void run_supervisor(void) {
-    char *stack = pages_new(STACK_BYTES);
-    pid_t child = stack ? clone(supervise, stack + STACK_BYTES, CLONE_VM | CLONE_VFORK, NULL) : -1;
-    if (child > 0) TEMP_FAILURE_RETRY(waitpid(child, NULL, __WCLONE));
-    pages_free(stack, STACK_BYTES);
-    if (!trial.status) fail(GPU_TRIAL_NOT_RUN, 0);
+struct outcome trial_perform(const struct trial *trial) {
+    void *library = os_library_load(trial->driver, NULL);
+    if (!library || libraries_bind(library, symbols)) return (struct outcome){.status = GPU_TRIAL_NOT_RUN};
+    int error = driver.start(0);
+    if (error) return (struct outcome){GPU_TRIAL_CUDA_FAILED, (uint32_t)error, NULL};
+    struct outcome outcome = cupti_load(trial->cupti);
+    if (outcome.status != GPU_TRACED) return outcome;
+    if ((error = cupti_start(observe, give, take))) return refusal(error);
+    size_t operations = 0;
+    error = do_work(MAX(trial->device, 0), &operations);
+    if (error) return (struct outcome){GPU_TRIAL_CUDA_FAILED, (uint32_t)error, NULL};
+    cupti.flush(0);
+    cupti_stop();
+    cupti_detach();
+    return LOAD(sound_records) >= operations ? outcome : (struct outcome){.status = GPU_TRIAL_WRONG};
 }
 
 /* The wait is Heatline's doing, not the line's. */
 static void set_waiting(bool is_waiting, int64_t since_ns) {
     if (!session_enter()) return;
-    struct thread *thread = threads_own();
+    struct thread *thread = own_thread();
     if (thread) STORE(thread->waits_for_recorder, is_waiting);
-    journal->gpu.trial_ms = (uint32_t)((now_ns() - since_ns) / MILLISECONDS);
+    journal->gpu.trial_ms = (uint32_t)((os_now_ns() - since_ns) / MILLISECONDS);
     session_leave();
 }
 
-struct outcome trial_verdict(const char *cupti_path, int device) {
+struct outcome trial_verdict(const char *run_folder, const char *cupti_path, int device) {
+    static struct trial trial;
     trial = (struct trial){.device = device};
     snprintf(trial.cupti, sizeof trial.cupti, "%s", cupti_path);
-    libraries_absolute_path(DRIVER_FILE, trial.driver);
-    snprintf(name, sizeof name, "gpu-trial-%016lx", mix_in_file(mix_in_file(0, trial.driver), trial.cupti));
-    char mark[PATH_MAX];
-    bool can_remember = find_pass_mark(mark);
-    if (can_remember && access(mark, F_OK) == 0) return (struct outcome){.status = GPU_TRACED};
-
-    Dl_info own = {0};
-    dladdr(trial_verdict, &own);
-    recorder = own.dli_fname;
-    libraries_path_with("/ld-linux", loader);
-    int64_t since_ns = now_ns();
-    status_report((struct outcome){.status = GPU_TRIAL_UNFINISHED}); /* in case the program ends meanwhile */
+    if (os_trial_has_passed(&trial)) return (struct outcome){.status = GPU_TRACED};
+    int64_t since_ns = os_now_ns();
+    cupti_report((struct outcome){.status = GPU_TRIAL_UNFINISHED}); /* in case the program ends meanwhile */
     set_waiting(true, since_ns);
     STORE(is_under_way, true);
-    run_supervisor();
+    os_trial_run(&trial, run_folder);
     STORE(is_under_way, false);
     set_waiting(false, since_ns);
-    if (can_remember && trial.status == GPU_TRACED) make_pass_mark(mark);
     return (struct outcome){trial.status, trial.detail, *trial.text ? trial.text : NULL};
 }
 

@@ -2,9 +2,7 @@
 
 #include <string.h>
 
-#include "base/pause.h"
-#include "base/session.h"
-#include "gpu/cause.h"
+#include "gpu/call_site.h"
 #include "gpu/cupti.h"
 
 #define SHORTEST_WAIT_NS (200 * MICROSECONDS)
@@ -21,11 +19,11 @@ static struct slow_call {
     bool is_free;
     struct cost cost;
     struct moment moment;
-} *calls;
+} * calls;
 static uint64_t call_count;
 
 /* The work that ended last on each device. It may be handed over before a call that waited for it has returned. */
-static struct piece latest[MOST_GPUS];
+static struct operation latest[MOST_GPUS];
 
 void waits_open(void) {
     call_count = 0;
@@ -34,8 +32,8 @@ void waits_open(void) {
 
 static struct cost cost_of_wait(uint32_t count, int64_t duration_ns) {
     timeline_advance();
-    struct cost cause = cause_of_wait();
-    return (struct cost){cause.stack, cause.thread, METRIC_GPU_SYNC, cause.flags, count, duration_ns};
+    struct cost site = call_site_of_wait();
+    return (struct cost){site.stack, site.thread, METRIC_GPU_SYNC, site.flags, count, duration_ns};
 }
 
 void waits_add(int64_t duration_ns) {
@@ -45,18 +43,20 @@ void waits_add(int64_t duration_ns) {
 }
 
 /* 0 if the call did not wait for this work. */
-static uint64_t awaited_until(const struct slow_call *call, const struct piece *piece) {
-    int32_t calls_later = (int32_t)(piece->correlation - call->correlation);
-    bool shares_device = call->device == piece->device || call->device == ANY_DEVICE;
-    if (call->is_free) return calls_later < 0 && shares_device ? MIN(piece->end_ns, call->left_ns) : 0;
-    if (calls_later || !piece->is_pageable) return 0;
-    if (piece->direction == METRIC_GPU_TO_HOST) return call->left_ns;
+static uint64_t awaited_until(const struct slow_call *call, const struct operation *operation) {
+    int32_t calls_later = (int32_t)(operation->correlation - call->correlation);
+    bool shares_device = call->device == operation->device || call->device == ANY_DEVICE;
+    if (call->is_free) return calls_later < 0 && shares_device ? MIN(operation->end_ns, call->left_ns) : 0;
+    if (calls_later || !operation->is_pageable) return 0;
+    if (operation->direction == METRIC_GPU_TO_HOST) return call->left_ns;
     /* An upload goes through a staging buffer. One that fits there returns before the device has come to it. */
-    return piece->start_ns > call->entered_ns + STAGING_NS && piece->start_ns < call->left_ns ? piece->start_ns : 0;
+    return operation->start_ns > call->entered_ns + STAGING_NS && operation->start_ns < call->left_ns
+               ? operation->start_ns
+               : 0;
 }
 
-static void charge(struct slow_call *call, const struct piece *piece) {
-    uint64_t until_ns = awaited_until(call, piece);
+static void charge(struct slow_call *call, const struct operation *operation) {
+    uint64_t until_ns = awaited_until(call, operation);
     if (until_ns <= MAX(call->charged_until_ns, call->entered_ns + SHORTEST_WAIT_NS)) return;
     call->cost.weight = (int64_t)(until_ns - call->charged_until_ns);
     call->charged_until_ns = until_ns;
@@ -76,7 +76,8 @@ void waits_consider(int64_t duration_ns, uint32_t correlation, void *context, bo
         *call = (struct slow_call){
             entered_ns, left_ns, entered_ns, correlation, device, is_free, .cost = cost_of_wait(0, 0)};
         call->moment = timeline_moment();
-        for (const struct piece *piece = latest; piece < latest + MOST_GPUS; piece++) charge(call, piece);
+        for (const struct operation *operation = latest; operation < latest + MOST_GPUS; operation++)
+            charge(call, operation);
     }
     session_leave();
 }
@@ -93,9 +94,11 @@ static uint64_t first_to_leave_after(uint64_t time_ns) {
     return low;
 }
 
-void waits_explain(const struct piece *piece) {
-    if (piece->device < MOST_GPUS && piece->end_ns > latest[piece->device].end_ns) latest[piece->device] = *piece;
-    uint64_t end = MIN(call_count, first_to_leave_after(piece->end_ns) + MOST_LEAVING_LATER);
-    for (uint64_t number = first_to_leave_after(piece->start_ns - CLOCK_ERROR_NS); number < end; number++)
-        charge(&calls[number % MOST_SLOW_CALLS], piece);
+void waits_explain(const struct operation *operation) {
+    ASSERT_LOCKED();
+    if (operation->device < MOST_GPUS && operation->end_ns > latest[operation->device].end_ns)
+        latest[operation->device] = *operation;
+    uint64_t end = MIN(call_count, first_to_leave_after(operation->end_ns) + MOST_LEAVING_LATER);
+    for (uint64_t number = first_to_leave_after(operation->start_ns - CLOCK_ERROR_NS); number < end; number++)
+        charge(&calls[number % MOST_SLOW_CALLS], operation);
 }

@@ -5,12 +5,12 @@
  */
 #pragma once
 
-#include "gpu/piece.h"
+#include "gpu/operation.h"
 
 /* These two are for the calling thread at the end of a call, and take the session's lock themselves. */
 void waits_add(int64_t duration_ns);
 void waits_consider(int64_t duration_ns, uint32_t correlation, void *context, bool is_free);
 
-/* These need the lock. The piece must be timed. */
+/* These need the lock. The operation must be timed. */
 void waits_open(void);
-void waits_explain(const struct piece *piece);
+void waits_explain(const struct operation *operation);

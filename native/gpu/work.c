@@ -1,11 +1,7 @@
 #include "gpu/work.h"
 
-#include "base/map.h"
-#include "base/pause.h"
-#include "base/session.h"
 #include "gpu/busy.h"
-#include "gpu/cause.h"
-#include "gpu/piece.h"
+#include "gpu/call_site.h"
 #include "gpu/waits.h"
 #include "journal/intern.h"
 
@@ -26,6 +22,7 @@ union call {
     };
     uint64_t packed;
 };
+_Static_assert(sizeof(union call) == sizeof(uint64_t), "it is a value in a map");
 
 /* Calls by correlation id. One is forgotten only when two generations of others have come after it and stayed. */
 struct calls {
@@ -88,7 +85,7 @@ void work_queued(uint32_t correlation, bool is_launch) {
     union call call = {.was_paused = is_paused()};
     if (!call.was_paused) {
         timeline_advance();
-        struct cost cost = is_launch ? cause_of_launch() : cause_of_call();
+        struct cost cost = is_launch ? call_site_of_launch() : call_site();
         call =
             (union call){.stack = cost.stack, .flags = cost.flags, .thread = cost.thread, .moment = timeline_moment()};
         call.is_launch = is_launch;
@@ -102,31 +99,32 @@ void work_queued(uint32_t correlation, bool is_launch) {
 static uint32_t with_name(uint32_t stack, const char *name) {
     if (journal->tables[TABLE_STACKS].count > journal_capacity(TABLE_STACKS) / 2) return stack;
     if (!name || journal->tables[TABLE_TEXT].count > journal_capacity(TABLE_TEXT) / 4 * 3) name = "other kernels";
-    return intern_child(stack, intern_frame(intern_function(name, GPU_FILE, LIBRARY_LINE), 0));
+    return intern_leaf(stack, FUNCTION_KERNEL, name, GPU_FILE);
 }
 
 void work_finished(const struct activity *record) {
-    struct piece piece;
-    if (!piece_read(record, &piece)) return;
-    if (piece.is_timed) waits_explain(&piece);
-    union call call = recall(piece.correlation);
+    ASSERT_LOCKED();
+    struct operation operation;
+    if (!operation_read(record, &operation)) return;
+    if (operation.is_timed) waits_explain(&operation);
+    union call call = recall(operation.correlation);
     if (call.was_paused) return;
     journal->measured |= TIME_METRICS;
-    if (!piece.is_timed) {
+    if (!operation.is_timed) {
         journal->gpu.untimed++;
         return;
     }
-    int64_t duration = MAX((int64_t)(piece.end_ns - piece.start_ns), 1);
-    struct cost cost = {with_name(call.stack, piece.name), call.thread, METRIC_GPU,
-                        call.flags | CELL_EXACT,           1,           duration};
+    int64_t duration = MAX((int64_t)(operation.end_ns - operation.start_ns), 1);
+    struct cost cost = {
+        with_name(call.stack, operation.name), call.thread, METRIC_GPU, call.flags | CELL_EXACT, 1, duration};
     timeline_add_at(call.moment, cost);
-    if (piece.direction) {
+    if (operation.direction) {
         cost.metric = METRIC_GPU_TRANSFER;
         timeline_add_at(call.moment, cost);
-        cost.metric = piece.direction;
-        cost.weight = (int64_t)piece.bytes;
+        cost.metric = operation.direction;
+        cost.weight = (int64_t)operation.bytes;
         timeline_add_at(call.moment, cost);
     }
-    int64_t busy_ns = busy_add(piece.device, piece.start_ns, piece.end_ns);
+    int64_t busy_ns = busy_add(operation.device, operation.start_ns, operation.end_ns);
     timeline_add_at(call.moment, (struct cost){EMPTY_STACK, 0, METRIC_GPU_BUSY, CELL_EXACT, 1, busy_ns});
 }

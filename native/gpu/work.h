@@ -1,8 +1,8 @@
 /* Charge the device's work to the stack that queued it. CUPTI gives a call and its records one correlation id. */
 #pragma once
 
-#include "base/base.h"
 #include "gpu/abi.h"
+#include "journal/journal.h"
 
 /* For the calling thread. It takes the session's lock itself. */
 void work_queued(uint32_t correlation, bool is_launch);

@@ -2,9 +2,6 @@
 
 #include <string.h>
 
-#include "base/map.h"
-#include "journal/recursion.h"
-
 static struct indexes { struct map text, files, functions, lines, frames, stacks; } indexes;
 
 static uint32_t visits;
@@ -12,19 +9,17 @@ static uint32_t visits;
 static uint64_t pair(uint32_t high, uint32_t low) { return ((uint64_t)high + 1) << 32 | low; }
 
 static uint32_t remember(struct map *index, uint64_t key, uint32_t record) {
-    if (record == NO_RECORD || map_insert(index, key, record)) return record;
-    journal_give_up(PROBLEM_NO_MEMORY);
-    return NO_RECORD;
+    return record != NO_RECORD && journal_index(index, key, record) ? record : NO_RECORD;
 }
 
 static uint32_t intern(struct map *index, uint64_t key, enum table table, const void *record) {
+    ASSERT_LOCKED();
     const uint64_t *known = map_find(index, key);
     return known ? (uint32_t)*known : remember(index, key, journal_append(table, record));
 }
 
 bool intern_open(void) {
     indexes = (struct indexes){0};
-    recursion_open();
     return intern_text("") == 0 && journal_append(TABLE_STACKS, &(struct stack_record){0}) == EMPTY_STACK;
 }
 
@@ -32,12 +27,12 @@ void intern_close(void) {
     struct map *all[] = {&indexes.text,  &indexes.files,  &indexes.functions,
                          &indexes.lines, &indexes.frames, &indexes.stacks};
     for (size_t index = 0; index < LENGTH(all); index++) map_clear(all[index]);
-    recursion_close();
 }
 
 uint32_t intern_new_visit(void) { return ++visits ? visits : ++visits; }
 
 uint32_t intern_text(const char *text) {
+    ASSERT_LOCKED();
     uint32_t size = (uint32_t)strlen(text) + 1;
     uint64_t hash = size;
     for (uint32_t offset = 0; offset < size; offset += sizeof hash) {
@@ -54,15 +49,18 @@ uint32_t intern_text(const char *text) {
     return remember(&indexes.text, hash | 1, offset);
 }
 
-uint32_t intern_function(const char *name, const char *file, int first_line) {
+static uint32_t intern_of_kind(enum function_kind kind, const char *name, const char *file, uint32_t first_line) {
     struct file_record path = {.path = intern_text(file)};
-    struct function_record function = {.name = intern_text(name), .first_line = (uint32_t)MAX(first_line, 0)};
-    if (first_line == LIBRARY_LINE) function.kind = *file == '<' ? FUNCTION_KERNEL : FUNCTION_LIBRARY;
+    struct function_record function = {.name = intern_text(name), .first_line = first_line, .kind = kind};
     if (path.path == NO_RECORD || function.name == NO_RECORD) return NO_RECORD;
     function.file = intern(&indexes.files, pair(0, path.path), TABLE_FILES, &path);
     if (function.file == NO_RECORD) return NO_RECORD;
-    uint64_t key = mix(mix(pair(function.name, function.file)) ^ (uint32_t)first_line) | 1;
+    uint64_t key = mix(mix(pair(function.name, function.file)) ^ pair(kind, first_line)) | 1;
     return intern(&indexes.functions, key, TABLE_FUNCTIONS, &function);
+}
+
+uint32_t intern_function(const char *name, const char *file, int first_line) {
+    return intern_of_kind(FUNCTION_PYTHON, name, file, (uint32_t)first_line);
 }
 
 uint32_t intern_frame(uint32_t function, uint32_t line) {
@@ -79,12 +77,17 @@ uint32_t intern_child(uint32_t parent, uint32_t frame) {
     return intern(&indexes.stacks, pair(parent, frame), TABLE_STACKS, &(struct stack_record){parent, frame});
 }
 
+uint32_t intern_leaf(uint32_t parent, enum function_kind kind, const char *name, const char *file) {
+    return intern_child(parent, intern_frame(intern_of_kind(kind, name, file, 0), 0));
+}
+
 uint32_t intern_find_child(uint32_t parent, uint32_t frame) {
+    ASSERT_LOCKED();
     const uint64_t *known = map_find(&indexes.stacks, pair(parent, frame));
     return known ? (uint32_t)*known : NO_RECORD;
 }
 
-/* Keep only each file's innermost frame. Whatever the scope, the same line owns the cost. */
+/* Keep only each file's innermost frame. Whatever the scope, the same line is charged. */
 static size_t shorten(uint32_t *frames, size_t depth) {
     uint32_t visit = intern_new_visit();
     size_t kept = 0;

@@ -6,7 +6,6 @@
 #include "journal/journal.h"
 
 #define EMPTY_STACK 0
-#define LIBRARY_LINE (-1)
 
 bool intern_open(void);
 void intern_close(void);
@@ -15,6 +14,9 @@ uint32_t intern_text(const char *text);
 uint32_t intern_function(const char *name, const char *file, int first_line);
 uint32_t intern_frame(uint32_t function, uint32_t line);
 uint32_t intern_child(uint32_t parent, uint32_t frame);
+
+/* The stack with a library or a kernel on top, which has no lines. */
+uint32_t intern_leaf(uint32_t parent, enum function_kind kind, const char *name, const char *file);
 
 /* As `intern_child`, but NO_RECORD if it is new. */
 uint32_t intern_find_child(uint32_t parent, uint32_t frame);

@@ -1,10 +1,12 @@
-/* The journal file and its tables. Everything here needs the session's lock. */
+/* The journal file and its tables. Unless it says otherwise, everything here needs the session's lock. */
 #pragma once
 
-#include "base/base.h"
+#include "base/map.h"
+#include "core/session.h"
 #include "journal/format.h"
 
 #define NO_RECORD UINT32_MAX
+#define HOLDER_BITS 18 /* enough for any holder's number */
 
 extern struct journal_header *journal;
 
@@ -29,10 +31,13 @@ void journal_release(enum table table);
 
 uint32_t journal_capacity(enum table table);
 
-static inline void journal_note(enum problem problem) { journal->problems |= problem; }
+void journal_note(enum problem problem);
 
-/* End the recording early; what is in the journal stays readable. */
-void journal_give_up(enum problem problem);
+/* The same, but it takes the lock itself. */
+void journal_lock_and_note(enum problem problem);
+
+/* Insert into a map that the recording cannot do without. If memory runs out, it gives up and returns false. */
+bool journal_index(struct map *map, uint64_t key, uint64_t value);
 
 #define RECORDS(type, table) ((type *)journal_tables[table])
 #define FILES RECORDS(struct file_record, TABLE_FILES)

@@ -1,8 +1,6 @@
 #include "journal/recursion.h"
 
-#include "base/map.h"
 #include "journal/intern.h"
-#include "memory/sampler.h"
 
 /* The chance of a new variant halves again and again, so their records grow with the logarithm of the run. */
 #define RECORDS_OF_ALL_VARIANTS 8192
@@ -59,6 +57,7 @@ static bool is_chosen(void) {
 }
 
 uint32_t recursion_intern(uint32_t parent, uint32_t *frames, size_t count) {
+    ASSERT_LOCKED();
     size_t depth = count;
     for (uint32_t outer = parent; outer != EMPTY_STACK; outer = STACKS[outer].parent)
         frames[depth++] = STACKS[outer].frame;

@@ -1,12 +1,11 @@
 #include "journal/timeline.h"
 
-#include "base/map.h"
-#include "base/pause.h"
-
 /* Buckets double in width when there are too many of them, or too many cells in more than a few. */
 #define MOST_BUCKETS 128
 #define FEW_BUCKETS 32
 #define MANY_CELLS 24576
+
+_Static_assert(MOST_BUCKETS <= 256 && METRIC_TORCH_RESERVED < 64, "they fit their parts of a cell's key");
 
 static struct map cell_index;
 static uint32_t bucket;
@@ -20,14 +19,12 @@ static uint64_t key_of(const struct cell *cell) {
 }
 
 static bool accumulate(enum table table, struct map *index, const struct cell *addition) {
+    ASSERT_LOCKED();
     uint64_t key = key_of(addition);
     const uint64_t *known = map_find(index, key);
     if (!known) {
         uint32_t record = journal_append(table, addition);
-        if (record == NO_RECORD) return false;
-        if (map_insert(index, key, record)) return true;
-        journal_give_up(PROBLEM_NO_MEMORY);
-        return false;
+        return record != NO_RECORD && journal_index(index, key, record);
     }
     struct cell *cell = &RECORDS(struct cell, table)[*known];
     if (addition->metric >= METRIC_LIVE) {
@@ -82,7 +79,8 @@ void timeline_open(void) {
 void timeline_close(void) { map_clear(&cell_index); }
 
 int64_t timeline_advance(void) {
-    int64_t now = now_ns();
+    ASSERT_LOCKED();
+    int64_t now = os_now_ns();
     journal->latest_ns = now;
     bucket = (uint32_t)((now - journal->started_ns) / journal->first_bucket_ns >> journal->generation);
     while (is_crowded() && merge_buckets()) continue;
@@ -92,7 +90,15 @@ int64_t timeline_advance(void) {
     return now;
 }
 
-struct moment timeline_moment(void) { return (struct moment){bucket, journal->generation}; }
+bool timeline_enter(void) {
+    if (!session_enter()) return false;
+    timeline_advance();
+    return true;
+}
+
+struct moment timeline_moment(void) {
+    return (struct moment){bucket, journal->generation};
+}
 
 void timeline_add_at(struct moment moment, struct cost cost) {
     if (cost.stack == NO_RECORD || cost.weight <= 0) return;

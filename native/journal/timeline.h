@@ -23,6 +23,9 @@ void timeline_close(void);
 /* Read the clock. What is added next goes into the bucket of this moment. */
 int64_t timeline_advance(void);
 
+/* Take the lock and advance. Returns false as `session_enter` does. */
+bool timeline_enter(void);
+
 /* Does nothing while recording is paused. */
 void timeline_add(struct cost cost);
 

@@ -1,11 +1,9 @@
 #include "memory/heap.h"
 
-#include "base/map.h"
-#include "cpython/walk.h"
+#include "memory/caller.h"
 #include "memory/holders.h"
-#include "memory/origin.h"
+#include "stack/walk.h"
 
-#define HOLDER_BITS 18
 #define HEAVIEST ((INT64_C(1) << (63 - HOLDER_BITS)) - 1)
 #define EXACT_MARK (UINT64_C(1) << 63)
 
@@ -17,25 +15,27 @@ struct filter sampled_blocks;
 static uint32_t chosen_interval;
 static struct map blocks; /* address -> exact mark, weight and holder */
 
-void heap_set_interval(uint32_t bytes) { STORE(chosen_interval, bytes); }
-
 int64_t allocation_weight(size_t size) {
     if (size >= ALLOCATION_INTERVAL) return (int64_t)size;
     uint32_t usual = ALLOCATION_INTERVAL * MIN(MAX(local.allocation_depth / FRAMES_PER_INTERVAL, 1), MOST_INTERVALS);
     return sampler_weigh(&local.allocations, PEEK(chosen_interval) ?: usual);
 }
 
-void heap_open(void) {
+void heap_open(uint32_t interval) {
+    ASSERT_LOCKED();
+    STORE(chosen_interval, interval);
     blocks = (struct map){0};
     filter_clear(&sampled_blocks);
 }
 
 void heap_close(void) {
+    ASSERT_LOCKED();
     map_clear(&blocks);
     filter_clear(&sampled_blocks);
 }
 
 static struct block take(void *address) {
+    ASSERT_LOCKED();
     uint64_t packed;
     if (!address || !map_remove(&blocks, (uintptr_t)address, &packed)) return (struct block){0};
     filter_remove(&sampled_blocks, (uintptr_t)address);
@@ -52,32 +52,21 @@ static void keep(void *address, size_t size, uint32_t holder, int64_t weight) {
     release(take(address));
     if (holder == NO_RECORD || weight <= 0 || weight > HEAVIEST) return;
     uint64_t mark = size >= ALLOCATION_INTERVAL ? EXACT_MARK : 0;
-    if (!map_insert(&blocks, (uintptr_t)address, mark | (uint64_t)weight << HOLDER_BITS | holder)) {
-        journal_give_up(PROBLEM_NO_MEMORY);
-        return;
-    }
+    if (!journal_index(&blocks, (uintptr_t)address, mark | (uint64_t)weight << HOLDER_BITS | holder)) return;
     filter_add(&sampled_blocks, (uintptr_t)address);
     holder_change(holder, weight);
 }
 
 /* Returns the holder for the calling thread's stack. */
 static uint32_t charge(size_t size, int64_t weight, bool for_python) {
-    struct cost cost = origin_of_call(size >= ALLOCATION_INTERVAL);
+    enum metric metric = for_python ? METRIC_ALLOC_PYTHON : METRIC_ALLOC_NATIVE;
+    uint32_t stack = charge_caller(metric, weight, size >= ALLOCATION_INTERVAL);
     local.allocation_depth = MIN(shared_walk->depth, UINT16_MAX);
-    cost.metric = for_python ? METRIC_ALLOC_PYTHON : METRIC_ALLOC_NATIVE;
-    cost.weight = weight;
-    timeline_add(cost);
-    return holder_in(SPACE_HOST, cost.stack);
-}
-
-static bool enter(void) {
-    if (!PEEK(session.with_memory) || !session_enter()) return false;
-    timeline_advance();
-    return true;
+    return holder_in(SPACE_HOST, stack);
 }
 
 void heap_allocated(void *address, size_t size, int64_t weight, bool for_python) {
-    if (!address || !weight || !enter()) return;
+    if (!address || !weight || !enter_for_memory()) return;
     keep(address, size, charge(size, weight, for_python), weight);
     session_leave();
 }
@@ -101,7 +90,7 @@ struct block heap_detach(void *address) {
 
 void heap_resized(struct resize resize) {
     bool is_large = resize.new_size >= ALLOCATION_INTERVAL;
-    if ((!resize.block.session && !resize.growth_weight && !is_large) || !enter()) return;
+    if ((!resize.block.session && !resize.growth_weight && !is_large) || !enter_for_memory()) return;
     struct block block = resize.block.session == session.number ? resize.block : (struct block){0};
     int64_t weight = (resize.old_size ? block.weight : 0) + resize.growth_weight;
     if (is_large)

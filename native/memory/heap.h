@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/filter.h"
-#include "base/session.h"
+#include "core/session.h"
 
 /* The usual distance between samples. Blocks this large or larger are all recorded, at their exact size. */
 #ifndef ALLOCATION_INTERVAL /* the stress test builds with a shorter one */
@@ -28,10 +28,8 @@ int64_t allocation_weight(size_t size);
 
 static inline bool may_be_sampled(const void *address) { return filter_may_hold(&sampled_blocks, (uintptr_t)address); }
 
-/* The bytes between samples, or 0 for the default. Set it before a session begins. */
-void heap_set_interval(uint32_t bytes);
-
-void heap_open(void);
+/* These two need the lock held. The interval is the bytes between samples, or 0 for the default. */
+void heap_open(uint32_t interval);
 void heap_close(void);
 
 void heap_allocated(void *address, size_t size, int64_t weight, bool for_python);

@@ -1,7 +1,5 @@
 #include "memory/holders.h"
 
-#include "base/map.h"
-#include "base/pause.h"
 #include "journal/intern.h"
 #include "journal/timeline.h"
 
@@ -16,14 +14,13 @@ void holders_open(void) {
 void holders_close(void) { map_clear(&by_stack); }
 
 uint32_t holder_in(enum space space, uint32_t stack) {
+    ASSERT_LOCKED();
     if (is_paused()) return NO_RECORD;
     uint64_t key = ((uint64_t)stack + 1) * SPACE_COUNT + space;
     const uint64_t *known = map_find(&by_stack, key);
     if (known) return (uint32_t)*known;
     uint32_t holder = journal_append(TABLE_HOLDERS, &(struct holder_record){.stack = stack, .space = space});
-    if (holder == NO_RECORD || map_insert(&by_stack, key, holder)) return holder;
-    journal_give_up(PROBLEM_NO_MEMORY);
-    return NO_RECORD;
+    return holder != NO_RECORD && journal_index(&by_stack, key, holder) ? holder : NO_RECORD;
 }
 
 /* Returns whether this is a new peak. */
@@ -34,7 +31,7 @@ static bool gauge_change(struct gauge *gauge, int64_t bytes) {
     return true;
 }
 
-/* Any file's innermost line may be the one that owns this stack, depending on the scope chosen later. */
+/* Any file's innermost line may be the one that is charged for this stack, depending on the scope chosen later. */
 static void change_lines_and_functions(enum space space, uint32_t stack, int64_t bytes) {
     uint32_t visit = intern_new_visit();
     for (; stack != EMPTY_STACK; stack = STACKS[stack].parent) {
@@ -50,6 +47,7 @@ static void change_lines_and_functions(enum space space, uint32_t stack, int64_t
 }
 
 void holder_change(uint32_t holder, int64_t bytes) {
+    ASSERT_LOCKED();
     if (!bytes) return;
     struct holder_record *record = &HOLDERS[holder];
     enum space space = record->space;

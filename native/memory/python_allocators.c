@@ -114,7 +114,7 @@ static void *general_reallocate(void *context, void *block, size_t size, const s
 DEFINE_HOOKS(buffer, DOMAIN_MEM)
 DEFINE_HOOKS(object, DOMAIN_OBJ)
 
-/* Arenas and the frame stack come from mmap, but are not the program's allocations. */
+/* Arenas and the frame stack are memory maps, but are not the program's allocations. */
 static void *allocate_arena(void *context, size_t size) {
     return WITH(in_allocator, original_arenas.allocate(context, size));
 }

@@ -2,11 +2,9 @@
  * runs and is stopped and started. Made to be run under ThreadSanitizer. Usage: races FOLDER */
 #include <pthread.h>
 
-#include "hooks/libraries.h"
-#include "memory/c_allocators.h"
-#include "memory/copies.h"
+#include "cpu/watcher.h"
+#include "os/linux/hooks/hooks.h"
 #include "recording.h"
-#include "time/watcher.h"
 
 #define WORKERS 6
 #define ROUNDS 8
@@ -36,16 +34,18 @@ static void *work(void *unused) {
 
 int main(int count, char **arguments) {
     CHECK(count == 2);
-    allocate = hook_named(c_allocator_hooks, "malloc");
-    resize = hook_named(c_allocator_hooks, "realloc");
-    release = hook_named(c_release_hooks, "free");
+    allocate = hook_named(malloc_hooks, "malloc");
+    resize = hook_named(malloc_hooks, "realloc");
+    release = hook_named(free_hooks, "free");
     copy = hook_named(copy_hooks, "memcpy");
     int (*create)(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *) = thread_hooks[0].replacement;
     python.layout = *layout_at(0);
     python.first_thread_state = no_states;
     python.newest_interpreter = no_thread_state;
-    session.can_copy = reader_can_copy();
+    session.can_copy = os_can_copy_memory();
+    os_notice_own_exit();
     open_recording(arguments[1]);
+    session_leave();
     for (int round = 0; round < ROUNDS; round++) {
         pthread_t workers[WORKERS];
         for (int index = 0; index < WORKERS; index++) CHECK(create(&workers[index], NULL, work, NULL) == 0);
@@ -57,6 +57,7 @@ int main(int count, char **arguments) {
     for (size_t index = 0; index < LENGTH(handed_over); index++) release(handed_over[index]);
     CHECK(HOLDERS[0].live == 0 && session.active);
     for (size_t word = 0; word < LENGTH(sampled_blocks.occupied); word++) CHECK(!sampled_blocks.occupied[word]);
+    CHECK(session_enter());
     discard_recording();
     return 0;
 }

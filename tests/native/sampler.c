@@ -1,8 +1,8 @@
 /* The byte sampler's estimates, tested as statistics with a fixed seed. */
 #include <math.h>
 
+#include "base/sampler.h"
 #include "check.h"
-#include "memory/sampler.h"
 
 #define INTERVAL 65536
 #define TRIALS 4000

@@ -1,0 +1,33 @@
+/* What a thread was last seen to be doing. Whoever holds the session's lock may read either part. */
+#pragma once
+
+#include "core/threads.h"
+
+/* Only attribution.c writes this, under the lock. What it writes with STORE, the watcher reads without. */
+struct sampling {
+    int timer; /* -1 if it has none */
+    int64_t interval_ns;
+    bool armed;
+    bool blocks_samples;
+    struct cpu_times charged; /* how far its CPU time is in the journal */
+    int64_t rest_until;       /* CPU time before which ticks are skipped, after a costly sample */
+    int64_t taken_ns;
+    int64_t preempted_ns; /* in all, of the time between samples in which it never blocked */
+    long page_faults, voluntary_switches;
+    uint32_t count, coarse_count;
+    uint32_t stack;
+    uint8_t metric;
+    bool in_library;
+    uint32_t library_stack; /* of its latest sample in a library */
+    int64_t library_ns;
+};
+
+/* Only polling.c writes this, on the watcher and under the lock. So the watcher may read it without. */
+struct wait_state {
+    bool blocked, on_lock, in_library;
+    uint8_t metric;
+    uint32_t stack;
+    int64_t since_ns;
+    int64_t withheld_ns;         /* of the tick that found it, the part before this wait can have begun */
+    int64_t still_ns, still_cpu; /* when a later look last found it not to have moved; else 0 */
+};

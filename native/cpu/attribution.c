@@ -1,0 +1,213 @@
+#include "cpu/attribution.h"
+
+#include "cpu/kind.h"
+#include "cpu/library_threads.h"
+#include "cpython/interpreter.h"
+#include "journal/intern.h"
+#include "journal/timeline.h"
+#include "stack/thread_states.h"
+
+/* The kernel checks these timers at its tick, every 1 to 10 ms. This is just under the common 4 ms tick, so that each
+ * sample then stands for one tick, which the kernel has counted as either user or system time. */
+#ifndef INTERVAL_NS /* the stress test builds with a shorter one */
+#define INTERVAL_NS (3 * MILLISECONDS)
+#endif
+/* A sample costs some 40 us with the caches that it spoils. Once there are plenty, a little over 100 a second do. */
+#define LATER_INTERVAL_NS (3 * INTERVAL_NS)
+#define PLENTY_OF_SAMPLES 1000
+#define FIRST_INTERVAL_NS (50 * MICROSECONDS) /* so that threads shorter than the interval have their chance */
+#define REST_PER_FRAME_NS (2 * MICROSECONDS)  /* on very deep stacks, samples thin out to keep their cost low */
+#define LEAST_PREEMPTION_NS (200 * MICROSECONDS)
+#define MOST_UNCLAIMED_NS (20 * MILLISECONDS)
+
+/* Libraries block all signals around a spawn, and in their housekeeping threads. That deserves no warning. */
+#define FEW_COARSE_SAMPLES 10
+
+static int64_t chosen_interval_ns; /* or 0 */
+static uint64_t own_samples, *samples_taken = &own_samples;
+
+/* CPU time of threads that ended before, or soon after, their first sample. The next new thread to be sampled stands
+ * for them: among many short threads, the few that a tick hits are a fair sample of all. */
+static int64_t unclaimed_ns;
+
+void cpu_count_afresh(void) {
+    static os_id counting_process; /* a child that starts a recording of its own leaves its parent's count alone */
+    if (counting_process != os_process_id()) {
+        uint64_t *shared = os_shared_pages_new(sizeof *shared);
+        STORE(samples_taken, shared ? shared : &own_samples);
+        counting_process = os_process_id();
+    }
+    STORE(*samples_taken, 0);
+}
+
+void cpu_open(int interval_ms) {
+    chosen_interval_ns = interval_ms * MILLISECONDS;
+    unclaimed_ns = 0;
+}
+
+int64_t cpu_interval_ns(void) {
+    if (chosen_interval_ns > 0) return chosen_interval_ns;
+    return PEEK(*samples_taken) < PLENTY_OF_SAMPLES ? INTERVAL_NS : LATER_INTERVAL_NS;
+}
+
+static void start_timer(struct thread *thread) {
+    struct sampling *sampling = thread->sampling;
+    if (sampling->armed || sampling->blocks_samples || !os_sampling_works() || thread->life != THREAD_ALIVE) return;
+    if (sampling->timer < 0 && (sampling->timer = os_timer_new(thread->id)) < 0) return;
+    sampling->interval_ns = cpu_interval_ns();
+    STORE(sampling->armed, os_timer_set(sampling->timer, FIRST_INTERVAL_NS, sampling->interval_ns));
+}
+
+void cpu_stop_timer(struct thread *thread) {
+    ASSERT_LOCKED();
+    if (thread->sampling->armed) os_timer_set(thread->sampling->timer, 0, 0);
+    STORE(thread->sampling->armed, false);
+}
+
+void cpu_set_blocks_samples(struct thread *thread, bool blocks) {
+    ASSERT_LOCKED();
+    thread->sampling->blocks_samples = blocks;
+    if (blocks)
+        cpu_stop_timer(thread);
+    else if (thread->sampling->timer >= 0 || thread->role != ROLE_LIBRARY)
+        start_timer(thread);
+}
+
+struct usage {
+    int64_t cpu_ns;
+    double system_share;
+};
+
+static struct usage take_usage(struct thread *thread, struct cpu_times now) {
+    ASSERT_LOCKED();
+    struct cpu_times *charged = &thread->sampling->charged;
+    if (now.exact < 0) return (struct usage){0};
+    int64_t total = now.ticked_total - charged->ticked_total, user = now.ticked_user - charged->ticked_user;
+    struct usage usage = {now.exact - charged->exact, total > 0 && user >= 0 ? 1 - MIN((double)user / total, 1) : 0};
+    charged->ticked_total = now.ticked_total;
+    charged->ticked_user = now.ticked_user;
+    STORE(charged->exact, now.exact);
+    return usage;
+}
+
+static void add_usage(struct cost cost, struct usage usage) {
+    struct cost system = cost;
+    system.metric = METRIC_SYSTEM;
+    system.weight = (int64_t)(usage.cpu_ns * usage.system_share);
+    cost.weight = usage.cpu_ns - system.weight;
+    (cost.weight >= system.weight ? &system : &cost)->count = 0;
+    timeline_add(cost);
+    timeline_add(system);
+}
+
+static void charge(struct thread *thread, struct cpu_times now, uint32_t count) {
+    struct cost cost = {thread->sampling->stack, thread->record, thread->sampling->metric, 0, count, 0};
+    add_usage(cost, take_usage(thread, now));
+}
+
+static void charge_to_client(struct thread *thread, struct cpu_times now, uint32_t count) {
+    struct cost cost = {library_threads_stack(), thread->record, METRIC_NATIVE, CELL_INFERRED, count, 0};
+    add_usage(cost, take_usage(thread, now));
+}
+
+void cpu_finish_thread(struct thread *thread) {
+    struct sampling *sampling = thread->sampling;
+    if (sampling->timer >= 0) os_timer_free(sampling->timer);
+    sampling->timer = -1;
+    STORE(sampling->armed, false);
+    struct cpu_times now = os_cpu_times(thread->id);
+    if (thread->role == ROLE_LIBRARY && sampling->stack == EMPTY_STACK)
+        charge_to_client(thread, now, 0);
+    else if (thread->role == ROLE_PYTHON && sampling->count < 2 && unclaimed_ns < MOST_UNCLAIMED_NS)
+        unclaimed_ns += take_usage(thread, now).cpu_ns;
+    else
+        charge(thread, now, 0);
+}
+
+/* Without the interrupted address, the kind of time can only be judged from the instruction. */
+void cpu_sample_coarsely(struct thread *thread, struct walk *walk) {
+    struct sampling *sampling = thread->sampling;
+    if (!walk && thread->role == ROLE_LIBRARY) {
+        charge_to_client(thread, os_cpu_times(thread->id), 1);
+        return;
+    }
+    bool had_timer = sampling->armed;
+    start_timer(thread);
+    uint32_t stack = walk ? walk_intern(walk) : NO_RECORD;
+    if (stack == NO_RECORD) return;
+    if (!had_timer && !sampling->armed && ++sampling->coarse_count > FEW_COARSE_SAMPLES)
+        journal_note(PROBLEM_NO_SIGNALS);
+    sampling->stack = stack;
+    sampling->metric = kind_of_user_time(walk, (struct position){0});
+    charge(thread, os_cpu_times(thread->id), 1);
+}
+
+static uint32_t with_library_frame(uint32_t stack, const struct library *library) {
+    const char *slash = strrchr(library->path, '/');
+    return intern_leaf(stack, FUNCTION_LIBRARY, slash ? slash + 1 : library->path, library->path);
+}
+
+static void plan_next_sample(struct sampling *sampling, size_t depth) {
+    __atomic_add_fetch(samples_taken, !is_paused(), __ATOMIC_RELAXED);
+    int64_t interval = cpu_interval_ns(), rest = REST_PER_FRAME_NS * (int64_t)depth;
+    if (sampling->armed && sampling->interval_ns != interval && os_timer_set(sampling->timer, interval, interval))
+        sampling->interval_ns = interval;
+    sampling->rest_until = rest > interval ? sampling->charged.exact + rest : 0;
+}
+
+bool cpu_wants_sample(const struct thread *thread) {
+    return !thread->sampling->rest_until || os_cpu_ns(thread->id) >= thread->sampling->rest_until;
+}
+
+void cpu_sample(struct thread *thread, const struct interruption *interruption) {
+    struct sampling *sampling = thread->sampling;
+    int64_t now = timeline_advance();
+    /* A stale pointer may lead to any page, but with no other thread, nothing can unmap that after it was probed. */
+    bool can_probe = thread_counts.alive == 1 || !session.can_copy;
+    uint32_t stack =
+        capture_thread(thread, interruption->python_state, can_probe ? READ_PROBED : READ_COPIED, FOR_SAMPLE);
+    if (stack == NO_RECORD) return; /* the next sample gets this one's time */
+    if (stack == EMPTY_STACK && thread->role == ROLE_LIBRARY) {
+        sampling->stack = EMPTY_STACK;
+        charge_to_client(thread, interruption->times, 1);
+        return;
+    }
+    struct position position = kind_read_position(&shared_walk->reader, interruption);
+    struct cost cost = {stack, thread->record, kind_of_user_time(shared_walk, position), 0, 1, 0};
+    struct usage usage = take_usage(thread, interruption->times);
+
+    /* Away from a system call, kernel time is this line's only if it is all there was, or came from page faults. */
+    if (position.at_system_call)
+        usage.system_share = 1;
+    else if (usage.system_share < 1 && interruption->page_faults == sampling->page_faults)
+        usage.system_share = 0;
+
+    int64_t off_cpu = now - sampling->taken_ns - usage.cpu_ns;
+    bool has_blocked = interruption->voluntary_switches != sampling->voluntary_switches;
+    if (sampling->count && !has_blocked && off_cpu > LEAST_PREEMPTION_NS) {
+        timeline_add((struct cost){stack, thread->record, METRIC_PREEMPTED, 0, 1, off_cpu});
+        STORE(sampling->preempted_ns, sampling->preempted_ns + off_cpu);
+    }
+    if (!sampling->count && thread->role == ROLE_PYTHON) {
+        usage.cpu_ns += unclaimed_ns;
+        unclaimed_ns = 0;
+    }
+    if (python.gc_collecting && !python.is_finalizing() && PEEK(*python.gc_collecting) && !position.library &&
+        !position.at_system_call)
+        timeline_add((struct cost){stack, thread->record, METRIC_GC, 0, 1, usage.cpu_ns});
+    if (position.library) {
+        cost.stack = with_library_frame(stack, position.library);
+        sampling->library_stack = stack;
+        sampling->library_ns = now;
+    }
+    add_usage(cost, usage);
+
+    sampling->in_library = position.library != NULL;
+    sampling->stack = cost.stack;
+    sampling->metric = cost.metric;
+    STORE(sampling->count, sampling->count + 1);
+    sampling->taken_ns = now;
+    sampling->page_faults = interruption->page_faults;
+    STORE(sampling->voluntary_switches, interruption->voluntary_switches);
+    plan_next_sample(sampling, shared_walk->depth);
+}

@@ -1,0 +1,175 @@
+#include "cpu/polling.h"
+
+#include "cpu/attribution.h"
+#include "cpu/kind.h"
+#include "cpython/interpreter.h"
+#include "journal/timeline.h"
+#include "stack/thread_states.h"
+
+/* A sample that is this much CPU time late means that the thread's timer is not getting through. */
+#define OVERDUE_NS (50 * MILLISECONDS)
+#define MOST_UNEXPLAINED_NS (500 * MILLISECONDS)
+
+/* Among many threads, those that have slept for long are looked at less often. */
+#define MANY_THREADS 32
+#define IDLE_PER_LOOK 8
+#define LONGEST_UNWATCHED_NS SECONDS
+#define BETWEEN_LOOKS_AT_WORKERS_NS (50 * MILLISECONDS)
+
+struct snapshot {
+    struct thread_activity activity;
+    bool has_stack; /* in the tick's walk */
+    bool in_library;
+};
+
+static bool read_activity(const struct thread *thread, const struct tick *tick, struct thread_activity *activity) {
+    /* The more telling call starts to fail when a process drops its privileges. */
+    return (tick->sees_waits && os_thread_wait(thread->id, activity)) || os_thread_state(thread->id, activity);
+}
+
+static bool read_stack(const struct thread *thread, const struct tick *tick) {
+    walk_begin(tick->walk, tick->method);
+    return tick->can_read_stacks && walk_thread(tick->walk, thread->states->current, thread->states->main) &&
+           tick->walk->depth;
+}
+
+static struct snapshot take_snapshot(const struct thread *thread, const struct tick *tick, int64_t cpu) {
+    struct snapshot snapshot = {0};
+    /* If the thread ran while it was being read, what was read may be a mix of two moments. */
+    for (int attempt = 0; attempt < 3; attempt++) {
+        if (!read_activity(thread, tick, &snapshot.activity) || !snapshot.activity.blocked) break;
+        snapshot.has_stack = read_stack(thread, tick);
+        uintptr_t stack_pointer = snapshot.activity.stack_pointer;
+        snapshot.in_library = snapshot.has_stack && snapshot.activity.lock &&
+                              kind_calling_library(&tick->walk->reader, stack_pointer) != NULL;
+        int64_t before = cpu;
+        if ((cpu = os_cpu_ns(thread->id)) == before) return snapshot;
+    }
+    return (struct snapshot){0};
+}
+
+static void add_wait(const struct thread *thread, int64_t weight) {
+    timeline_add((struct cost){thread->wait->stack, thread->record, thread->wait->metric, 0, 1, weight});
+}
+
+/* A tick that finds a thread blocked stands for the time since the last one. The watcher is likelier to get a busy
+ * core just when the program blocks, so the total is held to the time that the thread really spent off the CPU. */
+static void charge_wait(struct thread *thread, int64_t elapsed) {
+    int64_t weight = MIN(elapsed, thread->polling->unexplained_ns);
+    if (!thread->wait->blocked || weight <= 0) return;
+    thread->polling->unexplained_ns -= weight;
+    add_wait(thread, weight);
+}
+
+static void note_snapshot(struct thread *thread, const struct tick *tick, struct snapshot snapshot) {
+    ASSERT_LOCKED();
+    uint32_t stack = snapshot.has_stack ? walk_intern(tick->walk) : NO_RECORD;
+    uintptr_t lock = snapshot.activity.lock;
+    *thread->wait = (struct wait_state){
+        .blocked = stack != NO_RECORD,
+        .on_lock = lock || !snapshot.activity.stack_pointer,
+        .in_library = snapshot.in_library,
+        .metric = range_holds(python.runtime, lock) ? METRIC_GIL_WAIT : METRIC_WAIT,
+        .stack = stack,
+        .since_ns = tick->now_ns,
+    };
+}
+
+static bool enter(const struct thread *thread) {
+    if (!timeline_enter()) return false;
+    if (thread->life == THREAD_ALIVE) return true;
+    session_leave();
+    return false;
+}
+
+static void catch_up_on_cpu(struct thread *thread, const struct tick *tick, int64_t cpu) {
+    int64_t uncharged = cpu - LOAD(thread->sampling->charged.exact);
+    bool can_wait = LOAD(thread->sampling->armed) || thread->wait->blocked;
+    if (uncharged <= (can_wait ? OVERDUE_NS + cpu_interval_ns() : 0)) return;
+    bool has_stack = read_stack(thread, tick);
+    if (!enter(thread)) return;
+    cpu_sample_coarsely(thread, has_stack ? tick->walk : NULL);
+    session_leave();
+}
+
+/* Ticks may be far apart, so the end of a long wait is worked out: it is the time since then that was not run. */
+static int64_t rest_of_wait(const struct thread *thread, int64_t now, int64_t cpu) {
+    const struct wait_state *wait = thread->wait;
+    return wait->still_ns ? MAX(now - wait->still_ns - (cpu - wait->still_cpu), 0) : 0;
+}
+
+void polling_finish_thread(struct thread *thread) {
+    ASSERT_LOCKED();
+    int64_t cpu = thread->wait->still_ns ? os_cpu_ns(thread->id) : -1;
+    if (cpu >= 0) add_wait(thread, rest_of_wait(thread, os_now_ns(), cpu));
+}
+
+static void account_for_waiting(struct thread *thread, const struct tick *tick, struct snapshot snapshot, int64_t cpu,
+                                int64_t elapsed) {
+    /* If it is blocked again, each of the two waits has had half of the time, on average. */
+    int64_t rest = rest_of_wait(thread, tick->now_ns, cpu) / (snapshot.has_stack ? 2 : 1);
+    charge_wait(thread, rest + thread->wait->withheld_ns);
+    note_snapshot(thread, tick, snapshot);
+    /* It was running at its last sample. Only a brief wait also stands for others that the tick may have missed. */
+    int64_t longest = MAX(tick->now_ns - thread->sampling->taken_ns, 1);
+    thread->wait->withheld_ns = MAX(elapsed - rest - longest, 0);
+    charge_wait(thread, elapsed - rest - thread->wait->withheld_ns);
+}
+
+static void stay_blocked(struct thread *thread, const struct tick *tick, int64_t cpu, int64_t elapsed) {
+    ASSERT_LOCKED();
+    charge_wait(thread, elapsed);
+    thread->wait->still_ns = tick->now_ns;
+    thread->wait->still_cpu = cpu;
+    if (tick->now_ns - thread->wait->since_ns >= thread->wait->withheld_ns) thread->wait->withheld_ns = 0;
+    if (tick->thread_count > MANY_THREADS)
+        thread->polling->next_look_ns =
+            tick->now_ns + MIN((tick->now_ns - thread->wait->since_ns) / IDLE_PER_LOOK, LONGEST_UNWATCHED_NS);
+}
+
+bool polling_is_due(struct thread *thread, const struct tick *tick) {
+    uint32_t samples = LOAD(thread->sampling->count);
+    bool has_woken = samples != thread->polling->seen_samples || LOAD(thread->life) != THREAD_ALIVE;
+    thread->polling->seen_samples = samples;
+    return has_woken || tick->now_ns >= thread->polling->next_look_ns;
+}
+
+static void add_to_tick(struct thread *thread, struct tick *tick, bool was_blocked, int64_t ran) {
+    long switches = LOAD(thread->sampling->voluntary_switches);
+    tick->is_eventful |= was_blocked || thread->wait->blocked || switches != thread->polling->seen_switches;
+    tick->has_runner |= thread->states->current && !thread->wait->blocked;
+    tick->ran_ns += ran;
+    thread->polling->seen_switches = switches;
+}
+
+void polling_look_at(struct thread *thread, struct tick *tick, int64_t cpu) {
+    struct polling *polling = thread->polling;
+    int64_t elapsed = MAX(tick->now_ns - polling->seen_ns, 0), ran = cpu - polling->seen_cpu;
+    polling->seen_ns += elapsed;
+    polling->seen_cpu = cpu;
+    polling->next_look_ns = 0;
+    int64_t preempted = LOAD(thread->sampling->preempted_ns) - polling->seen_preempted_ns;
+    polling->seen_preempted_ns += preempted;
+    polling->unexplained_ns = MAX(MIN(polling->unexplained_ns, MOST_UNEXPLAINED_NS) + elapsed - ran - preempted, 0);
+
+    /* A thread whose clock stood still is blocked where it was, and one that used the whole tick is running. */
+    bool was_blocked = thread->wait->blocked;
+    if (was_blocked && !ran) {
+        if (!enter(thread)) return;
+        stay_blocked(thread, tick, cpu, elapsed);
+        session_leave();
+        return;
+    }
+    struct snapshot snapshot = {0};
+    if (thread->states->current && ran < elapsed - elapsed / 64 && !LOAD(thread->waits_for_recorder))
+        snapshot = take_snapshot(thread, tick, cpu);
+    if ((was_blocked || snapshot.has_stack) && enter(thread)) {
+        account_for_waiting(thread, tick, snapshot, cpu, elapsed);
+        session_leave();
+    }
+    add_to_tick(thread, tick, was_blocked, ran);
+    /* A library's idle workers have no stack to be blocked on. */
+    if (!ran && !thread->states->current && tick->thread_count > MANY_THREADS)
+        polling->next_look_ns = tick->now_ns + BETWEEN_LOOKS_AT_WORKERS_NS;
+    if (ran) catch_up_on_cpu(thread, tick, cpu);
+}

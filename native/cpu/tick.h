@@ -1,0 +1,26 @@
+/* One round of the watcher's, and the sleep until the next. Each stands for the time since the last, so no rate is
+ * biased. */
+#pragma once
+
+#include "stack/walk.h"
+
+struct tick {
+    struct walk *walk;
+    enum read_method method;
+    bool can_read_stacks;
+    bool sees_waits;
+    int64_t now_ns;
+    int64_t length_ns;
+    size_t thread_count;
+
+    /* What the looks at the threads found. */
+    bool is_eventful; /* a thread blocked or woke, or tasks may have moved on */
+    bool has_runner;
+    int64_t ran_ns;
+};
+
+/* The sleep after `tick`, which took `cost_ns` of the watcher's CPU time. */
+int64_t tick_next_sleep(const struct tick *tick, int64_t cost_ns);
+
+/* Start afresh, for a new recording. Returns the first sleep. */
+int64_t tick_first_sleep(void);

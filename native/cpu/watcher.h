@@ -1,0 +1,23 @@
+/* The recorder's one thread. It sees what CPU timers cannot: waiting, suspended tasks and libraries' own threads.
+ * It interrupts no thread, and so no blocking call. Call these without the session's lock. */
+#pragma once
+
+#include "base/base.h"
+
+void watcher_start(void);
+
+/* Returns once the system no longer counts the thread; false if it was not running. */
+bool watcher_stop(void);
+
+bool watcher_is_running(void);
+
+/* In the child of a fork, where the thread is gone. */
+void watcher_forget(void);
+
+void watcher_look_for_threads(void);
+
+/* The last thing that one of the program's threads does. */
+void watcher_note_thread_exit(void);
+
+/* The metrics that the watcher can measure here, a bit for each. */
+uint32_t watcher_metrics(void);

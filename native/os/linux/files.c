@@ -1,0 +1,58 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include "os/linux/linux.h"
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+
+int os_file_create(const char *path, size_t size) {
+    struct rlimit limit; /* going past it would raise SIGXFSZ */
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < size) return -1;
+    int file = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (file < 0 || ftruncate(file, (off_t)size) == 0) return file;
+    close(file);
+    unlink(path);
+    return -1;
+}
+
+void os_file_close(int file) { close(file); }
+
+void *os_file_map(int file, size_t offset, size_t size) {
+    void *mapping = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, (off_t)offset);
+    if (mapping == MAP_FAILED) return NULL;
+    madvise(mapping, size, MADV_DONTFORK);
+    madvise(mapping, size, MADV_RANDOM); /* no read-ahead through the holes */
+    return mapping;
+}
+
+void *os_file_remap(void *mapping, size_t old_size, size_t size) {
+    void *moved = mremap(mapping, old_size, size, MREMAP_MAYMOVE);
+    return moved == MAP_FAILED ? NULL : moved;
+}
+
+/* Writing to a mapped hole on a full disk would raise SIGBUS. */
+bool os_file_reserve(const char *path, void *mapping, size_t offset, size_t size) {
+    if (madvise(mapping, size, MADV_POPULATE_WRITE) == 0) return true;
+    if (errno != EINVAL) return false;
+    /* Before Linux 5.14. No descriptor is kept, because programs close the ones that they do not know. */
+    int file = (int)syscall(SYS_openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC);
+    if (file < 0) return false;
+    bool done = posix_fallocate(file, (off_t)offset, (off_t)size) == 0;
+    syscall(SYS_close, file);
+    return done;
+}
+
+bool os_file_release(void *mapping, size_t size) { return madvise(mapping, size, MADV_REMOVE) == 0; }
+
+const uint8_t *os_file_map_first_byte(const char *path) {
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    /* Reading past the end of a mapped file raises SIGBUS. */
+    bool has_byte = file >= 0 && lseek(file, 0, SEEK_END) > 0;
+    const uint8_t *mapped = has_byte ? mmap(NULL, 1, PROT_READ, MAP_SHARED, file, 0) : MAP_FAILED;
+    if (file >= 0) close(file);
+    return mapped == MAP_FAILED ? NULL : mapped;
+}

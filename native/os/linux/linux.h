@@ -1,0 +1,40 @@
+/* What the files of the Linux back end share. */
+#pragma once
+
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "os/os.h"
+
+#ifndef SYS_close_range /* newer than the oldest headers that this builds with */
+#define SYS_close_range 436
+#endif
+
+/* Parts of the paths of NVIDIA's libraries. */
+#define DRIVER_FILE "/libcuda.so"
+#define CUPTI_FILE "/libcupti"
+
+/* Returns -1 if the clock is gone, as a finished thread's is. */
+static inline int64_t clock_ns(clockid_t clock) {
+    struct timespec time;
+    return clock_gettime(clock, &time) ? -1 : time.tv_sec * SECONDS + time.tv_nsec;
+}
+
+static inline struct timespec timespec_of(int64_t ns) { return (struct timespec){ns / SECONDS, ns % SECONDS}; }
+
+enum clock_kind { CLOCK_TICKED_TOTAL, CLOCK_TICKED_USER, CLOCK_EXACT };
+
+/* The kernel's encoding of a thread's clock, which pthread_getcpuclockid also uses. */
+static inline clockid_t thread_clock(pid_t tid, enum clock_kind kind) {
+    return (clockid_t)(~(unsigned)tid << 3 | 4 | kind);
+}
+
+/* Those sent to a process that none of its threads has taken yet, with signal 1 in the lowest bit. */
+uint64_t procfs_pending_signals(pid_t pid);
+
+/* BLOCKING. Fill `path` with that of the latest loaded object whose path has `part`, or else with "". */
+bool loaded_path_with(const char *part, char *path);
+
+/* The same, but good even if the object was loaded by a relative path and the program has changed its folder since. */
+bool loaded_absolute_path(const char *part, char *path);

@@ -1,0 +1,76 @@
+/* What /proc tells about this process and its threads. Nothing here calls malloc. */
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "os/linux/linux.h"
+
+static bool read_file(const char *path, char *text, size_t size) {
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0) return false;
+    ssize_t length = read(file, text, size - 1);
+    close(file);
+    text[MAX(length, 0)] = 0;
+    return length > 0;
+}
+
+static bool read_task_file(pid_t tid, const char *name, char *text, size_t size) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/self/task/%d/%s", tid, name);
+    return read_file(path, text, size);
+}
+
+bool os_thread_wait(pid_t tid, struct thread_activity *activity) {
+    /* "running", or the call's number, six arguments, sp and pc; or -1, sp and pc when blocked in a page fault. */
+    char text[256], *cursor;
+    if (!read_task_file(tid, "syscall", text, sizeof text)) return false;
+    *activity = (struct thread_activity){.blocked = text[0] != 'r'};
+    long number = strtol(text, &cursor, 10);
+    if (!activity->blocked || number < 0) return true;
+    uintptr_t words[7];
+    for (size_t index = 0; index < LENGTH(words); index++) words[index] = strtoul(cursor, &cursor, 16);
+    activity->lock = number == SYS_futex ? words[0] : 0;
+    activity->stack_pointer = words[6];
+    return true;
+}
+
+bool os_thread_state(pid_t tid, struct thread_activity *activity) {
+    char text[96];
+    if (!read_task_file(tid, "stat", text, sizeof text)) return false;
+    const char *name_end = strrchr(text, ')');
+    if (!name_end || !name_end[1]) return false;
+    *activity = (struct thread_activity){.blocked = name_end[2] == 'S' || name_end[2] == 'D'};
+    return true;
+}
+
+void os_each_thread(void (*visit)(pid_t tid)) {
+    int folder = open("/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0) return;
+    _Alignas(8) char entries[4096];
+    for (long size; (size = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0;) {
+        for (long offset = 0; offset < size;) {
+            unsigned short length;
+            memcpy(&length, entries + offset + offsetof(struct dirent64, d_reclen), sizeof length);
+            pid_t tid = atoi(entries + offset + offsetof(struct dirent64, d_name));
+            if (tid > 0) visit(tid);
+            offset += length;
+        }
+    }
+    close(folder);
+}
+
+uint64_t procfs_pending_signals(pid_t pid) {
+    static const char field[] = "\nShdPnd:";
+    char path[64], text[4096];
+    snprintf(path, sizeof path, "/proc/%d/status", pid);
+    const char *line = read_file(path, text, sizeof text) ? strstr(text, field) : NULL;
+    return line ? strtoull(line + strlen(field), NULL, 16) : 0;
+}
+
+int os_memory_file_open(void) { return open("/proc/self/mem", O_RDONLY | O_CLOEXEC); }
+
+bool os_memory_file_read(int file, void *out, uintptr_t address, size_t size) {
+    return syscall(SYS_pread64, file, out, size, address) == (long)size;
+}

@@ -1,0 +1,130 @@
+/* All that the recorder asks of an operating system. A back end, such as os/linux/, defines these calls and the two
+ * in base/base.h, and calls upward when a sample is due, a thread starts or ends, or the program allocates or copies.
+ *
+ * Errors: a call that fails says so by its result alone, which is then false, NULL or -1. Any call may change errno.
+ *
+ * Preconditions: any thread may make a call unless its comment says otherwise. Each group has one of three marks.
+ *   SAFE      It is async-signal-safe, never calls malloc and takes no lock. It may be called with or without the
+ *             session's lock, and while another thread is suspended.
+ *   LOCKED    The same, but the caller must hold the session's lock.
+ *   BLOCKING  It may call malloc or take the loader's locks, so it is not for a signal handler, and the caller must
+ *             not hold the session's lock or have a thread suspended. */
+#pragma once
+
+#include "base/base.h"
+
+#define OS_LONGEST_PATH 4096 /* the size of every `path` that a call fills */
+
+typedef int32_t os_id; /* of a process or a thread; never 0 */
+
+/* The process, time and waiting: SAFE. */
+os_id os_process_id(void); /* never cached, so it is right after any kind of fork */
+os_id os_parent_process_id(void);
+bool os_is_sandboxed(void);
+int64_t os_now_ns(void);                                   /* the same clock in all of a machine's processes */
+void os_nap(void);                                         /* for a millisecond */
+bool os_wait(int *word, int expected, int64_t timeout_ns); /* fails only if the time ran out */
+void os_wake(int *word);                                   /* one waiter */
+
+/* Memory: SAFE. No read faults, whatever the address. */
+size_t os_page_size(void);
+void *os_shared_pages_new(size_t size); /* zeroed, and shared with the children of later forks */
+bool os_is_readable(uintptr_t page);
+bool os_copy_memory(os_id own_process, void *out, uintptr_t address, size_t size);
+bool os_can_copy_memory(void); /* a sandbox may kill the process for trying */
+int os_memory_file_open(void); /* a slower way to copy, which sandboxes more often allow */
+bool os_memory_file_read(int file, void *out, uintptr_t address, size_t size);
+
+/* Mapped files: SAFE. A mapping outlives its file's handle, and `pages_free` ends it. */
+int os_file_create(const char *path, size_t size); /* sparse and private; it must not exist yet */
+void os_file_close(int file);
+void *os_file_map(int file, size_t offset, size_t size); /* writable, and not inherited by a fork */
+void *os_file_remap(void *mapping, size_t old_size, size_t size);
+bool os_file_reserve(const char *path, void *mapping, size_t offset, size_t size); /* so that no write can fault */
+bool os_file_release(void *mapping, size_t size);                                  /* give the disk blocks back */
+const uint8_t *os_file_map_first_byte(const char *path);
+
+struct cpu_times {
+    int64_t exact;
+    int64_t ticked_user, ticked_total; /* counted at the kernel's ticks, which tell user from system time */
+};
+
+struct thread_activity {
+    bool blocked;
+    uintptr_t lock;          /* the address that it waits on, or 0 */
+    uintptr_t stack_pointer; /* 0 if unknown */
+};
+
+/* Looking at any of the process's threads, without disturbing it: SAFE, but the last three are not for a signal
+ * handler. They fail for a thread that is gone. */
+os_id os_thread_id(void); /* the caller's */
+bool os_is_main_thread(os_id thread);
+int64_t os_cpu_ns(os_id thread);
+struct cpu_times os_cpu_times(os_id thread);
+const os_id *os_thread_id_place(uintptr_t ident); /* from `threading.get_ident()`; it may be unreadable */
+void os_each_thread(void (*visit)(os_id thread));
+bool os_thread_wait(os_id thread, struct thread_activity *activity);
+bool os_thread_state(os_id thread, struct thread_activity *activity); /* only `blocked`, but allowed more often */
+
+/* Profiler threads, which none of the program's signals can reach: BLOCKING. */
+bool os_thread_start(void *(*run)(void *), void *argument, size_t stack_bytes_or_0, uintptr_t *handle_to_join_or_null);
+void os_thread_join(uintptr_t handle, const os_id *id); /* returns once the system no longer counts the thread */
+bool os_thread_isolate(void); /* name the caller, and keep the files that it opens apart from the program's */
+
+/* BLOCKING. Have `watcher_note_thread_exit` called as the caller ends. The hooks see to that for newer threads. */
+void os_notice_own_exit(void);
+
+/* A sample of a thread, however it was stopped: by a signal to it, or by another thread that suspended it. */
+struct interruption {
+    uintptr_t instruction_pointer, stack_pointer;
+    uintptr_t link_register; /* 0 on a machine without one */
+    uintptr_t python_state;  /* its PyThreadState, or 0 */
+    struct cpu_times times;  /* these three count from the thread's start */
+    long page_faults, voluntary_switches;
+};
+
+extern const struct instruction {
+    size_t size;
+    unsigned char bytes[4];
+} os_system_call_instruction;
+
+/* Timers on a thread's CPU time: SAFE. When a thread's timer is due, the back end takes the lock, stops the thread, and
+ * calls `cpu_sample` on that thread or on any other. */
+int os_timer_new(os_id thread);
+bool os_timer_set(int timer, int64_t first_ns, int64_t every_ns); /* 0 for both stops it */
+bool os_timer_free(int timer);
+
+/* Whatever delivers the samples: LOCKED. */
+void os_sampling_start(void);
+void os_sampling_stop(void); /* the child of a fork may also call it, without the lock */
+bool os_sampling_works(void);
+bool os_sampling_was_lost(void); /* true once, if the program has broken it since the start */
+bool os_blocks_samples(void);    /* whether the calling thread cannot be interrupted for now */
+
+enum os_library { OS_CUDA_DRIVER, OS_CUPTI, OS_TORCH };
+
+/* Libraries: BLOCKING. */
+void *os_library_load(const char *path, const char **why_not);
+void *os_library_if_loaded(enum os_library library);
+void *os_symbol(void *library, const char *name); /* with NULL, among those that the whole process sees */
+struct range os_symbol_range(const char *name);   /* empty if there is none */
+
+/* Hooks in every loaded library, later ones too: BLOCKING. They also keep core/libraries.h's list. */
+void os_hooks_install(bool with_memory, bool with_gpu);
+void os_hooks_remove(void);
+void os_hooks_refresh(void); /* after `os_library_load`, which no hook sees */
+
+/* What goes to and comes from the throwaway process of gpu/trial.h. */
+struct trial {
+    char driver[OS_LONGEST_PATH], cupti[OS_LONGEST_PATH];
+    int device;
+    bool has_started;
+    uint32_t status, detail; /* of the outcome; GPU_UNUSED until there is one */
+    char text[256];
+};
+
+/* CUPTI: BLOCKING, and for one thread at a time. The process's description names its folders of packages. If no CUPTI
+ * is found, `major` is the version of CUDA that suits the program best. */
+bool os_cupti_find(const char *description, int driver_major, char *path, int *major);
+bool os_trial_has_passed(struct trial *trial);                  /* in any earlier run; it fills in `driver` */
+void os_trial_run(struct trial *trial, const char *run_folder); /* then this, which has `trial_perform` called */

@@ -1,0 +1,23 @@
+/* Which of the interpreter's thread states belong to which thread. */
+#pragma once
+
+#include "core/threads.h"
+#include "stack/walk.h"
+
+/* Only the watcher writes this, without the session's lock. Others read it with LOAD. Either may be 0. */
+struct thread_states {
+    uintptr_t current; /* the one that it runs in, which may be a sub-interpreter's */
+    uintptr_t main;    /* the one in the main interpreter */
+};
+
+/* For the watcher. Look at the states that are new since the last call, and at those of sub-interpreters. */
+void thread_states_match(struct reader *reader);
+
+/* Make the next call look at all of them. */
+void thread_states_forget(void);
+
+/* The stack of a thread that is running in `state`. The thread is NULL if it is not listed. Needs the lock. */
+static inline uint32_t capture_thread(const struct thread *thread, uintptr_t state, enum read_method method,
+                                      enum stack_use use) {
+    return capture_stack(state, thread ? LOAD(thread->states->main) : 0, method, use);
+}
