@@ -18,7 +18,8 @@ from heatline.agent.journal import reader
 from heatline.profiles import storage
 from heatline.profiles.model import Profile
 from heatline.profiles.summary import Summary
-from heatline.record.runfolder import RunFolder
+from heatline.record.options import Program, RunOptions
+from heatline.record.runfolder import OPTIONS_FILE, RunFolder
 
 PROGRAM = """
 import ast, difflib, inspect, json, re, time, zlib
@@ -36,9 +37,10 @@ while time.process_time() < 10:
 JOIN_RAY_JOB = """
 import sys, pathlib
 from heatline.profiles import storage
-from heatline.record import ray_job, runfolder
+from heatline.record import runfolder
+from heatline.record.plugins.ray import RayJob
 driver, folder, output = map(pathlib.Path, sys.argv[1:])
-storage.save(ray_job.RayJob().finish(runfolder.RunFolder(folder), storage.load(driver)), output)
+storage.save(RayJob().finish(runfolder.RunFolder(folder), storage.load(driver)), output)
 """
 MOST_SECONDS, MOST_BYTES, WORKERS_PER_NODE = 30, 2 << 30, 8
 
@@ -91,8 +93,10 @@ def main() -> int:
         script, one_path, run = folder / "job.py", folder / "one.heatline", RunFolder(folder / "run")
         script.write_text(PROGRAM)
         run.path.mkdir()
-        recording = ["run", "-q", "--run-folder", str(run.path), "-o", str(one_path), str(script)]
-        subprocess.run([sys.executable, "-m", "heatline", *recording], check=True)
+        run.write(
+            OPTIONS_FILE, msgspec.json.encode(RunOptions(program=Program("script", str(script)), output=str(one_path)))
+        )
+        subprocess.run([sys.executable, "-m", "heatline", "run", "--run-folder", run.path], check=True)
         one = storage.load(one_path)
         cpu_s, output = Summary(one).totals.cpu_s, folder / "all.heatline"
         print(f"One worker: {len(one.stacks):,} stacks, {len(one.processes[0].samples):,} records")

@@ -22,7 +22,7 @@ export interface Installation {
 const READY = "ready";
 const UNUSED_FOR_MS = 14 * 24 * 3600 * 1000;
 const WHEEL_ARCHITECTURES: Record<string, string> = { x64: "x86_64", arm64: "aarch64" };
-const VERSION_CHECK = "import sys; sys.exit(sys.version_info < (3, 11))";
+const VERSION_CHECK = "import sys; sys.exit(sys.version_info < (3, 10))";
 
 /** The native recorder is for Linux with glibc. There the source distribution builds it, if no wheel has it. */
 export function choosePackage(files: string[], platform: string, architecture: string): string | undefined {
@@ -101,7 +101,7 @@ async function makeEnvironment(folder: string, installation: Installation): Prom
   let withoutVenv: string | undefined;
   for (const base of new Set(installation.pythons)) {
     if (!(await run(base, ["-c", VERSION_CHECK], installation)).ok) {
-      installation.onOutput(`${base} is not a working Python 3.11 or newer`);
+      installation.onOutput(`${base} is not a working Python 3.10 or newer`);
       continue;
     }
     installation.onOutput(`Making ${folder} with ${base}`);
@@ -114,14 +114,14 @@ async function makeEnvironment(folder: string, installation: Installation): Prom
   throw new UserError(
     withoutVenv
       ? `${withoutVenv} cannot make a virtual environment; install its venv module (python3-venv on Debian and Ubuntu), or name another Python in the setting heatline.serverPython`
-      : "its server needs Python 3.11 or newer, and none was found; install one, or name it in the setting heatline.serverPython",
+      : "its server needs Python 3.10 or newer, and none was found; install one, or name it in the setting heatline.serverPython",
   );
 }
 
 async function installPackage(python: string, file: string, installation: Installation): Promise<void> {
   // Compiling takes half of the time, and most modules are never imported.
   const options = ["--no-compile", "--no-input", "--no-user", "--disable-pip-version-check", "--retries=2"];
-  const { ok, output } = await run(python, ["-m", "pip", "install", ...options, file], installation);
+  const { ok, output } = await run(python, ["-m", "pip", "install", ...options, `${file}[all]`], installation);
   if (!ok) {
     const cause = output.split("\n").findLast((line) => /^error/i.test(line)) ?? "pip failed";
     throw new UserError(

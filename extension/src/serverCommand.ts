@@ -4,7 +4,7 @@ import type { Executable } from "vscode-languageclient/node";
 import { Installer } from "./installer";
 import { onPath } from "./interpreter";
 
-const PYTHON_NAMES = ["python3", "python", "python3.14", "python3.13", "python3.12", "python3.11", "py"];
+const PYTHON_NAMES = ["python3", "python", "python3.14", "python3.13", "python3.12", "python3.11", "python3.10", "py"];
 
 /** The command that starts the language server, which is set up first if it has to be. */
 export async function serverCommand(

@@ -202,8 +202,8 @@ def test_a_later_block_follows_a_fork_and_the_child_can_record_after_it(heatline
     parent, child = results(
         heatline,
         f"""
-    from heatline.record import recorders
-    recorders.native_obstacle = lambda python: {obstacle!r}
+    from heatline.record.targets import recorders
+    recorders.native_obstacle = lambda python: {obstacle!r} and heatline.HeatlineError("missing", {obstacle!r})
     with heatline.profile(quiet=True): pass
     (ready, is_ready), (ended, has_ended) = os.pipe(), os.pipe()
     with heatline.profile(quiet=True) as p:

@@ -5,11 +5,13 @@ import os
 import re
 import subprocess
 
+import msgspec
 import pytest
 
 from heatline import cli
-from heatline.cli import run_reports
 from heatline.errors import HeatlineError
+from heatline.record.options import Program, RunOptions
+from heatline.record.runfolder import OPTIONS_FILE
 from support.running import COMMAND, TIMEOUT_S, assert_refused
 
 PROGRAM = """
@@ -90,8 +92,8 @@ def parse(tmp_path, monkeypatch):
 )
 def test_scalenes_flags_are_taken_where_scalene_takes_them(parse, line, target, arguments):
     options = parse(line)
-    assert (options.json, options.cli) == (True, False)
-    assert (options.program.target, options.program.arguments) == (target, tuple(arguments.split()))
+    assert (options.reports.json, options.reports.cli) == (True, False)
+    assert (options.run.program.target, options.run.program.arguments) == (target, tuple(arguments.split()))
 
 
 def test_view_without_a_file_takes_the_latest_run(parse, tmp_path):
@@ -116,8 +118,8 @@ def test_view_without_a_file_takes_the_latest_run(parse, tmp_path):
 )
 def test_the_short_outfile_names_a_report_that_it_fits(parse, line, reports, profile):
     options = parse(f"{line} prog.py")
-    assert {form: path and path.name for form, path in run_reports.files(options).items()} == reports
-    assert (options.output and options.output.name) == profile
+    assert {form: path and path.name for form, path in options.reports.files().items()} == reports
+    assert options.run.output == profile
 
 
 def test_a_dash_is_standard_output(heatline):
@@ -139,7 +141,7 @@ def test_a_closed_pipe_costs_neither_the_files_nor_the_exit_status(heatline):
 
 
 def test_the_outfile_goes_to_the_form_that_it_fits(parse):
-    files = run_reports.files(parse("--json --html --outfile page.html prog.py"))
+    files = parse("--json --html --outfile page.html prog.py").reports.files()
     assert {form: path and path.name for form, path in files.items()} == {"json": None, "html": "page.html"}
 
 
@@ -148,14 +150,31 @@ def test_a_flag_takes_back_what_the_settings_say_against_it(parse, tmp_path, hea
     settings = "memory = true\ngpu = true\nweb = true\nprofile-only = ['a']"
     (tmp_path / "pyproject.toml").write_text(f"{heading}\n{settings}")
     kept, changed = parse("run p.py"), parse("run --cpu-only --no-gpu --json --profile-only b p.py")
-    assert (kept.memory, kept.gpu, kept.web, kept.profile_only) == (True, True, True, ["a"])
-    assert (changed.memory, changed.gpu, changed.web, changed.profile_only) == (False, False, False, ["b"])
+    facts = [(each.run.cpu_only, each.run.no_gpu, each.reports.web, each.run.profile_only) for each in (kept, changed)]
+    assert facts == [(False, False, True, ("a",)), (True, True, False, ("b",))]
+
+
+def test_settings_are_read_leniently(parse, tmp_path):
+    lines = ["CPU_Only = true", "profile-only = 'a, b'", "profile-exclude = 2024", "trace-after = '2'", "off = true"]
+    (tmp_path / "pyproject.toml").write_text("\n".join(["[tool.heatline]", "program-path = 'src'", *lines]))
+    run = parse("run --on p.py").run
+    assert (run.cpu_only, run.profile_only, run.profile_exclude) == (True, ("a", "b"), ("2024",))
+    assert (run.trace_after, run.root, run.off) == (2, str(tmp_path / "src"), False)
+
+
+def test_a_front_ends_options_count_over_the_projects(parse, tmp_path):
+    (tmp_path / "pyproject.toml").write_text("[tool.heatline]\nmemory = true\nmarks = true\nweb = true")
+    program = Program("script", "p.py", ("---", "secret"))
+    (tmp_path / OPTIONS_FILE).write_bytes(msgspec.json.encode(RunOptions(program=program, cpu_only=True)))
+    parsed = parse("run --run-folder .")
+    assert parsed.run == RunOptions(program=program, cpu_only=True, no_gpu=False, marks=True)
+    assert (parsed.reports.files(), (tmp_path / OPTIONS_FILE).exists()) == ({}, False)
 
 
 def test_settings_that_would_be_ignored_or_misread(parse, tmp_path):
     (tmp_path / "a.yaml").write_text("memory: no", encoding="utf-16")
     (tmp_path / "b.yaml").write_text("output: 2024-13-45")
-    assert parse("run -c a.yaml p.py").cpu_only
+    assert parse("run -c a.yaml p.py").run.cpu_only
     with pytest.raises(HeatlineError, match="not valid YAML"):
         parse("run -c b.yaml p.py")
     with pytest.raises(HeatlineError, match=r"cannot read missing\.yaml"):
@@ -198,6 +217,8 @@ def test_the_command_line_counts_over_yaml_and_that_over_pyproject(heatline, cal
         ("[tool.heatline]\nfast = true", "--fast"),
         ("[tool.heatline]\nprofile-interval = -1", "above 0"),
         ("[tool.heatline]\nroot = {a = 1}", "root in"),
+        ("[tool.heatline]\nrecorder = 'fast'", "recorder in"),
+        ("[tool.heatline]\nprogram = 'other.py'", "--program"),
         ("[tool.heatline\n", "not valid TOML"),
     ],
 )

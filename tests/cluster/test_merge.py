@@ -4,6 +4,7 @@ import pytest
 
 from heatline.cluster import coarsening
 from heatline.cluster.merging import merge
+from heatline.errors import Notice
 from heatline.profiles import storage
 from heatline.profiles.model import Level, Metric
 from heatline.profiles.selection import select
@@ -54,10 +55,12 @@ def test_a_clock_is_believed_only_if_the_runs_overlap_by_it():
 
 def test_a_part_that_failed_or_lacks_memory_is_named():
     failed = Invented({"main.py": MAIN}, with_memory=False, host="b").spend("train", 1)
-    failed.profile.exit_code, failed.profile.warnings = 3, ["It failed."]
+    failed.profile.exit_code = 3
+    failed.profile.warn(Notice("program-failed", "It failed."))
     profile = merged(part("a"), failed)
     assert profile.exit_code == 3
     assert profile.warnings == ["b: It failed.", "Memory figures leave out b, where memory was not measured."]
+    assert profile.warning_codes == ["program-failed", "memory-in-part"]
 
 
 def test_coarser_buckets_change_no_total_and_no_peak():

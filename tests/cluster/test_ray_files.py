@@ -3,8 +3,8 @@ import time
 import pytest
 
 from heatline.profiles.model import Profile, Scope
-from heatline.record.ray_files import NodeFiles
-from heatline.record.ray_inbox import Notes
+from heatline.record.plugins.ray.files import NodeFiles
+from heatline.record.plugins.ray.inbox import Notes
 
 UNPACKED = "/ray/session/runtime_resources/working_dir_files/_ray_pkg_1"
 
@@ -23,7 +23,7 @@ def files(heatline):
 def test_a_nodes_file_is_the_drivers_with_the_same_text(heatline, files, folder):
     for name in ("util.py", "pkg/util.py"):
         assert files.name(f"{folder}/{name}", f"# {name}\n", "b") == str(heatline.folder / name)
-    assert files.warnings == []
+    assert files.notices == []
 
 
 def test_a_stale_checkout_is_kept_apart_but_never_stands_for_the_script(heatline, files):
@@ -31,11 +31,11 @@ def test_a_stale_checkout_is_kept_apart_but_never_stands_for_the_script(heatline
     assert {files.name(util, "old", node) for node in "bc"} == {str(heatline.folder / "util (b).py")}
     assert files.name(job, "old", "b") == job
     assert files.texts == {str(heatline.folder / "util (b).py"): "old"}
-    (warning,) = files.warnings
-    assert warning.startswith("util.py differs between the driver and b")
+    (warning,) = files.notices
+    assert warning.message.startswith("util.py differs between the driver and b")
 
 
 def test_what_only_a_node_has_is_the_users_if_the_job_sent_it(files):
     for file in (f"{UNPACKED}/queue.py", "/opt/vendor/queue.py"):
         assert files.name(file, "mine", "b") == file
-    assert (files.texts, files.warnings) == ({f"{UNPACKED}/queue.py": "mine"}, [])
+    assert (files.texts, files.notices) == ({f"{UNPACKED}/queue.py": "mine"}, [])

@@ -358,7 +358,7 @@ def test_recording_can_start_in_a_program_that_uses_the_gpu_already_and_start_ag
         recorder = runpy.run_path({agent.__file__!r})["Recorder"]({str(native.LIBRARY)!r})
         for seconds in (0.01, 0.02):
             toy.launch("unrecorded", 0.001)
-            recorder.start(".", 0)
+            recorder.start(".", dict(with_gpu=1))
             toy.launch("recorded", seconds)
             recorder.stop()
     """)

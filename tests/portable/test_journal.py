@@ -64,11 +64,11 @@ def test_a_full_disk_is_noticed_before_it_is_written_to(writer, read, monkeypatc
 def test_it_starts_and_stops_any_number_of_times(tmp_path):
     recorder = PortableRecorder()
     for outcome in ("first", "second"):
-        recorder.start(str(tmp_path), 0)
+        recorder.start(str(tmp_path), {})
         with pytest.raises(RecorderError, match="already running"):
-            recorder.start(str(tmp_path), 0)
+            recorder.start(str(tmp_path), {})
         recorder.stop(outcome)
     found = map(reader.read, tmp_path.glob("*.journal"))
     assert {(each.outcome, each.finished) for each in found} == {("first", True), ("second", True)}
     with pytest.raises(RecorderError, match="could not be made"):
-        recorder.start(str(tmp_path / "missing"), 0)
+        recorder.start(str(tmp_path / "missing"), {})

@@ -19,14 +19,14 @@ from heatline.profiles import storage
 from heatline.profiles.model import Scope
 from heatline.profiles.summary import Summary
 from heatline.record import native
-from heatline.record.journal.collect import Ending, Plan, collect
+from heatline.record.journal.collect import RunEnd, RunPlan, collect
 from heatline.record.runfolder import RunFolder
 from heatline.report import json_report, terminal
 
 PROGRAM = f"""
 import runpy, sys, threading, time
 recorder = runpy.run_path({agent.__file__!r})["Recorder"]({str(native.LIBRARY)!r})
-recorder.start(sys.argv[1], {agent.WITH_MEMORY})
+recorder.start(sys.argv[1], dict(with_memory=1))
 kept = []
 def work():
     for _ in range(10):
@@ -72,9 +72,9 @@ def damage(sample, generator):
 def is_accepted(data, folder):
     (folder / "1-1.journal").write_bytes(data)
     scope = Scope(roots=(str(folder),))
-    plan = Plan(program="program.py", output="", scope=scope, sources={}, started_at=time.time(), started_ns=0)
+    plan = RunPlan(program="program.py", output="", scope=scope, sources={}, started_at=time.time(), started_ns=0)
     plan.started_ns = time.monotonic_ns() - 1000 * 10**9
-    for ending in (None, Ending(wall_s=1000, status=-9)):
+    for ending in (None, RunEnd(wall_s=1000, status=-9)):
         storage.save(collect(RunFolder(folder), plan, ending), folder / "out.heatline")
         summary = Summary(storage.load(folder / "out.heatline"))
         json_report.render(summary)

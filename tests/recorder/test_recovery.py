@@ -17,7 +17,7 @@ WAITING = f"import os, sys\n{HOT}\nprint(os.getpid(), flush=True); sys.stdin.rea
 FAILING_OWNER = """
 import os, sys
 from heatline import cli
-from heatline.record import run
+from heatline.record.session import Session
 
 wanted, log = sys.argv.pop(1), open(sys.argv.pop(1), "w", buffering=1)
 seen = set()
@@ -32,15 +32,15 @@ def fail_at_step(frame, event, _):
             seen.add(name)
             print(name, file=log)
 
-def follow(*arguments, original=run._follow):
+def follow(*arguments, original=Session._follow):
     sys.setprofile(fail_at_step)
     return original(*arguments)
 
 def give(*_):
     sys.setprofile(None)
 
-from heatline.cli import run_reports
-run._follow, run_reports.give = follow, give
+from heatline.cli.run_reports import Reports
+Session._follow, Reports.give = follow, give
 sys.exit(cli.main())
 """
 
@@ -166,7 +166,7 @@ def assert_recoverable(heatline, step):
     assert (heatline.folder / "ended").exists(), step
     has_profile = (heatline.folder / ".heatline/program.heatline").exists()
     if not has_profile:
-        assert_refused(done, "injected", "The journals are kept")
+        assert_refused(done, "injected", "the journals are kept")
     shown = heatline.call("report", "--json")
     assert shown.returncode == 0, (step, shown.stderr)
     assert cpu(max(json.loads(shown.stdout)["lines"], key=cpu)) > 0.03, step
@@ -177,11 +177,11 @@ def assert_recoverable(heatline, step):
     "step",
     [
         "heatline.record.process.descriptors:leave_to_program",
-        "heatline.record.process.watching:Watch.__init__",
+        "heatline.record.polling:Poller.__init__",
         "heatline.record.process.child:Child._pass_on_signals",
-        "heatline.record.process.monitor:Monitor.poll",
+        "heatline.record.process.monitor:ProcessMonitor.poll",
         "heatline.record.journal.collect:collect",
-        "heatline.record.attached:Attached.finish",
+        "heatline.record.plugins:PluginSet.finish",
         "heatline.record.destination:path_for",
         "heatline.profiles.files:write_atomically",
     ],
@@ -194,12 +194,12 @@ def test_an_error_at_a_main_step_of_the_owner_loses_nothing(heatline, step):
 def test_an_error_in_any_function_that_the_owner_calls_loses_nothing(heatline):
     _, steps = run_failing_at(heatline, "")
     assert len(steps) > 80
-    # Which chores come due depends on how long the program takes.
+    # Which periodic tasks come due depends on how long the program takes.
     assert sum(assert_recoverable(heatline, step) for step in steps) > 0.9 * len(steps)
 
 
 def test_the_journals_stay_if_the_profile_can_be_saved_nowhere(heatline):
     limit = "import os, resource; resource.prlimit(os.getppid(), resource.RLIMIT_FSIZE, (100, 100))"
     done = heatline.call("run", "-q", heatline.write(f"{HOT}\n{limit}"))
-    assert_refused(done, "File too large", "The journals are kept")
+    assert_refused(done, "File too large", "the journals are kept")
     assert max(json.loads(heatline.call("report", "--json").stdout)["lines"], key=cpu)["text"] == HOT

@@ -17,7 +17,7 @@ PRELUDE = f"""
     recorder = runpy.run_path({agent.__file__!r})["Recorder"]({str(native.library_for_programs())!r})
     def start(name, with_memory=True):
         os.makedirs(name, exist_ok=True)
-        recorder.start(os.path.abspath(name), with_memory * {agent.WITH_MEMORY})
+        recorder.start(os.path.abspath(name), dict(with_memory=with_memory, with_gpu=1))
 """
 
 
@@ -107,7 +107,7 @@ def test_many_restarts_among_busy_threads_and_another_allocator_hook(recorder):
 
 def test_a_start_that_fails_says_why_and_can_be_retried(recorder):
     script = recorder.write(f"""{PRELUDE}
-    for attempt in (lambda: recorder.start("missing", 0), lambda: start("a"), lambda: start("b")):
+    for attempt in (lambda: recorder.start("missing", dict()), lambda: start("a"), lambda: start("b")):
         try: attempt(); print("started")
         except Exception as error: print(error)
     recorder.stop()

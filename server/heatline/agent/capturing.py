@@ -1,22 +1,19 @@
-"""Start the optimiser's probe inside the program. `heatline run` copies this file out of the package."""
+"""Start the optimiser's probe inside the program."""
 
 import os
 import sys
 
-FOLDER_FILE = "capture-folder"
 
-
-def start(boot_folder: str, when_imported: object) -> None:
+def start(settings: "dict[str, str]") -> None:
     if sys.version_info < (3, 10):  # noqa: UP036 - a child may be any Python
         return
-    with open(os.path.join(boot_folder, FOLDER_FILE), "rb") as file:
-        folder, packages, module, library = os.fsdecode(file.read()).split("\0")
+    packages, boot_folder = settings["probe_packages"], settings["boot_folder"]
     # The program's own `random.py` or `token.py` must neither stand in for the probe's imports nor be hidden by them.
     given = {os.path.abspath(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep)} - {boot_folder}
     path, loaded = sys.path[:], set(sys.modules)
     sys.path[:] = [packages, *(entry for entry in path if entry not in given)]
     try:
-        __import__(module, fromlist=["start"]).start(folder, library)
+        __import__(settings["probe_module"], fromlist=["start"]).start(settings["check_folder"], settings["library"])
     finally:
         sys.path[:] = path
         is_script = bool(sys.argv) and sys.argv[0] not in ("", "-c", "-m")

@@ -1,4 +1,4 @@
-"""Call back once the program has imported a module. `heatline run` copies this file out of the package."""
+"""Call back once the program has imported a module."""
 
 import sys
 

@@ -1,7 +1,4 @@
-"""The bare `@profile`: it notes where its function is, and leaves that as it was.
-
-`heatline run` copies this file out of the package, so it imports nothing from it.
-"""
+"""The bare `@profile`: it notes where its function is, and leaves that as it was."""
 
 import builtins
 import os
@@ -17,8 +14,8 @@ SEPARATOR = "\0"
 _INNER_FUNCTIONS = ("__func__", "fget", "__wrapped__", "func", "callback")
 
 
-def start(boot_folder: str, when_imported: object) -> None:
-    path, noted = os.path.join(os.path.dirname(boot_folder), MARKS_FILE), set()
+def start(settings: "dict[str, str]") -> None:
+    path, noted = os.path.join(settings["run_folder"], MARKS_FILE), set()
 
     def profile(function: "Any" = None, *_: object, **__: object) -> "Any":
         """It takes memory_profiler's options too, which mean nothing here."""

@@ -1,6 +1,6 @@
 """The part of recording a Ray job that runs in its driver. `docs/clusters.md` tells how the parts work together.
 
-It is copied out of the package, so it imports nothing from it. It imports the standard library only after Ray has.
+It imports the standard library only after Ray has.
 """
 
 import _thread
@@ -8,49 +8,30 @@ import os
 import sys
 import time
 
+from .imports import when_imported
+from .recorder import APART_SUFFIX, options_in
+from .shipping import archive, load
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-# In the run folder.
-PARCEL_FILE = "ray-parcel.json"  # what the nodes need, from `record.ray_job`
-INBOX = "ray"
-APART_SUFFIX = ".apart"  # after the id of one of Ray's daemons
+INBOX = "ray"  # in the run folder
 # In the inbox.
 NOTES_SUFFIX = ".notes"
 DELIVERY_SUFFIX = ".delivery"
 
-NODE_MODULE = "heatline.agent.ray_node"
 _FETCH_INTERVAL_S = 2.0
 _DELIVERIES_PER_S = 100  # among many workers, each delivers less often
 _SWEEP_PATIENCE_S = 30  # for the next node to answer
 
 
-def start(boot_folder: str, when_imported: "Callable[[str, Callable[[Any], None]], None]") -> "Driver":
-    driver = Driver(boot_folder)
+def start(settings: "dict[str, str]") -> "Callable[[], None]":
+    driver = Driver(settings)
     when_imported("ray._private.worker", driver.follow_connections)
     when_imported("ray._private.services", driver.keep_daemons_apart)
-    return driver
-
-
-def load_node_module(sources: "dict[str, str]") -> "Any":
-    """Run Heatline's modules, in order, where it is not installed. They stay out of `sys.modules`."""
-    import builtins
-
-    modules: dict[str, Any] = {}
-
-    def import_module(name: str, scope: "Any" = None, _: "Any" = None, fromlist: "Any" = (), level: int = 0) -> "Any":
-        name = ".".join(filter(None, [*scope["__name__"].split(".")[:-level], name])) if level else name
-        return modules[name] if name in modules else __import__(name, fromlist=fromlist)
-
-    for name, source in sources.items():
-        module = modules[name] = type(sys)(name)
-        if (parent := name.rpartition("."))[0] in modules:
-            setattr(modules[parent[0]], parent[2], module)
-        vars(module)["__builtins__"] = {**vars(builtins), "__import__": import_module}
-        exec(compile(source, f"<{name}>", "exec", dont_inherit=True), vars(module))
-    return modules[NODE_MODULE]
+    return driver.finish
 
 
 def _take_off_path(boot_folder: str, variables: "dict[str, str]") -> bool:
@@ -62,9 +43,8 @@ def _take_off_path(boot_folder: str, variables: "dict[str, str]") -> bool:
 
 
 class Driver:
-    def __init__(self, boot_folder: str) -> None:
-        self._boot_folder = boot_folder
-        self._run_folder = os.path.dirname(boot_folder)
+    def __init__(self, settings: "dict[str, str]") -> None:
+        self._settings = settings
         self._job: _Job | None = None
 
     def follow_connections(self, ray_worker: "Any") -> None:
@@ -74,7 +54,7 @@ class Driver:
         def connect_recorded(*arguments: "Any", **options: "Any") -> "Any":
             if options.get("mode") != ray_worker.SCRIPT_MODE:
                 return connect(*arguments, **options)
-            job = _Job(self._boot_folder)
+            job = _Job(self._settings)
             job.attempt(lambda: options.update(job_config=job.with_hook(options["job_config"])))
             result = connect(*arguments, **options)
             self._job = job if job.attempt(job.begin) else None
@@ -95,11 +75,11 @@ class Driver:
 
         def start_apart(*arguments: "Any", **options: "Any") -> "Any":
             updates = {"PYTHONPATH": os.environ.get("PYTHONPATH", ""), **(options.get("env_updates") or {})}
-            if _take_off_path(self._boot_folder, updates):
+            if _take_off_path(self._settings["boot_folder"], updates):
                 options["env_updates"] = updates
             started = start_process(*arguments, **options)
             try:  # noqa: SIM105
-                open(os.path.join(self._run_folder, f"{started.process.pid}{APART_SUFFIX}"), "wb").close()
+                open(os.path.join(self._settings["run_folder"], f"{started.process.pid}{APART_SUFFIX}"), "wb").close()
             except (OSError, AttributeError):
                 pass
             return started
@@ -115,9 +95,9 @@ class Driver:
 class _Job:
     """One connection to a cluster."""
 
-    def __init__(self, boot_folder: str) -> None:
+    def __init__(self, settings: "dict[str, str]") -> None:
         self.pid = os.getpid()
-        self._boot_folder, self._run_folder = boot_folder, os.path.dirname(boot_folder)
+        self._settings, self._run_folder = settings, settings["run_folder"]
         self._id = os.urandom(8).hex()
         self._notes: dict[str, Any] = {"pid": self.pid}
         self._workers: set[str] = set()
@@ -142,15 +122,12 @@ class _Job:
         """A copy, because the program may use its own again for another connection."""
         import copy
         import importlib
-        import json
 
-        with open(os.path.join(self._run_folder, PARCEL_FILE), "rb") as file:
-            self._parcel = json.load(file)
-        sources, job_id = self._parcel["sources"], self._id
-        self._node = load_node_module(sources)
+        modules, job_id = archive(self._settings["agent_folder"]), self._id
+        self._modules, self._node = modules, load(modules, "ray_node")
         environment = dict(job_config.runtime_env or {})
         variables = environment["env_vars"] = dict(environment.get("env_vars") or {})
-        _take_off_path(self._boot_folder, variables)
+        _take_off_path(self._settings["boot_folder"], variables)
         own_hook = environment.get("worker_process_setup_hook")
         # `ray job submit` may have set a hook up already. Only one that it knows by name can be called from this one.
         if variables.pop("__RAY_WORKER_PROCESS_SETUP_HOOK_ENV_VAR", own_hook) != own_hook:
@@ -158,7 +135,7 @@ class _Job:
 
         def start_heatline() -> None:
             try:  # noqa: SIM105
-                load_node_module(sources).record_worker(job_id)
+                load(modules, "ray_node").record_worker(job_id)
             except Exception:
                 pass  # Ray would end the worker
             if isinstance(own_hook, str):
@@ -176,13 +153,13 @@ class _Job:
     def begin(self) -> None:
         import ray
 
-        self._mailbox = self._node.Mailbox(self._id)
+        self._store = self._node.JobStore(self._id)
         self._notes["node"] = self._node.describe_node()
         self._notes["script"] = getattr(sys.modules["__main__"], "__file__", None)
         self._notes["folders"] = [*self._shipped, *(os.path.abspath(entry) for entry in sys.path), os.getcwd()]
-        with open(self._parcel["library"], "rb") as library:
-            self._mailbox.put(self._node.LIBRARY_KEY, library.read())
-        self._give_orders(self._node.RECORD)
+        with open(self._settings["library"], "rb") as library:
+            self._store.put(self._node.LIBRARY_KEY, library.read())
+        self._send_control(self._node.RECORD)
         self._ray = ray
         _thread.start_new_thread(self._fetch_until_finished, ())
 
@@ -190,11 +167,11 @@ class _Job:
         with self._lock:
             self._is_finished = True
         try:
-            self._give_orders(self._node.FINISH)
+            self._send_control(self._node.FINISH)
             self._fetch()
             self._sweep()
         finally:
-            self._mailbox.clear()
+            self._store.clear()
 
     def _fetch_until_finished(self) -> None:
         self._notes["thread"] = _thread.get_native_id()
@@ -204,29 +181,31 @@ class _Job:
                 if self._is_finished:
                     return
                 try:
-                    self._give_orders(self._node.RECORD)
+                    self._send_control(self._node.RECORD)
                     self._fetch()
                 except Exception:
                     continue  # the cluster's head may be restarting
 
-    def _give_orders(self, state: str) -> None:
+    def _send_control(self, state: str) -> None:
         with open(os.path.join(self._run_folder, "pause"), "rb") as switch:
             is_paused = switch.read(1) == b"\1"
         interval_s = max(_FETCH_INTERVAL_S, len(self._workers) / _DELIVERIES_PER_S)
-        self._mailbox.give_orders(self._node.Orders(state, self._parcel["options"], is_paused, interval_s))
+        # What this machine's sandbox allows says nothing of a node's.
+        options = {**options_in(self._settings), "sandbox_allows_copy": 0}
+        self._store.put_control(self._node.ControlMessage(state, options, is_paused, interval_s))
 
     def _fetch(self) -> None:
-        for name, data in self._mailbox.take_deliveries():
+        for name, data in self._store.take_deliveries():
             self._keep(name, data)
 
     def _sweep(self) -> None:
         """A journal outlives its worker, so a last task on each node gets all of it."""
         from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-        ray, sources, job_id = self._ray, self._parcel["sources"], self._id
+        ray, modules, job_id = self._ray, self._modules, self._id
 
         def collect_heatline_journals() -> "Any":
-            return load_node_module(sources).sweep(job_id)
+            return load(modules, "ray_node").sweep(job_id)
 
         task = ray.remote(num_cpus=0, max_retries=1)(collect_heatline_journals)
         living = {node["NodeID"] for node in ray.nodes() if node["Alive"]}

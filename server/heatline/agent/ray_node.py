@@ -1,7 +1,4 @@
-"""The part of recording a Ray job that runs in its workers, where Heatline is not installed.
-
-This module is sent there as source, with the few that it imports, so they all need only the standard library and Ray.
-"""
+"""The part of recording a Ray job that runs in its workers, where Heatline is not installed."""
 
 import _thread
 import atexit
@@ -17,14 +14,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from heatline.agent.journal.reader import Description, Journal, JournalError, read
-from heatline.agent.recorder import Recorder
+from .journal.reader import Description, Journal, JournalError, read
+from .recorder import Recorder
 
 LIBRARY_KEY = "library"
 WORKER_PREFIX, SOURCE_PREFIX = "worker-", "source-"
 RECORD, FINISH = "record", "finish"
 
-_ORDERS_KEY = "orders"
+_CONTROL_KEY = "control"
 _DELIVERIES = "deliveries/"
 _NAMESPACE = b"heatline"
 _PATIENCE_S = 10
@@ -35,48 +32,48 @@ _MOST_RESIDENT_POINTS = 256
 _REST_PER_WORK = 200  # a large journal is delivered less often
 
 
-class Orders(NamedTuple):
+class ControlMessage(NamedTuple):
     state: str
-    options: int
+    options: dict[str, int]
     is_paused: bool
     interval_s: float
 
 
-class Mailbox:
+class JobStore:
     """One job's keys in the store of Ray's head node."""
 
     def __init__(self, job_id: str) -> None:
         from ray.experimental.internal_kv import internal_kv_get_gcs_client
 
-        self._store: Any = internal_kv_get_gcs_client()
+        self._client: Any = internal_kv_get_gcs_client()
         self._prefix = f"{job_id}/"
 
     def put(self, key: str, data: bytes) -> None:
-        self._store.internal_kv_put(self._key(key), data, True, _NAMESPACE, timeout=_PATIENCE_S)
+        self._client.internal_kv_put(self._key(key), data, True, _NAMESPACE, timeout=_PATIENCE_S)
 
     def get(self, key: str) -> bytes:
-        return self._store.internal_kv_get(self._key(key), _NAMESPACE, timeout=_PATIENCE_S) or b""
+        return self._client.internal_kv_get(self._key(key), _NAMESPACE, timeout=_PATIENCE_S) or b""
 
-    def give_orders(self, orders: Orders) -> None:
-        self.put(_ORDERS_KEY, json.dumps(orders).encode())
+    def put_control(self, control: ControlMessage) -> None:
+        self.put(_CONTROL_KEY, json.dumps(control).encode())
 
-    def orders(self) -> Orders | None:
+    def get_control(self) -> ControlMessage | None:
         """None once the job is over."""
-        return Orders(*json.loads(text)) if (text := self.get(_ORDERS_KEY)) else None
+        return ControlMessage(*json.loads(text)) if (text := self.get(_CONTROL_KEY)) else None
 
     def deliver(self, name: str, data: bytes) -> None:
         """It replaces an earlier one of that name, so the store never holds more than one for each worker."""
         self.put(_DELIVERIES + name, data)
 
     def take_deliveries(self) -> Iterator[tuple[str, bytes]]:
-        for key in self._store.internal_kv_keys(self._key(_DELIVERIES), _NAMESPACE, timeout=_PATIENCE_S):
+        for key in self._client.internal_kv_keys(self._key(_DELIVERIES), _NAMESPACE, timeout=_PATIENCE_S):
             name = key.decode().rpartition("/")[2]
             data = self.get(_DELIVERIES + name)
-            self._store.internal_kv_del(key, False, _NAMESPACE, timeout=_PATIENCE_S)
+            self._client.internal_kv_del(key, False, _NAMESPACE, timeout=_PATIENCE_S)
             yield name, data
 
     def clear(self) -> None:
-        self._store.internal_kv_del(self._key(""), True, _NAMESPACE, timeout=_PATIENCE_S)
+        self._client.internal_kv_del(self._key(""), True, _NAMESPACE, timeout=_PATIENCE_S)
 
     def _key(self, name: str) -> bytes:
         return (self._prefix + name).encode()
@@ -92,9 +89,9 @@ def node_of(delivery_name: str) -> str:
 
 
 def record_worker(job_id: str) -> None:
-    mailbox = Mailbox(job_id)
-    if (orders := mailbox.orders()) and orders.state == RECORD:
-        _Worker(job_id, mailbox).start(orders)
+    store = JobStore(job_id)
+    if (control := store.get_control()) and control.state == RECORD:
+        _Worker(job_id, store).start(control)
 
 
 def sweep(job_id: str) -> dict[str, bytes]:
@@ -121,15 +118,15 @@ def _node_folder(job_id: str) -> Path:
 
 
 class _Worker:
-    def __init__(self, job_id: str, mailbox: Mailbox) -> None:
-        self._mailbox, self._packer = mailbox, _Packer()
+    def __init__(self, job_id: str, store: JobStore) -> None:
+        self._store, self._packer = store, _Packer()
         self._facts: dict[str, Any] = {"job": job_id, "node": describe_node(), "pid": os.getpid(), "resident": []}
         self._folder = _node_folder(job_id) / f"{WORKER_PREFIX}{self._facts['node']['id']}-{os.urandom(6).hex()}"
         self._is_in_ray = _thread.allocate_lock()
 
-    def start(self, orders: Orders) -> None:
+    def start(self, control: ControlMessage) -> None:
         try:
-            self._start_recorder(orders)
+            self._start_recorder(control)
         except Exception as error:
             self._facts["refusal"] = str(error).replace(str(self._folder.parent) + "/", "") or type(error).__name__
             shutil.rmtree(self._folder, ignore_errors=True)
@@ -137,21 +134,21 @@ class _Worker:
         if "refusal" not in self._facts:
             atexit.register(self._stop_delivering)
             # Unlike one of `threading`, this thread is not seen by a task that lists or joins them all.
-            _thread.start_new_thread(self._deliver_until_finished, (orders.interval_s,))
+            _thread.start_new_thread(self._deliver_until_finished, (control.interval_s,))
 
-    def _start_recorder(self, orders: Orders) -> None:
+    def _start_recorder(self, control: ControlMessage) -> None:
         if _LIBRARY_FILE in Path("/proc/self/maps").read_text(errors="replace"):
             raise RuntimeError("another recording had begun in them, as in any child of a program that Heatline runs")
         self._folder.mkdir(mode=0o700, parents=True)
         library = self._folder.with_name(_LIBRARY_FILE)
         if not library.exists():
             draft = self._folder / _LIBRARY_FILE
-            draft.write_bytes(self._mailbox.get(LIBRARY_KEY))
+            draft.write_bytes(self._store.get(LIBRARY_KEY))
             draft.replace(library)
-        (self._folder / "pause").write_bytes(bytes([orders.is_paused]))
+        (self._folder / "pause").write_bytes(bytes([control.is_paused]))
         self._save_facts()
         self._recorder = Recorder(str(library))
-        self._recorder.start(str(self._folder), orders.options)
+        self._recorder.start(str(self._folder), control.options)
         self._recorder.follow_forks()
         atexit.register(self._recorder.stop)
 
@@ -163,14 +160,14 @@ class _Worker:
             time.sleep(interval_s)
             # If the head is restarting or the disk is full, the next turn may do better.
             with self._is_in_ray, contextlib.suppress(Exception):
-                if not (orders := self._mailbox.orders()):
+                if not (control := self._store.get_control()):
                     break
-                if orders.state == RECORD:
+                if control.state == RECORD:
                     began_s = time.thread_time()
                     self._deliver()
-                    interval_s = max(orders.interval_s, _REST_PER_WORK * (time.thread_time() - began_s))
+                    interval_s = max(control.interval_s, _REST_PER_WORK * (time.thread_time() - began_s))
                     with (self._folder / "pause").open("r+b") as switch:  # in place, for the recorder maps it
-                        switch.write(bytes([orders.is_paused]))
+                        switch.write(bytes([control.is_paused]))
         self._recorder.stop()  # a detached actor outlives its job
         shutil.rmtree(self._folder, ignore_errors=True)
 
@@ -181,7 +178,7 @@ class _Worker:
 
     def _deliver(self) -> None:
         for name, data in self._packer.pack(self._folder, self._facts).items():
-            self._mailbox.deliver(name, data)
+            self._store.deliver(name, data)
 
     def _save_facts(self) -> None:
         points = self._facts["resident"]
@@ -197,7 +194,7 @@ class _Worker:
 
 
 class _Packer:
-    """Packs a worker's folder as `record.ray_inbox` reads it. The text of a file is packed only the first time."""
+    """Packs a worker's folder as `record.plugins.ray.inbox` reads it. A file's text is packed only the first time."""
 
     def __init__(self) -> None:
         self._digests: dict[str, str | None] = {}

@@ -1,7 +1,6 @@
 """Start a recorder inside the program, and drive the native one. Python 3.8 must be able to run this.
 
-`heatline run` copies this file out of the package, with only `portable` beside it. It leaves `sys.modules` as it
-found it: a module imported here would hide one of the same name beside the user's script.
+It leaves `sys.modules` as it found it: a module imported here would hide one of that name beside the user's script.
 """
 
 import os
@@ -15,14 +14,13 @@ if TYPE_CHECKING:
 
 FIELD_SEPARATOR = "\x1e"
 SETTINGS_FILE = "settings"
-REFUSAL_SUFFIX = ".refused"
+# In the run folder, each after a process's id.
+REFUSAL_SUFFIX = ".refused"  # why it is not recorded
+RANK_SUFFIX = ".rank"
+APART_SUFFIX = ".apart"  # it is one of Ray's daemons
 
-# enum heatline_option
-WITH_MEMORY = 1
-SANDBOX_ALLOWS_COPY = 2
-WITHOUT_GPU = 4
-WINDOW_SHIFT = 3  # five bits: the binary logarithm of the bytes between samples, or 0
-INTERVAL_SHIFT = 8  # the bits from here up are the milliseconds between samples, or 0
+# The fields of `struct heatline_options`, after its size. One that is not given is 0.
+OPTIONS = ("with_memory", "with_gpu", "sandbox_allows_copy", "cpu_interval_ms", "allocation_interval_bytes")
 
 
 class RecorderError(Exception):
@@ -43,12 +41,10 @@ class Recorder:
         self._library = ctypes.dlopen(library, os.RTLD_NOW | os.RTLD_LOCAL)
         self._stop = self._function("heatline_stop")
 
-    def start(self, folder: str, options: int) -> None:
+    def start(self, folder: str, options: "dict[str, int]") -> None:
         start = self._function("heatline_start")
-        window = options >> WINDOW_SHIFT & 31
-        flags = options & WITH_MEMORY, not options & WITHOUT_GPU, options & SANDBOX_ALLOWS_COPY
-        fields = 24, *flags, options >> INTERVAL_SHIFT, window and 1 << window
-        packed = b"".join(int(field).to_bytes(4, sys.byteorder) for field in fields)
+        fields = [4 * (1 + len(OPTIONS)), *(options.get(name, 0) for name in OPTIONS)]
+        packed = b"".join(field.to_bytes(4, sys.byteorder) for field in fields)
         result = start(os.fsencode(folder), layout_name().encode(), os.fsencode(describe_process()), packed)
         if result:
             explain = self._function("heatline_explain")
@@ -101,39 +97,51 @@ def is_subinterpreter(run_folder: str) -> bool:
     return False
 
 
-def record_until_exit(boot_folder: str) -> None:
-    """Record this process for the run that owns `boot_folder`."""
-    run_folder = os.path.dirname(boot_folder)
+def encode_settings(settings: "dict[str, str]") -> bytes:
+    """As a process's environment is kept, which any Python can read without an import."""
+    return os.fsencode("\0".join(f"{name}={value}" for name, value in settings.items()))
+
+
+def read_settings(boot_folder: str) -> "dict[str, str]":
+    with open(os.path.join(boot_folder, SETTINGS_FILE), "rb") as file:
+        settings = dict(entry.split("=", 1) for entry in os.fsdecode(file.read()).split("\0"))
+    return {**settings, "boot_folder": boot_folder, "run_folder": os.path.dirname(boot_folder)}
+
+
+def options_in(settings: "dict[str, str]") -> "dict[str, int]":
+    return {name: int(settings[name]) for name in OPTIONS}
+
+
+def record_until_exit(settings: "dict[str, str]") -> None:
+    run_folder, options = settings["run_folder"], options_in(settings)
     try:
-        with open(os.path.join(boot_folder, SETTINGS_FILE), "rb") as file:
-            bits, library, choice, owner_epoch_ns, seccomp = os.fsdecode(file.read()).split(FIELD_SEPARATOR)
-        options = int(bits)
-        if seccomp_state() not in (seccomp, ""):
+        if seccomp_state() not in (settings["seccomp"], ""):
             # A filter cannot be read once it applies. One that the program gave its child may kill for any call.
             if _has_journal(run_folder):
                 return
-            options &= ~SANDBOX_ALLOWS_COPY
+            options["sandbox_allows_copy"] = 0
         atexit = _import_quietly("atexit")
-        recorder = _start(run_folder, options, library, choice, int(owner_epoch_ns))
+        recorder = _start(settings, options)
     except (RecorderError, ImportError, OSError) as error:
         with open(os.path.join(run_folder, f"{os.getpid()}{REFUSAL_SUFFIX}"), "wb") as refusal:
             refusal.write(os.fsencode(f"{_program_name()}{FIELD_SEPARATOR}{error}"))
         return
     recorder.follow_forks()
     # The first to be registered runs last, so the program's own exit handlers are recorded.
-    atexit.register(lambda: recorder.stop(_describe_uncaught_error()))
-    if "RANK" in os.environ and "WORLD_SIZE" in os.environ:  # set by torchrun; record/ranks.py reads this
-        with open(os.path.join(run_folder, f"{os.getpid()}.rank"), "wb") as note:
+    atexit.register(lambda: recorder.stop(describe_uncaught_error()))
+    if "RANK" in os.environ and "WORLD_SIZE" in os.environ:  # torchrun sets them
+        with open(os.path.join(run_folder, f"{os.getpid()}{RANK_SUFFIX}"), "wb") as note:
             note.write(os.fsencode(os.environ["RANK"]))
 
 
-def _start(folder: str, options: int, library: str, choice: str, owner_epoch_ns: int) -> "Recorder | PortableRecorder":
+def _start(settings: "dict[str, str]", options: "dict[str, int]") -> "Recorder | PortableRecorder":
     """Each process chooses for itself, since a child may run in another interpreter."""
+    folder, choice, owner_epoch_ns = settings["run_folder"], settings["recorder"], int(settings["owner_epoch_ns"])
     if choice != "portable":
         try:
             if sys.implementation.name != "cpython" or sys.version_info[:2] < (3, 10):
                 raise RecorderError("the native recorder does not know this Python")
-            native = Recorder(library)
+            native = Recorder(settings["library"])
             native.start(folder, options)
             return native
         except (RecorderError, ImportError, OSError):
@@ -174,7 +182,7 @@ def describe_process() -> str:
     return FIELD_SEPARATOR.join(fields + [entry for entry in sys.path if entry.endswith("-packages")])
 
 
-def _describe_uncaught_error() -> str:
+def describe_uncaught_error() -> str:
     """Its type and place, but not its message, which may hold secrets."""
     error = getattr(sys, "last_value", None)
     if not isinstance(error, BaseException):

@@ -46,16 +46,16 @@ def start_agents(boot_folder):  # pragma: no cover
         sys.path_importer_cache[path] = machinery.FileFinder(path, (Loader, [".py"]))
 
     recorder = __import__("_heatline_agent.recorder").recorder
-    is_subinterpreter = recorder.is_subinterpreter(os.path.dirname(boot_folder))
-    # A sub-interpreter needs only the bare `@profile`, which is in its own builtins.
-    for file_name in ["_heatline_with_marks.py"] if is_subinterpreter else sorted(os.listdir(boot_folder)):
-        if file_name.startswith("_heatline_with_"):
+    settings = recorder.read_settings(boot_folder)
+    is_subinterpreter = recorder.is_subinterpreter(settings["run_folder"])
+    for name in settings["plugins"].split():
+        if name == "marks" or not is_subinterpreter:  # a sub-interpreter has builtins of its own
             try:  # noqa: SIM105
-                __import__(file_name[: -len(".py")]).start(boot_folder, __import__("_heatline_imports").when_imported)
+                __import__("_heatline_agent." + name, fromlist=["start"]).start(settings)
             except Exception:
-                pass  # its attachment reports that it got nothing
+                pass  # its plugin reports that it got nothing
     if not is_subinterpreter:
-        recorder.record_until_exit(boot_folder)
+        recorder.record_until_exit(settings)
 
 
 def without_file(code):  # pragma: no cover

@@ -1,7 +1,4 @@
-"""An object's deep size, and the largest variables at the program's exit.
-
-`heatline run` copies this file out of the package, so it imports nothing from it.
-"""
+"""An object's deep size, and the largest variables at the program's exit."""
 
 import os
 import sys
@@ -95,10 +92,10 @@ def _tensor_bytes(tensor: "Any", seen: "dict[object, object]") -> int:
     return int(storage.nbytes())
 
 
-def start(boot_folder: str, when_imported: object) -> None:
+def start(settings: "dict[str, str]") -> None:
     import atexit
 
-    path = os.path.join(os.path.dirname(boot_folder), VARIABLES_FILE)
+    path = os.path.join(settings["run_folder"], VARIABLES_FILE)
     try:
         open(f"{path}.claimed", "xb").close()
     except FileExistsError:

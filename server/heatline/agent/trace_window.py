@@ -1,4 +1,4 @@
-"""Run a framework's profiler for a bounded window. `heatline run --trace` copies this file out of the package.
+"""Run a framework's profiler for a bounded window.
 
 The window opens when the program first uses its framework, and closes after a time or a number of Python's events,
 since the profilers keep every call in memory. One that was spent on setting up is replaced by a later one.
@@ -9,18 +9,17 @@ import os
 import sys
 import time
 
+from .imports import when_imported
+from .trace_profilers import PROFILERS, Profiler, Quiet
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from types import FrameType
     from typing import Any
 
-    from heatline.agent.trace_profilers import Profiler
-
 FOLDER = "traces"  # in the run's folder; it has a folder for each process
-DELAY_FILE = "delay"
 NOTE_FILE = "note"
-PROFILERS_MODULE = "_heatline_trace_profilers"
 
 _WINDOW_S, _LEAST_CPU_S = 10, 5
 _MOST_WINDOWS = 5
@@ -29,20 +28,16 @@ _FIRST_WATCH_EVENTS, _GLANCE_EVENTS, _GLANCE_INTERVAL_S = 3_000_000, 10_000, 0.1
 _IMPORTS = ("importlib._bootstrap:_find_and_load", "_frozen_importlib:_find_and_load")
 
 
-def start(boot_folder: str, when_imported: "Callable[[str, Callable[[Any], None]], None]") -> None:
-    folder = os.path.join(os.path.dirname(boot_folder), FOLDER)
-    with open(os.path.join(folder, DELAY_FILE), "rb") as file:
-        delay_s = float(file.read())
-    module = __import__(PROFILERS_MODULE)
-    window = _Window(folder, delay_s, [each() for each in module.PROFILERS], module.Quiet)
+def start(settings: "dict[str, str]") -> None:
+    window = _Window(os.path.join(settings["run_folder"], FOLDER), float(settings["trace_delay_s"]))
     for profiler in window.profilers:
         when_imported(profiler.package, window.note_import)
 
 
 class _Window:
-    def __init__(self, folder: str, delay_s: float, profilers: "list[Profiler]", quiet: "Callable[[], Any]") -> None:
-        self.profilers = profilers
-        self._root, self._quiet = folder, quiet
+    def __init__(self, folder: str, delay_s: float) -> None:
+        self.profilers = [each() for each in PROFILERS]
+        self._root = folder
         self._born, self._delay_s = time.monotonic(), delay_s
         self._imported: list[Profiler] = []
         self._running: Profiler | None = None
@@ -122,7 +117,7 @@ class _Window:
         began = time.monotonic()
         self._windows += 1
         os.makedirs(self._window_folder)
-        with self._quiet():
+        with Quiet():
             profiler.start(self._window_folder)
         self._running, self._events_left, self._opened_at = profiler, profiler.most_events, time.monotonic()
         self._closes_at, self._cpu_at_opening = _deadline(), time.process_time()
@@ -181,7 +176,7 @@ class _Window:
         profiler, self._running = self._running, None
         if profiler:
             closed_at = time.monotonic()
-            with self._quiet():
+            with Quiet():
                 profiler.stop(self._window_folder)
             self._paused_s += (time.monotonic() - closed_at) * (reason != "exit")
             times = self._opened_at - self._born, closed_at - self._born, self._paused_s

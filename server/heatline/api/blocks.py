@@ -7,13 +7,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TextIO, TypeVar, overload
 
-from heatline.api import decorating, streams
+from heatline.api import cells, decorating, streams
 from heatline.api.recording import Recording
 from heatline.api.result import FilePath, Result
 from heatline.errors import HeatlineError
 from heatline.profiles import storage
-from heatline.record import destination, launch
-from heatline.record.journal import cells
+from heatline.record import destination, live
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -53,7 +52,7 @@ class Profiler:
             return result
         result._profile = profile
         with _told_not_raised():
-            cells.with_cells_of_this_process(profile)
+            cells.add_to(profile)
         with _told_not_raised():
             if self._output:
                 destination.save(profile, self._output, is_named=True)
@@ -121,7 +120,7 @@ def stop() -> Result:
     """End the latest `start`. If there is none, it pauses the `heatline run` that this process is part of."""
     if _started:
         return _started.pop().finish()
-    if (folder := launch.enclosing_run()) is None:
+    if (folder := live.enclosing_run()) is None:
         raise HeatlineError("not-recording", "nothing is being recorded", "call heatline.start() first")
     folder.request_pause(True)
     return Result("this stop() had no start(), so it paused `heatline run`; the figures are in that run's profile")

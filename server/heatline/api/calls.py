@@ -11,12 +11,11 @@ from typing import Any, TextIO
 import msgspec
 
 from heatline.agent.marks import place_of
-from heatline.api import streams
-from heatline.api.recording import Recording
-from heatline.errors import HeatlineError
+from heatline.api import cells, streams
+from heatline.api.recording import Recording, locked
+from heatline.errors import HeatlineError, Notice
 from heatline.profiles.model import COMMAND_FILE, Profile
 from heatline.profiles.summary import Summary
-from heatline.record.journal import cells
 from heatline.record.plugins.marks import real_file
 from heatline.report import function_listing
 
@@ -44,7 +43,7 @@ class Calls:
         self._elapsed_s = self._entered_s = 0.0
 
     def __enter__(self) -> None:
-        with Recording.locked():
+        with locked():
             if self not in _unfinished:
                 _unfinished[self], self._calls, self._elapsed_s = Recording(cpu_only=self._cpu_only), 0, 0
                 if self._brief_calls >= _MOST_BRIEF_CALLS:
@@ -55,7 +54,7 @@ class Calls:
             self._calls += 1
 
     def __exit__(self, *_: object) -> None:
-        with Recording.locked():
+        with locked():
             self._running -= 1
             if self._running:
                 return
@@ -67,7 +66,7 @@ class Calls:
 
     def finish(self) -> None:
         """Print what there is, even if a call is still going on."""
-        with Recording.locked():
+        with locked():
             self._elapsed_s += time.perf_counter() - self._entered_s if self._running else 0
             table = self._end(0)
         streams.write(table, self._stream or sys.stdout)
@@ -78,7 +77,8 @@ class Calls:
             return ""
         if brief_calls == _MOST_BRIEF_CALLS:
             whole = "cell" if cells.running_shell() else "program"
-            profile.warnings.append(f"Its calls are brief, so the next ones share one table, when the {whole} ends.")
+            text = f"Its calls are brief, so the next ones share one table, when the {whole} ends."
+            profile.warn(Notice("brief-calls", text))
         try:
             return self._render(profile)
         except Exception as error:
@@ -86,9 +86,8 @@ class Calls:
 
     def _render(self, profile: Profile) -> str:
         file, first, last = real_file(self._place[0]), *self._place[1:]
-        profile, found = cells.with_cells_of_this_process(profile, file)
-        if file in found:
-            file = found[file].label
+        if label := cells.add_to(profile, file).get(file):
+            file = label
         elif file == COMMAND_FILE and file not in profile.sources:
             file = self._place[0]  # from `exec`, not from `python -c`
         texts = profile.sources[file].split("\n")[first - 1 : last] if file in profile.sources else []

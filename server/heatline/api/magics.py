@@ -43,11 +43,10 @@ def _profile(shell: Any, line: str, cell: str | None, names: dict[str, Any]) -> 
         output = option[2].strip("\"'") if option[2] else output
         line = line[option.end() :]
     if line.lstrip().startswith("--") or (cell is not None and line.partition("#")[0].strip()):
-        raise HeatlineError("usage", f"{line.split()[0]} is not an option", f"{_USAGE}")
+        raise HeatlineError("usage", f"{line.split()[0]} is not an option", _USAGE)
     if not (cell or line).strip():
-        raise HeatlineError(
-            "usage", "there is nothing to profile; give a statement, or use %%heatline on a cell", f"{_USAGE}"
-        )
+        remedy = f"give a statement, or use %%heatline on a cell; {_USAGE}"
+        raise HeatlineError("usage", "there is nothing to profile", remedy)
     run = _compile(shell, line, cell, names)
     profiler = profile(output=output, cpu_only="--cpu-only" in flags, quiet=True)
     result = profiler.__enter__()

@@ -9,22 +9,20 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any, ClassVar
 
 import msgspec
 
 import heatline
-from heatline.errors import HeatlineError
-from heatline.present.units import printable
+from heatline.api import cells
+from heatline.errors import HeatlineError, Notice
 from heatline.profiles import windows
 from heatline.profiles.model import Profile, Scope
 from heatline.profiles.paths import real_path
-from heatline.record import launch, live, recorders, run
-from heatline.record.journal.collect import Ending, Plan
+from heatline.record import live
+from heatline.record.options import Program, RunOptions
 from heatline.record.plugins import omitting
-from heatline.record.program import Program
-from heatline.record.runfolder import RunFolder
+from heatline.record.session import Session
+from heatline.record.targets.in_process import InProcess
 
 _PACKAGE = os.path.dirname(real_path(heatline.__file__))
 # Reading a whole run takes ever longer, and a loop may start and stop thousands of times.
@@ -32,75 +30,61 @@ _READING_ALLOWED_S, _READING_ALLOWED_SHARE = 1.0, 0.05
 
 
 class _Source:
-    folder: RunFolder
-    plan: Plan
-    users = 0
-
-    def close(self) -> None:
-        raise NotImplementedError
-
-    def discard(self) -> None:
-        pass
-
-    @property
-    def elapsed_s(self) -> float:
-        return (time.monotonic_ns() - self.plan.started_ns) / 1e9
-
-
-class _OwnRecorder(_Source):
-    _recorder: Any = None  # always the same one, since that is the one that follows forks
+    """The journals that recordings read: those of a session of their own, or of the `heatline run` around them."""
 
     def __init__(self, cpu_only: bool) -> None:
-        recorder, options = recorders.for_this_interpreter(with_memory=not cpu_only)
-        recorder = _OwnRecorder._recorder or recorder
-        self.folder = RunFolder.create()
-        self._ownership = contextlib.ExitStack()
-        try:
-            self._ownership.enter_context(self.folder.owned())
-            self.folder.pause_switch.create()
-            self.plan = run.make_plan(run.Request(program=_this_program(), output=Path(os.devnull)), self.folder)
-            self.plan.pid, self.plan.program = os.getpid(), self.plan.program.removeprefix("-m ")
-            recorder.start(str(self.folder.path), options)
-            if _OwnRecorder._recorder is None:
-                _OwnRecorder._recorder = recorder
-                recorder.follow_forks()
-        except BaseException:
-            self.discard()
-            raise
+        self.users = 0
+        self.session: Session | None = None
+        if folder := live.enclosing_run():
+            if (plan := live.read_plan(folder)) is None:
+                raise HeatlineError("run-folder-missing", "the folder of `heatline run` is gone")
+            self.folder, self.plan, self._was_paused = folder, plan, folder.pause_switch.is_paused
+            folder.request_pause(False)
+        else:
+            self.session = Session(RunOptions(program=_this_program(), cpu_only=cpu_only), _shared.target)
+            self.folder, self.plan = self.session.folder, self.session.plan
+            self.plan.program = self.plan.program.removeprefix("-m ")
 
-    def close(self) -> None:
-        self._recorder.stop()
+    def stop(self) -> None:
+        if self.session:
+            _shared.target.stop()
+        elif self._was_paused:
+            self.folder.request_pause(True)
 
     def discard(self) -> None:
-        with self._ownership, contextlib.suppress(OSError):
-            self.folder.request_pause(True)  # for forked children that live on
-        self.folder.remove()
+        if self.session:
+            with contextlib.suppress(OSError):
+                self.folder.request_pause(True)  # for forked children that live on
+            self.session.close()
 
 
-class _EnclosingRun(_Source):
-    """Under `heatline run` the recorder is on already. If it is paused, it is resumed for the stretch."""
+class _Shared:
+    """What all recordings of this process have in common."""
 
-    def __init__(self, folder: RunFolder) -> None:
-        plan = live.read_plan(folder)
-        if plan is None:
-            raise HeatlineError("run-folder-missing", "the folder of `heatline run` is gone")
-        self.folder, self.plan = folder, plan
-        self._was_paused = folder.pause_switch.is_paused
-        folder.request_pause(False)
+    def __init__(self) -> None:
+        self.pid = os.getpid()
+        self.locks = {self.pid: threading.RLock()}  # by process, since a fork may find the parent's held
+        self.target = InProcess()
+        self.source: _Source | None = None
+        self.reading_s = 0.0
 
-    def close(self) -> None:
-        if self._was_paused:
-            self.folder.request_pause(True)
+
+_shared = _Shared()
+
+
+def locked() -> "threading.RLock":
+    """A fork is noticed here, and not by a callback, so that no code of ours runs around it."""
+    if _shared.pid != (pid := os.getpid()):
+        with _shared.locks.setdefault(pid, threading.RLock()):
+            # It may still be recorded for its parent, and its own stretches then read that journal.
+            if _shared.pid != pid and _shared.source:
+                _shared.source.users = 1
+            _shared.pid = pid
+    return _shared.locks[pid]
 
 
 class Recording:
     """It starts at once. If nothing can be recorded, the program goes on and the profile's warning says why."""
-
-    # By process, since a fork may find the parent's held.
-    _locks: ClassVar["dict[int, threading.RLock]"] = {os.getpid(): threading.RLock()}
-    _pid_of_users = os.getpid()
-    _source: _Source | None = None
-    _reading_s = 0.0
 
     def __init__(self, *, cpu_only: bool = False, is_reported_by_run: bool = False) -> None:
         """`is_reported_by_run`: under `heatline run`, nothing but that run's report is asked for."""
@@ -110,7 +94,7 @@ class Recording:
         self._before: Profile | None = None
         self.is_inside_run = False
         self._started_ns = time.monotonic_ns()
-        with Recording.locked():
+        with locked():
             try:
                 self._join(cpu_only, is_reported_by_run)
             except BaseException as error:
@@ -125,7 +109,7 @@ class Recording:
         if os.getpid() != self._pid:
             return None
         wall_s = (time.monotonic_ns() - self._started_ns) / 1e9
-        with Recording.locked():
+        with locked():
             try:
                 with self._leaving() as source:
                     if source and self._failure is None:
@@ -133,18 +117,17 @@ class Recording:
             except Exception as error:
                 self._failure = str(error)
         empty = Profile(program="python", started_at=0, wall_s=wall_s, exit_code=None, scope=Scope())
-        empty.warnings.append(printable(f"Nothing was recorded: {self._failure}."))
+        empty.warn(Notice("nothing-recorded", f"Nothing was recorded: {self._failure}."))
         return empty
 
     def _join(self, cpu_only: bool, is_reported_by_run: bool) -> None:
-        source = Recording._source
-        if isinstance(source, _OwnRecorder) and source.plan.pid != self._pid and not source.folder.path.exists():
-            source.close()  # the parent's stretch has ended
-            source = Recording._source = None
+        source = _shared.source
+        if source and source.session and source.plan.pid != self._pid and not source.folder.path.exists():
+            source.stop()  # the parent's stretch has ended
+            source = _shared.source = None
         if source is None:
-            folder = launch.enclosing_run()
-            source = Recording._source = _EnclosingRun(folder) if folder else _OwnRecorder(cpu_only)
-        self._joined, self.is_inside_run = source, isinstance(source, _EnclosingRun)
+            source = _shared.source = _Source(cpu_only)
+        self._joined, self.is_inside_run = source, source.session is None
         source.users += 1
         if self.is_inside_run and is_reported_by_run and _has_read_too_much(source):
             raise HeatlineError(
@@ -161,9 +144,9 @@ class Recording:
             if source:
                 source.users -= 1
                 if not source.users:
-                    Recording._source = None
+                    _shared.source = None
                     afterwards.callback(source.discard)
-                    source.close()
+                    source.stop()
             yield source
 
     def _cut(self, profile: Profile, source: _Source, wall_s: float) -> Profile:
@@ -172,29 +155,10 @@ class Recording:
         profile.started_at = self._started_at
         return omitting.without_own_work(profile)
 
-    @classmethod
-    def locked(cls) -> "threading.RLock":
-        """A fork is noticed here, and not by a callback, so that no code of ours runs around it."""
-        if cls._pid_of_users != (pid := os.getpid()):
-            with cls._locks.setdefault(pid, threading.RLock()):
-                # It may still be recorded for its parent, and its own stretches then read that journal.
-                if cls._pid_of_users != pid and cls._source:
-                    cls._source.users = 1
-                cls._pid_of_users = pid
-        return cls._locks[pid]
-
-    @classmethod
-    def stop_at_exit(cls) -> None:
-        """A daemon thread or a forked child may still be in a stretch, but the interpreter is about to go."""
-        with cls.locked():
-            if isinstance(source := cls._source, _OwnRecorder):
-                source.close()
-                if source.plan.pid == os.getpid():
-                    source.discard()
-
 
 def _has_read_too_much(source: _Source) -> bool:
-    return Recording._reading_s > _READING_ALLOWED_S + _READING_ALLOWED_SHARE * source.elapsed_s
+    elapsed_s = (time.monotonic_ns() - source.plan.started_ns) / 1e9
+    return _shared.reading_s > _READING_ALLOWED_S + _READING_ALLOWED_SHARE * elapsed_s
 
 
 def _read(source: _Source) -> Profile:
@@ -203,9 +167,11 @@ def _read(source: _Source) -> Profile:
             "run-folder-missing", "its temporary folder was removed, as when the block of a parent process ends first"
         )
     began_s = time.thread_time()
-    profile = live.profile_so_far(source.folder, source.plan, Ending(source.elapsed_s, 0))
+    sources = source.plan.kept_sources()
+    sources.skip(file for file, _, _ in cells.known())
+    profile = live.profile_so_far(source.folder, source.plan, sources)
     profile.scope = msgspec.structs.replace(profile.scope, environments=(*profile.scope.environments, _PACKAGE))
-    Recording._reading_s += time.thread_time() - began_s
+    _shared.reading_s += time.thread_time() - began_s
     return profile
 
 
@@ -220,4 +186,11 @@ def _this_program() -> Program:
     return Program("module", "python")
 
 
-atexit.register(Recording.stop_at_exit)
+@atexit.register
+def _stop_at_exit() -> None:
+    """A daemon thread or a forked child may still be in a stretch, but the interpreter is about to go."""
+    with locked():
+        if (source := _shared.source) and source.session:
+            source.stop()
+            if source.plan.pid == os.getpid():
+                source.discard()

@@ -8,13 +8,12 @@ import sys
 from pathlib import Path
 from typing import Any, TextIO
 
-from heatline.api import streams
+from heatline.api import cells, streams
 from heatline.errors import HeatlineError
 from heatline.profiles import storage
 from heatline.profiles.model import Profile
 from heatline.profiles.rows import FunctionRow, LineRow
 from heatline.profiles.summary import Summary
-from heatline.record.journal import cells
 
 FilePath = str | os.PathLike[str]
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from heatline.errors import HeatlineError
+from heatline.errors import HeatlineError, Notice
 
 if TYPE_CHECKING:
     from heatline.profiles.model import Profile
@@ -71,6 +71,6 @@ def _open_parts(files: Sequence[Path]) -> Iterator[tuple[str, "Profile"]]:
         profile, label = open_profile(file), printable(file.name if has_unique_names else str(file))
         identity = profile.started_at, profile.wall_s, *((each.host, each.pid) for each in profile.processes[:1])
         if identity in runs:
-            profile.warnings.append(f"It is the same run as {runs[identity]}, which therefore counts twice.")
+            profile.warn(Notice("same-run", f"It is the same run as {runs[identity]}, which therefore counts twice."))
         runs[identity] = label
         yield label, profile

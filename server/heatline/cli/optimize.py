@@ -14,7 +14,7 @@ from heatline.errors import HeatlineError
 
 if TYPE_CHECKING:
     from heatline.profiles.summary import Summary
-    from heatline.record.program import Program
+    from heatline.record.options import Program
     from heatline.rewrite.interface import Ran, Spot
     from heatline.rewrite.llm.endpoint import Endpoint
 
@@ -44,7 +44,7 @@ def execute(options: argparse.Namespace) -> int:
     from heatline.profiles import storage
     from heatline.profiles.summary import Summary
     from heatline.record import interpreter
-    from heatline.record.program import Program
+    from heatline.record.options import Program
     from heatline.report import rewrites
     from heatline.rewrite.applying import apply_rewrites
     from heatline.rewrite.interface import Launch, Supervisor
@@ -96,25 +96,24 @@ def _endpoint(options: argparse.Namespace) -> "Endpoint | None":
 
 
 def _run(options: argparse.Namespace, program: "Program", python: str, folder: Path, *, has_model: bool) -> "Ran":
+    from heatline.present.words import how_it_ended
     from heatline.profiles.summary import Summary
+    from heatline.record.options import RunOptions
     from heatline.record.plugins.capturing import Capturing
-    from heatline.record.run import Request, run
+    from heatline.record.session import Session
+    from heatline.record.targets.launched import Launched
     from heatline.rewrite.interface import Ran
 
-    request = Request(
-        program=program,
-        output=folder / "run.heatline",
-        python=python,
-        spares_stdout=True,
-        attachments=(Capturing(folder, tells_hot_lines=not (options.profile or options.line)),),
-    )
+    run = RunOptions(program=program, output=str(folder / "run.heatline"), python=python)
+    capturing = Capturing(folder, tells_hot_lines=not (options.profile or options.line))
     with _signals_restored():
-        profile = run(request).profile
-    # After Ctrl-C, the part of a long run that was seen is enough.
-    failure = profile.warnings[0].rstrip(".") if profile.exit_code and profile.signal != "SIGINT" else None
+        profile, _ = Session(run, Launched(spares_stdout=True), [capturing]).finish()
+    failure = None
+    if profile.exit_code and profile.signal != "SIGINT":  # after Ctrl-C, the part of a long run that was seen is enough
+        failure = f"The program {how_it_ended(profile.exit_code, profile.signal, profile.uncaught_error)}"
     spots = None if options.profile else _spots(options, Summary(profile), for_memory_too=has_model)
     if failure and (profile.signal or spots == []):
-        raise HeatlineError("program-failed", f"{failure}", "make it run to its end first")
+        raise HeatlineError("program-failed", failure, "make it run to its end first")
     return Ran(failure, spots, lambda file, line: _second_command(options, file, line))
 
 
@@ -125,8 +124,9 @@ def _second_command(options: argparse.Namespace, file: str, line: int) -> str:
     words += [
         word for name in ("python", "model") if (value := getattr(options, name)) for word in (f"--{name}", value)
     ]
-    words += ["--no-llm"] * options.no_llm + ["--endpoint", "URL"] * bool(options.endpoint)
-    return shlex.join(words) + " -- ARGS..." * bool(options.program)
+    words += ["--no-llm"] if options.no_llm else []
+    words += ["--endpoint", "URL"] if options.endpoint else []
+    return shlex.join([*words, "--", "ARGS..."] if options.program else words)
 
 
 @contextlib.contextmanager

@@ -4,61 +4,87 @@ import argparse
 import itertools
 import os
 import sys
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
 
 SEPARATOR = "---"
 
 # Each with the reason why it does nothing here.
-_SWITCHES_WITHOUT_MEANING = {
-    "--no-stacks": "whole stacks are always kept",
-    "--disable-jit": "Heatline leaves every compiler as it is",
-    "--use-legacy-tracer": "Heatline samples, and has no tracer",
-    "--use-python-callback": "Heatline samples, and has no tracer",
-    "--ipython": "in a notebook, use %heatline",
+_WITHOUT_MEANING = {
+    "no_stacks": "whole stacks are always kept",
+    "disable_jit": "Heatline leaves every compiler as it is",
+    "use_legacy_tracer": "Heatline samples, and has no tracer",
+    "use_python_callback": "Heatline samples, and has no tracer",
+    "ipython": "in a notebook, use %heatline",
+    "pid": "children are followed without it; `heatline pause PID` and `heatline resume PID` control a run",
 }
-_VALUES_WITHOUT_MEANING = {
-    "--pid": "children are followed without it; `heatline pause PID` and `heatline resume PID` control a run",
-}
-_ALWAYS_ON = ("--stacks", "--memory-leak-detector", "--reduced-profile")
+_ALWAYS_ON = ("stacks", "memory_leak_detector", "reduced_profile")
+_SYNONYMS = {"program_path": "root", "profile_system_libraries": "profile_all"}
+_OPPOSITES = {"async": "no_async", "stacks": "no_stacks", "on": "off"}
+_TURNED_OFF_BY = {"gpu": "no_gpu", "memory": "cpu_only"}
 _SHARED_FLAGS = ("--cpu-only", "--off", "--profile-")  # how those begin that both have
-_TITLE = "as in Scalene; its other flags are accepted too"
+_HELP = {
+    **dict.fromkeys(("cpu", "gpu", "memory"), "CPU time is always measured; memory and GPU unless another is named"),
+    "cli": "give the report as text",
+    "json": "give the report as JSON",
+    "html": "give the report as a page",
+    "web": "give the report and open the page",
+    "outfile": "the file of that report; without one of those flags, as -o",
+    "use_virtual_time": "leave waiting out",
+    "no_async": "leave await time out",
+    "cpu_sampling_rate": "CPU time between samples",
+    "cpu_percent_threshold": "the least share of a listed line",
+    "allocation_sampling_window": "memory between samples",
+    "malloc_threshold": "the least samples to list for memory",
+    "column_width": "the width of the text report",
+}
+_METAVARS = {"outfile": "FILE", "cpu_sampling_rate": "SECONDS", "allocation_sampling_window": "BYTES"}
+
+# Of all Scalene's options, by their names in a settings file.
+TYPES: dict[str, type] = {
+    **dict.fromkeys((*_HELP, "no_browser", *_SYNONYMS, *_OPPOSITES, *_ALWAYS_ON, *_WITHOUT_MEANING), bool),
+    **dict.fromkeys(("outfile", "program_path", "pid"), str),
+    **dict.fromkeys(("cpu_sampling_rate", "allocation_sampling_window"), float),
+    **dict.fromkeys(("cpu_percent_threshold", "malloc_threshold", "column_width"), float),
+}
+
+
+def flag_of(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group(_TITLE).add_argument
-    for flag in ("--cpu", "--gpu", "--memory"):
-        add(flag, action="store_true", help="CPU time is always measured; memory and GPU unless another is named")
-    for form, what in {"cli": "as text", "json": "as JSON", "html": "as a page", "web": "and open the page"}.items():
-        add(f"--{form}", action="store_true", help=f"give the report {what}")
-    add("--outfile", metavar="FILE", help="the file of that report; without one of those flags, as -o")
-    add("--use-virtual-time", action="store_true", help="leave waiting out")
-    add("--no-async", action="store_true", help="leave await time out")
-    add("--cpu-sampling-rate", type=_number(0.001, 10), metavar="SECONDS", help="CPU time between samples")
-    add(
-        "--cpu-percent-threshold", type=_number(0, 100), default=1, metavar="N", help="the least share of a listed line"
-    )
-    add("--allocation-sampling-window", type=_number(4096, 1 << 30), metavar="BYTES", help="memory between samples")
-    add(
-        "--malloc-threshold", type=_number(0, 1e12), default=0, metavar="N", help="the least samples to list for memory"
-    )
-    add("--column-width", type=_number(20, 10_000), metavar="N", help="the width of the text report")
-
+    add = parser.add_argument_group("as in Scalene; its other flags are accepted too").add_argument
     add("--help-advanced", action="help", help=argparse.SUPPRESS)
-    add("--no-browser", action="store_true", help=argparse.SUPPRESS)
-    add("--program-path", dest="root", help=argparse.SUPPRESS)
-    add("--profile-system-libraries", dest="profile_all", action="store_true", help=argparse.SUPPRESS)
-    add("--on", dest="off", action="store_false", default=False, help=argparse.SUPPRESS)
-    add("--async", dest="no_async", action="store_false", default=False, help=argparse.SUPPRESS)
-    for flag in (*_ALWAYS_ON, *_SWITCHES_WITHOUT_MEANING):
-        add(flag, dest=flag, action="store_true", help=argparse.SUPPRESS)
-    for flag in _VALUES_WITHOUT_MEANING:
-        add(flag, dest=flag, help=argparse.SUPPRESS)
+    for name, kind in TYPES.items():
+        how: Any = {"action": "store_true"} if kind is bool else {"type": kind, "metavar": _METAVARS.get(name, "N")}
+        add(flag_of(name), help=_HELP.get(name, argparse.SUPPRESS), **how)
 
 
-def notes(options: argparse.Namespace) -> Iterator[str]:
-    for flag, reason in (_SWITCHES_WITHOUT_MEANING | _VALUES_WITHOUT_MEANING).items():
-        if getattr(options, flag):
-            yield f"{flag} has no meaning here: {reason}"
+def rename(name: str, value: Any) -> tuple[str, Any]:
+    """Where Scalene has two ways to say one thing, this gives the one that can be compared across files."""
+    if name in _OPPOSITES:
+        return _OPPOSITES[name], not value
+    if name in _TURNED_OFF_BY and not value:
+        return _TURNED_OFF_BY[name], True
+    return _SYNONYMS.get(name, name), value
+
+
+def translate(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Heatline's own options, as Scalene's switches leave them."""
+    from heatline.profiles.model import Metric
+
+    cpu, gpu, memory = (given.get(name) for name in ("cpu", "gpu", "memory"))
+    waits = (Metric.WAIT, Metric.GIL_WAIT, Metric.PREEMPTED) if given.get("use_virtual_time") else ()
+    return {
+        "cpu_only": not memory and bool(given.get("cpu_only") or cpu or gpu),
+        "no_gpu": not gpu and bool(given.get("no_gpu") or cpu or memory),
+        "omitted": (Metric.AWAIT, *waits) if waits or given.get("no_async") else (),
+    }
+
+
+def notes(given: Mapping[str, Any]) -> Iterator[str]:
+    return (f"{flag_of(name)} has no meaning here: {why}" for name, why in _WITHOUT_MEANING.items() if given.get(name))
 
 
 def is_old_style(arguments: list[str], commands: Collection[str]) -> bool:
@@ -69,21 +95,13 @@ def is_old_style(arguments: list[str], commands: Collection[str]) -> bool:
     return first.startswith("-") or first.endswith(".py") or os.path.isfile(first)
 
 
-def apply_old_defaults(options: argparse.Namespace) -> None:
-    """Version 1 goes by the ending of --outfile, and otherwise opens a page."""
-    if not (options.cli or options.json or options.html or options.web or options.quiet):
-        ending = os.path.splitext(options.outfile or "")[1].lower()
-        options.web, options.json, options.html = not options.outfile, ending == ".json", ending in (".html", ".htm")
-        options.cli = not (options.web or options.json or options.html or ending == ".heatline")
-
-
 def is_yaml_name(word: str) -> bool:
     """Scalene's `-c` names a file, and Python's gives code."""
     return word.lower().endswith((".yaml", ".yml")) and (len(word.split()) == 1 or os.path.isfile(word))
 
 
 def without_separator(
-    parser: argparse.ArgumentParser, program: list[str], *, old_style: bool
+    program: list[str], takes_value: Mapping[str, bool], *, old_style: bool
 ) -> tuple[list[str], list[str]]:
     """The flags that version 1 takes from behind the script, up to any `---`, and the program's words."""
     if program[:1] == [SEPARATOR]:
@@ -92,14 +110,13 @@ def without_separator(
     end = program.index(SEPARATOR, start) if SEPARATOR in program[start:] else len(program)
     if not old_style and end != start:
         return [], program
-    scalenes = next(group for group in parser._action_groups if group.title == _TITLE)._group_actions
+    scalenes = {"--help-advanced", *map(flag_of, TYPES)}
     own: list[str] = []
     kept, words = program[:start], iter(program[start:end])
     for word in words:
         flag, has_value, _ = word.partition("=")
-        action = parser._option_string_actions.get(flag)
-        if action and (end < len(program) or action in scalenes or flag.startswith(_SHARED_FLAGS)):
-            own += [word, *itertools.islice(words, int(action.nargs != 0 and not has_value))]
+        if flag in takes_value and (end < len(program) or flag in scalenes or flag.startswith(_SHARED_FLAGS)):
+            own += [word, *itertools.islice(words, int(takes_value[flag] and not has_value))]
         else:
             kept.append(word)
     return own, kept + program[end + 1 :]
@@ -114,12 +131,3 @@ def translate_view(arguments: list[str]) -> list[str]:
     if rest == words and "--json" not in words:
         return ["view", *words]
     return ["report", *rest, *([] if {"--cli", "--json"} & {*words} else ["--unnamed-page"])]
-
-
-def _number(least: float, most: float) -> Callable[[str], float]:
-    def number(text: str) -> float:
-        if not least <= float(text) <= most:
-            raise argparse.ArgumentTypeError(f"{text} is not from {least:.13g} to {most:.13g}")
-        return float(text)
-
-    return number

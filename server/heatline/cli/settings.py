@@ -1,65 +1,107 @@
-"""Options of `heatline run` that are kept in a file: `[tool.heatline]` of a pyproject.toml, or Scalene's YAML."""
+"""The options of `heatline run`, in layers: `[tool.heatline]` of a pyproject.toml, Scalene's YAML, and those given."""
 
-import argparse
 import contextlib
 import os
 import re
 import sys
-from collections.abc import Iterator
+import typing
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
+from heatline.cli import scalene
 from heatline.errors import HeatlineError
+from heatline.record.options import RunOptions
+from heatline.record.runfolder import OPTIONS_FILE
+
+Layer = dict[str, Any]
 
 _LARGEST_BYTES = 1 << 20
-_PATHS = ("output", "outfile", "root", "program-path", "python")
+_PATHS = ("output", "outfile", "root", "program_path", "python")
 _SECTION = re.compile(rb"tool\W+heatline", re.IGNORECASE)
-_OPPOSITES = {"async": "no-async", "stacks": "no-stacks", "gpu": "no-gpu", "memory": "cpu-only", "on": "off"}
-# Giving the first takes back what an earlier file said about the others.
+_TYPES = {**typing.get_type_hints(RunOptions), "quiet": bool, **scalene.TYPES}
+_NOT_FLAGS = ("program", "is_output_named", "omitted")
+_NOT_IN_FILES = {"config": str, "run_folder": str, "capture_into": str, "help": bool, "help_advanced": bool}
+_RANGES = {
+    "cpu_sampling_rate": (0.001, 10),
+    "cpu_percent_threshold": (0, 100),
+    "allocation_sampling_window": (4096, 1 << 30),
+    "malloc_threshold": (0, 1e12),
+    "column_width": (20, 10_000),
+}
+# Giving the first takes back what an earlier layer said about the others.
 _OVERRIDES = {
     **dict.fromkeys(("cpu_only", "cpu"), ("memory",)),
     **dict.fromkeys(("cli", "json", "html", "web"), ("cli", "json", "html", "web")),
     **dict.fromkeys(("profile_all", "profile_only"), ("profile_all", "profile_only")),
     "no_gpu": ("gpu",),
-    "profile_exclude": ("profile_exclude",),
+}
+
+TAKES_VALUE = {
+    **{
+        scalene.flag_of(name): kind is not bool
+        for name, kind in (_TYPES | _NOT_IN_FILES).items()
+        if name not in _NOT_FLAGS
+    },
+    "-o": True,
+    "-qo": True,
+    "-q": False,
+    "-h": False,
 }
 
 
-def apply(parser: argparse.ArgumentParser, arguments: list[str], options: argparse.Namespace) -> None:
-    """Lay these arguments over the options so far."""
-    if hasattr(options, "output"):
-        given = parser.parse_args(arguments)
-        for name in (name for flag, names in _OVERRIDES.items() if getattr(given, flag) for name in names):
-            setattr(options, name, parser.get_default(name))
-    parser.parse_args(arguments, options)
+def with_files(given: Layer) -> Layer:
+    """What is given counts over the YAML file that it names, and that over pyproject.toml."""
+    _check_ranges(given)
+    program, config = given["program"], given.get("config")
+    merged: Layer = {}
+    for layer in (
+        _of_project(program.target if program.kind == "script" else ""),
+        _of_yaml(config) if config else {},
+        given,
+    ):
+        renamed = dict(scalene.rename(name, value) for name, value in layer.items())
+        taken_back = {other for name, others in _OVERRIDES.items() if renamed.get(name) for other in others}
+        merged = {name: value for name, value in merged.items() if name not in taken_back} | renamed
+    return merged
 
 
-def of_project(script: str | None) -> tuple[Path, list[str]] | None:
+def of_front_end(folder: Path) -> Layer:
+    try:
+        options = msgspec.json.decode((folder / OPTIONS_FILE).read_bytes(), type=RunOptions)
+        (folder / OPTIONS_FILE).unlink()  # the program's arguments may hold secrets
+    except OSError:
+        remedy = "start the run again from the editor"
+        raise HeatlineError("run-folder-missing", f"there is no run folder at {folder}", remedy) from None
+    return {name: getattr(options, name) for name in msgspec.to_builtins(options)}  # those that are not the default
+
+
+def _of_project(script: str) -> Layer:
     """From the closest pyproject.toml above the script, or else above the current folder."""
     with contextlib.suppress(FileNotFoundError):  # the current folder may be gone
-        for start in (os.path.dirname(script or ""), os.curdir):
+        for start in (os.path.dirname(script), os.curdir):
             folder = Path(os.path.abspath(start))
             for path in (each / "pyproject.toml" for each in (folder, *folder.parents)):
                 if os.path.isfile(path):
                     return _of_pyproject(path)
-    return None
+    return {}
 
 
-def of_yaml(path: Path) -> list[str]:
+def _of_yaml(path: Path) -> Layer:
     import yaml
 
     try:
-        return list(_as_arguments(yaml.safe_load(_read(path)) or {}, path, Path()))
+        return _convert(yaml.safe_load(_read(path)) or {}, path, Path())
     except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise HeatlineError(
-            "bad-settings", f"{path} is not valid YAML ({' '.join(str(error).split())})", "correct it"
-        ) from None
+        problem = f"{path} is not valid YAML ({' '.join(str(error).split())})"
+        raise HeatlineError("bad-settings", problem, "correct it") from None
 
 
-def _of_pyproject(path: Path) -> tuple[Path, list[str]] | None:
+def _of_pyproject(path: Path) -> Layer:
     # Most projects have no settings, and their files are none of Heatline's business, valid or not.
     if not os.access(path, os.R_OK) or not _SECTION.search((data := _read(path)).replace(b"\0", b"")):
-        return None
+        return {}
     if sys.version_info >= (3, 11):
         import tomllib
     else:
@@ -70,7 +112,7 @@ def _of_pyproject(path: Path) -> tuple[Path, list[str]] | None:
     except (ValueError, RecursionError) as error:
         raise HeatlineError("bad-settings", f"{path} is not valid TOML in UTF-8 ({error})", "correct it") from None
     tables = [table for name, table in tools.items() if name.lower() == "heatline"] if isinstance(tools, dict) else []
-    return path, [argument for table in tables for argument in _as_arguments(table, path, path.parent)]
+    return {name: value for table in tables for name, value in _convert(table, path, path.parent).items()}
 
 
 def _read(path: Path) -> bytes:
@@ -84,23 +126,45 @@ def _read(path: Path) -> bytes:
     return data
 
 
-def _as_arguments(table: Any, path: Path, base: Path) -> Iterator[str]:
+def _convert(table: Any, path: Path, base: Path) -> Layer:
     if not isinstance(table, dict):
+        raise HeatlineError("bad-settings", f"the settings in {path} are not a table", "give each flag with its value")
+    layer = {}
+    for key, value in table.items():
+        word = ("on" if key else "off") if isinstance(key, bool) else str(key).lower()  # YAML reads those as booleans
+        if (name := word.replace("-", "_")) in _NOT_IN_FILES:
+            raise HeatlineError("bad-settings", f"{word} in {path} is only for the command line", "remove it")
+        if name not in _TYPES or name in _NOT_FLAGS:
+            raise HeatlineError(
+                "bad-settings", f"in {path}: there is no {scalene.flag_of(name)}", "see `heatline run --help`"
+            )
+        # A number may be meant as text, and one value as a list of one.
+        values = [
+            str(each) if type(each) in (int, float) else each for each in (value if type(value) is list else [value])
+        ]
+        is_list = typing.get_origin(_TYPES[name]) is tuple
+        try:
+            layer[name] = msgspec.convert(
+                values[0] if len(values) == 1 and not is_list else values, _TYPES[name], strict=False
+            )
+        except msgspec.ValidationError as error:
+            raise HeatlineError(
+                "bad-settings", f"{word} in {path} has no usable value ({error})", "correct it"
+            ) from None
+        if name in _PATHS and layer[name] and (name != "python" or "/" in layer[name]):
+            layer[name] = str(base / os.path.expanduser(layer[name]))
+    _check_ranges(layer, f"in {path}: ")
+    return layer
+
+
+def _check_ranges(layer: Layer, place: str = "") -> None:
+    for name, value in layer.items():
+        if name in ("profile_interval", "trace_after") and not (value or 0) > 0:
+            wanted = "a number of seconds above 0"
+        elif name in _RANGES and not _RANGES[name][0] <= value <= _RANGES[name][1]:
+            wanted = "from {:.13g} to {:.13g}".format(*_RANGES[name])
+        else:
+            continue
         raise HeatlineError(
-            "bad-settings", f"the settings in {path} are not a table", "give each flag's name and its value"
+            "usage", f"{place}{scalene.flag_of(name)}: {value} is not {wanted}", "see `heatline run --help`"
         )
-    for key, given in table.items():
-        name = ("on" if key else "off") if isinstance(key, bool) else str(key).lower().replace("_", "-")  # YAML's words
-        for value in given if isinstance(given, list) else [given]:
-            if not isinstance(value, str | int | float):
-                raise HeatlineError(
-                    "bad-settings", f"{name} in {path} has no usable value", "give a word, a number, true or false"
-                )
-            if name in ("config", "help", "help-advanced", "run-folder"):
-                raise HeatlineError("bad-settings", f"{name} in {path} is only for the command line", "remove it")
-            if isinstance(value, bool):
-                yield from [f"--{name}"] if value else [f"--{_OPPOSITES[name]}"] if name in _OPPOSITES else []
-            elif name in _PATHS and (name != "python" or "/" in str(value)):
-                yield f"--{name}={base / os.path.expanduser(str(value))}"
-            else:
-                yield f"--{name}={value}"

@@ -1,8 +1,9 @@
 """Widen a process's time buckets, so that very many processes fit into one profile. No total or peak changes."""
 
+from heatline.errors import Notice
 from heatline.profiles.model import BUCKET_PARTS, Level, Process, Sample
 
-WARNING = "The timeline is coarser than it was recorded, to keep the profile small."
+NOTICE = Notice("coarsened", "The timeline is coarser than it was recorded, to keep the profile small.")
 
 _MOST_RECORDS = 2_000_000  # samples and memory levels, of all processes together
 _FEWEST_BUCKETS = 8  # what judging a leak needs

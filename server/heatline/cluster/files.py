@@ -7,12 +7,18 @@ import re
 
 import msgspec
 
-from heatline.compare.matching import shared_ending
+from heatline.errors import Notice
 from heatline.profiles.model import Profile, Scope
 from heatline.profiles.scope import is_own_code
+from heatline.source.paths import shared_ending
 
 _INSTALLED = re.compile(r".*(?:-packages|/lib(?:64)?/(?=python\d))")
-_LIBRARIES_DIFFER = "Some libraries' files differ between hosts"
+_LIBRARIES_DIFFER = "libraries-differ"
+
+
+def kept_apart(file: str, places: tuple[str, str], names: tuple[str, str]) -> Notice:
+    differs = f"{os.path.basename(file)} differs between {' and '.join(places)}"
+    return Notice("files-differ", f"{differs}, so the two are kept apart: as {' and '.join(names)}.")
 
 
 class Files:
@@ -47,10 +53,7 @@ class Files:
         name = self._free_name(file, label) if file in sources else file
         rival, its_label = self._by_project_path.setdefault(_project_path(file, part.scope), (name, label))
         if name != file or (rival != name and its_label != label):
-            self._merged.warnings.append(
-                f"{os.path.basename(file)} differs between {its_label} and {label}, so the two are kept apart: "
-                f"as {file if name != file else rival} and {name}."
-            )
+            self._merged.warn(kept_apart(file, (its_label, label), (file if name != file else rival, name)))
         sources[name] = part.sources[file]
         self._by_text[sources[name]].append(name)
         self._taken.add(name)
@@ -65,8 +68,9 @@ class Files:
             if all(known.get(number, text) == text for number, text in lines.items()):
                 break
         else:
-            if versions and not any(_LIBRARIES_DIFFER in warning for warning in self._merged.warnings):
-                self._merged.warnings.append(f"{_LIBRARIES_DIFFER}, such as {file} on {label}, and are kept apart.")
+            if versions and _LIBRARIES_DIFFER not in self._merged.warning_codes:
+                text = f"Some libraries' files differ between hosts, such as {file} on {label}, and are kept apart."
+                self._merged.warn(Notice(_LIBRARIES_DIFFER, text))
             name = self._free_name(file, label) if file in versions else file
             versions.append(name)
             self._taken.add(name)

@@ -1,16 +1,17 @@
 """Join profiles, one at a time, so that memory holds only the result and one part."""
 
 import collections
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import msgspec
 
 from heatline.cluster import clocks
-from heatline.cluster.coarsening import WARNING, coarsen
+from heatline.cluster.coarsening import NOTICE, coarsen
 from heatline.cluster.files import Files
 from heatline.cluster.renumbering import renumber
-from heatline.present.units import some_of
+from heatline.errors import Notice
+from heatline.present.words import some_of
 from heatline.profiles.model import Metric, Profile
 from heatline.profiles.numbering import Tables
 
@@ -21,11 +22,8 @@ class _Part:
     profile: Profile  # only its processes, devices and facts about the run are kept
 
 
-def merge(parts: Iterable[tuple[str, Profile]], count: int, *, on_one_clock: bool = False) -> Profile:
-    """Takes `count` profiles, each with a label for warnings, and uses them up.
-
-    With `on_one_clock`, all their times count from the same moment already.
-    """
+def merge(parts: Iterable[tuple[str, Profile]], count: int) -> Profile:
+    """Takes `count` profiles, each with a label for warnings, and uses them up."""
     added: list[_Part] = []
     was_coarsened = False
     for label, part in parts:
@@ -35,25 +33,19 @@ def merge(parts: Iterable[tuple[str, Profile]], count: int, *, on_one_clock: boo
         renumber(part, tables, files.add(part, label))
         for process in part.processes:
             was_coarsened |= coarsen(process, among=count * len(part.processes))
-        tables_left_out: dict[str, object] = {
-            "functions": [],
-            "frames": [],
-            "stacks": [],
-            "sources": {},
-            "excerpts": {},
-        }
-        added.append(_Part(label, msgspec.structs.replace(part, **tables_left_out)))
-    _place_in_time(merged, added, on_one_clock)
+        facts = msgspec.structs.replace(part, functions=[], frames=[], stacks=[], sources={}, excerpts={})
+        added.append(_Part(label, facts))
+    _place_in_time(merged, added)
     _add_outcome(merged, [each.profile for each in added])
-    merged.warnings += _warnings(added)
+    merged.warn(*_notices(added))
     if was_coarsened:
-        merged.warnings.append(WARNING)
+        merged.warn(NOTICE)
     return merged
 
 
-def _place_in_time(merged: Profile, parts: Sequence[_Part], on_one_clock: bool) -> None:
+def _place_in_time(merged: Profile, parts: Sequence[_Part]) -> None:
     profiles = [part.profile for part in parts]
-    periods = [clocks.Period(_host(each), 0 if on_one_clock else each.started_at, each.wall_s) for each in profiles]
+    periods = [clocks.Period(_host(each), each.started_at, each.wall_s) for each in profiles]
     starts_s, reset_hosts = clocks.align(periods)
     has_hosts = len({process.host for profile in profiles for process in profile.processes}) > 1
     for profile, start_s in zip(profiles, starts_s, strict=True):
@@ -70,10 +62,8 @@ def _place_in_time(merged: Profile, parts: Sequence[_Part], on_one_clock: bool) 
         merged.wall_s = max(merged.wall_s, start_s + profile.wall_s)
     merged.started_at -= starts_s[0]
     if reset_hosts:
-        merged.warnings.append(
-            f"By their clocks, the runs on {some_of(reset_hosts)} did not overlap the first one. "
-            "They are shown as if they had started with it."
-        )
+        fact = f"By their clocks, the runs on {some_of(reset_hosts)} did not overlap the first one."
+        merged.warn(Notice("clocks-differ", f"{fact} They are shown as if they had started with it."))
 
 
 def _host(profile: Profile) -> str:
@@ -93,19 +83,19 @@ def _add_outcome(merged: Profile, profiles: Sequence[Profile]) -> None:
     merged.trace = next((each.trace for each in profiles if each.trace), None)
 
 
-def _warnings(parts: Sequence[_Part]) -> list[str]:
-    labels: dict[str, list[str]] = collections.defaultdict(list)
+def _notices(parts: Sequence[_Part]) -> Iterator[Notice]:
+    labels: dict[Notice, list[str]] = collections.defaultdict(list)
     for part in parts:
-        for warning in dict.fromkeys(part.profile.warnings):
-            labels[warning].append(part.label)
-    found = [text if len(its) == len(parts) else f"{some_of(its)}: {text}" for text, its in labels.items()]
+        for notice in dict.fromkeys(part.profile.notices):
+            labels[notice].append(part.label)
+    for (code, text), its in labels.items():
+        yield Notice(code, text if len(its) == len(parts) else f"{some_of(its)}: {text}")
 
     def those(condition: Callable[[Profile], object]) -> list[str]:
         return [part.label for part in parts if condition(part.profile)]
 
-    without_memory = those(lambda profile: any(Metric.ALLOC_PYTHON not in p.measured for p in profile.processes))
-    if 0 < len(without_memory) < len(those(lambda profile: profile.processes)):
-        found.append(f"Memory figures leave out {some_of(without_memory)}, where memory was not measured.")
+    lacking = those(lambda profile: any(Metric.ALLOC_PYTHON not in p.measured for p in profile.processes))
+    if 0 < len(lacking) < len(those(lambda profile: profile.processes)):
+        yield Notice("memory-in-part", f"Memory figures leave out {some_of(lacking)}, where memory was not measured.")
     if len(traced := those(lambda profile: profile.trace)) > 1:
-        found.append(f"Only the device trace of {traced[0]} is kept.")
-    return found
+        yield Notice("traces-dropped", f"Only the device trace of {traced[0]} is kept.")

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from msgspec.structs import replace
 
 from heatline.devices import nvml
+from heatline.errors import Notice
 from heatline.profiles.model import Device, Reading
 
 _FIRST_INTERVAL_S = 0.2  # the driver averages over at least 1/6 s
@@ -89,16 +90,19 @@ class Gauges:
     def devices(self) -> list[Device]:
         return [log.as_device() for _, log in sorted(self._logs.items())]
 
-    def warnings(self) -> Iterator[str]:
+    def notices(self) -> Iterator[Notice]:
         if self._problem:
-            yield f"The GPU's load and memory were not read, because {self._problem}."
+            yield Notice("no-gpu-gauges", f"The GPU's load and memory were not read, because {self._problem}.")
         for index, log in sorted(self._logs.items()):
             if log.gpu.is_partitioned:
-                yield f"GPU {index} is partitioned with MIG, so its driver does not measure its load."
+                yield Notice(
+                    "gpu-mig", f"GPU {index} is partitioned with MIG, so its driver does not measure its load."
+                )
             elif log.readings and not log.was_in_memory_list and not log.was_in_load_list:
-                yield (
+                yield Notice(
+                    "no-gpu-share",
                     f"This program's share of GPU {index} is not known: the driver does not list it by its process id, "
-                    "as happens in containers. That device's load and memory are those of all programs."
+                    "as happens in containers. That device's load and memory are those of all programs.",
                 )
 
     def _read_until_stopped(self) -> None:

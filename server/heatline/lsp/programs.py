@@ -3,11 +3,37 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from heatline.errors import HeatlineError
-from heatline.lsp.messages import RunRequest
+from heatline.lsp.messages import PreparedRun, RunRequest
 from heatline.profiles.model import Profile
+from heatline.record import interpreter
+from heatline.record.background import BackgroundRun
+from heatline.record.options import Program, RunOptions
 from heatline.rewrite.interface import Launch
+
+_SHARED_WITH_OPTIONS = ("cpu_only", "trace", "ray", "variables", "profile_all", "profile_only", "profile_exclude")
+
+
+class EditorRun(BackgroundRun):
+    def __init__(self, request: RunRequest, root: Path, check_folder: Path | None = None) -> None:
+        """With a `check_folder`, it captures inputs for the optimiser."""
+        cwd = working_directory(request, root)
+        if check_folder:
+            chosen: dict[str, Any] = {"capture_into": str(check_folder), "cpu_only": True, "no_gpu": True}
+        else:
+            chosen = {name: getattr(request, name) for name in _SHARED_WITH_OPTIONS}
+        program = _program_of(request, cwd)
+        options = RunOptions(
+            program=program, python=request.python or None, root=str(root), off=request.start_paused, **chosen
+        )
+        super().__init__(options, cwd, request.env)
+        self.request = request
+
+    @property
+    def prepared(self) -> PreparedRun:
+        return PreparedRun(self.id, self.title, self.command, str(self.profile_path))
 
 
 def root_of(request: RunRequest, folders: Sequence[Path]) -> Path:
@@ -29,17 +55,14 @@ def working_directory(request: RunRequest, root: Path) -> Path:
     return cwd
 
 
-def tools_folder(python: Path) -> str | None:
-    """What activating the interpreter's environment would put on PATH."""
-    prefix = python.parent.parent
-    is_environment = any(os.path.exists(prefix / marker) for marker in ("pyvenv.cfg", "conda-meta"))
-    return str(python.parent) if is_environment and os.path.isfile(python) else None
+def _program_of(request: RunRequest, cwd: Path) -> Program:
+    if request.script:
+        return Program("script", str(cwd / request.script), tuple(request.args))
+    return Program("module", str(request.module), tuple(request.args))
 
 
 def launch_of(request: RunRequest, root: Path) -> Launch:
     """The program as a run starts it."""
-    from heatline.record import interpreter  # it loads the recorder's parts, which showing a profile does not need
-
     cwd = working_directory(request, root)
     if request.script and not (cwd / request.script).exists():
         raise HeatlineError("not-found", f"there is no script at {cwd / request.script}", "profile the program again")
@@ -47,10 +70,9 @@ def launch_of(request: RunRequest, root: Path) -> Launch:
     python = interpreter.choose(str(cwd / os.path.expanduser(request.python or "")) if is_path else request.python)
     interpreter.check_for_rewrites(python)
     environment = os.environ | request.env | {"PWD": str(cwd)}
-    if request.python and (tools := tools_folder(Path(python))):
+    if request.python and (tools := interpreter.tools_folder(python)):
         environment["PATH"] = tools + os.pathsep + environment.get("PATH", os.defpath)
-    program = [str(cwd / request.script)] if request.script else ["-m", str(request.module)]
-    return Launch(python, (*program, *request.args), str(cwd), environment)
+    return Launch(python, tuple(_program_of(request, cwd).interpreter_arguments()), str(cwd), environment)
 
 
 def request_without_arguments(profile: Profile) -> RunRequest:

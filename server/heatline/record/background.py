@@ -1,31 +1,27 @@
-"""One run of `heatline run`, from its command line to its last status."""
+"""A run whose owner is another process, as a front end with work of its own starts, follows and stops it."""
 
 import asyncio
 import contextlib
 import os
 import shlex
 import subprocess
-import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 import psutil
 
 from heatline.errors import HeatlineError
-from heatline.lsp.messages import PreparedRun, RunRequest
-from heatline.lsp.programs import tools_folder, working_directory
 from heatline.profiles import files
 from heatline.profiles.model import Profile, Scope
 from heatline.profiles.paths import real_path
-from heatline.record import destination
-from heatline.record.program import Program
-from heatline.record.runfolder import RunFolder, Status
+from heatline.record import destination, interpreter
+from heatline.record.options import RunOptions
+from heatline.record.runfolder import OPTIONS_FILE, RunFolder, Status
 
-# The flags keep the working directory and the program's PYTHONPATH from shadowing Heatline's own modules.
-_OWN_PYTHON = (sys.executable, "-P", "-E")
 _LAUNCH_FILE = "launch.json"
 _POLL_S = 0.04
 _POLL_WHILE_FINISHING_S = 0.01
@@ -34,54 +30,47 @@ _START_WITHIN_S = 120
 _OWN_CONSOLE = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 
 
-class Run:
-    def __init__(self, request: RunRequest, root: Path, check_folder: Path | None = None) -> None:
-        """With a `check_folder`, it captures inputs for the optimiser, and its profile is not kept."""
-        self.request = request
-        self._check_folder = check_folder
-        cwd = working_directory(request, root)
-        self.title = Path(request.script).name if request.script else f"-m {request.module}"
-        program = (
-            Program("script", str(cwd / request.script)) if request.script else Program("module", str(request.module))
-        )
-        self._default_path = destination.default_path(program.stem, root)
-        scope = Scope(roots=(real_path(program.target),))
-        self.profile_path = destination.path_for(program.label, scope, self._default_path)
+class BackgroundRun:
+    def __init__(self, options: RunOptions, cwd: Path, environment: Mapping[str, str]) -> None:
+        """The options count over the project's settings, and the environment over that in which `command` is started.
+
+        The profile is saved under the options' root. That of a run which captures inputs is not kept.
+        """
+        program = options.program
+        self.title = os.path.basename(program.target) if program.kind == "script" else program.label
+        output = destination.default_path(program.stem, Path(options.root or cwd))
+        self.profile_path = destination.path_for(program.label, Scope(roots=(real_path(program.target),)), output)
         """Where its profile is expected and, once it has ended, where that is."""
         self.output_path: Path | None = None
         """Where the program's output goes, if it has no terminal."""
         self._output_file = self.profile_path.with_suffix(".out")
         self.exit_code: int | None = None
-        self.stopped = False
-        self._exited = False
+        self.stopped = self._exited = False
         self._snapshot: Profile | None = None
         self._folder = RunFolder.create()
         self.id = self._folder.path.name
-        if check_folder:
-            self.profile_path = self._default_path = self._folder.path / self.profile_path.name
+        if options.capture_into:
+            self.profile_path = output = self._folder.path / self.profile_path.name
+        handed_over = msgspec.structs.replace(options, output=str(output), is_output_named=False, off=False)
         launch = {
-            "command": self._owner_command(request, root, cwd),
+            "command": [*interpreter.own_command("heatline.__main__"), "run", "--run-folder", str(self._folder.path)],
             "cwd": str(cwd),
-            "env": request.env,
-            "tools": tools_folder(cwd / request.python) if request.python else None,
+            "env": environment,
+            "tools": interpreter.tools_folder(str(cwd / options.python)) if options.python else None,
         }
         self._launch_file = self._folder.path / _LAUNCH_FILE
         try:
+            self._folder.write(OPTIONS_FILE, msgspec.json.encode(handed_over))
             self._folder.write(_LAUNCH_FILE, msgspec.json.encode(launch))
-            self._folder.request_pause(request.start_paused)
+            self._folder.request_pause(options.off)  # not left to the owner, since it may be resumed before that starts
         except OSError as error:
             self._folder.remove()
-            raise HeatlineError(
-                "cannot-write", f"cannot write to {self._folder.path}: {error.strerror}", "free some space"
-            ) from error
-        self.command = [*_OWN_PYTHON, "-m", "heatline.lsp.launcher", str(self._launch_file)]
-
-    @property
-    def prepared(self) -> PreparedRun:
-        return PreparedRun(self.id, self.title, self.command, str(self.profile_path))
+            problem = f"cannot write to {self._folder.path}: {error.strerror}"
+            raise HeatlineError("cannot-write", problem, "free some space") from error
+        self.command = [*interpreter.own_command("heatline.record.launcher"), str(self._launch_file)]
 
     def start_without_terminal(self) -> None:
-        """Start the command here, away from the standard input and output that LSP uses."""
+        """Start the command here, away from the standard input and output of this process."""
         self.output_path = self._output_file
         try:
             files.make_folder(self.output_path.parent)
@@ -146,12 +135,13 @@ class Run:
             # Liveness comes first: an owner that ends between the two checks has written its last status.
             gone = not _is_alive(status.owner_pid) if status else self._exited or time.monotonic() > deadline
             before, status = status, self._folder.read_status()
+            failure = HeatlineError(*status.failure) if status and status.failure else None
             if status and status.keeps_journals:
-                return await asyncio.to_thread(self._recover, status.error)
+                return await asyncio.to_thread(self._recover, failure)
             if status and status.is_settled:
                 self._folder.remove()
-                if status.state == "failed":
-                    raise HeatlineError("run-failed", status.error or "the run failed")
+                if failure:
+                    raise failure
                 self.exit_code, self.profile_path = status.exit_code, Path(os.fsdecode(status.saved_as or b""))
                 return True
             if status and status != before:
@@ -160,22 +150,19 @@ class Run:
                 return await asyncio.to_thread(self._recover) if before else self._give_up()
             await asyncio.sleep(_POLL_WHILE_FINISHING_S if status and status.state == "finishing" else _POLL_S)
 
-    def _recover(self, failure: str | None = None) -> bool:
+    def _recover(self, failure: HeatlineError | None = None) -> bool:
         """The owner was killed or has failed, but the journals are still in the folder."""
         from heatline.record.recovery import recover_folder  # it loads the recorder's parts, which only this path needs
 
         if self._folder.path.exists() and not self._folder.journals():
             self._folder.remove()
-            raise HeatlineError(
-                "profiler-killed",
-                failure or f"the profiler was killed before it recorded {self.title}; profile it again",
-            )
+            problem = f"the profiler was killed before it recorded {self.title}"
+            raise failure or HeatlineError("profiler-killed", problem, "profile it again")
         try:
             self.profile_path = recover_folder(self._folder) or self.profile_path
         except Exception as error:
-            raise HeatlineError(
-                "profiler-killed", failure or f"the profiler was killed, and its run was not saved: {error}"
-            ) from error
+            problem = f"the profiler was killed, and its run was not saved: {error}"
+            raise failure or HeatlineError("profiler-killed", problem) from error
         if self._folder.path.exists():
             raise HeatlineError(
                 "profiler-killed",
@@ -192,24 +179,23 @@ class Run:
             "cannot-start", "the profiler did not start", f"see {self.output_path or 'its terminal'} for the cause"
         )
 
-    def _owner_command(self, request: RunRequest, root: Path, cwd: Path) -> list[str]:
-        command = [*_OWN_PYTHON, "-m", "heatline", "run", "-q", "--run-folder", str(self._folder.path)]
-        command += ["--root", str(root), "-o", str(self._default_path)]
-        command += ["--python", request.python] if request.python else []
-        if self._check_folder:
-            command += ["--capture-into", str(self._check_folder), "--cpu-only", "--no-gpu"]
-        else:
-            command += ["--unnamed"] + ["--cpu-only"] * request.cpu_only + ["--profile-all"] * request.profile_all
-            command += ["--trace"] * request.trace + ["--ray"] * request.ray + ["--variables"] * request.variables
-            command += [f"--profile-only={part}" for part in request.profile_only]
-            command += [f"--profile-exclude={part}" for part in request.profile_exclude]
-        # An absolute path cannot be taken for an option.
-        command += [str(cwd / request.script)] if request.script else ["-m", str(request.module)]
-        return [*command, *request.args]
-
 
 def _is_alive(pid: int) -> bool:
     try:
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+if TYPE_CHECKING:
+    from heatline.lsp.programs import EditorRun
+
+    Run = EditorRun
+
+
+def __getattr__(name: str) -> type:
+    if name != "Run":
+        raise AttributeError(name)
+    from heatline.lsp.programs import EditorRun
+
+    return EditorRun

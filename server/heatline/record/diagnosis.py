@@ -2,7 +2,6 @@
 
 import platform
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,7 +13,8 @@ from heatline.devices import accelerators
 from heatline.errors import HeatlineError
 from heatline.profiles import storage
 from heatline.profiles.summary import Summary
-from heatline.record import interpreter, native, recorders
+from heatline.record import interpreter, native
+from heatline.record.targets import recorders
 
 _TRIAL = """
 import asyncio, time
@@ -72,7 +72,7 @@ def _check_machine(allowed: native.Capabilities) -> Iterator[Check]:
 def _run_trial(python: str) -> Summary:
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder, "trial.heatline")
-        command = [sys.executable, "-P", "-E", "-m", "heatline", "run", "-q", "--python", str(Path(python).absolute())]
+        command = [*interpreter.own_command("heatline.__main__"), "run", "-q", "--python", str(Path(python).absolute())]
         command += ["-o", str(output), "-c", _TRIAL]
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace", check=False)
         if done.returncode:

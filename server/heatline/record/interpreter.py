@@ -81,6 +81,18 @@ def own(path: str = sys.executable) -> Interpreter:
     return Interpreter(path, recorder.layout_name(), sys.implementation.name, sys.maxsize > 2**32, has_ctypes)
 
 
+def own_command(module: str) -> list[str]:
+    """It calls a module's `main` in Heatline's Python, whose path has neither PYTHONPATH nor the current folder."""
+    return [sys.executable, "-E", "-c", f"import sys; del sys.path[0]; from {module} import main; sys.exit(main())"]
+
+
+def tools_folder(python: str) -> str | None:
+    """What activating the interpreter's environment would put on PATH."""
+    folder = os.path.dirname(python)
+    marks = (os.path.join(os.path.dirname(folder), name) for name in ("pyvenv.cfg", "conda-meta"))
+    return folder if any(map(os.path.exists, marks)) and os.path.isfile(python) else None
+
+
 def _is_own(path: str) -> bool:
     """Also true for every virtual environment that was made from Heatline's interpreter."""
     return os.path.realpath(path) == os.path.realpath(sys.executable)

@@ -1,16 +1,17 @@
 """Runs that are still going: find one, and read its profile so far."""
 
+import os
 import time
+from pathlib import Path
 
 import msgspec
 
 from heatline.agent.journal import reader as journals
 from heatline.errors import HeatlineError
-from heatline.present.units import printable
 from heatline.profiles.model import Profile
-from heatline.record.journal.collect import PLAN_FILE, Ending, Plan, collect
+from heatline.record.journal.collect import PLAN_FILE, RunEnd, RunPlan, collect
 from heatline.record.journal.sources import Sources
-from heatline.record.runfolder import RunFolder
+from heatline.record.runfolder import BOOT_FOLDER, RunFolder
 
 
 def snapshot(folder: RunFolder, earlier: Profile | None = None) -> Profile | None:
@@ -19,13 +20,18 @@ def snapshot(folder: RunFolder, earlier: Profile | None = None) -> Profile | Non
     if plan is None or not folder.journals():
         return None
     sources = Sources(plan.started_at, earlier.sources, are_private=earlier.is_private) if earlier else None
-    return profile_so_far(folder, plan, Ending((time.monotonic_ns() - plan.started_ns) / 1e9, 0), sources)
+    return profile_so_far(folder, plan, sources)
 
 
-def profile_so_far(folder: RunFolder, plan: Plan, seen: Ending, sources: Sources | None = None) -> Profile:
-    profile = collect(folder, plan, seen, sources)
-    profile.exit_code, profile.warnings = None, list(map(printable, profile.warnings))
-    return profile
+def profile_so_far(folder: RunFolder, plan: RunPlan, sources: Sources | None = None) -> Profile:
+    return collect(folder, plan, RunEnd((time.monotonic_ns() - plan.started_ns) / 1e9), sources)
+
+
+def enclosing_run() -> RunFolder | None:
+    """The run that is recording this process, if there is one."""
+    entries = map(Path, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+    folders = (RunFolder(entry.parent) for entry in entries if entry.name == BOOT_FOLDER)
+    return next((folder for folder in folders if os.getpid() in map(journals.pid_of, folder.journals())), None)
 
 
 def find_run(pid: int) -> RunFolder:
@@ -40,8 +46,8 @@ def find_run(pid: int) -> RunFolder:
     )
 
 
-def read_plan(folder: RunFolder) -> Plan | None:
+def read_plan(folder: RunFolder) -> RunPlan | None:
     try:
-        return msgspec.json.decode((folder.path / PLAN_FILE).read_bytes(), type=Plan)
+        return msgspec.json.decode((folder.path / PLAN_FILE).read_bytes(), type=RunPlan)
     except (OSError, msgspec.DecodeError):
         return None

@@ -69,7 +69,7 @@ def _survives(check: Callable[[], int]) -> bool:
 @functools.cache
 def _load() -> tuple[Any, Any]:
     if sys.platform != "linux" or not LIBRARY.exists():
-        raise HeatlineError("no-native-recorder", _why_missing())
+        raise HeatlineError("no-native-recorder", *_why_missing())
     try:
         ffi = importlib.import_module("heatline.record._native_ffi").ffi
         return ffi, ffi.dlopen(str(LIBRARY))
@@ -79,13 +79,13 @@ def _load() -> tuple[Any, Any]:
         ) from error
 
 
-def _why_missing() -> str:
+def _why_missing() -> tuple[str, str]:
     if sys.platform == "linux" and platform.machine() in ("x86_64", "aarch64") and platform.libc_ver()[0] == "glibc":
         return (
-            "Heatline was installed without its native recorder; "
-            "install its manylinux wheel, or install a C compiler and then reinstall it from source"
+            "Heatline was installed without its native recorder",
+            "install its manylinux wheel, or install a C compiler and then reinstall it from source",
         )
     return (
-        f"the native recorder does not run on this system ({platform.system()} {platform.machine()}); "
-        "it needs Linux with glibc on x86-64 or aarch64, which can be WSL, a container or a remote machine"
+        f"the native recorder does not run on this system ({platform.system()} {platform.machine()})",
+        "it needs Linux with glibc on x86-64 or aarch64, which can be WSL, a container or a remote machine",
     )

@@ -8,13 +8,11 @@ from pathlib import Path
 
 import msgspec
 
-from heatline.agent import ray_driver
 from heatline.agent.journal.reader import pid_of
-from heatline.present.units import printable
 from heatline.profiles import storage
 from heatline.profiles.model import Profile
 from heatline.record import destination
-from heatline.record.journal.collect import ENDING_FILE, Ending, Plan, collect
+from heatline.record.journal.collect import END_FILE, RunEnd, RunPlan, collect
 from heatline.record.live import read_plan
 from heatline.record.runfolder import RunFolder
 
@@ -74,28 +72,25 @@ def remove_old_folders() -> None:
                     folder.remove()
 
 
-def _is_for(plan: Plan, wanted: Collection[Path]) -> bool:
+def _is_for(plan: RunPlan, wanted: Collection[Path]) -> bool:
     """An output that the user did not name may get another name in its folder."""
     output = Path(os.path.realpath(plan.output_path))
     folders = wanted if plan.is_output_named else {*wanted, *(path.parent for path in wanted)}
-    return output in wanted or output.parent in folders
+    return bool(plan.output) and (output in wanted or output.parent in folders)
 
 
-def _rebuild(folder: RunFolder, plan: Plan) -> Profile:
+def _rebuild(folder: RunFolder, plan: RunPlan) -> Profile:
+    from heatline.record.plugins import ray  # every run looks for one to recover, and few find any
+
     try:
-        ending = msgspec.json.decode((folder.path / ENDING_FILE).read_bytes(), type=Ending)
+        ending = msgspec.json.decode((folder.path / END_FILE).read_bytes(), type=RunEnd)
     except (OSError, msgspec.DecodeError):
         ending = None
     profile = collect(folder, plan, ending)
-    if (folder.path / ray_driver.INBOX).is_dir():
-        from heatline.record.ray_job import RayJob
-
-        profile = RayJob().finish(folder, profile)
-    profile.warnings = list(map(printable, profile.warnings))
-    return profile
+    return ray.RayJob().finish(folder, profile) if (folder.path / ray.INBOX).is_dir() else profile
 
 
-def _save(profile: Profile, plan: Plan, *, is_over: bool) -> Path:
+def _save(profile: Profile, plan: RunPlan, *, is_over: bool) -> Path:
     save = destination.save if is_over else destination.save_in_place
     path = save(profile, plan.output_path, is_named=plan.is_output_named)
     with contextlib.suppress(OSError):  # so that it is not taken for newer than the runs that came after it
@@ -103,7 +98,7 @@ def _save(profile: Profile, plan: Plan, *, is_over: bool) -> Path:
     return path
 
 
-def _is_running(plan: Plan) -> bool:
+def _is_running(plan: RunPlan) -> bool:
     import psutil  # slow to import, and seldom needed here
 
     if plan.pid is None:

@@ -15,23 +15,25 @@ from heatline import temporary
 from heatline.errors import HeatlineError
 from heatline.record.pausing import PauseSwitch
 
+BOOT_FOLDER = "heatline-boot"  # in a run folder, and on the PYTHONPATH of each process that it records
+OPTIONS_FILE = "options.json"  # from a front end, for the owner, which deletes it
 _ATTEMPTS_WHILE_SHARED = 200 if sys.platform == "win32" else 0
 
 T = TypeVar("T")
 
 
 class Status(msgspec.Struct, kw_only=True):
-    """How the run is going, as last written by its owner, the `heatline run` process."""
+    """How the run is going, as last written by its owner."""
 
     state: Literal["running", "finishing", "done", "failed"]
-    owner_pid: int
+    owner_pid: int = msgspec.field(default_factory=os.getpid)
     elapsed_s: float = 0
     cpu_s: float | None = None
     resident_bytes: int | None = None
     paused: bool = False
     exit_code: int | None = None  # when done
     saved_as: bytes | None = None  # when done
-    error: str | None = None  # when failed: why there is no profile
+    failure: tuple[str, str, str] | None = None  # when failed: the error's code, problem and remedy
     keeps_journals: bool = False  # when failed: they were not saved, so the folder must stay
 
     @property
@@ -49,9 +51,7 @@ class RunFolder(msgspec.Struct, frozen=True):
             return cls(temporary.create("run"))
         except OSError as error:
             remedy = f"point {temporary.VARIABLE} at a writable one"
-            raise HeatlineError(
-                "bad-temporary-folder", f"cannot make a temporary folder: {error}", f"{remedy}"
-            ) from error
+            raise HeatlineError("bad-temporary-folder", f"cannot make a temporary folder: {error}", remedy) from error
 
     @classmethod
     def existing(cls) -> list["RunFolder"]:

@@ -1,7 +1,4 @@
-"""A recorder in plain Python, for systems and interpreters that the native one does not know.
-
-It runs in Python 3.8 and later. `heatline run` copies this folder out of the package, so its imports are relative.
-"""
+"""A recorder in plain Python 3.8, for systems and interpreters that the native one does not know."""
 
 from __future__ import annotations
 
@@ -10,7 +7,7 @@ import os
 import sys
 from time import monotonic_ns, perf_counter_ns, sleep, time_ns
 
-from ..recorder import INTERVAL_SHIFT, RecorderError, describe_process
+from ..recorder import RecorderError, describe_process
 from . import thread_hiding
 from .forks import call_in_child, fork_warning
 from .journal import Journal, JournalFull
@@ -31,13 +28,13 @@ class PortableRecorder:
         self._owner_epoch_ns = None if sys.platform == "linux" else owner_epoch_ns
         self._recording: _Recording | None = None
 
-    def start(self, folder: str, options: int) -> None:
+    def start(self, folder: str, options: dict[str, int]) -> None:
         """Of the options, only the interval applies."""
         if self._recording:
             raise RecorderError("it is already running")
         if not getattr(sys, "_is_gil_enabled", lambda: True)():
             raise RecorderError("without the GIL, other threads' frames cannot be read safely; set PYTHON_GIL=1")
-        self._begin(folder, describe_process(), (options >> INTERVAL_SHIFT or _MEAN_PAUSE_MS) * 1_000_000)
+        self._begin(folder, describe_process(), (options.get("cpu_interval_ms") or _MEAN_PAUSE_MS) * 1_000_000)
 
     def stop(self, outcome: str = "") -> None:
         recording, self._recording = self._recording, None

@@ -5,10 +5,12 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 
 from heatline.agent.journal.enums import Problem
 from heatline.agent.journal.reader import Journal
-from heatline.present.units import format_seconds, some_of
+from heatline.errors import Notice
+from heatline.present.units import format_seconds
+from heatline.present.words import some_of
 from heatline.profiles.model import Metric, Process, Profile
-from heatline.record.journal import gpu_caveats, portable_caveats
-from heatline.record.process.monitor import Watched
+from heatline.record.journal import gpu_caveats
+from heatline.record.process.monitor import ProcessUsage
 
 _PROBLEMS = {
     Problem.DISK_FULL: "recording stopped early, because the run folder's disk is full. Set HEATLINE_TMPDIR",
@@ -31,37 +33,53 @@ _PROBLEMS = {
         "another allocator replaces malloc. It was measured, but what it serves directly, such as C++ `new`, was not"
     ),
     Problem.UNHOOKED_LIBRARY: "a library could not be hooked, so its allocations and copies were not measured",
+    Problem.PORTABLE: (
+        "the portable recorder was used, which is coarser. It sees a thread only where that lets go of the GIL, so "
+        "time can land on a later line: a call, or the end of a loop. Short calls into C count as Python time, and "
+        "waiting can include waiting for the GIL or a core"
+    ),
+    Problem.SAMPLER_FAILED: (
+        "recording stopped early, because the sampler's thread got an error, as an audit hook can raise"
+    ),
+    Problem.SUBINTERPRETERS: "no time was measured while a sub-interpreter existed; that needs the native recorder",
+    Problem.NO_THREAD_CLOCK: (
+        "some threads' CPU clocks could not be read, so the process's CPU time was shared among those that moved, "
+        "and their system time is not told apart"
+    ),
 }
 _NOTICEABLE_CPU_S = 0.1
 _NOTICEABLE_LIFE_S = 0.1
 _SILENT_FOR_TOO_LONG_S = 1.0
 
 
-def of_pauses(profile: Profile) -> Iterator[str]:
+def of_pauses(profile: Profile) -> Iterator[Notice]:
     if profile.paused_s:
         paused, whole = format_seconds(profile.paused_s), format_seconds(profile.wall_s)
-        yield f"Recording was paused for {paused} of the run's {whole}; what ran meanwhile is not in the figures."
+        yield Notice(
+            "paused",
+            f"Recording was paused for {paused} of the run's {whole}; what ran meanwhile is not in the figures.",
+        )
 
 
-def of_journals(journals: Sequence[Journal], gone: Container[int] = ()) -> Iterator[str]:
+def of_journals(journals: Sequence[Journal], gone: Container[int] = ()) -> Iterator[Notice]:
     """`gone` are the processes that are known to have ended."""
-    pids: dict[str, list[int]] = collections.defaultdict(list)
+    pids: dict[tuple[str, str], list[int]] = collections.defaultdict(list)
     for journal in journals:
-        for text in (*_problems_of(journal), *gpu_caveats.problems_of(journal, has_ended=journal.pid in gone)):
-            pids[text].append(journal.pid)
-    for text, affected in pids.items():
-        if len(affected) == len(journals):
-            yield f"{text[0].upper()}{text[1:]}."
-        else:
-            yield f"In process {some_of(map(str, affected))}, {text}."
+        for problem in (*_problems_of(journal), *gpu_caveats.problems_of(journal, has_ended=journal.pid in gone)):
+            pids[problem].append(journal.pid)
+    for (code, clause), affected in pids.items():
+        text = clause if len(affected) == len(journals) else f"in process {some_of(map(str, affected))}, {clause}"
+        yield Notice(code, f"{text[0].upper()}{text[1:]}.")
     yield from gpu_caveats.of_trials(journals)
 
 
-def of_processes(watched: Mapping[int, Watched], processes: Sequence[Process], explained: set[int]) -> Iterator[str]:
+def of_processes(
+    usage: Mapping[int, ProcessUsage], processes: Sequence[Process], explained: set[int]
+) -> Iterator[Notice]:
     """`explained` are the processes that already have a warning of their own."""
     recorded_until = {process.pid: process.ended_s for process in processes}
     pythons, others, outliving = [], [], []
-    for pid, seen in watched.items():
+    for pid, seen in usage.items():
         label = f"{seen.name} (process {pid}, {format_seconds(seen.cpu_s)} of CPU time)"
         if pid in recorded_until and seen.last_seen_s - recorded_until[pid] < _SILENT_FOR_TOO_LONG_S:
             if not seen.is_gone and seen.cpu_s > _NOTICEABLE_CPU_S:
@@ -73,27 +91,36 @@ def of_processes(watched: Mapping[int, Watched], processes: Sequence[Process], e
         elif seen.cpu_s >= _NOTICEABLE_CPU_S:
             others.append(label)
     if pythons:
-        yield (
+        yield Notice(
+            "python-not-followed",
             f"Not followed: {some_of(pythons)}. A Python child is followed only if it is a supported version, "
-            "keeps PYTHONPATH, is started without -I, -E or -S, and has no seccomp filter that the run did not have."
+            "keeps PYTHONPATH, is started without -I, -E or -S, and has no seccomp filter that the run did not have.",
         )
     if others:
-        yield f"Not followed, because only Python can be: {some_of(others)}."
+        yield Notice("not-python", f"Not followed, because only Python can be: {some_of(others)}.")
     if outliving:
-        yield f"Still running when the program ended, and recorded only until then: {some_of(outliving)}."
+        yield Notice(
+            "still-running",
+            f"Still running when the program ended, and recorded only until then: {some_of(outliving)}.",
+        )
 
 
-def _problems_of(journal: Journal) -> Iterator[str]:
-    yield from (text for problem, text in _PROBLEMS.items() if problem in journal.problems)
+def _problems_of(journal: Journal) -> Iterator[tuple[str, str]]:
+    """Each is a code and a clause."""
+    for problem, clause in _PROBLEMS.items():
+        if problem in journal.problems:
+            yield str(problem.name).lower().replace("_", "-"), clause
     if Problem.PORTABLE in journal.problems:
-        yield from portable_caveats.problems_of(journal)
+        lacking = "memory by line, leaks, copying, GPU work by line, await time, GIL wait and garbage collection"
+        yield "needs-native-recorder", f"these were not measured: {lacking}. They need the native recorder"
         return
     if Metric.WAIT not in journal.measured:
-        yield "waiting was not measured, because neither process_vm_readv nor /proc is allowed here"
+        yield "no-waiting", "waiting was not measured, because neither process_vm_readv nor /proc is allowed here"
     elif Metric.GIL_WAIT not in journal.measured:
-        yield "waiting for the GIL is counted as other waiting, because /proc does not show system calls here"
-    if Problem.NO_FAST_READS in journal.problems and Metric.WAIT in journal.measured:
         yield (
-            "a sandbox forbids process_vm_readv, so stacks were read through /proc, "
-            "and memory that libraries allocate on their own threads is placed less exactly"
+            "no-gil-wait",
+            "waiting for the GIL is counted as other waiting, because /proc does not show system calls here",
         )
+    if Problem.NO_FAST_READS in journal.problems and Metric.WAIT in journal.measured:
+        cost = "memory that libraries allocate on their own threads is placed less exactly"
+        yield "no-fast-reads", f"a sandbox forbids process_vm_readv, so stacks were read through /proc, and {cost}"

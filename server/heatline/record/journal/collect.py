@@ -11,26 +11,36 @@ from heatline import temporary
 from heatline.agent.journal import reader as journals
 from heatline.agent.journal.enums import Problem
 from heatline.agent.journal.reader import Journal, JournalError
-from heatline.agent.recorder import FIELD_SEPARATOR, REFUSAL_SUFFIX
+from heatline.agent.recorder import FIELD_SEPARATOR, RANK_SUFFIX, REFUSAL_SUFFIX
+from heatline.errors import Notice
 from heatline.present.units import signal_name
-from heatline.profiles.model import COMMAND_FILE, Process, Profile, Scope
+from heatline.present.words import how_it_ended
+from heatline.profiles.model import COMMAND_FILE, Profile, Scope
 from heatline.profiles.scope import is_own_code
-from heatline.record.journal import caveats, ranks, roots, source_mapping
+from heatline.record.journal import caveats, roots, source_mapping
 from heatline.record.journal.assemble import Assembler, resolve_file
 from heatline.record.journal.sources import Sources
-from heatline.record.process.monitor import Watched
+from heatline.record.process.monitor import ProcessUsage
 from heatline.record.runfolder import RunFolder
 
-PLAN_FILE, ENDING_FILE = "plan.json", "ending.json"
+PLAN_FILE, END_FILE = "plan.json", "ending.json"
 _STOPPED_EARLY = Problem.DISK_FULL | Problem.JOURNAL_FULL | Problem.NO_MEMORY | Problem.SANDBOXED
 _WITH_GAPS = _STOPPED_EARLY | Problem.SAMPLER_FAILED | Problem.SUBINTERPRETERS
+_DELETED = (
+    "The run folder {} was deleted while the program ran, and the journals with it. "
+    "Point {} at a folder that the program leaves alone."
+)
+_NEVER_STARTED = (
+    "Nothing was recorded, because the recorder never started. It starts through PYTHONPATH, so check that "
+    "the interpreter is not a wrapper that clears it or adds -I, -E or -S."
+)
 
 
-class Plan(msgspec.Struct, kw_only=True):
+class RunPlan(msgspec.Struct, kw_only=True):
     """What is known when the program starts. It is kept in the run folder, so that the run can be recovered."""
 
     program: str
-    output: bytes  # as `os.fsencode` gives it
+    output: bytes  # as `os.fsencode` gives it; empty if the profile is not to be saved
     is_output_named: bool = True  # by the user; see `record.destination`
     scope: Scope
     sources: dict[str, str]
@@ -47,26 +57,22 @@ class Plan(msgspec.Struct, kw_only=True):
         return Sources(self.started_at, self.sources, are_private=self.is_private)
 
 
-class Ending(msgspec.Struct, frozen=True):
+class RunEnd(msgspec.Struct, frozen=True):
     """What the owner saw."""
 
     wall_s: float
-    status: int  # as `os.waitstatus_to_exitcode` gives it: negative for a signal
-    watched: Mapping[int, Watched] = {}
+    status: int | None = None  # negative for a signal; None if the program was not seen to end
+    processes: Mapping[int, ProcessUsage] = {}
     was_killed: bool = False  # at the user's wish
 
-    @property
-    def exit_code(self) -> int:
-        return self.status if self.status >= 0 else 128 - self.status
 
-
-def collect(folder: RunFolder, plan: Plan, ending: Ending | None, sources: Sources | None = None) -> Profile:
+def collect(folder: RunFolder, plan: RunPlan, ending: RunEnd | None, sources: Sources | None = None) -> Profile:
     profile = Profile(program=plan.program, started_at=plan.started_at, wall_s=0, exit_code=None, scope=plan.scope)
-    found, explained = _read_journals(folder, profile.warnings)
+    found, explained = _read_journals(folder, profile)
     files = {resolve_file(journal.description.folder, name) for journal in found for name in journal.files}
     profile.scope = roots.with_environments(plan.scope, {journal.description for journal in found}, files)
     sources = sources or plan.kept_sources()
-    pickled: source_mapping.Homes = {}
+    pickled: source_mapping.RealFiles = {}
     if source_mapping.PICKLED_FILE in files:
         sources.keep(file for file in files if file.endswith(".py") and is_own_code(profile.scope, file))
         pickled = source_mapping.of_pickled_functions(sources.texts)
@@ -78,50 +84,46 @@ def collect(folder: RunFolder, plan: Plan, ending: Ending | None, sources: Sourc
     assembler = Assembler(profile, plan.started_ns)
     for journal in found:
         assembler.add(journal, in_first if journal.description == first else pickled)
-    ranks.label(folder, profile)
+    _label_ranks(folder, profile)
     profile.wall_s = max((process.ended_s for process in profile.processes), default=0)
 
     profile.is_partial = any(journal.problems & _WITH_GAPS for journal in found)
     if not folder.pause_switch.exists:
-        profile.warnings.append(
-            f"The run folder {folder.path} was deleted while the program ran, and the journals with it. "
-            f"Point {temporary.VARIABLE} at a folder that the program leaves alone."
-        )
+        profile.warn(Notice("run-folder-deleted", _DELETED.format(folder.path, temporary.VARIABLE)))
     elif not found and not explained:
-        profile.warnings.append(
-            "Nothing was recorded, because the recorder never started. It starts through PYTHONPATH, so check that "
-            "the interpreter is not a wrapper that clears it or adds -I, -E or -S."
-        )
+        profile.warn(Notice("nothing-recorded", _NEVER_STARTED))
     if ending is None:
         profile.is_partial = True
-        profile.warnings.append("Heatline was stopped before the program ended; this is what its journals held.")
+        profile.warn(
+            Notice("recovered", "Heatline was stopped before the program ended; this is what its journals held.")
+        )
     else:
         _add_ending(profile, ending, next((j.outcome for j in reversed(found) if j.outcome), ""))
         explained.update(journal.pid for journal in found if journal.finished or journal.problems & _STOPPED_EARLY)
         housekeepers = {journal.pid for journal in found if _is_housekeeper(journal)}
-        watched = {pid: seen for pid, seen in ending.watched.items() if pid not in housekeepers}
-        profile.warnings += caveats.of_processes(watched, profile.processes, explained)
+        usage = {pid: seen for pid, seen in ending.processes.items() if pid not in housekeepers}
+        profile.warn(*caveats.of_processes(usage, profile.processes, explained))
     profile.paused_s = folder.pause_switch.paused_s(plan.started_ns, profile.wall_s)
-    gone = {pid for pid, seen in ending.watched.items() if seen.is_gone} if ending else set()
-    profile.warnings += [*caveats.of_pauses(profile), *caveats.of_journals(found, gone)]
+    gone = {pid for pid, seen in ending.processes.items() if seen.is_gone} if ending else set()
+    profile.warn(*caveats.of_pauses(profile), *caveats.of_journals(found, gone))
     sources.add_to(profile)
     return profile
 
 
-def _read_journals(folder: RunFolder, warnings: list[str]) -> tuple[list[Journal], set[int]]:
+def _read_journals(folder: RunFolder, profile: Profile) -> tuple[list[Journal], set[int]]:
     """Also returns the processes that got a warning instead of a journal."""
     found, explained = [], set()
     for path in folder.journals():
         try:
             found.append(journals.read(path))
         except (JournalError, OSError) as error:
-            explained.add(journals.pid_of(path))
-            warnings.append(f"The journal of process {journals.pid_of(path)} is left out: {error}.")
+            explained.add(pid := journals.pid_of(path))
+            profile.warn(Notice("bad-journal", f"The journal of process {pid} is left out: {error}."))
     for path in sorted(folder.path.glob(f"*{REFUSAL_SUFFIX}")):
         name, _, reason = path.read_text(errors="replace").partition(FIELD_SEPARATOR)
         explained.add(int(path.stem))
         reason = reason or "the run folder's disk is full"
-        warnings.append(f"Process {path.stem} ({name or 'python'}) was not recorded: {reason}.")
+        profile.warn(Notice("not-recorded", f"Process {path.stem} ({name or 'python'}) was not recorded: {reason}."))
     return sorted(found, key=lambda journal: journal.started_ns), explained
 
 
@@ -131,31 +133,37 @@ def _is_housekeeper(journal: Journal) -> bool:
     return journal.description.program == "-c" and any(file.endswith(helpers) for file in journal.files)
 
 
-def _add_ending(profile: Profile, ending: Ending, uncaught_error: str) -> None:
-    profile.wall_s, profile.exit_code = ending.wall_s, ending.exit_code
+def _label_ranks(folder: RunFolder, profile: Profile) -> None:
+    """Those of torchrun and its like. What a rank forks, such as a data loader's workers, belongs to that rank."""
+    texts = {int(note.stem): note.read_text(errors="replace") for note in folder.path.glob(f"*{RANK_SUFFIX}")}
+    ranks = {pid: int(text) for pid, text in texts.items() if text.isdecimal()}
+    for process in profile.processes:  # parents come first
+        if (rank := ranks.get(process.pid, ranks.get(process.parent_pid))) is not None:
+            ranks[process.pid] = process.rank = rank
+            process.worker = f"rank {rank}"
+
+
+def _add_ending(profile: Profile, ending: RunEnd, uncaught_error: str) -> None:
+    profile.wall_s = ending.wall_s
     for process in profile.processes:
         process.ended_s = min(process.ended_s, ending.wall_s)
         process.started_s = min(process.started_s, process.ended_s)
-        _add_resident_size(process, ending)
-    if ending.status < 0:
-        profile.signal = signal_name(-ending.status)
-    if profile.signal == "SIGINT":
-        message = "The program was interrupted; this is its profile so far."
-    elif ending.was_killed and ending.status:
-        message = "You killed the program; this is its profile until then."
-    elif profile.signal:
-        cause = " The kernel sends it when memory runs out." if profile.signal == "SIGKILL" else ""
-        message = f"The program was ended by {profile.signal}; this is its profile until then.{cause}"
-    elif ending.status and uncaught_error:
-        profile.uncaught_error = uncaught_error
-        message = f"The program ended with an uncaught {uncaught_error}."
-    elif ending.status:
-        message = f"The program ended with exit status {ending.status}."
-    else:
+        if usage := ending.processes.get(process.pid):
+            process.resident = [point for point in usage.resident if process.started_s <= point[0] <= process.ended_s]
+    profile.exit_code = ending.status
+    if not ending.status:
         return
-    profile.warnings.insert(0, message)
-
-
-def _add_resident_size(process: Process, ending: Ending) -> None:
-    if watched := ending.watched.get(process.pid):
-        process.resident = [point for point in watched.resident if process.started_s <= point[0] <= process.ended_s]
+    if ending.status < 0:
+        profile.exit_code, profile.signal = 128 - ending.status, signal_name(-ending.status)
+    elif not ending.was_killed:
+        profile.uncaught_error = uncaught_error or None
+    ended = f"The program {how_it_ended(profile.exit_code, profile.signal, profile.uncaught_error)}"
+    if profile.signal == "SIGINT":
+        notice = Notice("program-interrupted", f"{ended}; this is its profile so far.")
+    elif ending.was_killed:
+        notice = Notice("program-killed", "You killed the program; this is its profile until then.")
+    else:
+        rest = "; this is its profile until then" if profile.signal else ""
+        cause = " The kernel sends it when memory runs out." if profile.signal == "SIGKILL" else ""
+        notice = Notice("program-failed", f"{ended}{rest}.{cause}")
+    profile.set_notices([notice, *profile.notices])

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from heatline.agent.journal.enums import GpuStatus, Metric
 from heatline.agent.journal.reader import Journal
+from heatline.errors import Notice
 from heatline.present.units import format_seconds, signal_name
 
 # CUPTI's errors, from cupti_result.h.
@@ -25,44 +26,53 @@ _CUDA_ERRORS = {2: "the device had no memory left", 46: "the device was busy or 
 _NOTICEABLE_TRIAL_MS = 100
 
 
-def problems_of(journal: Journal, *, has_ended: bool) -> Iterator[str]:
+def problems_of(journal: Journal, *, has_ended: bool) -> Iterator[tuple[str, str]]:
+    """Each is a code and a clause."""
     if journal.gpu_status == GpuStatus.YIELDED and Metric.GPU in journal.measured:
         after = format_seconds(int(journal.gpu_detail) / 1000)
         yield (
+            "gpu-time-cut-short",
             f"GPU time was measured only for the first {after}: then the program started a profiler of its own, "
             "and CUPTI serves one at a time. Lines that ran later show none, and of GPU memory only PyTorch's tensors. "
-            "If kernels are missing from that profiler's trace, run with `--no-gpu`"
+            "If kernels are missing from that profiler's trace, run with `--no-gpu`",
         )
     elif reason := _why_not_timed(journal):
         memory = ", and GPU memory only for PyTorch's tensors" if Metric.GPU_RESERVE in journal.measured else ""
-        yield f"GPU time per line was not measured{memory}, because {reason}"
+        yield "no-gpu-time", f"GPU time per line was not measured{memory}, because {reason}"
     if journal.gpu_status != GpuStatus.UNUSED and Metric.ALLOC_NATIVE not in journal.measured:
-        yield "GPU memory per line was not measured, because memory profiling was off. `--gpu --memory` measures it"
-    if journal.gpu_dropped:
-        yield f"CUPTI dropped {journal.gpu_dropped:,} records of GPU work, so GPU time and launches are too low"
+        remedy = "`--gpu --memory` measures it"
+        yield "no-gpu-memory", f"GPU memory per line was not measured, because memory profiling was off. {remedy}"
+    if count := journal.gpu_dropped:
+        yield "gpu-dropped", f"CUPTI dropped {count:,} records of GPU work, so GPU time and launches are too low"
     if journal.gpu_unreadable:
         yield (
+            "gpu-unreadable",
             f"CUPTI handed over invalid records, so at least {journal.gpu_unreadable:,} of the kernels and copies "
-            "were lost, and GPU time and launches are too low"
+            "were lost, and GPU time and launches are too low",
         )
     if journal.gpu_untimed:
         yield (
+            "gpu-untimed",
             f"there is no GPU time for {journal.gpu_untimed:,} of the kernels and copies: "
-            "they had not ended when recording did, or the device had no memory left for timing them"
+            "they had not ended when recording did, or the device had no memory left for timing them",
         )
-    if journal.gpu_unplaced:
-        yield f"{journal.gpu_unplaced:,} of the kernels and copies count only in the totals: their launch was not seen"
+    if count := journal.gpu_unplaced:
+        yield "gpu-unplaced", f"{count:,} of the kernels and copies count only in the totals: their launch was not seen"
     if journal.gpu_is_collecting and has_ended:
-        yield "the last second or so of GPU work may be missing, because CUPTI had not handed over its records"
+        yield (
+            "gpu-uncollected",
+            "the last second or so of GPU work may be missing, because CUPTI had not handed over its records",
+        )
 
 
-def of_trials(journals: Sequence[Journal]) -> Iterator[str]:
+def of_trials(journals: Sequence[Journal]) -> Iterator[Notice]:
     """One sentence, since a run's processes all wait for the same trial."""
     longest_ms = max((journal.gpu_trial_ms for journal in journals), default=0)
     if longest_ms >= _NOTICEABLE_TRIAL_MS:
-        yield (
+        yield Notice(
+            "gpu-trial",
             f"The program waited {format_seconds(longest_ms / 1000)} while Heatline tried CUPTI in a separate process, "
-            "and no line has that time. A driver and CUPTI that pass are not tried again."
+            "and no line has that time. A driver and CUPTI that pass are not tried again.",
         )
 
 

@@ -12,7 +12,7 @@ from heatline.agent.journal.reader import Description
 from heatline.profiles.model import COMMAND_FILE, Scope
 from heatline.profiles.paths import real_path
 from heatline.profiles.scope import is_own_code
-from heatline.record.program import Program
+from heatline.record.options import Program
 
 _PROJECT_MARKS = ((".git",), ("pyproject.toml", "setup.py", "setup.cfg"))
 

@@ -5,25 +5,23 @@ functions to their workers, calls the file `<dynamic-code>`. Both keep each func
 """
 
 import collections
-import types
-import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from heatline.profiles.model import COMMAND_FILE
 
 PICKLED_FILE = "<dynamic-code>"
 
-Homes = dict[tuple[str, str, int], str]
+RealFiles = dict[tuple[str, str, int], str]
 """From a placeholder, a function's name and its first line, to a file."""
 
 
-def of_command(code: str) -> Homes:
+def of_command(code: str) -> RealFiles:
     # The code may be valid only in the program's newer Python.
     return {("<string>", *function): COMMAND_FILE for function in _functions(code) or {("<module>", 1)}}
 
 
-def of_pickled_functions(sources: Mapping[str, str]) -> Homes:
-    """A function that two files could hold gets no home."""
+def of_pickled_functions(sources: Mapping[str, str]) -> RealFiles:
+    """A function that two files could hold is left out."""
     candidates: dict[tuple[str, int], list[str]] = collections.defaultdict(list)
     for file, text in sources.items():
         for function in _functions(text):
@@ -31,17 +29,7 @@ def of_pickled_functions(sources: Mapping[str, str]) -> Homes:
     return {(PICKLED_FILE, *function): files[0] for function, files in candidates.items() if len(files) == 1}
 
 
-def _functions(source: str) -> set[tuple[str, int]]:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            module = compile(source, "<string>", "exec", dont_inherit=True)
-    except (SyntaxError, ValueError, RecursionError):
-        return set()
-    return {(name, inner.co_firstlineno) for inner in _nested(module) for name in (inner.co_name, inner.co_qualname)}
+def _functions(text: str) -> set[tuple[str, int]]:
+    from heatline.source.syntax import code_objects  # slow to import, and most runs have no such code
 
-
-def _nested(code: types.CodeType) -> Iterator[types.CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
-            yield from _nested(constant)
+    return code_objects(text)

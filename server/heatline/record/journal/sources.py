@@ -1,15 +1,15 @@
 """Keep the text of the files that ran, as it was when they ran: people go on editing during a long run."""
 
 import collections
-import importlib.util
 import os
 from collections.abc import Iterable
 
+from heatline.errors import Notice
 from heatline.profiles import scope as scopes
 from heatline.profiles.files import is_private
 from heatline.profiles.model import Profile
+from heatline.source.text import read_text
 
-LARGEST_SOURCE_BYTES = 20 << 20
 _LONGEST_EXCERPT = 200
 
 
@@ -17,7 +17,7 @@ class Sources:
     def __init__(self, started_at: float, texts: dict[str, str] | None = None, *, are_private: bool = False) -> None:
         self.texts = dict(texts or {})
         self._started_at = started_at
-        self._complaints: dict[str, str] = {}
+        self._complaints: dict[str, Notice | None] = {}
         self.are_private = are_private
 
     def keep(self, files: Iterable[str]) -> None:
@@ -27,10 +27,18 @@ class Sources:
             try:
                 self.texts[file] = self._read(file)
                 if os.stat(file).st_mtime > self._started_at:
-                    self._complaints[file] = f"{file} changed during the run, so its figures may be on the wrong lines."
-            except (OSError, SyntaxError, ValueError) as error:
+                    self._complaints[file] = Notice(
+                        "source-changed", f"{file} changed during the run, so its figures may be on the wrong lines."
+                    )
+            except (OSError, ValueError) as error:
                 reason = error.strerror if isinstance(error, OSError) else error
-                self._complaints[file] = f"The source of {file} is not in the profile: {reason}."
+                self._complaints[file] = Notice(
+                    "source-missing", f"The source of {file} is not in the profile: {reason}."
+                )
+
+    def skip(self, files: Iterable[str]) -> None:
+        """Their text comes from elsewhere, so they are neither read nor missed."""
+        self._complaints |= dict.fromkeys(files)
 
     def add_to(self, profile: Profile) -> None:
         """Store the user's files whole, and of other files the lines that ran."""
@@ -41,20 +49,16 @@ class Sources:
         own = [file for file in lines if scopes.is_own_code(profile.scope, file) or file in self.texts]
         self.keep(own)
         profile.sources = dict(self.texts)
-        profile.warnings += [self._complaints[file] for file in own if file in self._complaints]
+        profile.warn(*filter(None, map(self._complaints.get, own)))
         for file in lines.keys() - own:
             try:
                 text = self._read(file).split("\n", max(lines[file]))
-            except (OSError, SyntaxError, ValueError):
+            except (OSError, ValueError):
                 continue
             profile.excerpts[file] = {n: text[n - 1][:_LONGEST_EXCERPT] for n in lines[file] if 0 < n <= len(text)}
         profile.is_private = self.are_private
 
     def _read(self, file: str) -> str:
-        if os.path.exists(file) and not os.path.isfile(file):
-            raise ValueError("it is not a regular file")
-        with open(file, "rb") as source:
-            if (facts := os.fstat(source.fileno())).st_size > LARGEST_SOURCE_BYTES:
-                raise ValueError("it is larger than 20 MB")
-            self.are_private |= is_private(facts)
-            return importlib.util.decode_source(source.read())
+        text = read_text(file)
+        self.are_private |= is_private(os.stat(file))
+        return text

@@ -1,18 +1,14 @@
 """Have a run also capture the inputs of hot code, for the optimiser."""
 
 import collections
-import os
 import time
 from pathlib import Path
 
-import msgspec
-
-from heatline.agent import capturing, probe
+from heatline.agent import probe
 from heatline.profiles.model import NO_STACK, Profile
 from heatline.profiles.summary import Summary
-from heatline.record import launch, live, native
-from heatline.record.attachment import Attachment
-from heatline.record.process.watching import Watch
+from heatline.record.plugins import Plugin
+from heatline.record.polling import Poller
 from heatline.record.runfolder import RunFolder
 from heatline.rewrite import spots
 from heatline.rewrite.verify.folder import CheckFolder
@@ -21,25 +17,23 @@ _INTERVAL_S = 0.2
 _REST = 10  # times as long as reading the profile took
 
 
-class Capturing(Attachment):
+class Capturing(Plugin):
     name = "Capturing inputs"
-    agent = "capturing"
+    agent = ("capturing",)
 
     def __init__(self, check_folder: Path, *, tells_hot_lines: bool = False) -> None:
         self._check_folder = CheckFolder(check_folder)
         self._tells_hot_lines = tells_hot_lines
-        self._folder: RunFolder | None = None
         self._due_at = 0.0
 
-    def prepare(self, folder: RunFolder, environment: dict[str, str]) -> None:
-        self._folder = folder
-        module = f"{probe.PACKAGE}.probe.watching"
-        fields = self._check_folder.path, self._check_folder.packages, module, native.library_for_programs()
-        (launch.boot_folder(folder) / capturing.FOLDER_FILE).write_bytes(os.fsencode("\0".join(map(str, fields))))
+    def prepare(self, folder: RunFolder, settings: dict[str, str]) -> None:
+        settings["check_folder"] = str(self._check_folder.path)
+        settings["probe_packages"] = str(self._check_folder.packages)
+        settings["probe_module"] = f"{probe.PACKAGE}.probe.watching"
 
-    def follow(self, watch: Watch) -> None:
+    def follow(self, poller: Poller) -> None:
         if self._tells_hot_lines:
-            watch.every(_INTERVAL_S, lambda: self._tell_hot_lines(watch), "Finding hot lines while the program ran")
+            poller.every(_INTERVAL_S, lambda: self._tell_hot_lines(poller), "Finding hot lines while the program ran")
 
     def so_far(self, folder: RunFolder, profile: Profile) -> Profile:
         """The time that the probe takes is not the program's."""
@@ -49,19 +43,14 @@ class Capturing(Attachment):
             if index != NO_STACK:
                 file = profile.functions[profile.frames[stack.frame].function].file
                 probe_stacks |= {index} if stack.parent in probe_stacks or file.startswith(prefix) else set()
-        processes = [
-            msgspec.structs.replace(
-                each, samples=[sample for sample in each.samples if sample.stack not in probe_stacks]
-            )
-            for each in profile.processes
-        ]
-        return msgspec.structs.replace(profile, processes=processes)
+        for process in profile.processes:
+            process.samples = [sample for sample in process.samples if sample.stack not in probe_stacks]
+        return profile
 
-    def _tell_hot_lines(self, watch: Watch) -> None:
-        if (start := time.monotonic()) < self._due_at or not self._folder or not self._folder.journals():
+    def _tell_hot_lines(self, poller: Poller) -> None:
+        if (start := time.monotonic()) < self._due_at or not poller.folder.journals():
             return
-        profile = live.profile_so_far(self._folder, watch.plan, watch.so_far(), watch.sources)
-        summary = Summary(self.so_far(self._folder, profile))
+        summary = Summary(self.so_far(poller.folder, poller.profile_so_far()))
         lines: dict[str, list[int]] = collections.defaultdict(list)
         for row in summary.lines:
             lines[row.file] += [row.line] * ((row.total_s or row.cpu_s) >= spots.least_hot_seconds(summary))

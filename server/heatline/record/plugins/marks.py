@@ -13,8 +13,8 @@ from heatline.agent.marks import MARKS_FILE, SEPARATOR
 from heatline.present.units import printable
 from heatline.profiles.model import COMMAND_FILE, Profile
 from heatline.profiles.paths import real_path
-from heatline.record.attachment import Attachment
-from heatline.record.program import Program
+from heatline.record.options import Program
+from heatline.record.plugins import Plugin
 from heatline.record.runfolder import RunFolder
 
 _MARK = re.compile(rb"(?:^|[\r\n]|\xef\xbb\xbf)[ \t]*@profile\b(?!\.)")
@@ -23,9 +23,9 @@ _MOST_FILES = 40
 _LARGEST_BYTES = 2 << 20
 
 
-class Marks(Attachment):
+class Marks(Plugin):
     name = "@profile"
-    agent = "marks"
+    agent = ("marks",)
 
     def so_far(self, folder: RunFolder, profile: Profile) -> Profile:
         path, scope = folder.path / MARKS_FILE, profile.scope

@@ -3,14 +3,14 @@
 from collections.abc import Collection
 
 from heatline.profiles.model import Metric, Profile
-from heatline.record.attachment import Attachment
+from heatline.record.plugins import Plugin
 from heatline.record.runfolder import RunFolder
 
 # All of `heatline.api` that the program enters, but for the modules that call the program back.
 _OWN_WORK = tuple(f"/heatline/api/{name}.py" for name in ("blocks", "calls", "result"))
 
 
-class Omitting(Attachment):
+class Omitting(Plugin):
     name = "Leaving figures out"
 
     def __init__(self, metrics: Collection[Metric]) -> None:

@@ -1,17 +1,16 @@
 """`heatline run --trace`: have the program's framework record a trace, and attach its analysis to the profile."""
 
-import shutil
 from collections.abc import Iterator
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-from heatline.agent import trace_profilers, trace_window
-from heatline.errors import HeatlineError
+from heatline.agent import trace_window
+from heatline.errors import HeatlineError, Notice
 from heatline.present.units import format_seconds
 from heatline.profiles.model import Profile
 from heatline.profiles.trace_analysis import TraceAnalysis
-from heatline.record import launch
-from heatline.record.attachment import Attachment
+from heatline.record.plugins import Plugin
 from heatline.record.runfolder import RunFolder
 
 _WHY_NONE = {
@@ -38,26 +37,29 @@ class _Window(NamedTuple):
     paused_s: float
 
 
-class TraceCapture(Attachment):
+class TraceCapture(Plugin):
     name = "The framework's trace"
-    agent = "trace_window"
+    agent = ("trace_window", "trace_profilers", "imports")
 
     def __init__(self, delay_s: float = 0) -> None:
         self._delay_s = delay_s
 
-    def prepare(self, folder: RunFolder, environment: dict[str, str]) -> None:
+    def prepare(self, folder: RunFolder, settings: dict[str, str]) -> None:
+        # They are only looked for. NumPy starts threads as it is imported, and those would take the program's signals.
+        for name in ("numpy", "google.protobuf"):
+            if not find_spec(name):
+                raise ModuleNotFoundError(f"No module named {name!r}", name=name)
         (folder.path / trace_window.FOLDER).mkdir()
-        (folder.path / trace_window.FOLDER / trace_window.DELAY_FILE).write_text(str(self._delay_s))
-        shutil.copyfile(trace_profilers.__file__, launch.boot_folder(folder) / f"{trace_window.PROFILERS_MODULE}.py")
+        settings["trace_delay_s"] = str(self._delay_s)
 
     def finish(self, folder: RunFolder, profile: Profile) -> Profile:
         traces = folder.path / trace_window.FOLDER
         windows = list(_last_windows(traces))
         profile.trace = _analyse(windows, profile) if windows else None
         if profile.trace:
-            profile.warnings.append(_describe(max(windows, key=_size)))
+            profile.warn(Notice("trace-window", _describe(max(windows, key=_size))))
         else:
-            profile.warnings.append(f"There is no trace: {_why_none(traces)}.")
+            profile.warn(Notice("no-trace", f"There is no trace: {_why_none(traces)}."))
         return profile
 
 

@@ -36,8 +36,8 @@ class Child:
         inherited_mask = signal.pthread_sigmask(signal.SIG_BLOCK, _ALL)
         with contextlib.ExitStack() as unless_started:
             unless_started.callback(signal.pthread_sigmask, signal.SIG_SETMASK, inherited_mask)
-            self._witness = _Witness()
-            unless_started.callback(self._witness.close)
+            self._sentinel = _SignalSentinel()
+            unless_started.callback(self._sentinel.close)
             self.pid = os.posix_spawn(
                 command[0],
                 list(command),
@@ -61,7 +61,7 @@ class Child:
         pid, status = os.waitpid(self.pid, os.WNOHANG | os.WUNTRACED)
         if pid and not os.WIFSTOPPED(status):
             self._status = os.waitstatus_to_exitcode(status)
-            self._witness.close()
+            self._sentinel.close()
         elif pid and (was_told_to_stop or not self._give_terminal(os.WSTOPSIG(status))) and self._has_job_control:
             from heatline.record.process import suspension
 
@@ -77,6 +77,11 @@ class Child:
 
     def kill(self) -> None:
         self._send(signal.SIGKILL)
+
+    def accept_signals_again(self) -> bool:
+        late = {each.si_signo for each in _take_signals()}
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _ENDING_OR_STOPPING)
+        return signal.SIGINT in late and signal.getsignal(signal.SIGINT) != signal.SIG_IGN
 
     def _send(self, number: int, *, to_group: bool = False) -> None:
         with contextlib.suppress(PermissionError):
@@ -102,9 +107,9 @@ class Child:
         if not received:
             return set()
         time.sleep(_GROUP_DELIVERY_S)
-        if seen := self._witness.pending():
+        if seen := self._sentinel.pending():
             # The new one comes first, so that no signal goes unseen.
-            earlier, self._witness = self._witness, _Witness()
+            earlier, self._sentinel = self._sentinel, _SignalSentinel()
             seen |= earlier.pending()
             earlier.close()
         self._received = list(_take_signals())
@@ -122,13 +127,6 @@ class Child:
         if received.si_pid:
             return received.si_pid not in (self.pid, self._waker_pid, os.getpid())
         return received.si_signo != signal.SIGXCPU or received.si_code <= 0  # else this process has used its time
-
-
-def accept_signals_again() -> bool:
-    """Once the profile is saved. Those that came meanwhile were for the program; returns whether Ctrl-C was one."""
-    late = {each.si_signo for each in _take_signals()}
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, _ENDING_OR_STOPPING)
-    return signal.SIGINT in late and signal.getsignal(signal.SIGINT) != signal.SIG_IGN
 
 
 @functools.cache
@@ -150,15 +148,15 @@ def _take_signals() -> Iterator[signal.struct_siginfo]:
 
 
 def _cancelled_by(later: set[int]) -> set[int]:
-    """The kernel drops a pending stop when SIGCONT comes, and the other way round. So it has done for the witness."""
+    """The kernel drops a pending stop when SIGCONT comes, and the other way round. So it has done for the sentinel."""
     return {*(_STOPS if signal.SIGCONT in later else ()), *([signal.SIGCONT] if later & _STOPS else ())}
 
 
-class _Witness:
+class _SignalSentinel:
     """An idle member of the process group, with all signals blocked.
 
     A signal does not say whether it was sent to this process or to the whole group, as Ctrl-C is. If it is pending for
-    the witness too, the program has had it already.
+    the sentinel too, the program has had it already.
     """
 
     def __init__(self) -> None:

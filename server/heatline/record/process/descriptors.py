@@ -8,7 +8,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-STDOUT = Path("-")
 _STDERR = 2
 
 
@@ -21,11 +20,11 @@ def inherited() -> list[int]:
 
 
 def leave_to_program(but: Iterable[Path]) -> None:
-    """Let go of all but stderr, terminals, and the files that will be written by these names, such as /dev/stdout."""
+    """Let go of all but stderr, terminals, and the files to be written by these names, such as /dev/stdout or -."""
     kept = []
     for path in but:
         with contextlib.suppress(OSError):
-            kept.append(os.fstat(1) if path == STDOUT else path.stat())
+            kept.append(os.fstat(1) if path == Path("-") else path.stat())
     with contextlib.suppress(OSError), open(os.devnull, "r+b") as nothing:
         for number in inherited():
             facts = os.fstat(number)

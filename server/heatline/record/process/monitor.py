@@ -6,7 +6,7 @@ import time
 import msgspec
 
 from heatline.agent.journal import reader as journals
-from heatline.agent.ray_driver import APART_SUFFIX
+from heatline.agent.recorder import APART_SUFFIX
 from heatline.record.process.processes import all_pids, look_at
 from heatline.record.runfolder import RunFolder
 
@@ -14,7 +14,7 @@ _MOST_POINTS = 512
 _TRIAL_PROCESS_NAME = "heatline-trial"  # native/gpu/trial.h; neither it nor its child is the program's
 
 
-class Watched(msgspec.Struct):
+class ProcessUsage(msgspec.Struct):
     started: float
     name: str = ""
     is_gone: bool = False
@@ -24,9 +24,9 @@ class Watched(msgspec.Struct):
     resident: list[tuple[float, int]] = []
 
 
-class Monitor:
-    def __init__(self, folder: RunFolder, pid: int, started_ns: int) -> None:
-        self.watched: dict[int, Watched] = {}
+class ProcessMonitor:
+    def __init__(self, folder: RunFolder, pid: int | None, started_ns: int) -> None:
+        self.processes: dict[int, ProcessUsage] = {}
         self._folder = folder
         self._pid = pid
         self._started_ns = started_ns
@@ -38,18 +38,18 @@ class Monitor:
 
     @property
     def cpu_s(self) -> float:
-        return sum(watched.cpu_s for watched in self.watched.values())
+        return sum(usage.cpu_s for usage in self.processes.values())
 
     @property
     def resident_bytes(self) -> int:
-        return sum(w.resident[-1][1] for w in self.watched.values() if w.resident and not w.is_gone)
+        return sum(w.resident[-1][1] for w in self.processes.values() if w.resident and not w.is_gone)
 
     def poll(self) -> None:
         self._find_new_processes()
         now = self.elapsed_s
-        for pid, watched in self.watched.items():
-            if not watched.is_gone:
-                _measure(pid, watched, now)
+        for pid, usage in self.processes.items():
+            if not usage.is_gone:
+                _measure(pid, usage, now)
 
     def _find_new_processes(self) -> None:
         pids = all_pids()
@@ -58,13 +58,13 @@ class Monitor:
         recorded = set(map(journals.pid_of, self._folder.journals()))
         apart = self._apart_pids()
         for pid in apart:
-            self.watched.pop(pid, None)
-        for pid in sorted((new_pids | recorded) - self.watched.keys() - apart):
+            self.processes.pop(pid, None)
+        for pid in sorted((new_pids | recorded) - self.processes.keys() - apart):
             seen = look_at(pid)
             if not seen or seen.name == _TRIAL_PROCESS_NAME:
                 continue
-            if pid == self._pid or pid in recorded or seen.parent_pid in self.watched:
-                self.watched[pid] = Watched(seen.started, first_seen_s=self.elapsed_s)
+            if pid == self._pid or pid in recorded or seen.parent_pid in self.processes:
+                self.processes[pid] = ProcessUsage(seen.started, first_seen_s=self.elapsed_s)
 
     def _apart_pids(self) -> set[int]:
         """Ray's daemons: what they start is recorded in another way, or is not the program's."""
@@ -75,15 +75,15 @@ class Monitor:
         return {int(name.removesuffix(APART_SUFFIX)) for name in names if name.endswith(APART_SUFFIX)}
 
 
-def _measure(pid: int, watched: Watched, now: float) -> None:
+def _measure(pid: int, usage: ProcessUsage, now: float) -> None:
     seen = look_at(pid)
-    if not seen or seen.started != watched.started or not seen.resident_bytes:
-        watched.is_gone = True
+    if not seen or seen.started != usage.started or not seen.resident_bytes:
+        usage.is_gone = True
         return
-    watched.name, watched.cpu_s, watched.last_seen_s = seen.name, seen.cpu_s, now
-    watched.resident.append((round(now, 3), seen.resident_bytes))
-    if len(watched.resident) > _MOST_POINTS:
-        watched.resident = _thin(watched.resident)
+    usage.name, usage.cpu_s, usage.last_seen_s = seen.name, seen.cpu_s, now
+    usage.resident.append((round(now, 3), seen.resident_bytes))
+    if len(usage.resident) > _MOST_POINTS:
+        usage.resident = _thin(usage.resident)
 
 
 def _thin(points: list[tuple[float, int]]) -> list[tuple[float, int]]:

@@ -41,7 +41,7 @@ class PlainChild:
         stdout = 2 if spares_stdout else None
         self._process = subprocess.Popen(command, env=environment, stdout=stdout, close_fds=False)
         self.pid = self._process.pid
-        self._witness = _start_witness()
+        self._sentinel = _start_sentinel()
 
     def wait(self, timeout_s: float) -> int | None:
         """The exit status, negative for a signal; None if the program is still running."""
@@ -50,9 +50,9 @@ class PlainChild:
         except subprocess.TimeoutExpired:
             self._pass_on_signals()
             return None
-        if self._witness:
-            self._witness.communicate()
-            self._witness = None
+        if self._sentinel:
+            self._sentinel.communicate()
+            self._sentinel = None
         return -signal.SIGINT if status == _ENDED_BY_CTRL_C else status
 
     def interrupt(self) -> None:
@@ -66,22 +66,26 @@ class PlainChild:
         with contextlib.suppress(OSError):
             self._process.kill()
 
+    def accept_signals_again(self) -> bool:
+        """Here the handlers stay, since what is left to do is brief."""
+        return False
+
     def _pass_on_signals(self) -> None:
         received, self._received = self._received, []
         numbers = [number for number in received if signal.Signals(number).name in _PASSED_ON]
-        if not numbers or not self._witness:
+        if not numbers or not self._sentinel:
             return
         with contextlib.suppress(subprocess.TimeoutExpired):
-            went_to_group = -self._witness.wait(_GROUP_DELIVERY_S)
+            went_to_group = -self._sentinel.wait(_GROUP_DELIVERY_S)
             numbers = [number for number in numbers if number != went_to_group]
-            self._witness.communicate()
-            self._witness = _start_witness()
+            self._sentinel.communicate()
+            self._sentinel = _start_sentinel()
         for number in numbers:
             with contextlib.suppress(PermissionError):
                 self._process.send_signal(number)
 
 
-def _start_witness() -> "subprocess.Popen[bytes] | None":
+def _start_sentinel() -> "subprocess.Popen[bytes] | None":
     """An idle member of the process group. If a signal ends it too, the program has had that signal already.
 
     On Windows every signal comes from the console, so none is passed on.

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from heatline import temporary
-from heatline.agent import probe
+from heatline.agent import probe, shipping
 from heatline.errors import HeatlineError
 
 
@@ -64,14 +64,11 @@ class CheckFolder:
             draft.replace(self.path / probe.HOT_FILE)
 
     def _fill(self) -> None:
-        """With their bytecode, which a program in the same Python then need not make."""
         self.captures.mkdir()
-        own, copy = Path(probe.__file__).parent, self.packages / probe.PACKAGE
         shutil.copytree(
             Path(getattr(find_spec("cloudpickle"), "origin", "")).parent, self.packages / probe.PICKLER_PACKAGE
         )
-        shutil.copytree(own, copy / own.name)
-        (copy / "__init__.py").touch()
+        shipping.copy(["probe"], self.packages / probe.PACKAGE)
 
 
 def _remove_abandoned() -> None:

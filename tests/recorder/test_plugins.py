@@ -8,25 +8,26 @@ import pytest
 # A run takes over its process's signals, so it gets a process of its own.
 OWNER = """
 import sys
-from pathlib import Path
-from heatline.record.attachment import Attachment
-from heatline.record.program import Program
-from heatline.record.run import Request, run
+from heatline.record.options import Program, RunOptions
+from heatline.record.plugins import Plugin
+from heatline.record.session import Session
+from heatline.record.targets.launched import Launched
 
 def fail(*_):
     raise ValueError("no luck")
 
 step = sys.argv[1]
-steps = {"follow": lambda _, watch: watch.every(0.01, fail, "Gadget")} if step == "chore" else {step: fail}
-gadget = type("Gadget", (Attachment,), {"name": "Gadget", **steps})()
+steps = {"follow": lambda _, poller: poller.every(0.01, fail, "Gadget")} if step == "task" else {step: fail}
+gadget = type("Gadget", (Plugin,), {"name": "Gadget", **steps})()
 program = Program("command", "import time; time.sleep(1)", ())
-profile, _ = run(Request(program=program, output=Path("a.heatline"), python=sys.executable, attachments=(gadget,)))
-print(profile.exit_code, profile.warnings.count("Gadget was turned off: no luck."))
+options = RunOptions(program=program, output="a.heatline", python=sys.executable)
+profile, _ = Session(options, Launched(), [gadget]).finish()
+print(profile.exit_code, profile.notices.count(("turned-off", "Gadget was turned off: no luck.")))
 """
 
 
-@pytest.mark.parametrize("step", ["prepare", "follow", "finish", "chore"])
-def test_a_failing_attachment_is_turned_off_and_named_once(tmp_path, step):
+@pytest.mark.parametrize("step", ["prepare", "follow", "finish", "task"])
+def test_a_failing_plugin_is_turned_off_and_named_once(tmp_path, step):
     assert subprocess.check_output([sys.executable, "-c", OWNER, step], cwd=tmp_path, text=True) == "0 1\n"
 
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from heatline.agent.journal import reader as journals
 from heatline.profiles.model import Profile
-from heatline.record.attachment import Attachment
-from heatline.record.process.watching import Watch
+from heatline.record.plugins import Plugin
+from heatline.record.polling import Poller
 from heatline.record.runfolder import RunFolder
 
 if TYPE_CHECKING:
@@ -16,23 +16,20 @@ if TYPE_CHECKING:
 _INTERVAL_S = 1.0  # no shorter than the owner's longest pause, so that it wakes no more often for this
 
 
-class GpuWatch(Attachment):
+class GpuGauges(Plugin):
     name = "Reading the GPUs' gauges"
 
     def __init__(self) -> None:
         self._gauges: Gauges | None = None
 
-    def prepare(self, folder: RunFolder, environment: dict[str, str]) -> None:
-        self._folder = folder
-
-    def follow(self, watch: Watch) -> None:
-        self._watch = watch
+    def follow(self, poller: Poller) -> None:
+        self._poller = poller
 
         def look_at_living() -> None:
-            living = set(watch.living_pids)
-            self._look([path for path in self._folder.journals() if journals.pid_of(path) in living], is_running=True)
+            living = set(poller.living_pids)
+            self._look([path for path in poller.folder.journals() if journals.pid_of(path) in living], is_running=True)
 
-        watch.every(_INTERVAL_S, look_at_living, self.name)
+        poller.every(_INTERVAL_S, look_at_living, self.name)
 
     def so_far(self, folder: RunFolder, profile: Profile) -> Profile:
         if self._gauges:
@@ -44,7 +41,7 @@ class GpuWatch(Attachment):
         if self._gauges:
             self._gauges.close()
             profile.devices += self._gauges.devices()
-            profile.warnings += self._gauges.warnings()
+            profile.warn(*self._gauges.notices())
         return profile
 
     def _look(self, paths: list[Path], *, is_running: bool) -> None:
@@ -55,6 +52,6 @@ class GpuWatch(Attachment):
             if uuids and not self._gauges:
                 from heatline.devices.gauges import Gauges
 
-                self._gauges = Gauges(lambda: self._watch.elapsed_s)
+                self._gauges = Gauges(lambda: self._poller.elapsed_s)
             if uuids and self._gauges:
                 self._gauges.add_user(journals.pid_of(path), uuids, start_reading=is_running)

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 import msgspec
 
 from heatline.agent.journal.reader import Journal
-from heatline.agent.ray_driver import APART_SUFFIX
+from heatline.agent.recorder import APART_SUFFIX
 from heatline.cluster import coarsening
 from heatline.cluster.renumbering import renumber
-from heatline.present.units import some_of
+from heatline.errors import Notice
+from heatline.present.words import some_of
 from heatline.profiles.model import COMMAND_FILE, Process, Profile
 from heatline.profiles.numbering import Tables
 from heatline.profiles.scope import is_own_code
@@ -18,13 +19,14 @@ from heatline.record import live
 from heatline.record.journal import caveats, roots, source_mapping
 from heatline.record.journal.assemble import Assembler, resolve_file
 from heatline.record.journal.sources import Sources
-from heatline.record.ray_files import NodeFiles
-from heatline.record.ray_inbox import Delivery, Inbox
+from heatline.record.plugins.ray.files import NodeFiles
+from heatline.record.plugins.ray.inbox import Delivery, Inbox
 from heatline.record.runfolder import RunFolder
 
-_NO_DRIVER = (
+_NO_DRIVER = Notice(
+    "ray-no-driver",
     "No Ray worker was recorded, because the program did not connect to Ray as a driver. "
-    "With Ray Client (ray://), run Heatline on a node of the cluster instead, for example with `ray job submit`."
+    "With Ray Client (ray://), run Heatline on a node of the cluster instead, for example with `ray job submit`.",
 )
 
 
@@ -32,7 +34,8 @@ def add_workers(folder: RunFolder, profile: Profile, *, is_over: bool) -> Profil
     """Uses `profile` up."""
     inbox, plan = Inbox(folder), live.read_plan(folder)
     if plan is None or not inbox.notes:
-        profile.warnings += [_NO_DRIVER] * is_over
+        if is_over:
+            profile.warn(_NO_DRIVER)
         return profile
     # Each of Ray's daemons is a fork of the driver for a moment.
     profile.processes = [each for each in profile.processes if not (folder.path / f"{each.pid}{APART_SUFFIX}").exists()]
@@ -51,7 +54,7 @@ def add_workers(folder: RunFolder, profile: Profile, *, is_over: bool) -> Profil
     elsewhere = [file for file in workers.files.texts if not is_own_code(scope, file)]
     joined.scope = msgspec.structs.replace(scope, roots=(*scope.roots, *elsewhere))
     Sources(profile.started_at, profile.sources | workers.files.texts).add_to(joined)
-    joined.warnings = list(dict.fromkeys([*joined.warnings, *workers.warnings(is_over)]))
+    joined.warn(*workers.notices(is_over))
     return joined
 
 
@@ -64,9 +67,9 @@ class _Workers:
         self._inbox, self._started_ns = inbox, started_ns
         self._assembler = Assembler(self.profile, started_ns)
         self._source = functools.cache(inbox.source)
-        self._homes = source_mapping.of_pickled_functions(driver.sources)
+        self._real_files = source_mapping.of_pickled_functions(driver.sources)
         if COMMAND_FILE in driver.sources:
-            self._homes |= source_mapping.of_command(driver.sources[COMMAND_FILE])
+            self._real_files |= source_mapping.of_command(driver.sources[COMMAND_FILE])
         self._refusals: dict[str, list[str]] = collections.defaultdict(list)
         self._unswept: set[str] = set()
         self._was_coarsened = False
@@ -83,7 +86,7 @@ class _Workers:
                 started_ns=journal.started_ns + offset_ns,
                 latest_ns=journal.latest_ns + offset_ns,
             )
-            process = self._assembler.add(moved, self._homes)
+            process = self._assembler.add(moved, self._real_files)
             process.host, process.node, process.name = delivery.node.host, node, "Ray worker"
             process.rank = delivery.rank
             process.worker = f"worker {delivery.pid}" if delivery.rank is None else f"rank {delivery.rank}"
@@ -96,23 +99,27 @@ class _Workers:
             self._was_coarsened |= coarsening.coarsen(process, among=self._inbox.worker_count)
             self.outlines.append(_outline(journal))
 
-    def warnings(self, is_over: bool) -> Iterator[str]:
-        for notes in self._inbox.notes.values():
-            if notes.failure:
-                yield f"Recording Ray's workers failed, and the job went on without it ({notes.failure})."
+    def notices(self, is_over: bool) -> Iterator[Notice]:
+        failures = [notes.failure for notes in self._inbox.notes.values() if notes.failure]
+        for failure in failures:
+            yield Notice("ray-failed", f"Recording Ray's workers failed, and the job went on without it ({failure}).")
         for reason, nodes in self._refusals.items():
-            yield f"Workers on node {some_of(sorted(set(nodes)))} were not recorded: {reason.rstrip('.')}."
+            names = some_of(sorted(set(nodes)))
+            yield Notice("not-recorded", f"Workers on node {names} were not recorded: {reason.rstrip('.')}.")
         if is_over and self._unswept:
-            yield (
+            yield Notice(
+                "ray-node-lost",
                 f"The last seconds of the workers on node {some_of(sorted(self._unswept))} may be missing: "
-                "the node was gone or did not answer when the job ended, or the driver was killed."
+                "the node was gone or did not answer when the job ended, or the driver was killed.",
             )
-        if is_over and not self._inbox.worker_count and not any(each.failure for each in self._inbox.notes.values()):
-            yield "The program connected to Ray, but no task or actor of it was seen to start."
-        yield from self.files.warnings
-        yield from (f"Ray's workers: {text}" for text in caveats.of_journals(self.outlines))
+        if is_over and not self._inbox.worker_count and not failures:
+            yield Notice(
+                "ray-no-workers", "The program connected to Ray, but no task or actor of it was seen to start."
+            )
+        yield from self.files.notices
+        yield from (Notice(code, f"Ray's workers: {text}") for code, text in caveats.of_journals(self.outlines))
         if self._was_coarsened:
-            yield coarsening.WARNING
+            yield coarsening.NOTICE
 
     def _name_file(self, delivery: Delivery, journal: Journal, name: str) -> str:
         """Without a text from the node it is a library, or its functions were sent from the driver."""

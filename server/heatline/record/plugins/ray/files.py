@@ -5,10 +5,13 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
+from heatline.cluster.files import kept_apart
+from heatline.errors import Notice
 from heatline.profiles.model import Profile
 from heatline.profiles.scope import is_own_code
 from heatline.record.journal.sources import Sources
-from heatline.record.ray_inbox import Notes
+from heatline.record.plugins.ray.inbox import Notes
+from heatline.source.paths import endings
 
 # Where Ray unpacks a job's `working_dir` and `py_modules`.
 _SHIPPED = re.compile(r"/runtime_resources/(?:working_dir|py_modules)_files/")
@@ -18,7 +21,7 @@ class NodeFiles:
     def __init__(self, driver: Profile, notes: Sequence[Notes]) -> None:
         self.texts: dict[str, str] = {}
         """The user's files that ran on a node, by their names in the profile."""
-        self.warnings: list[str] = []
+        self.notices: list[Notice] = []
         self._scope = driver.scope
         self._sources = Sources(driver.started_at, driver.sources)
         self._scripts = {os.path.realpath(each.script) for each in notes if each.script}
@@ -48,18 +51,13 @@ class NodeFiles:
             stem, suffix = os.path.splitext(name)
             name = f"{stem} ({node}){suffix}"
         if copies or name != file:
-            rival = copies[0] if copies else file
-            self.warnings.append(
-                f"{os.path.basename(file)} differs between {'the driver' if copies else 'another node'} and {node}, "
-                f"so the two are kept apart: as {rival} and {name}."
-            )
+            owner, rival = ("the driver", copies[0]) if copies else ("another node", file)
+            self.notices.append(kept_apart(file, (owner, node), (rival, name)))
         return name
 
     def _find_copies(self, file: str) -> Iterator[str]:
         """The driver's files whose paths end as this one does, the longest ending first."""
-        parts = file.split("/")
-        endings = ["/".join(parts[skipped:]) for skipped in range(1, len(parts))]
-        paths = [file, *(f"{folder}/{ending}" for ending in endings for folder in self._folders)]
+        paths = [file, *(f"{folder}/{ending}" for ending in endings(file) for folder in self._folders)]
         # If the driver shares a disk with the node, it sees Ray's unpacked copy too, but nobody edits that.
         for path in sorted(paths, key=lambda path: bool(_SHIPPED.search(path))):
             if os.path.isfile(path):

@@ -1,4 +1,4 @@
-"""The program that the user asked to profile."""
+"""What the user asks of a run, whichever front end they ask through."""
 
 import os
 from typing import Literal
@@ -6,6 +6,9 @@ from typing import Literal
 from msgspec import Struct
 
 from heatline.errors import HeatlineError
+from heatline.profiles.model import Metric
+
+RecorderChoice = Literal["auto", "native", "portable"]
 
 
 class Program(Struct, frozen=True):
@@ -42,3 +45,34 @@ class Program(Struct, frozen=True):
             )
         if os.path.isdir(self.target) and not os.path.exists(os.path.join(self.target, "__main__.py")):
             raise HeatlineError("not-found", f"{self.target} is a folder without a __main__.py", "name a script in it")
+
+
+class RunOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Those that `heatline run` has as flags are named as there."""
+
+    program: Program
+    output: str | None = None  # with None, a session saves nothing
+    is_output_named: bool = True  # by the user; else `record.destination` may choose a path beside it
+    python: str | None = None
+    root: str | None = None
+    recorder: RecorderChoice = "auto"
+    cpu_only: bool = False
+    no_gpu: bool = False
+    cpu_sampling_rate: float | None = None  # in seconds
+    allocation_sampling_window: float | None = None  # in bytes
+    omitted: tuple[Metric, ...] = ()
+    off: bool = False
+    profile_interval: float | None = None
+    profile_all: bool = False
+    profile_only: tuple[str, ...] = ()
+    profile_exclude: tuple[str, ...] = ()
+    marks: bool = False
+    variables: bool = False
+    ray: bool = False
+    trace: bool = False
+    trace_after: float | None = None
+    capture_into: str | None = None  # the optimiser's check folder
+
+    @property
+    def is_traced(self) -> bool:
+        return self.trace or bool(self.trace_after)

@@ -1,7 +1,7 @@
-"""Start a prepared run: `python -m heatline.lsp.launcher FILE` replaces itself with the command in that file.
+"""Start a background run: this process replaces itself with the command in the file that its argument names.
 
 An editor expands `${...}` in a terminal's arguments and environment, and may show or store them. So the program's
-arguments and environment travel in a file of the private run folder instead, which is deleted as it is read.
+arguments and environment travel in files of the private run folder instead, which are deleted as they are read.
 """
 
 import json
@@ -9,8 +9,9 @@ import os
 import sys
 
 
-def main(launch_file: str) -> str | int:
+def main() -> str | int:
     """Returns the reason of a failure or, on Windows, the command's exit status."""
+    launch_file = sys.argv[1]
     try:
         with open(launch_file, encoding="utf-8") as file:
             launch = json.load(file)
@@ -36,7 +37,3 @@ def _wait_for(command: list[str], environment: dict[str, str]) -> int:
 
     signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C reaches the program by itself
     return subprocess.call(command, env=environment)
-
-
-if __name__ == "__main__":
-    sys.exit(main(sys.argv[1]))
