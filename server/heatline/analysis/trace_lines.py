@@ -46,10 +46,6 @@ def findings_on_source(document: Document) -> list[Finding]:
     return [each.replace(problem=each.explanation) for each in findings if each.file and not each.minor]
 
 
-def at_stake(finding: Finding) -> str:
-    return finding.cost.text
-
-
 def _host_us(trace: TraceAnalysis) -> float:
     return max(sum(row.host_us or 0 for row in rows) for rows in (trace.host_ops, trace.sources))
 

@@ -6,19 +6,21 @@ unless it names a Python frame whose path would have a control character, as `mo
 
 import re
 
+from heatline.traces.formats.patterns import possessive
+
 _AFTER_VALUE = rb'\s*(?:[}\]]|,\s*")'
-_SOUND_START = re.compile(rb'"(?:[^"\\\n]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+')
+_SOUND_START = possessive(rb'"(?:[^"\\\n]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+')
 _SOUND_END = re.compile(rb'"\s*[,:}\]]')
 _UNFINISHED = re.compile(rb'(?:"\s*|\\(?:u[0-9a-fA-F]{0,3})?)?\Z')
 _FILES_END = re.compile(rb'\\"[\s}\]]*\]\s*\}?\s*\Z')
 # A path may end in a backslash. What follows the quote tells that from a quote inside the string.
-_UNESCAPED = re.compile(rb'"(?:[^"\\]++|\\"(?!%b)|\\)*+"' % _AFTER_VALUE)
+_UNESCAPED = possessive(rb'"(?:[^"\\]++|\\"(?!%b)|\\(?!"(?!%b)))*+"' % (_AFTER_VALUE, _AFTER_VALUE))
 _BACKSLASH = re.compile(rb'\\(?!".)', re.DOTALL)
 _FRAME = rb'"(?:[^"\\;]++|\\\\)*+\\%b[^";]*\.py\(\d+\):'
-_FRAME_WITH_CONTROL = re.compile(_FRAME % rb'(?:u(?:[^"\\;]++|\\[u\\])*+\\)?[bfnrt]')
-_FRAME_WITH_CODE_POINT = re.compile(_FRAME % b"u")
+_FRAME_WITH_CONTROL = possessive(_FRAME % rb'(?:u(?:[^"\\;]++|\\[u\\])*+\\)?[bfnrt]')
+_FRAME_WITH_CODE_POINT = possessive(_FRAME % b"u")
 _SUSPECT_ESCAPE = re.compile(rb'\\(?:[^"/bfnrtu]|u(?![0-9a-fA-F]{4})|"%b)' % _AFTER_VALUE)
-_SUSPECT_NAME = re.compile(rb'"name"\s*:\s*' + _FRAME % b"[bfnrtu]")
+_SUSPECT_NAME = possessive(rb'"name"\s*:\s*' + _FRAME % b"[bfnrtu]")
 
 
 class Backslashes:

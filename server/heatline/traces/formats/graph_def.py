@@ -8,7 +8,8 @@ from heatline.traces.formats.prototext import TextMessage, root_messages
 from heatline.traces.inputs import Input
 from heatline.traces.model import Graph, GraphNode
 
-_START = re.compile(r"(?:\s|#.*)*+(?:node|library|versions|meta_info_def|graph_def|saved_model_schema_version)\s*[:{<]")
+_FIRST_FIELDS = "node|library|versions|meta_info_def|graph_def|saved_model_schema_version"
+_START = re.compile(rf"(?:\s|#.*\n)*(?:{_FIRST_FIELDS})\s*[:{{<]")
 _NODE = re.compile(r"\bnode\s*:?\s*[{<]")
 _ANNOTATION = re.compile(r"(cluster_\d+|unclustered|varhandle)/")
 _VARIABLES = ("Variable", "VariableV2", "VarHandleOp")

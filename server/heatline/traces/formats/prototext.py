@@ -1,13 +1,13 @@
 """Protobuf's text format, read without a schema: a message is each field's list of values."""
 
 import codecs
-import re
 from collections.abc import Iterator
 
 from heatline.traces import limits
+from heatline.traces.formats.patterns import possessive
 from heatline.traces.inputs import Input
 
-_TOKEN = re.compile(r"""#.*|"(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'|[{}<>\[\]]|[^\s{}<>\[\]:,;"'#]++""")
+_TOKEN = possessive(r"""#.*|"(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'|[{}<>\[\]]|[^\s{}<>\[\]:,;"'#]+""")
 _LONGEST_KEPT = 4096  # longer strings are tensors' contents
 
 

@@ -18,7 +18,7 @@ from heatline.traces.model import Floats
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_ROWS = 30
 _MISSING = frozenset(["", "n/a", "na", "#n/a", "nan", "null", "none", "-"])
-_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++")
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _UNIT = re.compile(r"[(（]([^()]*)[)）]$")
 _SPACING = re.compile(r"[\s'’\"]")
 _MAY_BE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
