@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from heatline.agent import probe, shipping
 from heatline.rewrite.interface import Launch, apply_edits
 from heatline.rewrite.regions import regions_around
 from heatline.rewrite.verify.captures import captures_of
@@ -170,3 +171,11 @@ def test_each_python_can_capture_and_replay(optimise, python):
         "names = [str(i) for i in range(3000)]\nn = 0\nfor name in names:\n    n += name in names  # @hot\nprint(n)\n"
     )
     assert optimise(program, python=python).rewrite.headline.startswith("Search a set")
+
+
+def test_the_probe_works_under_any_name_of_its_copy(tmp_path):
+    shipping.copy(["probe"], tmp_path / "another_name")
+    (tmp_path / f"{probe.PICKLER_PACKAGE}.py").write_text("from pickle import Pickler")
+    code = "from another_name.probe import check, pickling as p; print(p.pickler().__name__, p.type_name(p.Unsaved))"
+    printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
+    assert printed == "heatline_cloudpickle value that cannot be captured\n"

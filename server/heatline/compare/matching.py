@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from heatline.profiles.model import Profile
 from heatline.source.alignment import match_lines as match_lines
-from heatline.source.paths import shared_ending as shared_ending
+from heatline.source.paths import shared_ending
 
 _LEAST_SHARED_LINES = 0.5
 _MOST_RENAMES_TO_WEIGH = 10_000

@@ -14,7 +14,7 @@ from heatline.agent.probe import syntax
 from heatline.rewrite import bindings
 from heatline.rewrite.interface import Edit
 from heatline.rewrite.observed import Captured
-from heatline.rewrite.regions import Region
+from heatline.rewrite.regions import CodeRegion
 from heatline.source.syntax import Source, last_line, parse
 
 _USUAL_ALIASES = {"numpy": "np", "pandas": "pd"}
@@ -44,7 +44,7 @@ class Candidate:
     def statements(self) -> list[ast.stmt]:
         return parse_indented(self.lines)
 
-    def edits(self, region: Region) -> tuple[Edit, ...]:
+    def edits(self, region: CodeRegion) -> tuple[Edit, ...]:
         """The changed lines alone, and the imports that the file lacks."""
         old, new, start = region.lines, list(self.lines), region.first_line - 1
         while old and new and old[0] == new[0]:
@@ -56,7 +56,7 @@ class Candidate:
 class Names:
     """Gives a candidate names that the file does not use, and its aliases for libraries."""
 
-    def __init__(self, region: Region, captured: Captured) -> None:
+    def __init__(self, region: CodeRegion, captured: Captured) -> None:
         self.imports: dict[str, str] = {}
         self._region = region
         self._installed = captured.installed
@@ -82,7 +82,7 @@ class Names:
         return alias
 
 
-def alias_in_file(region: Region, module: str) -> str | None:
+def alias_in_file(region: CodeRegion, module: str) -> str | None:
     """The name under which the region can count on finding a module."""
     for scope in bindings.visible_scopes(region.source, region.main):
         for statement in scope.body:
@@ -134,7 +134,7 @@ def _requoted(line: str, source: Source) -> str:
     return line.replace("'", '"')
 
 
-def guarded(region: Region, conditions: Sequence[str], fast: Sequence[str], original: Sequence[str]) -> list[str]:
+def guarded(region: CodeRegion, conditions: Sequence[str], fast: Sequence[str], original: Sequence[str]) -> list[str]:
     """`fast`, which is not yet indented, in place of `original`; or each in a branch, if there are conditions."""
     source, margin = region.source, region.source.indentation(region.main)
     if not conditions:
@@ -164,7 +164,7 @@ def comments_in(lines: Sequence[str]) -> list[str]:
         return []
 
 
-def _import_edit(region: Region, imports: Mapping[str, str]) -> Edit:
+def _import_edit(region: CodeRegion, imports: Mapping[str, str]) -> Edit:
     """After the imports at the top of the file, else before its first code."""
     body = region.source.tree.body
     lines = [f"import {name}" if alias == name else f"import {name} as {alias}" for alias, name in imports.items()]

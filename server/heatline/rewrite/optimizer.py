@@ -28,7 +28,7 @@ from heatline.rewrite.interface import (
 )
 from heatline.rewrite.llm.endpoint import Endpoint
 from heatline.rewrite.llm.rounds import ask_model
-from heatline.rewrite.regions import Region, regions_around, regions_calling
+from heatline.rewrite.regions import CodeRegion, regions_around, regions_calling
 from heatline.rewrite.rules import RULES
 from heatline.rewrite.verify.captures import captures_of
 from heatline.rewrite.verify.folder import CheckFolder
@@ -45,7 +45,7 @@ class _Job:
     """The regions around one spot, in the order in which to try them."""
 
     spot: Spot
-    regions: list[Region]
+    regions: list[CodeRegion]
 
 
 def optimize(
@@ -98,7 +98,7 @@ def _read(file: str, launch: Launch) -> Source:
 
 
 def _plan(spots: Sequence[Spot], read: Callable[[str], Source]) -> list[_Job]:
-    known: dict[object, Region] = {}
+    known: dict[object, CodeRegion] = {}
     jobs = []
     for spot in spots:
         source = read(spot.file)
@@ -108,7 +108,7 @@ def _plan(spots: Sequence[Spot], read: Callable[[str], Source]) -> list[_Job]:
     return jobs
 
 
-def _region_for_model(regions: list[Region], spot: Spot) -> Region:
+def _region_for_model(regions: list[CodeRegion], spot: Spot) -> CodeRegion:
     """The largest around the line that can be checked, as far as its text shows."""
     around = [region for region in regions if region.first_line <= spot.line <= region.last_line] or regions
     return next((region for region in around if not region.obstacle and not region.shows_io), around[-1])
@@ -124,12 +124,12 @@ class _Search:
     def __init__(self, replayer: Replayer, ran: Ran, has_targets: bool, allows_rounding: bool) -> None:
         self._replayer, self._ran = replayer, ran
         self._has_targets, self._allows_rounding = has_targets, allows_rounding
-        self._verifiers: dict[Region, Verifier] = {}
+        self._verifiers: dict[CodeRegion, Verifier] = {}
 
     def outcomes(self, jobs: list[_Job], endpoint: Endpoint | None, use_rules: bool) -> list[Outcome]:
         outcomes: list[Outcome] = []
-        tried: set[Region] = set()
-        rewritten: list[Region] = []
+        tried: set[CodeRegion] = set()
+        rewritten: list[CodeRegion] = []
         may_send = not use_rules
         for job in jobs:
             regions = [r for r in job.regions if r not in tried and not any(map(r.overlaps, rewritten))]
@@ -165,7 +165,7 @@ class _Search:
                 outcomes.append(outcome)
         return outcomes
 
-    def _verifier(self, region: Region, spot: Spot) -> Verifier:
+    def _verifier(self, region: CodeRegion, spot: Spot) -> Verifier:
         if region not in self._verifiers:
             folder, seconds = self._replayer.folder, region.seconds(spot.figures)
             captured = captures_of(folder, region, is_target=self._has_targets, program_failure=self._ran.failure)

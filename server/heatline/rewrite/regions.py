@@ -16,7 +16,7 @@ _IO_CALLS = {"open", "input", "write", "read_text", "write_text", "read_csv", "t
 
 
 @dataclass(frozen=True, eq=False)
-class Region:
+class CodeRegion:
     """A loop or a simple statement, with the plain assignments just before it that build its data."""
 
     source: Source
@@ -99,7 +99,7 @@ class Region:
         rows = (figures[line] for line in range(self.first_line, self.last_line + 1) if line in figures)
         return sum(row.total_wall_s or row.total_s or 0 for row in rows)
 
-    def overlaps(self, other: "Region") -> bool:
+    def overlaps(self, other: "CodeRegion") -> bool:
         return self.source is other.source and self.first_line <= other.last_line and other.first_line <= self.last_line
 
     @property
@@ -138,7 +138,7 @@ def free_names(function: ast.FunctionDef | ast.AsyncFunctionDef) -> set[str]:
     return syntax.read(function.body) - syntax.parameters(function) - syntax.bound(function.body)
 
 
-def regions_around(source: Source, line: int) -> list[Region]:
+def regions_around(source: Source, line: int) -> list[CodeRegion]:
     """The loops that hold the line, the outermost first; then its own statement; then statements that it feeds."""
     holders = [
         node
@@ -152,7 +152,7 @@ def regions_around(source: Source, line: int) -> list[Region]:
     return [*_regions_fed_by(source, holders[-1]), *(_region_of(source, node) for node in chosen)]
 
 
-def regions_calling(source: Source, line: int) -> list[Region]:
+def regions_calling(source: Source, line: int) -> list[CodeRegion]:
     """The regions that call the small function that holds the line, as `frame.apply(function)` does."""
     functions = [n for n in source.nodes if isinstance(n, ast.FunctionDef) and n.lineno <= line <= last_line(n)]
     if not functions or any(isinstance(node, syntax.LOOPS) for node in ast.walk(functions[-1])):
@@ -161,7 +161,7 @@ def regions_calling(source: Source, line: int) -> list[Region]:
     return [region for use in uses[:3] for region in regions_around(source, use.lineno)]
 
 
-def _regions_fed_by(source: Source, statement: ast.stmt) -> Iterator[Region]:
+def _regions_fed_by(source: Source, statement: ast.stmt) -> Iterator[CodeRegion]:
     block = source.block_of(statement)
     following = next((each for each in block[block.index(statement) :] if not sites.is_harmless(each)), None)
     if isinstance(following, ast.For) and sites.can_be_replaced(source.lines, following):
@@ -169,8 +169,8 @@ def _regions_fed_by(source: Source, statement: ast.stmt) -> Iterator[Region]:
         yield from [region] if statement in region.prelude else ()
 
 
-def _region_of(source: Source, main: ast.stmt) -> Region:
-    return Region(source, sites.prelude_of(source.lines, source.block_of(main), main), main)
+def _region_of(source: Source, main: ast.stmt) -> CodeRegion:
+    return CodeRegion(source, sites.prelude_of(source.lines, source.block_of(main), main), main)
 
 
 def _own_nodes(node: ast.AST) -> Iterator[ast.AST]:

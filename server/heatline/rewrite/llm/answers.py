@@ -8,7 +8,7 @@ from heatline.rewrite.candidate import Candidate, alias_in_file, indented
 from heatline.rewrite.llm import screen
 from heatline.rewrite.llm.blocks import code_in
 from heatline.rewrite.observed import Captured
-from heatline.rewrite.regions import Region
+from heatline.rewrite.regions import CodeRegion
 from heatline.rewrite.verify.verifier import Refused
 from heatline.source.syntax import UNPARSABLE, last_line, parse
 
@@ -16,7 +16,7 @@ _LONGEST_ANSWER = 100_000
 _USUAL = {"np": "numpy", "pd": "pandas", "torch": "torch", "math": "math"}
 
 
-def candidate_from(answer: str, region: Region, captured: Captured) -> Candidate:
+def candidate_from(answer: str, region: CodeRegion, captured: Captured) -> Candidate:
     """Raises Refused unless it is code that may run."""
     if len(answer) > _LONGEST_ANSWER:
         raise Refused("the answer is too long")
@@ -61,7 +61,7 @@ def candidate_from(answer: str, region: Region, captured: Captured) -> Candidate
     return Candidate("The model's rewrite", tuple(indented(lines, region.source.indentation(region.main))), imports)
 
 
-def _without_copied_context(region: Region, lines: list[str]) -> list[str]:
+def _without_copied_context(region: CodeRegion, lines: list[str]) -> list[str]:
     """Small models often repeat the enclosing `def`, or the `return` after the region."""
     body, start, end = parse("\n".join(lines)).body, 0, len(lines)
     match body:

@@ -8,7 +8,7 @@ from heatline.agent.probe import syntax
 from heatline.present.units import format_bytes, format_seconds
 from heatline.profiles.rows import LineRow
 from heatline.rewrite.observed import Captured, Observed
-from heatline.rewrite.regions import Region
+from heatline.rewrite.regions import CodeRegion
 from heatline.source.syntax import last_line
 
 INSTRUCTIONS = """\
@@ -26,7 +26,7 @@ device of the inputs, and do not read values back inside a loop."""
 _CONTEXT_LINES = 25
 
 
-def question(region: Region, captured: Captured, figures: Mapping[int, LineRow]) -> str:
+def question(region: CodeRegion, captured: Captured, figures: Mapping[int, LineRow]) -> str:
     scope, lines = region.scope, region.source.lines
     first, last = (1, len(lines)) if isinstance(scope, ast.Module) else (scope.lineno, last_line(scope))
     before = lines[max(first - 1, region.first_line - 1 - _CONTEXT_LINES) : region.first_line - 1]
@@ -75,11 +75,11 @@ def _in_words(seen: Observed) -> str:
     return ", ".join(words)
 
 
-def _uses_gpu(region: Region, figures: Mapping[int, LineRow]) -> bool:
+def _uses_gpu(region: CodeRegion, figures: Mapping[int, LineRow]) -> bool:
     return any(row.gpu_total_s for number, row in figures.items() if region.first_line <= number <= region.last_line)
 
 
-def _costs(region: Region, figures: Mapping[int, LineRow]) -> Iterator[str]:
+def _costs(region: CodeRegion, figures: Mapping[int, LineRow]) -> Iterator[str]:
     for number in range(region.first_line, region.last_line + 1):
         if row := figures.get(number):
             times = ((row.python_s, "in Python"), (row.native_s, "in native code"), (row.system_s, "in the kernel"))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from heatline.agent.probe import syntax
 from heatline.rewrite.observed import Captured
-from heatline.rewrite.regions import Region
+from heatline.rewrite.regions import CodeRegion
 
 COMPUTING_MODULES = {
     "math", "cmath", "itertools", "functools", "collections", "heapq", "bisect", "statistics", "array", "re",
@@ -26,7 +26,7 @@ _HARMLESS_CONVERSIONS |= {"to_numeric", "to_datetime", "to_timedelta"}
 _FRAME_PREFIXES = ("_", "read_", "to_", "gi_", "cr_", "f_", "tb_")
 
 
-def objection(region: Region, captured: Captured, statements: Sequence[ast.stmt]) -> str | None:
+def objection(region: CodeRegion, captured: Captured, statements: Sequence[ast.stmt]) -> str | None:
     """Why this code may not run, if it may not."""
     modules = {
         path for path, seen in captured.observed.items() if seen.type == "module" and seen.name not in COMPUTING_MODULES

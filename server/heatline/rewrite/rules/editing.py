@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from heatline.agent.probe import syntax
 from heatline.rewrite.candidate import styled
-from heatline.rewrite.regions import Region
+from heatline.rewrite.regions import CodeRegion
 from heatline.source.syntax import last_line
 
 _CHANGE_NOTHING = {
@@ -17,7 +17,7 @@ _READING_METHODS |= {"get", "items", "keys", "values"}
 _COLLECTING_METHODS = {"append", "add", "extend", "setdefault"}
 
 
-def main_lines(region: Region, replacements: Mapping[ast.stmt | ast.expr, str]) -> list[str]:
+def main_lines(region: CodeRegion, replacements: Mapping[ast.stmt | ast.expr, str]) -> list[str]:
     """The lines of the region's main statement, with these nodes replaced."""
     first = region.main.lineno
     lines = [line.encode() for line in region.source.lines[first - 1 : region.last_line]]
@@ -29,20 +29,20 @@ def main_lines(region: Region, replacements: Mapping[ast.stmt | ast.expr, str]) 
     return b"\n".join(lines).decode().split("\n")
 
 
-def prelude_lines(region: Region) -> list[str]:
+def prelude_lines(region: CodeRegion) -> list[str]:
     return region.lines[: region.main.lineno - region.first_line]
 
 
-def at_margin(region: Region, code: str) -> list[str]:
+def at_margin(region: CodeRegion, code: str) -> list[str]:
     return [region.source.indentation(region.main) + line for line in styled(code, region.source)]
 
 
-def text_of(region: Region, node: ast.expr) -> str:
+def text_of(region: CodeRegion, node: ast.expr) -> str:
     is_in_source = hasattr(node, "lineno")
     return (is_in_source and ast.get_source_segment(region.source.text.replace("\f", " "), node)) or ast.unparse(node)
 
 
-def changed_paths(region: Region) -> set[str] | None:
+def changed_paths(region: CodeRegion) -> set[str] | None:
     """What the main statement changes in place or assigns to. None if it calls code that could change anything."""
     changed = _changed_in_place(region, region.main)
     for helper in region.helpers.values():
@@ -52,7 +52,7 @@ def changed_paths(region: Region) -> set[str] | None:
     return None if changed is None else changed | syntax.bound([region.main])
 
 
-def _changed_in_place(region: Region, code: ast.stmt) -> set[str] | None:
+def _changed_in_place(region: CodeRegion, code: ast.stmt) -> set[str] | None:
     changed, redefined = set(), syntax.bound(region.source.tree.body)
     for node in ast.walk(code):
         match node:
@@ -85,7 +85,7 @@ def is_pure(node: ast.expr) -> bool:
     return not has_walrus and all(name in _READING_METHODS or name in ("len", "str", "abs") for name in called)
 
 
-def may_be_aliased(region: Region, paths: Iterable[str]) -> list[str]:
+def may_be_aliased(region: CodeRegion, paths: Iterable[str]) -> list[str]:
     """Those of these that the region was given, rather than made."""
     made = {
         ast.unparse(s.targets[0])

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from heatline.agent.probe import syntax
 from heatline.rewrite.candidate import Candidate, Inapplicable, Names, indented
 from heatline.rewrite.observed import Captured
-from heatline.rewrite.regions import Region
+from heatline.rewrite.regions import CodeRegion
 from heatline.rewrite.rules import editing
 
 _JOINERS = ("numpy.concatenate", "numpy.vstack", "numpy.hstack", "pandas.concat")
 
 
-def candidates(region: Region, captured: Captured) -> Iterator[Candidate]:
+def candidates(region: CodeRegion, captured: Captured) -> Iterator[Candidate]:
     loop = region.main
     if not isinstance(loop, ast.For | ast.While):
         raise Inapplicable
@@ -133,7 +133,7 @@ def _is_text(piece: ast.expr) -> bool:
     return syntax.called_name(piece) in ("str", "repr", "chr", "format", "join")
 
 
-def _as_it_is_now(region: Region, names: Names, piece: ast.expr, joiner: str) -> str:
+def _as_it_is_now(region: CodeRegion, names: Names, piece: ast.expr, joiner: str) -> str:
     """Joining copied each piece at once, so one that may be a buffer which is filled again has to be copied too."""
     text = editing.text_of(region, piece)
     if joiner.startswith(("''", "{} +")):

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from heatline.agent.probe import syntax
 from heatline.rewrite.candidate import Candidate, Inapplicable, Names, guarded, styled
 from heatline.rewrite.observed import Captured
-from heatline.rewrite.regions import Region
+from heatline.rewrite.regions import CodeRegion
 from heatline.rewrite.rules import editing
 
 
-def candidates(region: Region, captured: Captured) -> Iterator[Candidate]:
+def candidates(region: CodeRegion, captured: Captured) -> Iterator[Candidate]:
     outer, inner, test = _find_join(region.main)
     if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And):
         test = test.values[0]

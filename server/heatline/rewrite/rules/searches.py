@@ -10,14 +10,14 @@ from collections.abc import Iterator
 from heatline.agent.probe import sites, syntax
 from heatline.rewrite.candidate import Candidate, Inapplicable, Names, guarded
 from heatline.rewrite.observed import Captured
-from heatline.rewrite.regions import Region
+from heatline.rewrite.regions import CodeRegion
 from heatline.rewrite.rules import editing
 
 _PLAIN = {"str", "int", "float", "bytes", "bool"}
 _TITLE = "Search a set, not a list"
 
 
-def candidates(region: Region, captured: Captured) -> Iterator[Candidate]:
+def candidates(region: CodeRegion, captured: Captured) -> Iterator[Candidate]:
     searches: dict[str, list[ast.Compare]] = {}
     own = syntax.mentioned(node.target for node in ast.walk(region.main) if isinstance(node, ast.comprehension))
     for node in ast.walk(region.main):
@@ -65,7 +65,7 @@ def candidates(region: Region, captured: Captured) -> Iterator[Candidate]:
 
 
 def _with_growing_set(
-    region: Region, captured: Captured, names: Names, path: str, searches: list[ast.Compare]
+    region: CodeRegion, captured: Captured, names: Names, path: str, searches: list[ast.Compare]
 ) -> Candidate:
     """`if item not in seen: seen.append(item)`."""
     appends = [
@@ -90,7 +90,7 @@ def _with_growing_set(
     return Candidate(_TITLE, (*editing.prelude_lines(region), *lines), guard="items of other types")
 
 
-def _is_set_by_init(region: Region, path: str) -> bool:
+def _is_set_by_init(region: CodeRegion, path: str) -> bool:
     owner = next((node for node in region.source.ancestors(region.main) if isinstance(node, ast.ClassDef)), None)
     methods = (
         node for node in getattr(owner, "body", []) if isinstance(node, ast.FunctionDef) and node.name == "__init__"
@@ -98,7 +98,7 @@ def _is_set_by_init(region: Region, path: str) -> bool:
     return any(ast.unparse(statement).startswith(f"{path} = ") for method in methods for statement in method.body)
 
 
-def _is_conditional(region: Region, node: ast.AST) -> bool:
+def _is_conditional(region: CodeRegion, node: ast.AST) -> bool:
     for parent in region.source.ancestors(node):
         if isinstance(parent, ast.BoolOp) and node is not parent.values[0]:
             return True
@@ -110,7 +110,7 @@ def _is_conditional(region: Region, node: ast.AST) -> bool:
     return any(isinstance(each, ast.Continue) for each in ast.walk(region.main))
 
 
-def _is_repeated(region: Region, node: ast.AST) -> bool:
+def _is_repeated(region: CodeRegion, node: ast.AST) -> bool:
     inside = set(ast.walk(region.main))
     around = [each for each in region.source.ancestors(node) if each in inside]
     is_deferred = any(
@@ -132,7 +132,7 @@ def _holds_plain_items(captured: Captured, path: str) -> list[str]:
     return [f"type({path}) is {seen.type}", in_rows if seen.rows else f"set(map(type, {path})) <= {kinds}"]
 
 
-def _source_of(region: Region, captured: Captured, item: ast.expr, changed: set[str]) -> str | None:
+def _source_of(region: CodeRegion, captured: Captured, item: ast.expr, changed: set[str]) -> str | None:
     """The list that a loop takes this variable from."""
     binders = [
         n
@@ -151,7 +151,7 @@ def _source_of(region: Region, captured: Captured, item: ast.expr, changed: set[
     )
 
 
-def _is_plain(region: Region, captured: Captured, item: ast.expr, haystack: str) -> str:
+def _is_plain(region: CodeRegion, captured: Captured, item: ast.expr, haystack: str) -> str:
     seen, text = captured.observed[haystack], editing.text_of(region, item)
     if not editing.is_pure(item) or "\n" in text:
         raise Inapplicable("it searches for the result of a call")

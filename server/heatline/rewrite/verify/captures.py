@@ -6,7 +6,7 @@ import msgspec
 
 from heatline.agent.probe import capture_name
 from heatline.rewrite.observed import Captured, SavedInput
-from heatline.rewrite.regions import Region
+from heatline.rewrite.regions import CodeRegion
 from heatline.rewrite.verify.folder import CheckFolder
 
 _MOST_CAPTURES, _MOST_OF_A_GROUP = 24, 8
@@ -42,7 +42,7 @@ class _Report(msgspec.Struct):
     path: list[str]
 
 
-def captures_of(folder: CheckFolder, region: Region, *, is_target: bool, program_failure: str | None) -> Captured:
+def captures_of(folder: CheckFolder, region: CodeRegion, *, is_target: bool, program_failure: str | None) -> Captured:
     files = sorted(folder.captures.glob(f"{capture_name(region.source.file, region.main.lineno)}-?.json"))
     reports = [msgspec.json.decode(file.read_bytes(), type=_Report) for file in files]
     reports = [report for report in reports if report.file == region.source.file]

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from heatline.agent.probe import syntax
 from heatline.rewrite.candidate import Candidate, Inapplicable, Names, guarded, styled
 from heatline.rewrite.observed import Captured, Observed
-from heatline.rewrite.regions import Region
+from heatline.rewrite.regions import CodeRegion
 
 WORDS = {
     "type": "other types",
@@ -24,7 +24,7 @@ _SHAPED = ("numpy.ndarray", "torch.Tensor", "pandas.Series", "pandas.DataFrame")
 _BUILT_IN = ("list", "tuple", "dict", "set", "frozenset", "str", "bytes", "int", "float")
 
 
-def with_guard(region: Region, captured: Captured, candidate: Candidate, categories: Collection[str]) -> Candidate:
+def with_guard(region: CodeRegion, captured: Captured, candidate: Candidate, categories: Collection[str]) -> Candidate:
     """Raises Inapplicable if no guard can tell those inputs apart."""
     names = Names(region, captured)
     names.imports.update(candidate.imports)

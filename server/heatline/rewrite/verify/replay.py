@@ -25,7 +25,7 @@ from heatline.present.units import format_bytes
 from heatline.rewrite.candidate import Candidate
 from heatline.rewrite.interface import Launch, Supervisor
 from heatline.rewrite.observed import Captured, Observed
-from heatline.rewrite.regions import Region
+from heatline.rewrite.regions import CodeRegion
 from heatline.rewrite.verify.folder import CheckFolder
 
 LEAST_INPUTS = 5
@@ -84,7 +84,7 @@ class Replayer:
     launch: Launch
     supervisor: Supervisor
 
-    def describe(self, region: Region, captured: Captured, seconds: float) -> Captured:
+    def describe(self, region: CodeRegion, captured: Captured, seconds: float) -> Captured:
         """Adds what the variables are where the main statement starts. `seconds` is the region's profiled time."""
         nodes = syntax.walk([*region.statements, *region.helpers.values()])
         job = _job(region, captured, Candidate("", ()), seconds) | {
@@ -96,7 +96,9 @@ class Replayer:
         failure = answer.uncheckable or next((failure.reason for failure in answer.failures), None)
         return msgspec.structs.replace(captured, observed=answer.observed, installed=answer.installed, failure=failure)
 
-    def check(self, region: Region, captured: Captured, candidate: Candidate, origin: str, seconds: float) -> Answer:
+    def check(
+        self, region: CodeRegion, captured: Captured, candidate: Candidate, origin: str, seconds: float
+    ) -> Answer:
         return self._run(_job(region, captured, candidate, seconds) | {"search": _SEARCHES[origin]})
 
     def _run(self, job: dict[str, Any]) -> Answer:
@@ -170,7 +172,7 @@ def _read_answer(file: Path) -> Answer:
     return msgspec.convert(fields, Answer)
 
 
-def _job(region: Region, captured: Captured, candidate: Candidate, seconds: float) -> dict[str, Any]:
+def _job(region: CodeRegion, captured: Captured, candidate: Candidate, seconds: float) -> dict[str, Any]:
     return {
         "original": _code(list(region.statements)),
         "candidate": _code(candidate.statements()),
@@ -192,7 +194,7 @@ def _code(statements: list[ast.stmt]) -> str:
     return "\n".join(map(ast.unparse, statements))
 
 
-def _setting(region: Region, candidate: Candidate) -> dict[str, object]:
+def _setting(region: CodeRegion, candidate: Candidate) -> dict[str, object]:
     scope, assigned = region.scope, syntax.bound([*region.statements, *candidate.statements()])
     outputs = sorted(filter(region.is_read_later, assigned))
     classes = (node.name for node in region.source.ancestors(region.main) if isinstance(node, ast.ClassDef))

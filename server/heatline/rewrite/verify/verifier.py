@@ -11,7 +11,7 @@ from heatline.rewrite import bindings
 from heatline.rewrite.candidate import Candidate, Digits, Inapplicable
 from heatline.rewrite.interface import Rewrite, apply_edits
 from heatline.rewrite.observed import Captured
-from heatline.rewrite.regions import Region
+from heatline.rewrite.regions import CodeRegion
 from heatline.rewrite.verify import evidence
 from heatline.rewrite.verify.guards import with_guard
 from heatline.rewrite.verify.replay import LEAST_INPUTS, LEAST_SAVED_BYTES, LEAST_SPEEDUP, Answer, Replayer
@@ -32,7 +32,7 @@ class Uncheckable(Exception):
 @dataclass(frozen=True)
 class Verifier:
     replayer: Replayer
-    region: Region
+    region: CodeRegion
     captured: Captured
     profiled_s: float
 

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from heatline.agent.probe import syntax
 from heatline.rewrite.candidate import Candidate, Digits, Inapplicable
 from heatline.rewrite.observed import Captured
-from heatline.rewrite.regions import Region
+from heatline.rewrite.regions import CodeRegion
 from heatline.rewrite.rules.vector.loops import vectorise_loop
 from heatline.rewrite.rules.vector.one_liners import vectorisable_parts, vectorise_part
 from heatline.rewrite.rules.vector.plan import MayOverflow, TooLarge, VectorPlan
@@ -24,7 +24,7 @@ BLOCK_ELEMENTS = 32768
 _BLOCKS_FROM = 15  # times that size: below it, whole arrays are about as fast, and simpler
 
 
-def candidates(region: Region, captured: Captured) -> Iterator[Candidate]:
+def candidates(region: CodeRegion, captured: Captured) -> Iterator[Candidate]:
     """Those that keep the last digits of floats come first."""
     if any(syntax.called_name(node) == "seterr" for node in region.source.nodes):
         raise Inapplicable("the file changes how NumPy handles errors")
@@ -52,7 +52,7 @@ def candidates(region: Region, captured: Captured) -> Iterator[Candidate]:
         raise reason
 
 
-def _with_widest_limits(way: Way, region: Region, captured: Captured, digits: Digits) -> Candidate:
+def _with_widest_limits(way: Way, region: CodeRegion, captured: Captured, digits: Digits) -> Candidate:
     for headroom in _HEADROOMS[:-1]:
         with contextlib.suppress(MayOverflow):
             return way(VectorPlan(region, captured, digits=digits, headroom=headroom))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from heatline.agent.probe import syntax
 from heatline.rewrite.candidate import Candidate, Inapplicable
-from heatline.rewrite.regions import Region
+from heatline.rewrite.regions import CodeRegion
 from heatline.rewrite.rules.vector.arrays import Index
 from heatline.rewrite.rules.vector.expressions import Expressions, ListValue, Symbolic
 from heatline.rewrite.rules.vector.frames import Column, DataFrame, Row
@@ -34,7 +34,7 @@ _ALWAYS_EVALUATE = (
 _TAKE_COMPREHENSIONS = ("sum", "min", "max", "any", "all", "list", "array", "asarray")
 
 
-def vectorisable_parts(region: Region) -> Iterator[ast.expr]:
+def vectorisable_parts(region: CodeRegion) -> Iterator[ast.expr]:
     """The outermost first. Each surely runs, and no other call can run before it and change its inputs."""
     for node in ast.walk(region.main):
         is_reduction = syntax.called_name(node) in _TAKE_COMPREHENSIONS and isinstance(

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from heatline.agent.probe import syntax
 from heatline.rewrite.candidate import Digits, Inapplicable, Names
 from heatline.rewrite.observed import Captured
-from heatline.rewrite.regions import Region
+from heatline.rewrite.regions import CodeRegion
 from heatline.rewrite.rules.vector.kinds import BOOL, INT, ScalarKind
 from heatline.rewrite.rules.vector.linear import Linear
 from heatline.rewrite.rules.vector.values import Axis, Bound, Value, aligned, combine, fill
@@ -40,7 +40,7 @@ class Blocks:
 
 
 class VectorPlan:
-    def __init__(self, region: Region, captured: Captured, *, digits: Digits, headroom: int) -> None:
+    def __init__(self, region: CodeRegion, captured: Captured, *, digits: Digits, headroom: int) -> None:
         self.region = region
         self.observed = captured.observed
         self.names = Names(region, captured)
