@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from heatline.errors import HeatlineError, Notice
-from heatline.exchange.readers.speedscope_frames import FrameEntry, Frames
+from heatline.exchange.readers.speedscope_frames import FrameEntries, FrameEntry
 from heatline.present.units import printable
 from heatline.profiles.model import NO_STACK, Index, Metric, Process, Profile, Sample, Scope, Stack, Thread
 from heatline.profiles.numbering import Tables
@@ -75,7 +75,7 @@ def read(document: dict[str, Any], path: Path) -> Profile:
             "no-samples", f"{path} has {what}, and Heatline reads time from it", "record a longer run, in units of time"
         )
     tool = (file.exporter or "").partition("@")[0][:40] or "an unnamed tool"
-    frames = Frames(file.shared.frames, path)
+    frames = FrameEntries(file.shared.frames, path)
     profile = Profile(
         program=printable(path.name), started_at=path.stat().st_mtime, wall_s=0, exit_code=None, scope=Scope()
     )

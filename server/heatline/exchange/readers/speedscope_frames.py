@@ -29,7 +29,7 @@ class FrameEntry(Struct):
     line: Annotated[int, Meta(le=1 << 31)] | None = None
 
 
-class Frames:
+class FrameEntries:
     def __init__(self, entries: Sequence[FrameEntry], profile_path: Path) -> None:
         self._entries = [
             FrameEntry(each.name, (each.file or _NO_FILE).replace("\\", "/"), max(each.line or 0, 0))

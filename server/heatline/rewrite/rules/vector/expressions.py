@@ -10,7 +10,7 @@ from heatline.agent.probe import syntax
 from heatline.rewrite.candidate import Inapplicable
 from heatline.rewrite.rules.vector import arrays, calls, operators, reductions
 from heatline.rewrite.rules.vector.arrays import Index, Part
-from heatline.rewrite.rules.vector.frames import Column, DataFrame, Row, RowLabel
+from heatline.rewrite.rules.vector.frames import DataFrame, FrameColumn, Row, RowLabel
 from heatline.rewrite.rules.vector.inlining import applied
 from heatline.rewrite.rules.vector.inputs import Inputs, literal_number
 from heatline.rewrite.rules.vector.iteration import iterate, triangular_range
@@ -29,7 +29,7 @@ class ListValue:
     mask: Value | None = None
 
 
-Symbolic = Value | Part | Index | DataFrame | Column | Row | RowLabel | ListValue | tuple["Symbolic", ...]
+Symbolic = Value | Part | Index | DataFrame | FrameColumn | Row | RowLabel | ListValue | tuple["Symbolic", ...]
 """A symbolic value: what an expression stands for, over all iterations."""
 
 
@@ -225,7 +225,7 @@ class Expressions:
                 return (Index(None, frame.length),)
             case DataFrame() as frame, name:
                 return frame.column(self.plan, name)
-            case Column() as column, "values" | "iloc" | "iat":
+            case FrameColumn() as column, "values" | "iloc" | "iat":
                 return column.as_numpy(self.plan)
             case Part() as part, "shape" if not part.array.is_list:
                 return tuple(Index(None, size) for size in part.shape)
@@ -246,7 +246,7 @@ class Expressions:
                 return row.cell(self.plan, name)
             case DataFrame() as frame, ast.Constant(value=str(name)):
                 return frame.column(self.plan, name)
-            case Column() as column, _:
+            case FrameColumn() as column, _:
                 return column.by_label(self.plan).at(self.index(self.evaluate(node.slice)))
             case tuple() as items, ast.Constant(value=int(position)) if position < len(items):
                 chosen: Symbolic = items[position]
@@ -365,7 +365,7 @@ class Expressions:
             case "sum", _, [row]:
                 return reductions.built_in_sum_of_row(self.plan, self.value(row))
             case None, ast.Attribute(owner, "to_numpy" | "tolist" as method), []:
-                if isinstance(column := self.evaluate(owner), Column):
+                if isinstance(column := self.evaluate(owner), FrameColumn):
                     return column.as_numpy(self.plan) if method == "to_numpy" else column.as_python(self.plan)
             case None, ast.Attribute(owner, "dot"), [other]:
                 return calls.dot(self.plan, self.value(owner), self.value(other))
@@ -402,7 +402,7 @@ class Expressions:
                 return symbolic.length
             case Value() if symbolic.axes and symbolic.axes[-1].depth == ROW_DEPTH:
                 return symbolic.axes[-1].length
-            case Column():
+            case FrameColumn():
                 return Linear.of(f"len({symbolic.owner})")
             case Part() if symbolic.shape:
                 for index, size in zip(symbolic.indices, symbolic.array.shape, strict=False):

@@ -16,7 +16,7 @@ _PYTHON_DTYPES = ("bool", "int64", "float64")
 
 
 @dataclass(eq=False)
-class Column:
+class FrameColumn:
     """A series: one of a frame's columns, or one on its own."""
 
     code: str
@@ -78,19 +78,19 @@ class Column:
 class DataFrame:
     path: str
     seen: Observed
-    columns: dict[str, Column] = field(default_factory=dict)  # those that the loop reads
+    columns: dict[str, FrameColumn] = field(default_factory=dict)  # those that the loop reads
     written: set[str] = field(default_factory=set)
 
     @property
     def length(self) -> Linear:
         return Linear.of(f"len({self.path})")
 
-    def column(self, plan: VectorPlan, name: str) -> Column:
+    def column(self, plan: VectorPlan, name: str) -> FrameColumn:
         if name not in self.seen.columns or name in self.written:
             raise Inapplicable(f"it uses {name!r}, which is not a column that {self.path} starts with")
         plan.require(f"{self.path}.columns.is_unique")
         code, dtype_code = f"{self.path}[{name!r}]", f"{self.path}.dtypes.get({name!r})"
-        return self.columns.setdefault(name, Column(code, self.path, self.seen.columns[name], dtype_code, name))
+        return self.columns.setdefault(name, FrameColumn(code, self.path, self.seen.columns[name], dtype_code, name))
 
     def write(self, plan: VectorPlan, name: str, value: Value) -> None:
         """`frame.at[label, name] = value`, in a loop over all its rows."""

@@ -12,13 +12,13 @@ from heatline.agent.probe import syntax
 from heatline.rewrite.candidate import Inapplicable
 from heatline.rewrite.observed import Observed
 from heatline.rewrite.rules.vector.arrays import Array, Index, Part
-from heatline.rewrite.rules.vector.frames import Column, DataFrame
+from heatline.rewrite.rules.vector.frames import DataFrame, FrameColumn
 from heatline.rewrite.rules.vector.kinds import INT, NUMBERS, PYTHON_KINDS, ScalarKind
 from heatline.rewrite.rules.vector.linear import Linear
 from heatline.rewrite.rules.vector.plan import LARGEST_INT64, VectorPlan
 from heatline.rewrite.rules.vector.values import Bound, Value, literal
 
-Input = Value | Index | Part | DataFrame | Column
+Input = Value | Index | Part | DataFrame | FrameColumn
 _CONSTANTS = {"pi": math.pi, "e": math.e, "tau": math.tau, "inf": math.inf, "nan": math.nan}
 
 
@@ -128,7 +128,7 @@ class Inputs:
         if seen.type in ("pandas.DataFrame", "pandas.Series"):
             self._types[f"{self._plan.names.library('pandas')}.{name}"].append(path)
             self._plan.seen_integers[f"len({path})"] = seen.shape[0]
-            return DataFrame(path, seen) if name == "DataFrame" else Column(path, path, seen, f"{path}.dtype")
+            return DataFrame(path, seen) if name == "DataFrame" else FrameColumn(path, path, seen, f"{path}.dtype")
         if library == "numpy" and name in NUMBERS[1:]:
             self._types[f"{self._plan.np}.{name}"].append(path)
             return Value(path, path, ScalarKind(name))

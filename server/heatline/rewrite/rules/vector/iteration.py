@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from heatline.rewrite.candidate import Inapplicable
 from heatline.rewrite.rules.vector import arrays
 from heatline.rewrite.rules.vector.arrays import Index, Part
-from heatline.rewrite.rules.vector.frames import Column, DataFrame, Row, RowLabel
+from heatline.rewrite.rules.vector.frames import DataFrame, FrameColumn, Row, RowLabel
 from heatline.rewrite.rules.vector.linear import Linear
 from heatline.rewrite.rules.vector.values import Axis
 
@@ -89,8 +89,8 @@ def iterate(
             match expressions.evaluate(node):
                 case RowLabel(frame):
                     item = RowLabel(frame, index := over(Linear(), frame.length))
-                case Column() | Part() as whole if isinstance(whole, Column) or whole.shape:
-                    part = whole.as_python(expressions.plan) if isinstance(whole, Column) else whole
+                case FrameColumn() | Part() as whole if isinstance(whole, FrameColumn) or whole.shape:
+                    part = whole.as_python(expressions.plan) if isinstance(whole, FrameColumn) else whole
                     item = part.at(index := over(Linear(), part.shape[0]))
     if index is None or index.axis is None or item is None:
         raise Inapplicable(f"it loops over `{ast.unparse(node)[:40]}`")

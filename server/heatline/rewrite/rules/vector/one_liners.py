@@ -9,7 +9,7 @@ from heatline.rewrite.candidate import Candidate, Inapplicable
 from heatline.rewrite.regions import CodeRegion
 from heatline.rewrite.rules.vector.arrays import Index
 from heatline.rewrite.rules.vector.expressions import Expressions, ListValue, Symbolic
-from heatline.rewrite.rules.vector.frames import Column, DataFrame, Row
+from heatline.rewrite.rules.vector.frames import DataFrame, FrameColumn, Row
 from heatline.rewrite.rules.vector.inlining import applied
 from heatline.rewrite.rules.vector.inputs import Inputs
 from heatline.rewrite.rules.vector.linear import Linear
@@ -89,7 +89,7 @@ def _apply(expressions: Expressions, owner: Symbolic, function: ast.expr, keywor
     if isinstance(owner, DataFrame) and options in (["axis=1"], ["axis='columns'"]):
         origin, labels, axis = owner.path, f"index={owner.path}.index", Axis(0, Linear(), owner.length)
         argument: Symbolic = Row(owner, Index(axis, Linear()), "series")
-    elif isinstance(owner, Column) and not options:
+    elif isinstance(owner, FrameColumn) and not options:
         name = repr(owner.name) if owner.code != owner.owner else f"{owner.code}.name"
         origin, labels, cells = owner.code, f"index={owner.owner}.index, name={name}", owner.as_python(plan)
         axis = Axis(0, Linear(), cells.shape[0])
