@@ -18,8 +18,9 @@ from heatline.agent.journal import reader
 from heatline.profiles import storage
 from heatline.profiles.model import Profile
 from heatline.profiles.summary import Summary
+from heatline.record import handover
 from heatline.record.options import Program, RunOptions
-from heatline.record.runfolder import OPTIONS_FILE, RunFolder
+from heatline.record.runfolder import RunFolder
 
 PROGRAM = """
 import ast, difflib, inspect, json, re, time, zlib
@@ -93,9 +94,8 @@ def main() -> int:
         script, one_path, run = folder / "job.py", folder / "one.heatline", RunFolder(folder / "run")
         script.write_text(PROGRAM)
         run.path.mkdir()
-        run.write(
-            OPTIONS_FILE, msgspec.json.encode(RunOptions(program=Program("script", str(script)), output=str(one_path)))
-        )
+        options = RunOptions(program=Program("script", str(script)), output=str(one_path))
+        run.write(handover.FILE, msgspec.json.encode(handover.Handover(options, str(folder))))
         subprocess.run([sys.executable, "-m", "heatline", "run", "--run-folder", run.path], check=True)
         one = storage.load(one_path)
         cpu_s, output = Summary(one).totals.cpu_s, folder / "all.heatline"

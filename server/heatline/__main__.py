@@ -8,11 +8,25 @@ _HIDING_PREFIX = "HEATLINE_PROGRAM_"  # native/launcher/main.c says why
 
 def main() -> int:
     _leave_the_programs_path()
-    for name in [name for name in os.environ if name.startswith(_HIDING_PREFIX)]:
-        os.environ[name.removeprefix(_HIDING_PREFIX)] = os.environ.pop(name)
+    _restore_environment()
     from heatline import cli
 
     return cli.main()
+
+
+def _restore_environment() -> None:
+    """To the one that the command was given, which is the program's."""
+    for name in [name for name in os.environ if name.startswith(_HIDING_PREFIX)]:
+        os.environ[name.removeprefix(_HIDING_PREFIX)] = os.environ.pop(name)
+    # In the C locale Python sets LC_CTYPE for itself, and a child that inherited it would not enter UTF-8 mode.
+    try:
+        with open("/proc/self/environ", "rb") as file:
+            given = dict(os.fsdecode(entry).partition("=")[::2] for entry in file.read().split(b"\0"))
+    except OSError:
+        return
+    os.environ.pop("LC_CTYPE", None)
+    if "LC_CTYPE" in given:
+        os.environ["LC_CTYPE"] = given["LC_CTYPE"]
 
 
 def _leave_the_programs_path() -> None:

@@ -10,8 +10,8 @@ import pytest
 
 from heatline import cli
 from heatline.errors import HeatlineError
+from heatline.record import handover
 from heatline.record.options import Program, RunOptions
-from heatline.record.runfolder import OPTIONS_FILE
 from support.running import COMMAND, TIMEOUT_S, assert_refused
 
 PROGRAM = """
@@ -162,13 +162,19 @@ def test_settings_are_read_leniently(parse, tmp_path):
     assert (run.trace_after, run.root, run.off) == (2, str(tmp_path / "src"), False)
 
 
-def test_a_front_ends_options_count_over_the_projects(parse, tmp_path):
+def test_a_front_ends_options_count_over_the_projects(parse, tmp_path, monkeypatch):
+    monkeypatch.setenv("PWD", "/")
     (tmp_path / "pyproject.toml").write_text("[tool.heatline]\nmemory = true\nmarks = true\nweb = true")
     program = Program("script", "p.py", ("---", "secret"))
-    (tmp_path / OPTIONS_FILE).write_bytes(msgspec.json.encode(RunOptions(program=program, cpu_only=True)))
+    given = handover.Handover(RunOptions(program=program, cpu_only=True), str(tmp_path))
+    (tmp_path / handover.FILE).write_bytes(msgspec.json.encode(given))
     parsed = parse("run --run-folder .")
     assert parsed.run == RunOptions(program=program, cpu_only=True, no_gpu=False, marks=True)
-    assert (parsed.reports.files(), (tmp_path / OPTIONS_FILE).exists()) == ({}, False)
+    assert (parsed.reports.files(), (tmp_path / handover.FILE).exists(), os.environ["PWD"]) == (
+        {},
+        False,
+        str(tmp_path),
+    )
 
 
 def test_settings_that_would_be_ignored_or_misread(parse, tmp_path):

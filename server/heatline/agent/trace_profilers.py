@@ -1,4 +1,4 @@
-"""Each framework's own profiler, behind one interface. `heatline run --trace` copies this file out of the package.
+"""Each framework's own profiler, behind one interface.
 
 It is loaded as the interpreter starts, so it imports what it needs late, when the framework has done so already.
 """

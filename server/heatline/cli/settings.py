@@ -12,17 +12,19 @@ import msgspec
 
 from heatline.cli import scalene
 from heatline.errors import HeatlineError
-from heatline.record.options import RunOptions
-from heatline.record.runfolder import OPTIONS_FILE
+from heatline.record import handover
+from heatline.record.options import Program, RunOptions
 
 Layer = dict[str, Any]
 
 _LARGEST_BYTES = 1 << 20
 _PATHS = ("output", "outfile", "root", "program_path", "python")
 _SECTION = re.compile(rb"tool\W+heatline", re.IGNORECASE)
-_TYPES = {**typing.get_type_hints(RunOptions), "quiet": bool, **scalene.TYPES}
 _NOT_FLAGS = ("program", "is_output_named", "omitted")
+_FIELDS = {name: kind for name, kind in typing.get_type_hints(RunOptions).items() if name not in _NOT_FLAGS}
+_TYPES = {**_FIELDS, "quiet": bool, **scalene.TYPES}
 _NOT_IN_FILES = {"config": str, "run_folder": str, "capture_into": str, "help": bool, "help_advanced": bool}
+_SEE_HELP = "see `heatline run --help`"
 _RANGES = {
     "cpu_sampling_rate": (0.001, 10),
     "cpu_percent_threshold": (0, 100),
@@ -38,29 +40,15 @@ _OVERRIDES = {
     "no_gpu": ("gpu",),
 }
 
-TAKES_VALUE = {
-    **{
-        scalene.flag_of(name): kind is not bool
-        for name, kind in (_TYPES | _NOT_IN_FILES).items()
-        if name not in _NOT_FLAGS
-    },
-    "-o": True,
-    "-qo": True,
-    "-q": False,
-    "-h": False,
-}
+TAKES_VALUE = {scalene.flag_of(name): kind is not bool for name, kind in (_TYPES | _NOT_IN_FILES).items()}
+TAKES_VALUE |= {"-o": True, "-qo": True, "-q": False, "-h": False}
 
 
 def with_files(given: Layer) -> Layer:
     """What is given counts over the YAML file that it names, and that over pyproject.toml."""
     _check_ranges(given)
-    program, config = given["program"], given.get("config")
     merged: Layer = {}
-    for layer in (
-        _of_project(program.target if program.kind == "script" else ""),
-        _of_yaml(config) if config else {},
-        given,
-    ):
+    for layer in (_of_project(given["program"]), _of_yaml(given["config"]) if "config" in given else {}, given):
         renamed = dict(scalene.rename(name, value) for name, value in layer.items())
         taken_back = {other for name, others in _OVERRIDES.items() if renamed.get(name) for other in others}
         merged = {name: value for name, value in merged.items() if name not in taken_back} | renamed
@@ -68,19 +56,14 @@ def with_files(given: Layer) -> Layer:
 
 
 def of_front_end(folder: Path) -> Layer:
-    try:
-        options = msgspec.json.decode((folder / OPTIONS_FILE).read_bytes(), type=RunOptions)
-        (folder / OPTIONS_FILE).unlink()  # the program's arguments may hold secrets
-    except OSError:
-        remedy = "start the run again from the editor"
-        raise HeatlineError("run-folder-missing", f"there is no run folder at {folder}", remedy) from None
+    options = handover.take(folder)
     return {name: getattr(options, name) for name in msgspec.to_builtins(options)}  # those that are not the default
 
 
-def _of_project(script: str) -> Layer:
+def _of_project(program: Program) -> Layer:
     """From the closest pyproject.toml above the script, or else above the current folder."""
     with contextlib.suppress(FileNotFoundError):  # the current folder may be gone
-        for start in (os.path.dirname(script), os.curdir):
+        for start in (os.path.dirname(program.target) if program.kind == "script" else "", os.curdir):
             folder = Path(os.path.abspath(start))
             for path in (each / "pyproject.toml" for each in (folder, *folder.parents)):
                 if os.path.isfile(path):
@@ -134,27 +117,23 @@ def _convert(table: Any, path: Path, base: Path) -> Layer:
         word = ("on" if key else "off") if isinstance(key, bool) else str(key).lower()  # YAML reads those as booleans
         if (name := word.replace("-", "_")) in _NOT_IN_FILES:
             raise HeatlineError("bad-settings", f"{word} in {path} is only for the command line", "remove it")
-        if name not in _TYPES or name in _NOT_FLAGS:
-            raise HeatlineError(
-                "bad-settings", f"in {path}: there is no {scalene.flag_of(name)}", "see `heatline run --help`"
-            )
-        # A number may be meant as text, and one value as a list of one.
-        values = [
-            str(each) if type(each) in (int, float) else each for each in (value if type(value) is list else [value])
-        ]
-        is_list = typing.get_origin(_TYPES[name]) is tuple
+        if name not in _TYPES:
+            raise HeatlineError("bad-settings", f"in {path}: there is no {scalene.flag_of(name)}", _SEE_HELP)
         try:
-            layer[name] = msgspec.convert(
-                values[0] if len(values) == 1 and not is_list else values, _TYPES[name], strict=False
-            )
+            layer[name] = msgspec.convert(_leniently(value, _TYPES[name]), _TYPES[name], strict=False)
         except msgspec.ValidationError as error:
-            raise HeatlineError(
-                "bad-settings", f"{word} in {path} has no usable value ({error})", "correct it"
-            ) from None
+            raise HeatlineError("bad-settings", f"{word} in {path} has no usable value ({error})", _SEE_HELP) from None
         if name in _PATHS and layer[name] and (name != "python" or "/" in layer[name]):
             layer[name] = str(base / os.path.expanduser(layer[name]))
     _check_ranges(layer, f"in {path}: ")
     return layer
+
+
+def _leniently(value: Any, kind: Any) -> Any:
+    """A number may be meant as text, and one value as a list of one."""
+    if typing.get_origin(kind) is tuple:
+        return [_leniently(each, str) for each in (value if isinstance(value, list) else [value])]
+    return str(value) if type(value) in (int, float) else value
 
 
 def _check_ranges(layer: Layer, place: str = "") -> None:
@@ -165,6 +144,4 @@ def _check_ranges(layer: Layer, place: str = "") -> None:
             wanted = "from {:.13g} to {:.13g}".format(*_RANGES[name])
         else:
             continue
-        raise HeatlineError(
-            "usage", f"{place}{scalene.flag_of(name)}: {value} is not {wanted}", "see `heatline run --help`"
-        )
+        raise HeatlineError("usage", f"{place}{scalene.flag_of(name)}: {value} is not {wanted}", _SEE_HELP)

@@ -10,6 +10,7 @@ from heatline.lsp.messages import PreparedRun, RunRequest
 from heatline.profiles.model import Profile
 from heatline.record import interpreter
 from heatline.record.background import BackgroundRun
+from heatline.record.handover import Handover
 from heatline.record.options import Program, RunOptions
 from heatline.rewrite.interface import Launch
 
@@ -69,10 +70,9 @@ def launch_of(request: RunRequest, root: Path) -> Launch:
     is_path = request.python is not None and bool(os.path.dirname(request.python))
     python = interpreter.choose(str(cwd / os.path.expanduser(request.python or "")) if is_path else request.python)
     interpreter.check_for_rewrites(python)
-    environment = os.environ | request.env | {"PWD": str(cwd)}
-    if request.python and (tools := interpreter.tools_folder(python)):
-        environment["PATH"] = tools + os.pathsep + environment.get("PATH", os.defpath)
-    return Launch(python, tuple(_program_of(request, cwd).interpreter_arguments()), str(cwd), environment)
+    options = RunOptions(program=_program_of(request, cwd), python=request.python and python)
+    environment = os.environ | Handover(options, str(cwd), request.env).added_environment()
+    return Launch(python, tuple(options.program.interpreter_arguments()), str(cwd), environment)
 
 
 def request_without_arguments(profile: Profile) -> RunRequest:

@@ -7,7 +7,7 @@ import shlex
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,11 +18,10 @@ from heatline.errors import HeatlineError
 from heatline.profiles import files
 from heatline.profiles.model import Profile, Scope
 from heatline.profiles.paths import real_path
-from heatline.record import destination, interpreter
+from heatline.record import destination, handover, interpreter
 from heatline.record.options import RunOptions
-from heatline.record.runfolder import OPTIONS_FILE, RunFolder, Status
+from heatline.record.runfolder import RunFolder, Status
 
-_LAUNCH_FILE = "launch.json"
 _POLL_S = 0.04
 _POLL_WHILE_FINISHING_S = 0.01
 _START_WITHIN_S = 120
@@ -31,7 +30,7 @@ _OWN_CONSOLE = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 
 
 class BackgroundRun:
-    def __init__(self, options: RunOptions, cwd: Path, environment: Mapping[str, str]) -> None:
+    def __init__(self, options: RunOptions, cwd: Path, environment: dict[str, str]) -> None:
         """The options count over the project's settings, and the environment over that in which `command` is started.
 
         The profile is saved under the options' root. That of a run which captures inputs is not kept.
@@ -51,23 +50,15 @@ class BackgroundRun:
         self.id = self._folder.path.name
         if options.capture_into:
             self.profile_path = output = self._folder.path / self.profile_path.name
-        handed_over = msgspec.structs.replace(options, output=str(output), is_output_named=False, off=False)
-        launch = {
-            "command": [*interpreter.own_command("heatline.__main__"), "run", "--run-folder", str(self._folder.path)],
-            "cwd": str(cwd),
-            "env": environment,
-            "tools": interpreter.tools_folder(str(cwd / options.python)) if options.python else None,
-        }
-        self._launch_file = self._folder.path / _LAUNCH_FILE
+        own = msgspec.structs.replace(options, output=str(output), is_output_named=False, off=False)
         try:
-            self._folder.write(OPTIONS_FILE, msgspec.json.encode(handed_over))
-            self._folder.write(_LAUNCH_FILE, msgspec.json.encode(launch))
+            self._folder.write(handover.FILE, msgspec.json.encode(handover.Handover(own, str(cwd), environment)))
             self._folder.request_pause(options.off)  # not left to the owner, since it may be resumed before that starts
         except OSError as error:
             self._folder.remove()
             problem = f"cannot write to {self._folder.path}: {error.strerror}"
             raise HeatlineError("cannot-write", problem, "free some space") from error
-        self.command = [*interpreter.own_command("heatline.record.launcher"), str(self._launch_file)]
+        self.command = [*interpreter.OWN_COMMAND, "run", "--run-folder", str(self._folder.path)]
 
     def start_without_terminal(self) -> None:
         """Start the command here, away from the standard input and output of this process."""
@@ -100,14 +91,14 @@ class BackgroundRun:
     def stop(self) -> None:
         self.stopped = True
         with contextlib.suppress(FileNotFoundError):
-            self._folder.request_stop()
-            self._launch_file.unlink()
-            self._exited = True  # the launch file was still there, so nothing has started, and now nothing can
+            self._folder.request("stop")
+            (self._folder.path / handover.FILE).unlink()
+            self._exited = True  # that file was still there, so nothing has started, and now nothing can
 
     def kill(self) -> None:
         self.stop()
         with contextlib.suppress(FileNotFoundError):  # the run has just ended
-            self._folder.request_kill()
+            self._folder.request("kill")
 
     @property
     def is_paused(self) -> bool:

@@ -72,7 +72,7 @@ def _check_machine(allowed: native.Capabilities) -> Iterator[Check]:
 def _run_trial(python: str) -> Summary:
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder, "trial.heatline")
-        command = [*interpreter.own_command("heatline.__main__"), "run", "-q", "--python", str(Path(python).absolute())]
+        command = [*interpreter.OWN_COMMAND, "run", "-q", "--python", str(Path(python).absolute())]
         command += ["-o", str(output), "-c", _TRIAL]
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace", check=False)
         if done.returncode:

@@ -21,6 +21,9 @@ name = getattr(getattr(sys, "implementation", None), "name", "cpython")
 answers = (name,) + sys.version_info[:2] + (getattr(sys, "abiflags", ""), sys.maxsize > 2**32, bool(ctypes))
 sys.stdout.write("\\nheatline %s %d.%d%s %d %d" % answers)
 """
+# Heatline's own command. Neither the program's PYTHONPATH nor the current folder can shadow its modules.
+_CALL_MAIN = "import sys; del sys.path[0]; from heatline.__main__ import main; sys.exit(main())"
+OWN_COMMAND = (sys.executable, "-E", "-c", _CALL_MAIN)
 _PATIENCE_S = 60
 _OLDEST, _OLDEST_FOR_REWRITES = (3, 8), (3, 10)
 _IN_AN_ENVIRONMENT = ("Scripts/python.exe", "python.exe") if sys.platform == "win32" else ("bin/python",)
@@ -79,11 +82,6 @@ def check_for_rewrites(path: str) -> None:
 def own(path: str = sys.executable) -> Interpreter:
     has_ctypes = importlib.util.find_spec("_ctypes") is not None
     return Interpreter(path, recorder.layout_name(), sys.implementation.name, sys.maxsize > 2**32, has_ctypes)
-
-
-def own_command(module: str) -> list[str]:
-    """It calls a module's `main` in Heatline's Python, whose path has neither PYTHONPATH nor the current folder."""
-    return [sys.executable, "-E", "-c", f"import sys; del sys.path[0]; from {module} import main; sys.exit(main())"]
 
 
 def tools_folder(python: str) -> str | None:

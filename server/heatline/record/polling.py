@@ -81,15 +81,11 @@ class Poller:
     def serve_front_end(self) -> None:
         """Tell the progress, and obey a request to stop or kill."""
         self._obey_stop()
-        self.folder.write_status(
-            Status(
-                state="running",
-                elapsed_s=self._monitor.elapsed_s,
-                cpu_s=self._monitor.cpu_s,
-                resident_bytes=self._monitor.resident_bytes,
-                paused=self.folder.pause_switch.is_paused,
-            )
-        )
+        processes = self._monitor.processes.values()
+        status = Status(state="running", elapsed_s=self.elapsed_s, paused=self.folder.pause_switch.is_paused)
+        status.cpu_s = sum(each.cpu_s for each in processes)
+        status.resident_bytes = sum(each.resident[-1][1] for each in processes if each.resident and not each.is_gone)
+        self.folder.write_status(status)
 
     def _do(self, task: _PeriodicTask) -> None:
         try:
@@ -100,10 +96,10 @@ class Poller:
             self.notices.append(turned_off(task.name, error))
 
     def _obey_stop(self) -> None:
-        if not self._was_interrupted and self.folder.stop_requested():
+        if not self._was_interrupted and self.folder.is_requested("stop"):
             self._was_interrupted = True
             self._target.stop()
-        if not self._was_killed and self.folder.kill_requested():
+        if not self._was_killed and self.folder.is_requested("kill"):
             self._was_killed = True
             self._target.kill(self.living_pids)  # a poll has just seen them
 

@@ -16,7 +16,6 @@ from heatline.errors import HeatlineError
 from heatline.record.pausing import PauseSwitch
 
 BOOT_FOLDER = "heatline-boot"  # in a run folder, and on the PYTHONPATH of each process that it records
-OPTIONS_FILE = "options.json"  # from a front end, for the owner, which deletes it
 _ATTEMPTS_WHILE_SHARED = 200 if sys.platform == "win32" else 0
 
 T = TypeVar("T")
@@ -85,18 +84,12 @@ class RunFolder(msgspec.Struct, frozen=True):
         with contextlib.suppress(OSError):  # a full disk must not end the run
             self.write("status.json", msgspec.json.encode(status))
 
-    def request_stop(self) -> None:
-        """Ask the owner to interrupt the program and save the profile so far."""
-        (self.path / "stop").touch()
+    def request(self, action: Literal["stop", "kill"]) -> None:
+        """Ask the owner to end the recording, and to save the profile so far."""
+        (self.path / action).touch()
 
-    def stop_requested(self) -> bool:
-        return (self.path / "stop").exists()
-
-    def request_kill(self) -> None:
-        (self.path / "kill").touch()
-
-    def kill_requested(self) -> bool:
-        return (self.path / "kill").exists()
+    def is_requested(self, action: Literal["stop", "kill"]) -> bool:
+        return (self.path / action).exists()
 
     @property
     def pause_switch(self) -> PauseSwitch:

@@ -24,6 +24,27 @@ _REFUSALS = {
 _CUPTI_PACKAGES = {"11": "nvidia-cuda-cupti-cu11", "12": "nvidia-cuda-cupti-cu12"}
 _CUDA_ERRORS = {2: "the device had no memory left", 46: "the device was busy or unavailable"}  # from cuda.h
 _NOTICEABLE_TRIAL_MS = 100
+_TRIED = "Heatline first tries a driver and CUPTI in a separate process, and "
+_MAY_HELP = ". A CUPTI that suits the driver may help; `--no-gpu` skips the trial"
+# Each has room for the journal's detail.
+_WHY_NOT_TIMED = {
+    GpuStatus.NO_LIBRARY: "CUPTI was not found. Install it beside the program's packages: `pip install {}`",
+    GpuStatus.UNLOADABLE: "the program's CUPTI does not load ({})",
+    GpuStatus.MISSING_SYMBOL: "the program's CUPTI has no `{}`",
+    GpuStatus.UNKNOWN_VERSION: "the program's CUPTI has version {}, and Heatline knows those of CUDA 11 to 13",
+    GpuStatus.REFUSED: "{}",
+    GpuStatus.YIELDED: "the program started a profiler of its own, and CUPTI serves one at a time",
+    GpuStatus.UNSEEN: "a library started CUDA while it was being loaded, before Heatline could follow it",
+    GpuStatus.NO_THREAD: "the thread that collects CUPTI's records could not start",
+    GpuStatus.NO_DRIVER: "PyTorch's device is not driven by CUDA",
+    GpuStatus.TRIAL_NOT_RUN: _TRIED
+    + "that process could not be started, or could not read Heatline's library or the driver's",
+    GpuStatus.TRIAL_UNFINISHED: _TRIED + "that had not finished when the program was interrupted or ended",
+    GpuStatus.TRIAL_CUDA_FAILED: _TRIED + "there {}",
+    GpuStatus.TRIAL_CRASHED: _TRIED + "that process {}" + _MAY_HELP,
+    GpuStatus.TRIAL_HUNG: _TRIED + "that process had not ended after {} s" + _MAY_HELP,
+    GpuStatus.TRIAL_WRONG: _TRIED + "there CUPTI's records of a test kernel were missing or wrong" + _MAY_HELP,
+}
 
 
 def problems_of(journal: Journal, *, has_ended: bool) -> Iterator[tuple[str, str]]:
@@ -36,7 +57,8 @@ def problems_of(journal: Journal, *, has_ended: bool) -> Iterator[tuple[str, str
             "and CUPTI serves one at a time. Lines that ran later show none, and of GPU memory only PyTorch's tensors. "
             "If kernels are missing from that profiler's trace, run with `--no-gpu`",
         )
-    elif reason := _why_not_timed(journal):
+    elif journal.gpu_status in _WHY_NOT_TIMED:
+        reason = _WHY_NOT_TIMED[GpuStatus(journal.gpu_status)].format(_detail(journal))
         memory = ", and GPU memory only for PyTorch's tensors" if Metric.GPU_RESERVE in journal.measured else ""
         yield "no-gpu-time", f"GPU time per line was not measured{memory}, because {reason}"
     if journal.gpu_status != GpuStatus.UNUSED and Metric.ALLOC_NATIVE not in journal.measured:
@@ -76,47 +98,15 @@ def of_trials(journals: Sequence[Journal]) -> Iterator[Notice]:
         )
 
 
-def _why_not_timed(journal: Journal) -> str | None:
+def _detail(journal: Journal) -> str:
     detail = journal.gpu_detail
     match journal.gpu_status:
         case GpuStatus.NO_LIBRARY:
-            package = _CUPTI_PACKAGES.get(detail, "nvidia-cuda-cupti")
-            return f"CUPTI was not found. Install it beside the program's packages: `pip install {package}`"
-        case GpuStatus.UNLOADABLE:
-            return f"the program's CUPTI does not load ({detail})"
-        case GpuStatus.MISSING_SYMBOL:
-            return f"the program's CUPTI has no `{detail}`"
-        case GpuStatus.UNKNOWN_VERSION:
-            return f"the program's CUPTI has version {detail}, and Heatline knows those of CUDA 11 to 13"
+            return _CUPTI_PACKAGES.get(detail, "nvidia-cuda-cupti")
         case GpuStatus.REFUSED:
             return f"{_REFUSALS.get(int(detail), 'CUPTI did not start')} (CUPTI error {detail})"
-        case GpuStatus.YIELDED:
-            return "the program started a profiler of its own, and CUPTI serves one at a time"
-        case GpuStatus.UNSEEN:
-            return "a library started CUDA while it was being loaded, before Heatline could follow it"
-        case GpuStatus.NO_THREAD:
-            return "the thread that collects CUPTI's records could not start"
-        case GpuStatus.NO_DRIVER:
-            return "PyTorch's device is not driven by CUDA"
-    failure = _why_trial_failed(journal)
-    return failure and f"Heatline first tries a driver and CUPTI in a separate process, and {failure}"
-
-
-def _why_trial_failed(journal: Journal) -> str | None:
-    detail = journal.gpu_detail
-    remedy = "A CUPTI that suits the driver may help; `--no-gpu` skips the trial"
-    match journal.gpu_status:
-        case GpuStatus.TRIAL_NOT_RUN:
-            return "that process could not be started, or could not read Heatline's library or the driver's"
-        case GpuStatus.TRIAL_UNFINISHED:
-            return "that had not finished when the program was interrupted or ended"
         case GpuStatus.TRIAL_CUDA_FAILED:
-            return f"there {_CUDA_ERRORS.get(int(detail), 'a call to CUDA failed')} (CUDA error {detail})"
+            return f"{_CUDA_ERRORS.get(int(detail), 'a call to CUDA failed')} (CUDA error {detail})"
         case GpuStatus.TRIAL_CRASHED:
-            ending = f"died of {signal_name(int(detail))}" if int(detail) else "ended early"
-            return f"that process {ending}. {remedy}"
-        case GpuStatus.TRIAL_HUNG:
-            return f"that process had not ended after {detail} s. {remedy}"
-        case GpuStatus.TRIAL_WRONG:
-            return f"there CUPTI's records of a test kernel were missing or wrong. {remedy}"
-    return None
+            return f"died of {signal_name(int(detail))}" if int(detail) else "ended early"
+    return detail

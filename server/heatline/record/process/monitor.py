@@ -36,14 +36,6 @@ class ProcessMonitor:
     def elapsed_s(self) -> float:
         return (time.monotonic_ns() - self._started_ns) / 1e9
 
-    @property
-    def cpu_s(self) -> float:
-        return sum(usage.cpu_s for usage in self.processes.values())
-
-    @property
-    def resident_bytes(self) -> int:
-        return sum(w.resident[-1][1] for w in self.processes.values() if w.resident and not w.is_gone)
-
     def poll(self) -> None:
         self._find_new_processes()
         now = self.elapsed_s

@@ -73,16 +73,7 @@ class Launched:
 
 
 def _environment_with(boot_folder: str) -> dict[str, str]:
-    """The one that this process was given, with one more PYTHONPATH entry."""
-    environment = dict(os.environ)
-    # In the C locale Python sets LC_CTYPE for itself, and a child that inherited it would not enter UTF-8 mode.
-    with contextlib.suppress(OSError):
-        entries = Path("/proc/self/environ").read_bytes().split(b"\0")
-        environment.pop("LC_CTYPE", None)
-        for entry in entries:
-            if entry.startswith(b"LC_CTYPE="):
-                environment["LC_CTYPE"] = os.fsdecode(entry.partition(b"=")[2])
-    inherited = environment["PYTHONPATH"].split(os.pathsep) if environment.get("PYTHONPATH") else []
+    inherited = os.environ["PYTHONPATH"].split(os.pathsep) if os.environ.get("PYTHONPATH") else []
     # A run inside another run belongs to the inner one.
     kept = [entry for entry in inherited if os.path.basename(entry) != BOOT_FOLDER]
-    return environment | {"PYTHONPATH": os.pathsep.join([boot_folder, *kept])}
+    return os.environ | {"PYTHONPATH": os.pathsep.join([boot_folder, *kept])}
