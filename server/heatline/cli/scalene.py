@@ -57,7 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("as in Scalene; its other flags are accepted too").add_argument
     add("--help-advanced", action="help", help=argparse.SUPPRESS)
     for name, kind in TYPES.items():
-        how: Any = {"action": "store_true"} if kind is bool else {"type": kind, "metavar": _METAVARS.get(name, "N")}
+        how: Any = {"action": "store_true"} if kind is bool else {"metavar": _METAVARS.get(name, "N")}
         add(flag_of(name), help=_HELP.get(name, argparse.SUPPRESS), **how)
 
 

@@ -1,6 +1,7 @@
 """The options of `heatline run`, in layers: `[tool.heatline]` of a pyproject.toml, Scalene's YAML, and those given."""
 
 import contextlib
+import math
 import os
 import re
 import sys
@@ -12,7 +13,6 @@ import msgspec
 
 from heatline.cli import scalene
 from heatline.errors import HeatlineError
-from heatline.record import handover
 from heatline.record.options import Program, RunOptions
 
 Layer = dict[str, Any]
@@ -25,6 +25,7 @@ _FIELDS = {name: kind for name, kind in typing.get_type_hints(RunOptions).items(
 _TYPES = {**_FIELDS, "quiet": bool, **scalene.TYPES}
 _NOT_IN_FILES = {"config": str, "run_folder": str, "capture_into": str, "help": bool, "help_advanced": bool}
 _SEE_HELP = "see `heatline run --help`"
+_SECONDS = ("profile_interval", "trace_after")
 _RANGES = {
     "cpu_sampling_rate": (0.001, 10),
     "cpu_percent_threshold": (0, 100),
@@ -46,7 +47,7 @@ TAKES_VALUE |= {"-o": True, "-qo": True, "-q": False, "-h": False}
 
 def with_files(given: Layer) -> Layer:
     """What is given counts over the YAML file that it names, and that over pyproject.toml."""
-    _check_ranges(given)
+    _read_numbers(given)
     merged: Layer = {}
     for layer in (_of_project(given["program"]), _of_yaml(given["config"]) if "config" in given else {}, given):
         renamed = dict(scalene.rename(name, value) for name, value in layer.items())
@@ -56,6 +57,8 @@ def with_files(given: Layer) -> Layer:
 
 
 def of_front_end(folder: Path) -> Layer:
+    from heatline.record import handover
+
     options = handover.take(folder)
     return {name: getattr(options, name) for name in msgspec.to_builtins(options)}  # those that are not the default
 
@@ -125,7 +128,7 @@ def _convert(table: Any, path: Path, base: Path) -> Layer:
             raise HeatlineError("bad-settings", f"{word} in {path} has no usable value ({error})", _SEE_HELP) from None
         if name in _PATHS and layer[name] and (name != "python" or "/" in layer[name]):
             layer[name] = str(base / os.path.expanduser(layer[name]))
-    _check_ranges(layer, f"in {path}: ")
+    _read_numbers(layer, f"in {path}: ")
     return layer
 
 
@@ -136,12 +139,12 @@ def _leniently(value: Any, kind: Any) -> Any:
     return str(value) if type(value) in (int, float) else value
 
 
-def _check_ranges(layer: Layer, place: str = "") -> None:
-    for name, value in layer.items():
-        if name in ("profile_interval", "trace_after") and not (value or 0) > 0:
-            wanted = "a number of seconds above 0"
-        elif name in _RANGES and not _RANGES[name][0] <= value <= _RANGES[name][1]:
-            wanted = "from {:.13g} to {:.13g}".format(*_RANGES[name])
-        else:
-            continue
-        raise HeatlineError("usage", f"{place}{scalene.flag_of(name)}: {value} is not {wanted}", _SEE_HELP)
+def _read_numbers(layer: Layer, place: str = "") -> None:
+    for name in [name for name in layer if name in _RANGES or name in _SECONDS]:
+        given, layer[name] = layer[name], math.nan
+        with contextlib.suppress(TypeError, ValueError):
+            layer[name] = float(given)
+        least, most = _RANGES.get(name, (math.ulp(0), math.inf))
+        if not least <= layer[name] <= most:
+            wanted = "a number of seconds above 0" if name in _SECONDS else f"from {least:.13g} to {most:.13g}"
+            raise HeatlineError("usage", f"{place}{scalene.flag_of(name)}: {given} is not {wanted}", _SEE_HELP)
