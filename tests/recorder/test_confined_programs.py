@@ -66,7 +66,7 @@ def test_one_that_does_not_ends_the_recording_and_says_so(recorder, call, answer
 
 
 def test_the_recorder_makes_no_call_that_it_has_not_listed(recorder):
-    listed = (REPOSITORY / "native/sandbox.c").read_text().partition("enum verdict")[0]
+    listed = (REPOSITORY / "native/os/linux/hooks/sandbox.c").read_text().partition("enum verdict")[0]
     pythons = ("brk", "write", "exit_group", "wait4", "clock_nanosleep", "pselect6", "getrandom", "fstat", "newfstatat")
     allowed = [*numbers(*re.findall(r"\bSYS_(\w+)", listed), *pythons, "sched_getaffinity"), 435, 436]
     run = recorder.assert_unchanged(

@@ -60,7 +60,7 @@ class Recorder:
         callbacks.restype = self._object_type
         pause, resume, follow = callbacks()
         os.register_at_fork(before=pause, after_in_parent=resume, after_in_child=follow)
-        # native/fork.c says why `resume` must come last, and why no function written in Python may see to that.
+        # native/os/linux/hooks/fork.c says why `resume` must come last, and why no Python function may see to that.
         partial, is_ = _import_quietly("_functools").partial, _import_quietly("_operator").is_
         for registered in _import_quietly("gc").get_referrers(resume):  # the interpreter's list has no public name
             if type(registered) is list:

@@ -1,4 +1,4 @@
-"""A run's pause switch, a file that every recorder maps (`native/base/pause.h`).
+"""A run's pause switch, a file that every recorder maps (`native/core/session.h`).
 
 Its first byte is 1 while recording is paused. The times of all changes follow, on the monotonic clock.
 """

@@ -4,7 +4,7 @@ import contextlib
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from importlib.util import find_spec
+from importlib import import_module
 from pathlib import Path
 
 import msgspec
@@ -65,9 +65,7 @@ class CheckFolder:
 
     def _fill(self) -> None:
         self.captures.mkdir()
-        shutil.copytree(
-            Path(getattr(find_spec("cloudpickle"), "origin", "")).parent, self.packages / probe.PICKLER_PACKAGE
-        )
+        shutil.copytree(import_module("cloudpickle").__path__[0], self.packages / probe.PICKLER_PACKAGE)
         shipping.copy(["probe"], self.packages / probe.PACKAGE)
 
 
