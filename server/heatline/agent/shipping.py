@@ -24,14 +24,20 @@ def copy(parts: "Iterable[str]", package: "str | os.PathLike[str]") -> None:
 
 def copy_module(source: str, target: str) -> None:
     """With its bytecode, which a program in the same Python then need not make. That goes by the source's time."""
-    import contextlib
-    import shutil
     from importlib.util import cache_from_source
 
-    shutil.copyfile(source, target)
+    _copy_bytes(source, target)
     os.utime(target, ns=(os.stat(source).st_mtime_ns,) * 2)
-    with contextlib.suppress(OSError):
-        shutil.copyfile(cache_from_source(source), cache_from_source(target))
+    try:  # noqa: SIM105
+        _copy_bytes(cache_from_source(source), cache_from_source(target))
+    except OSError:
+        pass  # it has not been compiled, or bytecode is kept elsewhere
+
+
+def _copy_bytes(source: str, target: str) -> None:
+    """Every run copies some thirty small files, for which this is quicker than `shutil`."""
+    with open(source, "rb", buffering=0) as original, open(target, "wb") as file:
+        file.write(original.read())
 
 
 def archive(package: "str | os.PathLike[str]") -> "dict[str, bytes]":

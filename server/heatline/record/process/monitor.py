@@ -11,7 +11,7 @@ from heatline.record.process.processes import all_pids, look_at
 from heatline.record.runfolder import RunFolder
 
 _MOST_POINTS = 512
-_TRIAL_PROCESS_NAME = "heatline-trial"  # native/gpu/trial.h; neither it nor its child is the program's
+_TRIAL_PROCESS_NAME = "heatline-trial"  # CUPTI's trial, which is no part of the program
 
 
 class ProcessUsage(msgspec.Struct):
