@@ -11,7 +11,7 @@ find_python() {
             return
         fi
     done
-    fail "Heatline needs Python 3.11 or newer, with its venv module. Install it, or set PYTHON to its path."
+    fail "Working on Heatline needs Python 3.11 or newer, with its venv module. Install it, or set PYTHON to its path."
 }
 
 has "${CC:-cc}" || fail "Building the recorder needs a C compiler. Install gcc, or set CC."

@@ -13,10 +13,9 @@ if [ ! -e "$PREFIX/installed" ]; then
     rm -rf "$PREFIX"
     micromamba create --quiet --yes --prefix "$PREFIX/python" --platform win-64 --override-channels \
         --channel conda-forge python=3.11
-    mapfile -t needed < <(.venv/bin/python -c \
-        'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["dependencies"], sep="\n")')
     .venv/bin/pip install --quiet --disable-pip-version-check --no-warn-conflicts --no-compile --target "$PACKAGES" \
-        --platform win_amd64 --python-version 3.11 --only-binary :all: "${needed[@]}" 'numpy<2' pytest pytest-lsp colorama
+        --platform win_amd64 --python-version 3.11 --only-binary :all: \
+        cffi msgspec nvidia-ml-py psutil rich cloudpickle pygls protobuf xlsxwriter 'numpy<2' pytest pytest-lsp colorama
     echo "Z:$PWD/server" >"$PACKAGES/heatline.pth"
     # Nor can Wine 8 tell psutil the name of a process.
     sed -i 's/return os.path.basename(self.exe())/return "python.exe"/' "$PACKAGES/psutil/_pswindows.py"

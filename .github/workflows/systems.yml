@@ -14,7 +14,7 @@ jobs:
       fail-fast: false
       matrix:
         system: [ubuntu-latest, macos-latest, windows-latest]
-        python: ["3.11", "3.14"]
+        python: ["3.10", "3.14"]
     runs-on: ${{ matrix.system }}
     timeout-minutes: 30
     defaults:
@@ -32,7 +32,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
-      - run: python -m pip install . pytest pytest-lsp
+      - run: python -m pip install ".[all]" pytest pytest-lsp
       - run: heatline doctor
       - run: python -m pytest tests/portable
         env:

@@ -1,6 +1,5 @@
 """Each way to install Heatline gives a command that profiles a program and writes the HTML report."""
 
-import json
 import os
 import platform
 import shutil
@@ -11,55 +10,16 @@ from pathlib import Path
 
 import pytest
 
-from support.running import COMMAND, MB, REPOSITORY, assert_refused, cpu
+from support.installs import Installed, copy_of_source
+from support.running import COMMAND, REPOSITORY, assert_refused
 
-PROGRAM = """
-import os
-kept = bytearray(50 << 20)
-sum(range(20_000_000))
-print(os.confstr("CS_GNU_LIBC_VERSION"))
-"""
 NO_COMPILER = {"CC": "no-such-compiler"}
 MANYLINUX = f"*-manylinux_2_28_{platform.machine()}.whl"
 
 
-class Installed:
-    def __init__(self, command, folder, **environment):
-        self.command, self.folder = command, folder
-        self.environment = {k: v for k, v in os.environ.items() if k not in ("VIRTUAL_ENV", "PYTHONPATH")} | environment
-        (folder / "program.py").write_text(PROGRAM)
-
-    def __call__(self, *arguments):
-        options = {"cwd": self.folder, "env": self.environment, "capture_output": True, "text": True}
-        return subprocess.run([self.command, *arguments], **options)
-
-    def assert_profiles(self, *options, natively):
-        """Returns what the program printed."""
-        done = self("run", *options, "-o", "out.heatline", "program.py")
-        assert done.returncode == 0, done.stderr
-        report = json.loads(self("report", "out.heatline", "--json").stdout)
-        lines = {row["line"]: row for row in report["lines"]}
-        assert cpu(lines[4]) > 0.03
-        if natively:
-            assert lines[3]["peak_bytes"] == pytest.approx(50 * MB, rel=0.05)
-        else:
-            assert lines[4]["peak_bytes"] is None
-            assert any("installed without its native recorder" in warning for warning in report["warnings"])
-        assert self("report", "out.heatline", "--html", "out.html").returncode == 0
-        page = (self.folder / "out.html").read_text()
-        assert "<script" in page
-        assert "<style" in page
-        return done.stdout
-
-
 def install_from_files(tmp_path, **environment):
     """Quick, because the dependencies are those of this interpreter."""
-    source, target = tmp_path / "source", tmp_path / "installed"
-    built = shutil.ignore_patterns("*.so", "_native_ffi.py", "*.egg-info", "__pycache__")
-    for folder in ("native", "server"):
-        shutil.copytree(REPOSITORY / folder, source / folder, ignore=built)
-    for name in ("pyproject.toml", "setup.py", "README.md"):
-        shutil.copy(REPOSITORY / name, source)
+    source, target = copy_of_source(tmp_path), tmp_path / "installed"
     pip = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--no-build-isolation", "--no-compile"]
     subprocess.run([*pip, "--target", target, source], env=os.environ | environment, check=True, capture_output=True)
     shutil.rmtree(source)

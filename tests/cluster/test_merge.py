@@ -2,12 +2,12 @@ import json
 
 import pytest
 
+from heatline.analysis.selection import select
 from heatline.cluster import coarsening
 from heatline.cluster.merging import merge
 from heatline.errors import Notice
 from heatline.profiles import storage
 from heatline.profiles.model import Level, Metric
-from heatline.profiles.selection import select
 from heatline.profiles.summary import Summary
 from support.invented import Invented
 from support.running import MB, assert_refused, cpu

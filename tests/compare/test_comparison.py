@@ -4,11 +4,11 @@ import pytest
 
 from heatline.compare import gate, measures
 from heatline.compare.comparison import Comparison
-from heatline.compare.matching import match_lines
 from heatline.compare.stacks import compare_stacks
 from heatline.present import changes
 from heatline.profiles.model import Metric
 from heatline.profiles.summary import Summary
+from heatline.source.alignment import match_lines
 from support.invented import Invented
 from support.running import MB
 

@@ -26,8 +26,8 @@ def test_layouts_and_constants(tmp_path, major):
 
 
 def load_alone(tmp_path, source):
-    library = tmp_path / "part.so"
-    command = ["cc", "-shared", "-fPIC", "-D_GNU_SOURCE", f"-I{NATIVE}", NATIVE / "gpu" / source, "-o", library]
+    library, sources = tmp_path / "part.so", [NATIVE / "gpu" / source, NATIVE / "os/linux/system.c"]
+    command = ["cc", "-shared", "-fPIC", "-D_GNU_SOURCE", f"-I{NATIVE}", *sources, "-o", library]
     subprocess.run(command, check=True)
     return ctypes.CDLL(str(library))
 

@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from lsprotocol import types
 
-from heatline.compare.alignment import align
 from heatline.lsp.documents import TextDocument
 from heatline.profiles.model import Profile, Scope
 from heatline.source import linemap
+from heatline.source.alignment import align
 from heatline.source.outline import Block, find_blocks
 from lsp.harness import change
 from lsp.profiles import SOURCE, typical

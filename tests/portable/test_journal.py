@@ -10,7 +10,7 @@ from heatline.agent.recorder import RecorderError, describe_process
 
 @pytest.fixture
 def writer(tmp_path):
-    written = journal.Journal(str(tmp_path), describe_process(), 1000)
+    written = journal.JournalWriter(str(tmp_path), describe_process(), 1000)
     written.thread(1, layout.ROLE_MAIN)
     yield written
     written.close()

@@ -9,7 +9,7 @@ import pytest
 from heatline.agent.journal import layout, reader
 from heatline.agent.journal.enums import FunctionKind
 from heatline.agent.journal.packing import locate, packer
-from heatline.agent.portable.journal import Journal
+from heatline.agent.portable.journal import JournalWriter
 from heatline.agent.recorder import describe_process
 from support.running import REPOSITORY
 
@@ -43,7 +43,7 @@ def test_fields_out_of_order_are_refused():
 
 
 def test_offsets_addresses_and_labels_reach_the_reader(tmp_path):
-    writer = Journal(str(tmp_path), describe_process(), 1000)
+    writer = JournalWriter(str(tmp_path), describe_process(), 1000)
     writer.frame("a.py", "checkout", 0, 1)
     writer.close()
     (path,) = tmp_path.glob("*.journal")

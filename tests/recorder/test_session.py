@@ -60,6 +60,6 @@ def test_a_front_end_gets_the_parts_of_an_error(options, tmp_path):
 def test_a_trace_that_could_not_be_read_is_refused_before_the_start(options, temporary, monkeypatch):
     monkeypatch.setitem(sys.modules, "numpy", None)
     target = Outliving()
-    with pytest.raises(ModuleNotFoundError) as raised:
+    with pytest.raises(HeatlineError) as raised:
         Session(options, target, [TraceCapture()])
-    assert (raised.value.name, target.steps, list(temporary.iterdir())) == ("numpy", [], [])
+    assert (raised.value.code, target.steps, list(temporary.iterdir())) == ("missing-extra", [], [])

@@ -16,7 +16,7 @@ from heatline.report import json_report
 
 MB = 1 << 20
 REPOSITORY = Path(__file__).resolve().parents[2]
-COMMAND = [sys.executable, "-P", "-m", "heatline"]
+COMMAND = [sys.executable, *(["-P"] if sys.version_info >= (3, 11) else []), "-m", "heatline"]
 TIMEOUT_S = 240
 
 

@@ -139,7 +139,6 @@ class Case:
         """Python has the highest value in each slice of time. A step on a slice's very edge may fall to either side."""
         origin_s, width = self._origin_s(), self.summary.profile.wall_s / TIMELINE_SLICES
         times = [time - origin_s for time, _ in steps]
-        first_buckets_s = 2 * max((each.bucket_s for each in self.summary.profile.processes), default=0)
 
         def highest(start, end):
             span = steps[max(bisect.bisect(times, start) - 1, 0) : bisect.bisect(times, end)]
@@ -147,9 +146,7 @@ class Case:
 
         for index, size in enumerate(timeline or [0] * TIMELINE_SLICES):
             start, end = index * width, (index + 1) * width
-            # In a range's first bucket, Python lets the highest value last to the bucket's end.
-            since = 0 if self.selection.range and start < first_buckets_s else start
-            least, most = highest(start + 1e-9, end - 1e-9), highest(since - 1e-9, end + 1e-9)
+            least, most = highest(start + 1e-9, end - 1e-9), highest(start - 1e-9, end + 1e-9)
             yield from _differ((where, f"slice {index}"), min(max(size, least), most), size)
 
     def _origin_s(self):

@@ -16,7 +16,7 @@ _PROFILERS_LOG_LINE = (
 )
 
 
-class Profiler:
+class FrameworkProfiler:
     """Frames are named by their module and function, as "module:function", and matched by how that begins."""
 
     package: str
@@ -45,7 +45,7 @@ class Profiler:
         """A forked child has a copy of the running profiler, which nothing will ever stop."""
 
 
-class PyTorch(Profiler):
+class PyTorch(FrameworkProfiler):
     package, title = "torch", "PyTorch"
     most_events, line_events = 60_000, 2  # it takes 2 KB for each event as it stops, and Python's calls are events too
     uses = ("torch.", "torch:")
@@ -96,7 +96,7 @@ class PyTorch(Profiler):
         sys.modules["torch"]._C._autograd._enable_record_function(False)
 
 
-class MindSpore(Profiler):
+class MindSpore(FrameworkProfiler):
     package, title = "mindspore", "MindSpore"
     uses = tuple(f"mindspore.{part}" for part in ("ops.", "nn.", "mint", "train.", "graph.api", "common.api"))
     model_runs = ("mindspore.nn.cell:__call__",)
@@ -116,7 +116,7 @@ class MindSpore(Profiler):
         self._session.stop()
 
 
-class Jax(Profiler):
+class Jax(FrameworkProfiler):
     package, title = "jax", "JAX"
     uses = ("jax.", "jaxlib.")
     compiles = ("jax._src.pjit:cache_miss",)
@@ -137,7 +137,7 @@ class Jax(Profiler):
         sys.modules["jax"].profiler.stop_trace()
 
 
-class TensorFlow(Profiler):
+class TensorFlow(FrameworkProfiler):
     package, title = "tensorflow", "TensorFlow"
     uses = ("tensorflow.python.",)
     model_runs = ("tensorflow.python.eager.polymorphic_function.atomic_function:call_",)

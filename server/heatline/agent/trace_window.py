@@ -10,7 +10,7 @@ import sys
 import time
 
 from .imports import when_imported
-from .trace_profilers import PROFILERS, Profiler, Quiet
+from .trace_profilers import PROFILERS, FrameworkProfiler, Quiet
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,8 +39,8 @@ class _Window:
         self.profilers = [each() for each in PROFILERS]
         self._root = folder
         self._born, self._delay_s = time.monotonic(), delay_s
-        self._imported: list[Profiler] = []
-        self._running: Profiler | None = None
+        self._imported: list[FrameworkProfiler] = []
+        self._running: FrameworkProfiler | None = None
         self._is_over = self._awaits_model = self._saw_model = False
         self._windows = self._events_left = self._events_in_setup = 0
         self._setups: tuple[str, ...] = _IMPORTS
@@ -98,7 +98,7 @@ class _Window:
             elif name.startswith(profiler.model_runs if self._awaits_model else profiler.uses):
                 self._guarded(lambda chosen=profiler: self._open_if_due(chosen, name))  # type: ignore[misc]
 
-    def _open_if_due(self, profiler: "Profiler", name: str) -> None:
+    def _open_if_due(self, profiler: "FrameworkProfiler", name: str) -> None:
         in_script = {
             value.__name__.partition(".")[0]
             for value in list(vars(sys.modules["__main__"]).values())
@@ -110,7 +110,7 @@ class _Window:
             self._saw_model = name.startswith(profiler.model_runs)
             self._call_on_main_thread(lambda: self._open(profiler))
 
-    def _open(self, profiler: "Profiler") -> None:
+    def _open(self, profiler: "FrameworkProfiler") -> None:
         if self._is_over or profiler.is_taken():
             self._give_up("own")
             return

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from heatline import extras
 from heatline.errors import HeatlineError
 from heatline.exchange.opening import UnknownFormat, open_profile
 from heatline.exchange.relocation import relocate
@@ -23,7 +24,7 @@ _PROGRESS_INTERVAL_S = 0.2
 
 
 @dataclass(eq=False)
-class Trace:
+class TraceFile:
     """A device trace on its own. A profile has `trace` and `sources` too, so code that needs only those takes both."""
 
     name: str
@@ -32,7 +33,7 @@ class Trace:
     capture: "Capture"  # the events, which take far more memory than the rest
 
 
-Document = Profile | Trace
+Document = Profile | TraceFile
 
 
 def open_document(path: Path) -> Document:
@@ -61,9 +62,9 @@ def open_in_workspace(path: Path, folders: Sequence[Path] = ()) -> Profile:
     return profile
 
 
-def open_trace(path: Path, folders: Sequence[Path], on_step: Callable[[str], None] = lambda _: None) -> Trace:
+def open_trace(path: Path, folders: Sequence[Path], on_step: Callable[[str], None] = lambda _: None) -> TraceFile:
     """The user's functions are looked for in `folders`. `on_step` is told the progress, and may raise to cancel."""
-    # These need NumPy, which is optional and slow to import.
+    extras.require("traces", f"{path.name or path} is not a profile, and to read it as a trace")
     from heatline.traces.analysis import analyze_capture
     from heatline.traces.capture import read
     from heatline.traces.inputs import shown_name
@@ -81,4 +82,4 @@ def open_trace(path: Path, folders: Sequence[Path], on_step: Callable[[str], Non
     trace = analyze_capture(capture, roots=[str(folder.resolve()) for folder in folders])
     texts = {file: text_on_disk(file) for file in {row.place.file for row in trace.sources}}
     sources = {file: text for file, text in texts.items() if text is not None}
-    return Trace(shown_name(path.resolve().name), trace, sources, capture)
+    return TraceFile(shown_name(path.resolve().name), trace, sources, capture)

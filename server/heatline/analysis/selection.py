@@ -11,7 +11,19 @@ from heatline.errors import HeatlineError
 from heatline.present.words import some_of
 from heatline.profiles import memory
 from heatline.profiles import scope as scopes
-from heatline.profiles.model import NO_STACK, Frame, GpuMemory, Holding, Level, Metric, Process, Profile, Sample, Thread
+from heatline.profiles.model import (
+    BUCKET_PARTS,
+    NO_STACK,
+    Frame,
+    GpuMemory,
+    Holding,
+    Level,
+    Metric,
+    Process,
+    Profile,
+    Sample,
+    Thread,
+)
 
 FrameName = tuple[str, str, int]
 """File, function, and the function's first line or, in a graph by line, the frame's own."""
@@ -197,7 +209,7 @@ def _clip(levels: Sequence[Level], first: int, stop: int) -> list[Level]:
     if held and kept and kept[0].bucket == 0:
         kept[0].lead = 0
     elif held:
-        kept.insert(0, Level(0, held, held))
+        kept.insert(0, Level(0, held, held, tail=BUCKET_PARTS - 1))
     return kept
 
 

@@ -43,7 +43,7 @@ def traced_functions(document: Document) -> dict[str, list[TracedFunction]]:
 
 def findings_on_source(document: Document) -> list[Finding]:
     findings = document.trace.findings if document.trace else ()
-    return [each.replace(problem=each.explanation) for each in findings if each.file and not each.minor]
+    return [each for each in findings if each.file and not each.minor]
 
 
 def _host_us(trace: TraceAnalysis) -> float:

@@ -20,15 +20,14 @@ _OBJECTS_PER_COLLECTION = 200_000
 
 # Each is a module of this package, with `add_arguments` and `execute`.
 _COMMANDS = (
-    *("run", "pause", "resume"),
-    *("report", "view", "diff", "export", "merge"),
-    *("optimize", "analyze", "gpus", "doctor", "lsp"),
-)
+    "run", "pause", "resume", "report", "view", "diff", "export", "merge",
+    "optimize", "analyze", "gpus", "doctor", "lsp",
+)  # fmt: skip
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise HeatlineError("usage", f"{message}", f"see `{self.prog} --help`")
+        raise HeatlineError("usage", message, f"see `{self.prog} --help`")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from heatline import extras
 from heatline.errors import HeatlineError
 
 if TYPE_CHECKING:
@@ -90,6 +91,7 @@ def _of_profile(paths: list[Path], options: argparse.Namespace) -> "tuple[TraceA
 
 
 def _of_capture(paths: list[Path], options: argparse.Namespace) -> "tuple[TraceAnalysis, list[Graph]]":
+    extras.require("traces", "reading a trace")
     from heatline.report.trace_progress import progress_bar
     from heatline.traces.analysis import analyze_capture
     from heatline.traces.capture import read
@@ -114,6 +116,7 @@ def _write_files(analysis: "TraceAnalysis", graphs: "list[Graph]", options: argp
         timed = [*analysis.op_names, *analysis.scopes]
         output_file.write(options.dot, output_file.DOT, graph_dot.render(graphs, options.depth, timed).encode())
     if options.xlsx:
+        extras.require("traces", "--xlsx")
         from heatline.report import trace_workbook
 
         trace_workbook.write(analysis, options.xlsx)

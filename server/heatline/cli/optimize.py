@@ -81,7 +81,7 @@ def execute(options: argparse.Namespace) -> int:
     show = rewrites.print_json if options.json else rewrites.print_diffs
     show(outcomes, is_applied=options.apply, allows_rounding=options.allow_rounding)
     if any(failures):
-        raise HeatlineError("program-failed", f"{failures[0]}", "only the part that ran was used")
+        raise HeatlineError("program-failed", str(failures[0]), "only the part that ran was used")
     return 0
 
 
@@ -147,8 +147,8 @@ def _spots(options: argparse.Namespace, summary: "Summary | None", *, for_memory
     """None if only a profile can tell them."""
     from heatline.profiles.paths import real_path
     from heatline.rewrite.interface import Spot
-    from heatline.rewrite.source import Source
     from heatline.rewrite.spots import figures_by_file, hot_spots, unless_silenced
+    from heatline.source.syntax import Source
 
     if options.line:
         file, _, number = options.line.rpartition(":")

@@ -59,12 +59,12 @@ def execute(options: argparse.Namespace) -> int:
 
 
 def _write_page(options: argparse.Namespace) -> None:
-    from heatline.analysis.document import Trace, open_document
+    from heatline.analysis.document import TraceFile, open_document
     from heatline.viewer.data import profile_data, trace_data
     from heatline.viewer.page import write_page
 
     document = open_document(options.file)
-    if not isinstance(document, Trace):
+    if not isinstance(document, TraceFile):
         write_page(profile_data(_summarise(document, options)), options.html, [document])
     elif any((options.process, options.thread, options.node, options.worker)):
         problem = f"{options.file} is not a profile, so it cannot be narrowed"

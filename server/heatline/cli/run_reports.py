@@ -70,10 +70,12 @@ class Reports(Struct):
         is_printed = not self.quiet and sys.stderr and "cli" not in named
         if not (named or is_printed):
             return
+        from heatline.analysis.ranking import Thresholds
         from heatline.profiles.summary import Summary
-        from heatline.report import tables, terminal
+        from heatline.report import terminal
 
-        summary, least = Summary(profile), tables.Thresholds(self.cpu_percent_threshold / 100, self.malloc_threshold)
+        summary = Summary(profile)
+        least = Thresholds(least_share=self.cpu_percent_threshold / 100, least_alloc_samples=self.malloc_threshold)
         if self.column_width:
             os.environ["COLUMNS"] = f"{self.column_width:.0f}"
         if is_printed:

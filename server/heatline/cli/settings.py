@@ -11,6 +11,7 @@ from typing import Any
 
 import msgspec
 
+from heatline import extras
 from heatline.cli import scalene
 from heatline.errors import HeatlineError
 from heatline.record.options import Program, RunOptions
@@ -75,6 +76,7 @@ def _of_project(program: Program) -> Layer:
 
 
 def _of_yaml(path: Path) -> Layer:
+    extras.require("yaml", "--config")
     import yaml
 
     try:

@@ -5,7 +5,7 @@ import functools
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from heatline.profiles.model import Profile
-from heatline.source.alignment import match_lines as match_lines
+from heatline.source.alignment import match_lines
 from heatline.source.paths import shared_ending
 
 _LEAST_SHARED_LINES = 0.5

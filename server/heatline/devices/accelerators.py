@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from heatline.devices import nvml
-from heatline.present.units import some_of
+from heatline.present.words import some_of
 
 _NPU_SMI_PATIENCE_S = 30
 

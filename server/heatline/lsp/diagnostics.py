@@ -19,7 +19,7 @@ def of_findings(shown: Shown, document: TextDocument, ignored: Collection[str]) 
     rows = shown.spots.lines[document.file] if isinstance(shown, ShownProfile) else {}
     for placed in placed_findings(shown, document, ignored):
         finding, row = placed.finding, rows.get(placed.finding.line)
-        message = f"{finding.title}: {finding.cost.text}. {finding.problem} {finding.advice}"
+        message = f"{finding.title}: {finding.cost.text}. {finding.explanation} {finding.advice}"
         message += f" This line was {EDITED}." if placed.stale else ""
         is_leak = finding.rule == memory_leak.RULE.code
         is_certain_leak = is_leak and row and row.leak_confidence == "high" and not placed.stale

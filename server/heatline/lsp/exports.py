@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from heatline import extras
 from heatline.errors import HeatlineError
 from heatline.exchange.export import FORMATS, export
 from heatline.lsp.messages import ExportFormat
@@ -22,6 +23,7 @@ def write(shown: Shown, format_id: str, path: Path) -> None:
     if format_id not in (known := [each.id for each in formats(shown)]):
         raise HeatlineError("usage", f"this cannot be exported as {format_id!r}", f"choose from: {', '.join(known)}")
     if format_id == _WORKBOOK.id and shown.document.trace:
+        extras.require("traces", "a workbook")
         from heatline.report.trace_workbook import write as write_workbook  # slow to import
 
         write_workbook(shown.document.trace, path)

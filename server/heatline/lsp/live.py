@@ -7,14 +7,14 @@ import time
 from heatline.errors import HeatlineError
 from heatline.lsp.client import Client
 from heatline.lsp.presenter import Presenter
+from heatline.lsp.programs import EditorRun
 from heatline.lsp.shown import LoadedProfile
-from heatline.record.background import Run
 
 _INTERVAL_S = 1.0
 _MOST_OF_A_CORE = 0.2
 
 
-async def show_live(run: Run, client: Client, presenter: Presenter) -> None:
+async def show_live(run: EditorRun, client: Client, presenter: Presenter) -> None:
     """Until it is cancelled, or the user opens or clears a profile."""
     choices, was_paused = presenter.choices, False
     began, cpu_before = time.monotonic(), time.process_time()

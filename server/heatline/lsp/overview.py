@@ -95,7 +95,7 @@ def _entry(row: LineRow | FunctionRow, lead: str, figures: str, level: int, loca
 
 def _finding(finding: Finding, locate: Locate) -> Entry:
     place = Place(finding.file, finding.line)
-    tooltip = f"{finding.rule}: {finding.cost.text}\n{finding.problem}\n{finding.advice}"
+    tooltip = f"{finding.rule}: {finding.cost.text}\n{finding.explanation}\n{finding.advice}"
     return Entry(finding.title, _where(place, locate) + SEPARATOR + finding.cost.text, tooltip, place=place)
 
 

@@ -13,13 +13,12 @@ from heatline.lsp.client import Client
 from heatline.lsp.live import show_live
 from heatline.lsp.messages import Notification, RunRequest, RunState
 from heatline.lsp.presenter import Presenter
-from heatline.lsp.programs import root_of
+from heatline.lsp.programs import EditorRun, root_of
 from heatline.present.units import format_bytes, format_seconds
 from heatline.present.words import SEPARATOR, joined
 from heatline.profiles import storage
 from heatline.profiles.outcome import describe_exit
 from heatline.record import destination
-from heatline.record.background import Run
 from heatline.record.runfolder import Status
 
 _STOP_PATIENCE_S = 4
@@ -31,17 +30,17 @@ class Runner:
         self._client = client
         self._presenter = presenter
         self._history = history
-        self._current: tuple[Run, asyncio.Task[None]] | None = None
+        self._current: tuple[EditorRun, asyncio.Task[None]] | None = None
         self._announced: RunState | None = None
 
     def check_idle(self) -> None:
         if self._current:
             raise HeatlineError("busy", f"{self._current[0].title} is still being profiled", "stop it first")
 
-    def begin(self, request: RunRequest, *, in_terminal: bool) -> Run:
+    def begin(self, request: RunRequest, *, in_terminal: bool) -> EditorRun:
         """Watch a new run. If it is to be in a terminal, starting its command is left to the client."""
         self.check_idle()
-        run = Run(request, root_of(request, self._client.folders))
+        run = EditorRun(request, root_of(request, self._client.folders))
         self._history.keep(run.profile_path)  # one from `heatline run` is about to be replaced
         if not in_terminal:
             run.start_without_terminal()
@@ -49,10 +48,10 @@ class Runner:
         self._announce(run, running=True)
         return run
 
-    async def capture(self, request: RunRequest, check_folder: Path) -> Run:
+    async def capture(self, request: RunRequest, check_folder: Path) -> EditorRun:
         """Run the program to its end, for the optimiser. Cancelling this interrupts it, as Ctrl-C does."""
         self.check_idle()
-        run = Run(request, root_of(request, self._client.folders), check_folder)
+        run = EditorRun(request, root_of(request, self._client.folders), check_folder)
         if self._client.options.terminal:
             self._client.notify(Notification.START, run.prepared)
         else:
@@ -100,8 +99,8 @@ class Runner:
             self._current[0].kill()
             await asyncio.wait([self._current[1]])
 
-    async def _wait(self, run: Run, on_status: Callable[[Status], None]) -> bool:
-        """As `Run.wait`. A program that goes on after Stop may be saving its work, so only the user has it killed."""
+    async def _wait(self, run: EditorRun, on_status: Callable[[Status], None]) -> bool:
+        """As `run.wait`. A program that goes on after Stop may be saving its work, so only the user kills it."""
 
         async def offer_to_kill() -> None:
             await asyncio.sleep(_STOP_PATIENCE_S)
@@ -128,7 +127,7 @@ class Runner:
             if offer:
                 offer.cancel()
 
-    async def _watch(self, run: Run) -> None:
+    async def _watch(self, run: EditorRun) -> None:
         try:
             with self._client.telling_failure(f"cannot show the profile of {run.title}"):
                 async with self._client.progress(run.id, f"Profiling {run.title}", run.stop) as report:
@@ -143,8 +142,8 @@ class Runner:
             self._presenter.clear()  # no profile came of that run
         self._announce(run, running=False)
 
-    async def _follow(self, run: Run, report: Callable[[str], None]) -> bool:
-        """As `Run.wait`."""
+    async def _follow(self, run: EditorRun, report: Callable[[str], None]) -> bool:
+        """As `EditorRun.wait`."""
         live = asyncio.create_task(show_live(run, self._client, self._presenter))
 
         def on_status(status: Status) -> None:
@@ -157,13 +156,13 @@ class Runner:
         finally:
             live.cancel()
 
-    def _announce(self, run: Run, *, running: bool) -> None:
+    def _announce(self, run: EditorRun, *, running: bool) -> None:
         state = RunState(run.id, running, paused=running and run.is_paused, stopping=running and run.stopped)
         if state != self._announced:
             self._announced = state
             self._client.notify(Notification.RUN, state)
 
-    async def _show_result(self, run: Run) -> None:
+    async def _show_result(self, run: EditorRun) -> None:
         if destination.is_set_aside(run.profile_path):
             return await self._keep_earlier(run)
         try:
@@ -177,7 +176,7 @@ class Runner:
             kind = types.MessageType.Info if run.stopped else types.MessageType.Warning
             self._client.tell(" ".join(loaded.notes), kind)
 
-    async def _keep_earlier(self, run: Run) -> None:
+    async def _keep_earlier(self, run: EditorRun) -> None:
         failed = await asyncio.to_thread(storage.load, run.profile_path)
         output = f" Its output is in {run.output_path}" if run.output_path else ""
         text = f"{run.title} failed before it did any work, so its earlier profile is kept. It {describe_exit(failed)}."

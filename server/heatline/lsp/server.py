@@ -1,7 +1,9 @@
 """Put the server together, and answer the standard LSP messages."""
 
 import asyncio
+import gc
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -149,3 +151,14 @@ def _profile_to_restore(wanted: bool | str, folders: list[Path]) -> Path | None:
         return destination.newest_in(defaults)
     recovery.recover(Path(wanted))
     return Path(wanted)
+
+
+def main() -> None:
+    """Serve on standard input and output until the client leaves."""
+    # A profile is many small objects with no cycles, and looking for those took half the time of loading one.
+    gc.freeze()
+    gc.set_threshold(200_000)
+    # A keystroke needs the GIL a dozen times, and would wait 5 ms for it each time while another thread analyses.
+    sys.setswitchinterval(0.0003)
+    # pygls closes the stream that it is given, and the command line still flushes `sys.stdout`.
+    create_server().start_io(stdout=os.fdopen(os.dup(sys.stdout.fileno()), "wb"))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from heatline import advice
-from heatline.analysis.document import Document, Trace
+from heatline.analysis.document import Document, TraceFile
 from heatline.analysis.hot_spots import CostedBlock, HotSpots
 from heatline.analysis.selection import Selection, narrow, select
 from heatline.analysis.trace_lines import findings_on_source, traced_functions
@@ -92,9 +92,9 @@ class Shown:
 
 
 class ShownTrace(Shown):
-    document: Trace
+    document: TraceFile
 
-    def __init__(self, path: Path, trace: Trace) -> None:
+    def __init__(self, path: Path, trace: TraceFile) -> None:
         from heatline.traces.model import Capture  # it needs NumPy, which is optional
 
         self._page_data = data.trace_data(trace.capture, trace.trace, trace.name)

@@ -2,8 +2,6 @@
 
 import signal
 
-from heatline.present.words import some_of as some_of
-
 NOT_MEASURED = "not measured"
 
 

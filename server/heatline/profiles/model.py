@@ -184,7 +184,7 @@ class Profile(HasNotices, Struct, kw_only=True):
     unmeasured: list[str] = []  # figures that its samples seem to give, but that this tool did not measure
     scope: Scope
     # `storage.load_heading` reads only what comes before this.
-    warnings: list[str] = []
+    warnings: Sequence[str] = []
     warning_codes: Sequence[str] = []
     functions: list[Function] = []
     frames: list[Frame] = []

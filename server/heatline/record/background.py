@@ -9,7 +9,6 @@ import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 import psutil
@@ -176,17 +175,3 @@ def _is_alive(pid: int) -> bool:
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
-
-
-if TYPE_CHECKING:
-    from heatline.lsp.programs import EditorRun
-
-    Run = EditorRun
-
-
-def __getattr__(name: str) -> type:
-    if name != "Run":
-        raise AttributeError(name)
-    from heatline.lsp.programs import EditorRun
-
-    return EditorRun

@@ -1,6 +1,5 @@
 """The small pieces of the terminal report. Everything is built as `Text`, so the user's words are never markup."""
 
-import os
 import re
 from collections.abc import Sequence
 
@@ -10,6 +9,7 @@ from heatline.analysis.ranking import THRESHOLDS, heat_level
 from heatline.present import words
 from heatline.present.units import format_bytes, format_seconds, format_share
 from heatline.profiles.summary import Summary
+from heatline.source.paths import short_path
 
 _HEAT_STYLES = {3: "yellow", 4: "bold red", 5: "bold red"}
 ROUGH_LEGEND = f"{words.ROUGH_MARK} rough: fewer than {THRESHOLDS.rough_below_samples} samples"
@@ -49,14 +49,6 @@ def sparkline(values: Sequence[int] | None, width: int, *, ascii_only: bool, top
     return Text(
         words.sparkline(values, width, top=top, bars=words.ASCII_BARS if ascii_only else words.BARS, zero=" "), "green"
     )
-
-
-def short_path(file: str, roots: Sequence[str]) -> str:
-    """Relative to the folder of the user's code or, for a library, to where it is installed."""
-    if "-packages/" in file:
-        return file.rpartition("-packages/")[2]
-    inside = [root for root in roots if file.startswith(root.rstrip("/") + "/")]
-    return os.path.relpath(file, max(inside, key=len)) if inside else file
 
 
 def place(summary: Summary, file: str, line: int | None) -> str:

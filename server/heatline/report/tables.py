@@ -7,7 +7,6 @@ from typing import TypeVar
 from rich.table import Table
 from rich.text import Text
 
-from heatline.analysis import ranking
 from heatline.analysis.ranking import is_partly_inferred, is_worth_showing
 from heatline.profiles.rows import Figures, FunctionRow, Kernel, LineRow
 from heatline.profiles.summary import Summary
@@ -23,10 +22,6 @@ _SPARKLINE_WIDTH = 8
 _LEAST_TEXT_WIDTH = 24
 _LONGEST_PLACE = 28
 _GPU_STYLE = "bright_green"
-
-
-def Thresholds(share: float, alloc_samples: float) -> ranking.Thresholds:  # until cli/run_reports.py makes its own
-    return ranking.Thresholds(least_share=share, least_alloc_samples=alloc_samples)
 
 
 @dataclass(frozen=True)

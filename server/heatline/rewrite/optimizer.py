@@ -8,6 +8,7 @@ import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from heatline import extras
 from heatline.agent.probe import sites
 from heatline.errors import HeatlineError
 from heatline.profiles.paths import real_path
@@ -74,6 +75,7 @@ def optimize(
         return []
     if endpoint:
         endpoint.check()
+    extras.require("optimize", "looking for a rewrite")
     if endpoint and not use_rules:
         _allow_sending(endpoint, supervisor)
     if not supervisor.allows(Consent.RUN_PROGRAM, shlex.join([launch.python, *launch.arguments])):

@@ -1,7 +1,7 @@
 """A project's files, and paths that were shortened or spelled on another machine. Paths have forward slashes."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 NOT_THE_PROJECTS = ("site-packages", "dist-packages", "node_modules", "__pycache__")
 _ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
@@ -34,3 +34,11 @@ def project_folders(root: str) -> Iterator[list[str]]:
         else:
             inner[:] = [name for name in inner if not name.startswith(".") and name not in NOT_THE_PROJECTS]
             yield [os.path.join(folder, name) for name in names]
+
+
+def short_path(file: str, roots: Sequence[str]) -> str:
+    """Relative to the folder of the user's code or, for a library, to where it is installed."""
+    if "-packages/" in file:
+        return file.rpartition("-packages/")[2]
+    inside = [root for root in roots if file.startswith(root.rstrip("/") + "/")]
+    return os.path.relpath(file, max(inside, key=len)) if inside else file

@@ -2,11 +2,12 @@
 
 from msgspec import Struct
 
-from heatline.compare import measures, wording
+from heatline.compare import measures
 from heatline.compare.comparison import Comparison, LineChange
 from heatline.compare.measures import MEASURES, Measure
 from heatline.compare.noise import Change
 from heatline.compare.stacks import compare_stacks
+from heatline.present import changes as wording
 from heatline.profiles.model import Function
 from heatline.viewer.naming import FunctionKind, kind_of, short_name
 from heatline.viewer.packing import Float64Array, Uint8Array, Uint32Array

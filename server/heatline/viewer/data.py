@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from heatline.analysis.document import Trace, open_document
+from heatline.analysis.document import TraceFile, open_document
 from heatline.compare.comparison import Comparison
 from heatline.exchange.opening import UnknownFormat, open_profile
 from heatline.profiles.model import Profile
@@ -49,7 +49,7 @@ def file_data(path: Path) -> str:
 def file_versions(path: Path, *, early: bool = True) -> Iterator[str]:
     """Ends with `file_data`. If `early`, a large profile comes first without its findings, which take seconds."""
     document = open_document(path)
-    if isinstance(document, Trace):
+    if isinstance(document, TraceFile):
         packed = trace_data(document.capture, document.trace, document.name)
         del document  # the caller may keep this generator, which would keep all the events
         yield packed

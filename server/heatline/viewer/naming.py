@@ -6,7 +6,7 @@ from typing import Literal
 
 from heatline.profiles import scope as scopes
 from heatline.profiles.model import GPU_FILE, Function, Scope
-from heatline.report.cells import short_path
+from heatline.source.paths import short_path
 
 FunctionKind = Literal["own", "library", "native", "gpu"]
 _STANDARD_LIBRARY = re.compile(r".*/lib/python3\.\d+t?/(?!(?:site|dist)-packages/)")

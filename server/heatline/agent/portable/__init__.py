@@ -10,7 +10,7 @@ from time import monotonic_ns, perf_counter_ns, sleep, time_ns
 from ..recorder import RecorderError, describe_process
 from . import thread_hiding
 from .forks import call_in_child, fork_warning
-from .journal import Journal, JournalFull
+from .journal import JournalFull, JournalWriter
 from .mapping import MappedFile
 from .sampler import Sampler
 
@@ -73,7 +73,7 @@ class _Recording:
 
     def __init__(self, folder: str, description: str, mean_pause_ns: int, started_ns: int) -> None:
         self.folder, self.description, self.mean_pause_ns, self.pid = folder, description, mean_pause_ns, os.getpid()
-        self._journal = Journal(folder, description, started_ns)
+        self._journal = JournalWriter(folder, description, started_ns)
         try:
             self._pause_switch: MappedFile | None = MappedFile.read(os.path.join(folder, "pause"), 1)
         except (OSError, ValueError):

@@ -33,7 +33,7 @@ class _Table:
         self.offset = self.count = self.reserved = 0
 
 
-class Journal:
+class JournalWriter:
     def __init__(self, folder: str, description: str, started_ns: int) -> None:
         self._texts = _Table(layout.TABLE_TEXT, Struct("c"), 1 << 20)
         self._files = _Table(layout.TABLE_FILES, packer("file_record", "path"), 1 << 13)

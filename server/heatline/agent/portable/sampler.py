@@ -16,7 +16,7 @@ from ..journal import layout
 from ..journal.layout import METRIC_NATIVE, METRIC_PREEMPTED, METRIC_PYTHON, METRIC_SYSTEM, METRIC_WAIT
 from .clocks import ThreadClock, own_time_ns
 from .frames import current_frames
-from .journal import NO_STACK, Journal
+from .journal import NO_STACK, JournalWriter
 from .wakeup import HANDOVER_NS, PROMPT_NS, Wakeup
 
 TYPE_CHECKING = False
@@ -36,7 +36,7 @@ _native_id = getattr(__import__("_thread"), "get_native_id", lambda: None)
 
 
 class _Thread:
-    def __init__(self, journal: Journal, ident: int, native_id: int | None, role: int) -> None:
+    def __init__(self, journal: JournalWriter, ident: int, native_id: int | None, role: int) -> None:
         self.number = journal.thread(native_id or ident, role)
         self.clock: ThreadClock | None = None
         self.cpu_ns = self.system_ns = 0  # as far as they have been charged
@@ -67,7 +67,7 @@ class _Thread:
 
 
 class Sampler:
-    def __init__(self, journal: Journal) -> None:
+    def __init__(self, journal: JournalWriter) -> None:
         """Made on one of the program's threads, and then used on its own."""
         self._journal = journal
         # Each code object is kept, so that its id stays its own.

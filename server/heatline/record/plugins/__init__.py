@@ -43,7 +43,7 @@ class PluginSet:
         """Returns the settings and the parts of the agent that they need."""
         settings: dict[str, str] = {}
         for plugin in self._working[:]:
-            with self._guard(plugin, lets_through=(HeatlineError, ModuleNotFoundError)):
+            with self._guard(plugin, lets_through=(HeatlineError,)):
                 plugin.prepare(folder, settings)
         agents = sorted(plugin.agent for plugin in self._working if plugin.agent)
         settings["plugins"] = " ".join(agent[0] for agent in agents)

@@ -1,10 +1,10 @@
 """`heatline run --trace`: have the program's framework record a trace, and attach its analysis to the profile."""
 
 from collections.abc import Iterator
-from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
+from heatline import extras
 from heatline.agent import trace_window
 from heatline.errors import HeatlineError, Notice
 from heatline.present.units import format_seconds
@@ -45,10 +45,7 @@ class TraceCapture(Plugin):
         self._delay_s = delay_s
 
     def prepare(self, folder: RunFolder, settings: dict[str, str]) -> None:
-        # They are only looked for. NumPy starts threads as it is imported, and those would take the program's signals.
-        for name in ("numpy", "google.protobuf"):
-            if not find_spec(name):
-                raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+        extras.require("traces", "--trace")
         (folder.path / trace_window.FOLDER).mkdir()
         settings["trace_delay_s"] = str(self._delay_s)
 

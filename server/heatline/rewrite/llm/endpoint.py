@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from heatline import extras
 from heatline.errors import HeatlineError
 
 OPENAI_URL = "https://api.openai.com/v1"
@@ -77,6 +78,7 @@ class Endpoint:
 
     def check(self) -> None:
         """Raises HeatlineError for what can be seen to be wrong without a request."""
+        extras.require("llm", "asking a model")
         if not self.origin:
             raise HeatlineError(
                 "bad-endpoint", "the endpoint is not a web address", "give one such as http://localhost:11434/v1"
