@@ -1,4 +1,4 @@
-"""The `heatline` command. Each subcommand imports what it needs only when it runs, to start quickly."""
+"""The `heatline` command. To start quickly, it imports only the module of the subcommand that was named."""
 
 import argparse
 import atexit
@@ -6,13 +6,16 @@ import contextlib
 import gc
 import importlib
 import os
+import signal
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NoReturn
 
 from heatline import __version__
-from heatline.cli import inputs, scalene
+from heatline.cli import scalene
 from heatline.errors import HeatlineError
+from heatline.profiles.files import DEFAULT_FOLDER
 
 ERROR_STATUS = 2
 _BROKEN_PIPE_STATUS = 141
@@ -23,6 +26,8 @@ _COMMANDS = (
     "run", "pause", "resume", "report", "view", "diff", "export", "merge",
     "optimize", "analyze", "gpus", "doctor", "lsp",
 )  # fmt: skip
+# Where the commands keep the files and folders that they may read a profile from.
+_INPUTS = ("file", "files", "before", "after", "profile", "paths")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -55,8 +60,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _end_as_interrupted() -> int:
     """A shell leaves its loop only if the command died of SIGINT. It takes status 130 to mean that it was handled."""
-    import signal
-
     if sys.platform != "win32":
         with contextlib.suppress(AttributeError, OSError):
             sys.stdout.flush()
@@ -75,7 +78,8 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     parser = _Parser(prog="heatline", description="Shows what each line of a Python program costs.", allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"heatline {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name in [name for name in _COMMANDS if [name] == arguments[:1]] or _COMMANDS:
+    named = [name for name in _COMMANDS if [name] == arguments[:1]]
+    for name in named or (() if arguments[:1] == ["--version"] else _COMMANDS):
         module = importlib.import_module(f"{__name__}.{name}")
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)
         command.set_defaults(execute=module.execute)
@@ -88,7 +92,21 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     if arguments[:1] == ["optimize"] and "--" in arguments:
         arguments, program = arguments[: arguments.index("--")], arguments[arguments.index("--") + 1 :]
     options = parser.parse_args(arguments, argparse.Namespace(program=program))
-    inputs.recover_killed_runs(options)
-    if options.command in ("report", "view") and not old_style:  # --viewer opens an empty page
-        options.file = options.file or inputs.newest_profile()
+    # Scalene's --viewer opens an empty page.
+    _prepare_inputs(options, takes_newest=options.command in ("report", "view") and not (options.file or old_style))
     return options
+
+
+def _prepare_inputs(options: argparse.Namespace, *, takes_newest: bool) -> None:
+    """Recover the killed runs that the command is about to read, and choose the newest profile if it names none."""
+    values = filter(None, (getattr(options, name, None) for name in _INPUTS))
+    paths = [path for value in values for path in (value if isinstance(value, list) else [value])]
+    if not (paths or takes_newest):
+        return
+    from heatline.record import destination, recovery
+
+    paths = paths or [Path(DEFAULT_FOLDER)]
+    for path in filter(destination.is_set_aside, recovery.recover(*paths)):
+        print(f"heatline: a later run was killed before it did any work, and is in {path}", file=sys.stderr)
+    if takes_newest:
+        options.file = destination.newest_in(paths)

@@ -1,23 +1,25 @@
 """Show what really changed between two runs."""
 
 import argparse
+import contextlib
 import math
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from heatline.cli import scope_flags
+from heatline.compare import gate
+from heatline.compare.comparison import Comparison
+from heatline.compare.measures import MEASURES
 from heatline.errors import HeatlineError
-
-if TYPE_CHECKING:
-    from heatline.profiles.summary import Summary
+from heatline.exchange.opening import open_profile, profiles_in
+from heatline.profiles.outcome import failed_before_work
+from heatline.profiles.summary import Summary
+from heatline.report import comparison as report
 
 GATE_FAILED_STATUS = 1
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    from heatline.compare.measures import MEASURES
-
     for side in ("before", "after"):
         parser.add_argument(side, type=Path, metavar=side.upper(), help="a profile, or a folder of repeated runs")
     parser.add_argument("--json", action="store_true", help="print every change as JSON")
@@ -35,13 +37,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> int:
-    from heatline.compare import gate
-    from heatline.compare.comparison import Comparison
-    from heatline.report import comparison as report
-
     if options.fail_on and options.fail_above is None:
         raise HeatlineError("usage", "--fail-on needs a limit", "add --fail-above PERCENT")
-    comparison = Comparison(_baseline(options), _open_runs(options.after, options))
+    baseline = [run for run in _open_runs(options.before, options) if not failed_before_work(run)]
+    if not baseline:
+        problem = f"{options.before} failed before it did any work, so it is no baseline"
+        raise HeatlineError("failed-baseline", problem, "record it again")
+    comparison = Comparison(baseline, _open_runs(options.after, options))
     checked = None if options.fail_above is None else gate.check(comparison, options.fail_above, options.fail_on)
     if options.html:
         from heatline.viewer.data import comparison_data
@@ -55,21 +57,8 @@ def execute(options: argparse.Namespace) -> int:
     return GATE_FAILED_STATUS if checked and checked.verdict == "failed" else 0
 
 
-def _baseline(options: argparse.Namespace) -> list["Summary"]:
-    from heatline.profiles.outcome import failed_before_work
-
-    if runs := [run for run in _open_runs(options.before, options) if not failed_before_work(run)]:
-        return runs
-    raise HeatlineError(
-        "failed-baseline", f"{options.before} failed before it did any work, so it is no baseline", "record it again"
-    )
-
-
-def _open_runs(path: Path, options: argparse.Namespace) -> list["Summary"]:
+def _open_runs(path: Path, options: argparse.Namespace) -> list[Summary]:
     """The latest comes last."""
-    from heatline.exchange.opening import open_profile, profiles_in
-    from heatline.profiles.summary import Summary
-
     runs = []
     for file in profiles_in(path):
         profile = open_profile(file)
@@ -80,10 +69,7 @@ def _open_runs(path: Path, options: argparse.Namespace) -> list["Summary"]:
 
 
 def _percent(text: str) -> float:
-    try:
-        percent = float(text.strip().removesuffix("%"))
-    except ValueError:
-        percent = math.nan
-    if not 0 <= percent < math.inf:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a percentage of 0 or more, such as 10 or 2.5")
-    return percent
+    with contextlib.suppress(ValueError):
+        if 0 <= (percent := float(text.strip().removesuffix("%"))) < math.inf:
+            return percent
+    raise argparse.ArgumentTypeError(f"{text!r} is not a percentage of 0 or more, such as 10 or 2.5")

@@ -2,6 +2,8 @@
 
 import argparse
 
+from heatline.record.diagnosis import diagnose
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--python", metavar="EXE", help="default: the active environment's, else Heatline's own")
@@ -9,8 +11,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(options: argparse.Namespace) -> int:
     """Exits 1 if nothing can be recorded."""
-    from heatline.record.diagnosis import diagnose
-
     checks = list(diagnose(options.python))
     width = max(len(check.subject) for check in checks)
     for check in checks:

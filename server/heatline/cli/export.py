@@ -6,12 +6,12 @@ import sys
 from pathlib import Path
 
 from heatline.errors import HeatlineError
+from heatline.exchange.export import FORMATS, encode, export
+from heatline.exchange.opening import open_profile
+from heatline.exchange.quantities import QUANTITIES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    from heatline.exchange.export import FORMATS
-    from heatline.exchange.quantities import QUANTITIES
-
     parser.add_argument("file", type=Path, metavar="FILE")
     parser.add_argument("--format", required=True, type=str.lower, choices=FORMATS)
     parser.add_argument("-o", "--output", required=True, metavar="OUT", help="a file, or - for standard output")
@@ -21,9 +21,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> int:
-    from heatline.exchange.export import encode, export
-    from heatline.exchange.opening import open_profile
-
     profile, output = open_profile(options.file), Path(options.output)
     if options.output in ("-", "/dev/stdout"):
         sys.stdout.buffer.write(encode(profile, options.format, options.measure))

@@ -6,12 +6,14 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from heatline.cluster.merging import merge
 from heatline.errors import HeatlineError, Notice
-
-if TYPE_CHECKING:
-    from heatline.profiles.model import Profile
+from heatline.exchange.opening import open_profile, profiles_in
+from heatline.present.units import printable
+from heatline.profiles import storage
+from heatline.profiles.model import Profile
+from heatline.report.cells import without_controls
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,12 +22,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> int:
-    from heatline.cluster.merging import merge
-    from heatline.exchange.opening import profiles_in
-    from heatline.present.units import printable
-    from heatline.profiles import storage
-    from heatline.report.cells import without_controls
-
     output: Path = options.output
     storage.check_writable(output)
     found = [file for path in options.files for file in profiles_in(path)]
@@ -51,8 +47,6 @@ def execute(options: argparse.Namespace) -> int:
 
 
 def _was_merged_from(output: Path, files: Sequence[Path]) -> bool:
-    from heatline.profiles import storage
-
     first_part = (earlier := storage.load_heading(output)) and earlier.first_part
     return bool(first_part and any(_is_same(file, output.parent / first_part) for file in files))
 
@@ -61,10 +55,7 @@ def _is_same(first: Path, second: Path) -> bool:
     return first.exists() and second.exists() and first.samefile(second)
 
 
-def _open_parts(files: Sequence[Path]) -> Iterator[tuple[str, "Profile"]]:
-    from heatline.exchange.opening import open_profile
-    from heatline.present.units import printable
-
+def _open_parts(files: Sequence[Path]) -> Iterator[tuple[str, Profile]]:
     has_unique_names = len({file.name for file in files}) == len(files)
     runs: dict[object, str] = {}
     for file in files:

@@ -8,15 +8,24 @@ import signal
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from heatline.errors import HeatlineError
-
-if TYPE_CHECKING:
-    from heatline.profiles.summary import Summary
-    from heatline.record.options import Program
-    from heatline.rewrite.interface import Ran, Spot
-    from heatline.rewrite.llm.endpoint import Endpoint
+from heatline.present.words import how_it_ended
+from heatline.profiles import storage
+from heatline.profiles.paths import real_path
+from heatline.profiles.summary import Summary
+from heatline.record import interpreter
+from heatline.record.options import Program, RunOptions
+from heatline.record.plugins.capturing import Capturing
+from heatline.record.session import Session
+from heatline.record.targets.launched import Launched
+from heatline.report import rewrites
+from heatline.rewrite.applying import apply_rewrites
+from heatline.rewrite.interface import Launch, Ran, Spot, Supervisor
+from heatline.rewrite.llm.endpoint import take_endpoint
+from heatline.rewrite.optimizer import optimize
+from heatline.rewrite.spots import figures_by_file, hot_spots, unless_silenced
+from heatline.source.syntax import Source
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,20 +50,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> int:
-    from heatline.profiles import storage
-    from heatline.profiles.summary import Summary
-    from heatline.record import interpreter
-    from heatline.record.options import Program
-    from heatline.report import rewrites
-    from heatline.rewrite.applying import apply_rewrites
-    from heatline.rewrite.interface import Launch, Supervisor
-    from heatline.rewrite.optimizer import optimize
-
     program = Program(
         "script" if options.script else "module", options.script or options.module, tuple(options.program)
     )
     program.check()
-    endpoint, python = _endpoint(options), os.path.abspath(interpreter.choose(options.python))
+    # Naming a model is the consent to send it source.
+    endpoint = take_endpoint(os.environ, model=options.model, url=options.endpoint)
+    if options.no_llm:
+        endpoint = None
+    elif options.endpoint and not endpoint:
+        raise HeatlineError("no-model", "--endpoint needs a model", "name one with --model")
+    python = os.path.abspath(interpreter.choose(options.python))
     interpreter.check_for_rewrites(python)
     summary = Summary(storage.load(options.profile)) if options.profile else None
     # So that the captured inputs are deleted.
@@ -63,7 +69,7 @@ def execute(options: argparse.Namespace) -> int:
             signal.signal(number, lambda number, _: sys.exit(128 + number))
     failures: list[str | None] = []
 
-    def run_program(folder: Path) -> "Ran":
+    def run_program(folder: Path) -> Ran:
         ran = _run(options, program, python, folder, has_model=endpoint is not None)
         failures.append(None if options.profile else ran.failure)
         return ran
@@ -85,25 +91,7 @@ def execute(options: argparse.Namespace) -> int:
     return 0
 
 
-def _endpoint(options: argparse.Namespace) -> "Endpoint | None":
-    """Naming a model is the consent to send it source."""
-    from heatline.rewrite.llm.endpoint import take_endpoint
-
-    endpoint = take_endpoint(os.environ, model=options.model, url=options.endpoint)
-    if options.endpoint and not endpoint and not options.no_llm:
-        raise HeatlineError("no-model", "--endpoint needs a model", "name one with --model")
-    return None if options.no_llm else endpoint
-
-
-def _run(options: argparse.Namespace, program: "Program", python: str, folder: Path, *, has_model: bool) -> "Ran":
-    from heatline.present.words import how_it_ended
-    from heatline.profiles.summary import Summary
-    from heatline.record.options import RunOptions
-    from heatline.record.plugins.capturing import Capturing
-    from heatline.record.session import Session
-    from heatline.record.targets.launched import Launched
-    from heatline.rewrite.interface import Ran
-
+def _run(options: argparse.Namespace, program: Program, python: str, folder: Path, *, has_model: bool) -> Ran:
     run = RunOptions(program=program, output=str(folder / "run.heatline"), python=python)
     capturing = Capturing(folder, tells_hot_lines=not (options.profile or options.line))
     with _signals_restored():
@@ -121,9 +109,8 @@ def _second_command(options: argparse.Namespace, file: str, line: int) -> str:
     """Without the program's arguments and the endpoint, which may hold secrets."""
     words = ["heatline", "optimize", *([options.script] if options.script else ["-m", options.module])]
     words += ["--line", f"{os.path.relpath(file)}:{line}"]
-    words += [
-        word for name in ("python", "model") if (value := getattr(options, name)) for word in (f"--{name}", value)
-    ]
+    words += ["--python", options.python] if options.python else []
+    words += ["--model", options.model] if options.model else []
     words += ["--no-llm"] if options.no_llm else []
     words += ["--endpoint", "URL"] if options.endpoint else []
     return shlex.join([*words, "--", "ARGS..."] if options.program else words)
@@ -143,13 +130,8 @@ def _signals_restored() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
-def _spots(options: argparse.Namespace, summary: "Summary | None", *, for_memory_too: bool) -> "list[Spot] | None":
+def _spots(options: argparse.Namespace, summary: Summary | None, *, for_memory_too: bool) -> list[Spot] | None:
     """None if only a profile can tell them."""
-    from heatline.profiles.paths import real_path
-    from heatline.rewrite.interface import Spot
-    from heatline.rewrite.spots import figures_by_file, hot_spots, unless_silenced
-    from heatline.source.syntax import Source
-
     if options.line:
         file, _, number = options.line.rpartition(":")
         if not number.isdecimal() or not (file or options.script):

@@ -3,14 +3,14 @@
 import argparse
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from heatline.analysis.selection import select
 from heatline.cli import scope_flags
+from heatline.cli.run_reports import unnamed_file
 from heatline.errors import HeatlineError
-
-if TYPE_CHECKING:
-    from heatline.profiles.model import Profile
-    from heatline.profiles.summary import Summary
+from heatline.exchange.opening import open_profile
+from heatline.profiles.model import Profile
+from heatline.profiles.summary import Summary
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,15 +33,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> int:
-    from heatline.exchange.opening import open_profile
-
     if options.file is None:
         raise HeatlineError(
             "no-profile", "there is no profile in .heatline/", "name one, or record one with `heatline run`"
         )
     if options.unnamed_page:
-        from heatline.cli.run_reports import unnamed_file
-
         options.html = unnamed_file("html")
     if options.html:
         _write_page(options)
@@ -73,9 +69,6 @@ def _write_page(options: argparse.Namespace) -> None:
         write_page(trace_data(document.capture, document.trace, document.name), options.html)
 
 
-def _summarise(profile: "Profile", options: argparse.Namespace) -> "Summary":
-    from heatline.analysis.selection import select
-    from heatline.profiles.summary import Summary
-
+def _summarise(profile: Profile, options: argparse.Namespace) -> Summary:
     profile = select(profile, pids=options.process, threads=options.thread, nodes=options.node, workers=options.worker)
     return Summary(profile, scope_flags.apply(options, profile.scope))

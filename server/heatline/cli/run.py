@@ -4,13 +4,18 @@ import argparse
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from heatline.cli import scalene, scope_flags
+import msgspec
+
+from heatline.cli import scalene, scope_flags, settings
+from heatline.cli.run_reports import Reports
 from heatline.errors import HeatlineError
-
-if TYPE_CHECKING:
-    from heatline.record.options import Program
+from heatline.record import destination
+from heatline.record.options import Program, RunOptions
+from heatline.record.plugins.choice import plugins_for
+from heatline.record.runfolder import RunFolder
+from heatline.record.session import Session
+from heatline.record.targets.launched import Launched
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,11 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def parse(parser: argparse.ArgumentParser, arguments: list[str], *, old_style: bool) -> argparse.Namespace:
     """The result has the `run`'s options, its `reports`, the `folder` of a front end, and `notes` for the user."""
-    from heatline.cli import settings
-    from heatline.cli.run_reports import Reports
-    from heatline.record.options import RunOptions
-
-    own, words = _split(arguments, settings.TAKES_VALUE)
+    own, words = _split(arguments)
     later, words = scalene.without_separator(words, settings.TAKES_VALUE, old_style=old_style)
     given = vars(parser.parse_args(own + later))
     folder = given.get("run_folder")
@@ -63,20 +64,14 @@ def parse(parser: argparse.ArgumentParser, arguments: list[str], *, old_style: b
 
 
 def execute(parsed: argparse.Namespace) -> int:
-    import msgspec
-
-    from heatline.record import destination
-    from heatline.record.plugins.choice import plugins_for
-    from heatline.record.runfolder import RunFolder
-    from heatline.record.session import Session
-    from heatline.record.targets.launched import Launched
-
     options, reports, folder = parsed.run, parsed.reports, parsed.folder and RunFolder(parsed.folder)
     if options.root is not None and not Path(options.root).is_dir():
         remedy = "give --root the folder that holds your code"
         raise HeatlineError("not-found", f"there is no folder at {options.root}", remedy)
     reports.check()
-    output = _for_this_rank(Path(options.output or destination.default_path(options.program.stem)))
+    output = Path(options.output or destination.default_path(options.program.stem))
+    if (rank := os.environ.get("RANK", "")).isdecimal() and "TORCHELASTIC_RUN_ID" in os.environ:
+        output = output.with_stem(f"{output.stem}-rank{rank}")  # torchrun has started one of these for each rank
     is_named = bool(options.output) and options.is_output_named
     options = msgspec.structs.replace(options, output=str(output.absolute()), is_output_named=is_named)
     for note in parsed.notes:
@@ -94,7 +89,7 @@ def execute(parsed: argparse.Namespace) -> int:
     return profile.exit_code or 0
 
 
-def _split(arguments: list[str], takes_value: dict[str, bool]) -> tuple[list[str], list[str]]:
+def _split(arguments: list[str]) -> tuple[list[str], list[str]]:
     """Heatline's own options, and the rest. argparse would look at the program's arguments too."""
     own: list[str] = []
     rest = list(arguments)
@@ -103,20 +98,12 @@ def _split(arguments: list[str], takes_value: dict[str, bool]) -> tuple[list[str
             rest[0] = "--config"  # Scalene's short name for it
         if rest[0].startswith(("-m", "-c")):
             break
-        count = 2 if takes_value.get(rest[0]) else 1
+        count = 2 if settings.TAKES_VALUE.get(rest[0]) else 1
         own, rest = own + rest[:count], rest[count:]
     return own, rest
 
 
-def _for_this_rank(output: Path) -> Path:
-    if (rank := os.environ.get("RANK", "")).isdecimal() and "TORCHELASTIC_RUN_ID" in os.environ:
-        return output.with_stem(f"{output.stem}-rank{rank}")  # torchrun has started one of these for each rank
-    return output
-
-
-def _parse_program(words: list[str]) -> "Program":
-    from heatline.record.options import Program
-
+def _parse_program(words: list[str]) -> Program:
     if words[:1] == ["--"] and words[1:]:
         return Program("script", words[1], tuple(words[2:]))
     if not words or words[0] == "--":

@@ -83,21 +83,18 @@ class Reports(Struct):
                 terminal.print_report(summary, sys.stderr, saved_as, least)
                 if destination.is_set_aside(saved_as):
                     print("It failed before it did any work, so the earlier profile was kept.", file=sys.stderr)
-        paths = {}
         for form in named:
             from heatline.report import json_report, output_file
             from heatline.viewer import data, page
 
-            path = paths[form] = named[form] or unnamed_file(form)
+            path = named[form] = named[form] or unnamed_file(form)
             if form == "cli":
                 terminal.print_report(summary, text := io.StringIO(), None, least)
                 content = text.getvalue().encode()
+            elif form == "json":
+                content = json_report.render(summary)
             else:
-                content = (
-                    json_report.render(summary)
-                    if form == "json"
-                    else page.render_page(data.profile_data(summary)).encode()
-                )
+                content = page.render_page(data.profile_data(summary)).encode()
             if path == STDOUT:
                 sys.stdout.buffer.write(content.rstrip(b"\n") + b"\n")
                 continue
@@ -105,7 +102,7 @@ class Reports(Struct):
             if sys.stderr and not self.quiet:
                 with _on_stderr():
                     print(f"Wrote {path}", file=sys.stderr)
-        if self.web and not self.no_browser and paths["html"] != STDOUT:
+        if self.web and not self.no_browser and (html := named["html"]) and html != STDOUT:
             import webbrowser
 
             from heatline.cli.view import has_screen
@@ -113,7 +110,7 @@ class Reports(Struct):
             if has_screen():
                 if sys.platform == "linux":
                     signal.pthread_sigmask(signal.SIG_SETMASK, [])  # the browser would inherit the run's
-                webbrowser.open(paths["html"].absolute().as_uri())
+                webbrowser.open(html.absolute().as_uri())
 
 
 def unnamed_file(form: str) -> Path:

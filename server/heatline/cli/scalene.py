@@ -7,6 +7,8 @@ import sys
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
+from heatline.profiles.model import Metric
+
 SEPARATOR = "---"
 
 # Each with the reason why it does nothing here.
@@ -72,8 +74,6 @@ def rename(name: str, value: Any) -> tuple[str, Any]:
 
 def translate(given: Mapping[str, Any]) -> dict[str, Any]:
     """Heatline's own options, as Scalene's switches leave them."""
-    from heatline.profiles.model import Metric
-
     cpu, gpu, memory = (given.get(name) for name in ("cpu", "gpu", "memory"))
     waits = (Metric.WAIT, Metric.GIL_WAIT, Metric.PREEMPTED) if given.get("use_virtual_time") else ()
     return {

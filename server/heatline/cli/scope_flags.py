@@ -2,10 +2,9 @@
 
 import argparse
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from heatline.profiles.model import Scope
+from heatline.profiles.model import Scope
+from heatline.profiles.scope import adjust
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,9 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         group.add_argument(flag, action="append", metavar="TEXT", help=f"{what} whose path has TEXT (comma-separated)")
 
 
-def apply(options: argparse.Namespace, scope: "Scope") -> "Scope":
-    from heatline.profiles.scope import adjust
-
+def apply(options: argparse.Namespace, scope: Scope) -> Scope:
     only, exclude = parts(options.profile_only), parts(options.profile_exclude)
     return adjust(scope, everything=options.profile_all, only=only, exclude=exclude)
 
