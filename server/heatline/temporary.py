@@ -33,12 +33,10 @@ def existing(kind: str) -> list[Path]:
     """This user's folders, the newest first."""
     found = []
     for path in {path for place in _places() for path in place.glob(_prefix(kind) + "*")}:
-        try:
+        with contextlib.suppress(FileNotFoundError):
             facts = path.lstat()
-        except FileNotFoundError:
-            continue
-        if stat.S_ISDIR(facts.st_mode) and facts.st_uid == _USER:
-            found.append((facts.st_mtime, path))
+            if stat.S_ISDIR(facts.st_mode) and facts.st_uid == _USER:
+                found.append((facts.st_mtime, path))
     return [path for _, path in sorted(found, reverse=True)]
 
 

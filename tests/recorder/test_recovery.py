@@ -181,7 +181,7 @@ def assert_recoverable(heatline, step):
         "heatline.record.process.child:Child._pass_on_signals",
         "heatline.record.process.monitor:ProcessMonitor.poll",
         "heatline.record.journal.collect:collect",
-        "heatline.record.plugins:PluginSet.finish",
+        "heatline.record.plugins:PluginSet.amend",
         "heatline.record.destination:path_for",
         "heatline.profiles.files:write_atomically",
     ],

@@ -11,7 +11,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
-import psutil
 
 from heatline.errors import HeatlineError
 from heatline.profiles import files
@@ -19,6 +18,7 @@ from heatline.profiles.model import Profile, Scope
 from heatline.profiles.paths import real_path
 from heatline.record import destination, handover, interpreter
 from heatline.record.options import RunOptions
+from heatline.record.process.processes import is_alive
 from heatline.record.runfolder import RunFolder, Status
 
 _POLL_S = 0.04
@@ -51,7 +51,7 @@ class BackgroundRun:
             self.profile_path = output = self._folder.path / self.profile_path.name
         own = msgspec.structs.replace(options, output=str(output), is_output_named=False, off=False)
         try:
-            self._folder.write(handover.FILE, msgspec.json.encode(handover.Handover(own, str(cwd), environment)))
+            self._folder.write(handover.FILE, handover.Handover(own, str(cwd), environment))
             self._folder.request_pause(options.off)  # not left to the owner, since it may be resumed before that starts
         except OSError as error:
             self._folder.remove()
@@ -123,7 +123,7 @@ class BackgroundRun:
         status = None
         while True:
             # Liveness comes first: an owner that ends between the two checks has written its last status.
-            gone = not _is_alive(status.owner_pid) if status else self._exited or time.monotonic() > deadline
+            gone = not is_alive(status.owner_pid) if status else self._exited or time.monotonic() > deadline
             before, status = status, self._folder.read_status()
             failure = HeatlineError(*status.failure) if status and status.failure else None
             if status and status.keeps_journals:
@@ -136,8 +136,14 @@ class BackgroundRun:
                 return True
             if status and status != before:
                 on_status(status)
+            elif gone and before:
+                return await asyncio.to_thread(self._recover)
             elif gone:
-                return await asyncio.to_thread(self._recover) if before else self._give_up()
+                self._folder.remove()
+                if self.stopped:
+                    return False
+                remedy = f"see {self.output_path or 'its terminal'} for the cause"
+                raise HeatlineError("cannot-start", "the profiler did not start", remedy)
             await asyncio.sleep(_POLL_WHILE_FINISHING_S if status and status.state == "finishing" else _POLL_S)
 
     def _recover(self, failure: HeatlineError | None = None) -> bool:
@@ -160,18 +166,3 @@ class BackgroundRun:
                 f"when it has ended, `heatline report {shlex.quote(str(self.profile_path))}` recovers its profile",
             )
         return True
-
-    def _give_up(self) -> bool:
-        self._folder.remove()
-        if self.stopped:
-            return False
-        raise HeatlineError(
-            "cannot-start", "the profiler did not start", f"see {self.output_path or 'its terminal'} for the cause"
-        )
-
-
-def _is_alive(pid: int) -> bool:
-    try:
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False

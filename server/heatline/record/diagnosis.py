@@ -4,9 +4,8 @@ import platform
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from heatline import __version__
 from heatline.devices import accelerators
@@ -26,8 +25,7 @@ asyncio.run(rest())
 """
 
 
-@dataclass(frozen=True)
-class Check:
+class Check(NamedTuple):
     verdict: Literal["ok", "limited", "broken"]
     subject: str
     detail: str
@@ -44,7 +42,7 @@ def diagnose(requested_python: str | None) -> Iterator[Check]:
             yield Check("limited", "Recorder", f"portable, and so coarser: {obstacle}")
         else:
             yield Check("ok", "Recorder", f"native; it knows CPython {', '.join(native.supported_pythons())}")
-            yield from _check_machine(native.capabilities())
+            yield from _check_machine()
         yield Check("ok", "GPUs", accelerators.summarise())
         subject = "Trial run"
         yield from _check_trial(_run_trial(python.path), is_portable=obstacle is not None)
@@ -52,21 +50,15 @@ def diagnose(requested_python: str | None) -> Iterator[Check]:
         yield Check("broken", subject, str(error))
 
 
-def _check_machine(allowed: native.Capabilities) -> Iterator[Check]:
-    yield _either(allowed.thread_timers, "CPU timers", "one per thread", "not allowed, so samples are coarser")
-    slower = "/proc/self/mem" if allowed.proc_mem else "nothing, so waiting is not measured"
-    yield _either(
-        allowed.fast_reads,
-        "Stack reading",
-        "through process_vm_readv",
-        f"a sandbox forbids process_vm_readv; other threads are read through {slower}",
-    )
-    yield _either(
-        allowed.thread_states, "Thread states", "read from /proc", "/proc is hidden, so waiting is not measured"
-    )
-    yield _either(
-        allowed.system_calls, "GIL wait", "told apart from other waiting", "/proc does not show threads' system calls"
-    )
+def _check_machine() -> Iterator[Check]:
+    yield _either(native.can("TIME_THREADS"), "CPU timers", "one per thread", "not allowed, so samples are coarser")
+    slower = "/proc/self/mem" if native.can("READ_PROC_MEM") else "nothing, so waiting is not measured"
+    why_not = f"a sandbox forbids process_vm_readv; other threads are read through {slower}"
+    yield _either(native.can_copy_memory(), "Stack reading", "through process_vm_readv", why_not)
+    why_not = "/proc is hidden, so waiting is not measured"
+    yield _either(native.can("SEE_THREAD_STATE"), "Thread states", "read from /proc", why_not)
+    why_not = "/proc does not show threads' system calls"
+    yield _either(native.can("SEE_SYSTEM_CALLS"), "GIL wait", "told apart from other waiting", why_not)
 
 
 def _run_trial(python: str) -> Summary:

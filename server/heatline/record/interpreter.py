@@ -43,7 +43,7 @@ class Interpreter(Struct, frozen=True):
     @property
     def title(self) -> str:
         name = {"cpython": "CPython", "pypy": "PyPy"}.get(self.implementation, self.implementation)
-        return f"{'a debug build of ' * ('d' in self.version)}{name} {self.version.rstrip('dmu')}"
+        return f"{'a debug build of ' if 'd' in self.version else ''}{name} {self.version.rstrip('dmu')}"
 
 
 def choose(requested: str | None) -> str:
@@ -64,7 +64,8 @@ def choose(requested: str | None) -> str:
 
 def inspect(path: str) -> Interpreter:
     """Raises HeatlineError if no recorder can run in it."""
-    python = own(path) if _is_own(path) else _ask(path)
+    # Every virtual environment that was made from Heatline's interpreter leads to that one too.
+    python = own(path) if os.path.realpath(path) == os.path.realpath(sys.executable) else _ask(path)
     if python.release < _OLDEST:
         raise HeatlineError(
             "old-interpreter", f"{path} is {python.title}, which is too old", "choose 3.8 or later with --python"
@@ -89,11 +90,6 @@ def tools_folder(python: str) -> str | None:
     folder = os.path.dirname(python)
     marks = (os.path.join(os.path.dirname(folder), name) for name in ("pyvenv.cfg", "conda-meta"))
     return folder if any(map(os.path.exists, marks)) and os.path.isfile(python) else None
-
-
-def _is_own(path: str) -> bool:
-    """Also true for every virtual environment that was made from Heatline's interpreter."""
-    return os.path.realpath(path) == os.path.realpath(sys.executable)
 
 
 def _ask(path: str) -> Interpreter:

@@ -4,8 +4,6 @@ import os
 import time
 from pathlib import Path
 
-import msgspec
-
 from heatline.agent.journal import reader as journals
 from heatline.errors import HeatlineError
 from heatline.profiles.model import Profile
@@ -47,7 +45,4 @@ def find_run(pid: int) -> RunFolder:
 
 
 def read_plan(folder: RunFolder) -> RunPlan | None:
-    try:
-        return msgspec.json.decode((folder.path / PLAN_FILE).read_bytes(), type=RunPlan)
-    except (OSError, msgspec.DecodeError):
-        return None
+    return folder.read(PLAN_FILE, RunPlan)

@@ -6,25 +6,12 @@ import itertools
 import os
 import platform
 import sys
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
-
-from msgspec import Struct
+from typing import Any, Literal
 
 from heatline.errors import HeatlineError
 
 LIBRARY = Path(__file__).with_name("libheatline.so")
-
-
-class Capabilities(Struct, frozen=True):
-    """What this machine's kernel and sandbox allow."""
-
-    thread_timers: bool
-    fast_reads: bool
-    proc_mem: bool
-    thread_states: bool
-    system_calls: bool
 
 
 def library_for_programs() -> Path:
@@ -47,29 +34,30 @@ def is_sandboxed() -> bool:
         return True
 
 
-def capabilities() -> Capabilities:
+def can(action: Literal["TIME_THREADS", "READ_PROC_MEM", "SEE_THREAD_STATE", "SEE_SYSTEM_CALLS"]) -> bool:
+    """Whether this machine's kernel and sandbox allow it. The names are those of the library's `HEATLINE_CAN_` bits."""
     _, library = _load()
-    bits = library.heatline_capabilities()
-    return Capabilities(
-        thread_timers=bool(bits & library.HEATLINE_CAN_TIME_THREADS),
-        fast_reads=_survives(library.heatline_can_copy_memory),
-        proc_mem=bool(bits & library.HEATLINE_CAN_READ_PROC_MEM),
-        thread_states=bool(bits & library.HEATLINE_CAN_SEE_THREAD_STATE),
-        system_calls=bool(bits & library.HEATLINE_CAN_SEE_SYSTEM_CALLS),
-    )
+    return bool(library.heatline_capabilities() & getattr(library, f"HEATLINE_CAN_{action}"))
 
 
-def _survives(check: Callable[[], int]) -> bool:
-    """Whether `check` returns true in a throwaway process, which a sandbox may kill for trying."""
+def can_copy_memory() -> bool:
+    """It is tried in a throwaway process, which a sandbox may kill for trying."""
+    _, library = _load()
     if not (child := os.fork()):
-        os._exit(not check())
+        os._exit(not library.heatline_can_copy_memory())
     return os.waitpid(child, 0)[1] == 0
 
 
 @functools.cache
 def _load() -> tuple[Any, Any]:
     if sys.platform != "linux" or not LIBRARY.exists():
-        raise HeatlineError("no-native-recorder", *_why_missing())
+        problem = f"the native recorder does not run on this system ({platform.system()} {platform.machine()})"
+        remedy = "it needs Linux with glibc on x86-64 or aarch64, which can be WSL, a container or a remote machine"
+        is_supported = sys.platform == "linux" and platform.machine() in ("x86_64", "aarch64")
+        if is_supported and platform.libc_ver()[0] == "glibc":
+            problem = "Heatline was installed without its native recorder"
+            remedy = "install its manylinux wheel, or install a C compiler and then reinstall it from source"
+        raise HeatlineError("no-native-recorder", problem, remedy)
     try:
         ffi = importlib.import_module("heatline.record._native_ffi").ffi
         return ffi, ffi.dlopen(str(LIBRARY))
@@ -77,15 +65,3 @@ def _load() -> tuple[Any, Any]:
         raise HeatlineError(
             "no-native-recorder", f"the native recorder does not load ({error})", "reinstall Heatline from source"
         ) from error
-
-
-def _why_missing() -> tuple[str, str]:
-    if sys.platform == "linux" and platform.machine() in ("x86_64", "aarch64") and platform.libc_ver()[0] == "glibc":
-        return (
-            "Heatline was installed without its native recorder",
-            "install its manylinux wheel, or install a C compiler and then reinstall it from source",
-        )
-    return (
-        f"the native recorder does not run on this system ({platform.system()} {platform.machine()})",
-        "it needs Linux with glibc on x86-64 or aarch64, which can be WSL, a container or a remote machine",
-    )

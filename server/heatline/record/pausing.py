@@ -13,17 +13,13 @@ _TIME = struct.Struct("<q")
 
 class PauseSwitch:
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self.path = path
 
     def create(self) -> None:
         # Appending keeps a pause that a front end asked for before the run began.
-        with self._path.open("ab") as file:
+        with self.path.open("ab") as file:
             if not file.tell():
                 file.write(b"\0")
-
-    @property
-    def exists(self) -> bool:
-        return self._path.exists()
 
     @property
     def is_paused(self) -> bool:
@@ -31,7 +27,7 @@ class PauseSwitch:
 
     def set(self, paused: bool) -> None:
         self.create()
-        with self._path.open("r+b") as file:  # in place, or the recorders' maps would not see it
+        with self.path.open("r+b") as file:  # in place, or the recorders' maps would not see it
             if sys.platform != "win32":  # there a lock would keep readers out too
                 import fcntl
 
@@ -48,6 +44,6 @@ class PauseSwitch:
 
     def _read(self) -> bytes:
         try:
-            return self._path.read_bytes()
+            return self.path.read_bytes()
         except FileNotFoundError:
             return b""

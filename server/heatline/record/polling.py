@@ -41,27 +41,24 @@ class Poller:
         self.folder, self.sources = folder, plan.kept_sources()
         self.notices: list[Notice] = []
         self._target, self._plan = target, plan
-        self._monitor = ProcessMonitor(folder, target.pid, plan.started_ns)
+        self.monitor = ProcessMonitor(folder, target.pid, plan.started_ns)
         self._files_seen: collections.Counter[Path] = collections.Counter()
         self._was_interrupted = self._was_killed = False
-        self._poll = _PeriodicTask(self._monitor.poll, "Watching the program's processes", _POLL_INTERVAL_S[1], due_s=0)
+        self._poll = _PeriodicTask(self.monitor.poll, "Watching the program's processes", _POLL_INTERVAL_S[1], due_s=0)
         self._tasks = [self._poll]
         self.every(_SOURCE_INTERVAL_S, self._keep_sources, "Keeping the source while the program ran")
 
     @property
-    def elapsed_s(self) -> float:
-        return self._monitor.elapsed_s
-
-    @property
-    def living_pids(self) -> list[int]:
-        return [pid for pid, seen in self._monitor.processes.items() if not seen.is_gone]
+    def living_journals(self) -> list[Path]:
+        living = set(self.monitor.living_pids)
+        return [path for path in self.folder.journals() if journals.pid_of(path) in living]
 
     def every(self, interval_s: float, work: Callable[[], None], name: str) -> None:
         """Work is done after a poll, when at least its interval has passed. If it raises, a warning names it."""
-        self._tasks.append(_PeriodicTask(work, name, interval_s, due_s=self.elapsed_s + interval_s))
+        self._tasks.append(_PeriodicTask(work, name, interval_s, due_s=self.monitor.elapsed_s + interval_s))
 
     def until_end(self) -> RunEnd:
-        monitor, (shortest, longest) = self._monitor, _POLL_INTERVAL_S
+        monitor, (shortest, longest) = self.monitor, _POLL_INTERVAL_S
         while True:
             pause_s = min(monitor.elapsed_s / _POLLS_PER_RUN_LENGTH, longest, *(t.interval_s for t in self._tasks))
             if self._target.wait(max(pause_s, shortest)):
@@ -75,14 +72,19 @@ class Poller:
 
     def profile_so_far(self) -> Profile:
         """Only what was seen of the processes that have ended: the others would be reported as outliving the run."""
-        ended = {pid: seen for pid, seen in self._monitor.processes.items() if seen.is_gone}
-        return collect(self.folder, self._plan, RunEnd(self.elapsed_s, None, ended), self.sources)
+        ended = {pid: seen for pid, seen in self.monitor.processes.items() if seen.is_gone}
+        return collect(self.folder, self._plan, RunEnd(self.monitor.elapsed_s, None, ended), self.sources)
 
     def serve_front_end(self) -> None:
         """Tell the progress, and obey a request to stop or kill."""
-        self._obey_stop()
-        processes = self._monitor.processes.values()
-        status = Status(state="running", elapsed_s=self.elapsed_s, paused=self.folder.pause_switch.is_paused)
+        if not self._was_interrupted and self.folder.is_requested("stop"):
+            self._was_interrupted = True
+            self._target.stop()
+        if not self._was_killed and self.folder.is_requested("kill"):
+            self._was_killed = True
+            self._target.kill(self.monitor.living_pids)  # a poll has just seen them
+        processes = self.monitor.processes.values()
+        status = Status(state="running", elapsed_s=self.monitor.elapsed_s, paused=self.folder.pause_switch.is_paused)
         status.cpu_s = sum(each.cpu_s for each in processes)
         status.resident_bytes = sum(each.resident[-1][1] for each in processes if each.resident and not each.is_gone)
         self.folder.write_status(status)
@@ -90,25 +92,15 @@ class Poller:
     def _do(self, task: _PeriodicTask) -> None:
         try:
             task.work()
-            task.due_s = self.elapsed_s + task.interval_s
+            task.due_s = self.monitor.elapsed_s + task.interval_s
         except Exception as error:  # the program must not lose its parent
             self._tasks.remove(task)
             self.notices.append(turned_off(task.name, error))
 
-    def _obey_stop(self) -> None:
-        if not self._was_interrupted and self.folder.is_requested("stop"):
-            self._was_interrupted = True
-            self._target.stop()
-        if not self._was_killed and self.folder.is_requested("kill"):
-            self._was_killed = True
-            self._target.kill(self.living_pids)  # a poll has just seen them
-
     def _keep_sources(self) -> None:
-        for path in self.folder.journals():
-            seen = self._monitor.processes.get(journals.pid_of(path))
-            if seen and not seen.is_gone:
-                with contextlib.suppress(journals.JournalError, OSError):
-                    self._keep_sources_of(path)
+        for path in self.living_journals:
+            with contextlib.suppress(journals.JournalError, OSError):
+                self._keep_sources_of(path)
 
     def _keep_sources_of(self, journal: Path) -> None:
         if not (news := journals.read_files(journal, self._files_seen[journal])):

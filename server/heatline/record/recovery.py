@@ -6,18 +6,17 @@ import time
 from collections.abc import Collection
 from pathlib import Path
 
-import msgspec
-
+from heatline import temporary
 from heatline.agent.journal.reader import pid_of
 from heatline.profiles import storage
 from heatline.profiles.model import Profile
 from heatline.record import destination
 from heatline.record.journal.collect import END_FILE, RunEnd, RunPlan, collect
 from heatline.record.live import read_plan
+from heatline.record.process.processes import is_alive
 from heatline.record.runfolder import RunFolder
 
 _KEPT_FOR_S = 7 * 24 * 3600
-_CLOCK_SLACK_S = 5
 
 
 def recover(*paths: Path) -> list[Path]:
@@ -36,7 +35,7 @@ def recover_folder(folder: RunFolder) -> Path | None:
     """Returns where the run's profile is now; None if it has an owner, recorded nothing or has been replaced."""
     with contextlib.ExitStack() as held:
         try:
-            was_free = held.enter_context(folder.owned())  # so that two commands do not both recover it
+            was_free = held.enter_context(temporary.lock(folder.path))  # so that two commands do not both recover it
         except FileNotFoundError:
             return None
         plan, status = read_plan(folder), folder.read_status()
@@ -51,7 +50,7 @@ def recover_folder(folder: RunFolder) -> Path | None:
         is_replaced = there.started_at > plan.started_at if there else os.path.isfile(path)
         if is_replaced and os.path.getmtime(path) > plan.started_at:
             return None
-        is_over = not _is_running(plan)
+        is_over = not is_alive(plan.pid, plan.started_at)
         try:
             if not is_saved:
                 path = _save(_rebuild(folder, plan), plan, is_over=is_over)
@@ -68,7 +67,7 @@ def remove_old_folders() -> None:
         with contextlib.suppress(OSError):
             if time.time() - folder.path.stat().st_mtime > _KEPT_FOR_S and not folder.has_owner():
                 plan = read_plan(folder)
-                if plan is None or not _is_running(plan):
+                if plan is None or plan.pid is None or not is_alive(plan.pid, plan.started_at):
                     folder.remove()
 
 
@@ -82,11 +81,7 @@ def _is_for(plan: RunPlan, wanted: Collection[Path]) -> bool:
 def _rebuild(folder: RunFolder, plan: RunPlan) -> Profile:
     from heatline.record.plugins import ray  # every run looks for one to recover, and few find any
 
-    try:
-        ending = msgspec.json.decode((folder.path / END_FILE).read_bytes(), type=RunEnd)
-    except (OSError, msgspec.DecodeError):
-        ending = None
-    profile = collect(folder, plan, ending)
+    profile = collect(folder, plan, folder.read(END_FILE, RunEnd))
     return ray.RayJob().finish(folder, profile) if (folder.path / ray.INBOX).is_dir() else profile
 
 
@@ -96,16 +91,3 @@ def _save(profile: Profile, plan: RunPlan, *, is_over: bool) -> Path:
     with contextlib.suppress(OSError):  # so that it is not taken for newer than the runs that came after it
         os.utime(path, (time.time(), plan.started_at + profile.wall_s))
     return path
-
-
-def _is_running(plan: RunPlan) -> bool:
-    import psutil  # slow to import, and seldom needed here
-
-    if plan.pid is None:
-        return False
-    try:
-        process = psutil.Process(plan.pid)
-        is_same_process = abs(process.create_time() - plan.started_at) < _CLOCK_SLACK_S
-        return is_same_process and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.Error:
-        return False

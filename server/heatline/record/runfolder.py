@@ -5,7 +5,7 @@ import os
 import shutil
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -57,21 +57,19 @@ class RunFolder(msgspec.Struct, frozen=True):
         """This user's run folders, the newest first."""
         return [cls(path) for path in temporary.existing("run")]
 
-    @contextlib.contextmanager
-    def owned(self) -> Iterator[bool]:
-        """Mark the folder as having a living owner. Yields whether it had none."""
-        with temporary.lock(self.path) as was_free:
-            yield was_free
-
     def has_owner(self) -> bool:
         return temporary.has_owner(self.path)
 
     def journals(self) -> list[Path]:
+        return self.files(".journal")
+
+    def files(self, suffix: str) -> list[Path]:
+        """Those of one kind that recorded processes have written. Each name begins with a process id."""
         try:
             names = os.listdir(self.path)  # several times as fast as `glob`, and this is polled
         except FileNotFoundError:
             return []
-        return [self.path / name for name in sorted(names) if name.endswith(".journal") and name[0].isdigit()]
+        return [self.path / name for name in sorted(names) if name.endswith(suffix) and name[0].isdigit()]
 
     def read_status(self) -> Status | None:
         """None until the owner has started."""
@@ -82,7 +80,7 @@ class RunFolder(msgspec.Struct, frozen=True):
 
     def write_status(self, status: Status) -> None:
         with contextlib.suppress(OSError):  # a full disk must not end the run
-            self.write("status.json", msgspec.json.encode(status))
+            self.write("status.json", status)
 
     def request(self, action: Literal["stop", "kill"]) -> None:
         """Ask the owner to end the recording, and to save the profile so far."""
@@ -99,11 +97,17 @@ class RunFolder(msgspec.Struct, frozen=True):
         """It takes effect at once, in every process of the run."""
         self.pause_switch.set(paused)
 
-    def write(self, name: str, data: bytes) -> None:
+    def write(self, name: str, content: msgspec.Struct) -> None:
         """Replace a file in one step, so that readers never see half of it."""
         draft = self.path / f"{name}.tmp"
-        draft.write_bytes(data)
+        draft.write_bytes(msgspec.json.encode(content))
         _when_free(lambda: draft.replace(self.path / name))
+
+    def read(self, name: str, kind: type[T]) -> T | None:
+        try:
+            return msgspec.json.decode((self.path / name).read_bytes(), type=kind)
+        except (OSError, msgspec.DecodeError):
+            return None
 
     def remove(self) -> None:
         shutil.rmtree(self.path, ignore_errors=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import msgspec
 
+from heatline import temporary
 from heatline.agent import shipping
 from heatline.errors import HeatlineError
 from heatline.present.units import printable
@@ -66,7 +67,7 @@ class Session:
 
     def _start(self) -> None:
         options, folder = self._options, self.folder
-        self._ownership.enter_context(folder.owned())
+        self._ownership.enter_context(temporary.lock(folder.path))
         folder.write_status(Status(state="running"))
         folder.pause_switch.create()
         if options.off:
@@ -75,7 +76,7 @@ class Session:
         if options.output:
             _prepare_output(self._output, is_named=options.is_output_named)
         self.plan = _make_plan(options, folder, self._target.pid)
-        folder.write(PLAN_FILE, msgspec.json.encode(self.plan))
+        folder.write(PLAN_FILE, self.plan)
         self._target.start()
 
     def _follow(self) -> Profile:
@@ -88,16 +89,16 @@ class Session:
                     continue
             raise
         with contextlib.suppress(OSError):
-            self.folder.write(END_FILE, msgspec.json.encode(msgspec.structs.replace(end, processes={})))
+            self.folder.write(END_FILE, msgspec.structs.replace(end, processes={}))
         self.folder.write_status(Status(state="finishing", elapsed_s=end.wall_s))
-        profile = self._plugins.finish(self.folder, collect(self.folder, self.plan, end, poller.sources))
-        profile.warn(*self._target.notices, *poller.notices)
+        profile = self._plugins.amend(self.folder, collect(self.folder, self.plan, end, poller.sources), is_over=True)
+        profile.warn(*self._plugins.notices, *self._target.notices, *poller.notices)
         return profile
 
     def _start_polling(self) -> Poller:
         self.plan.pid = self._target.pid
         with contextlib.suppress(OSError):  # recovery then does without the id
-            self.folder.write(PLAN_FILE, msgspec.json.encode(self.plan))
+            self.folder.write(PLAN_FILE, self.plan)
         poller = Poller(self._target, self.folder, self.plan)
         if self._has_front_end:
             poller.every(_PROGRESS_INTERVAL_S, poller.serve_front_end, "Telling the editor the progress")
@@ -109,7 +110,7 @@ class Session:
     def _save_so_far(self, poller: Poller) -> None:
         output, is_named = self._output, self._options.is_output_named
         with contextlib.suppress(HeatlineError):  # the last save says why
-            profile = self._plugins.so_far(self.folder, poller.profile_so_far())
+            profile = self._plugins.amend(self.folder, poller.profile_so_far(), is_over=False)
             profile.is_partial = True
             if is_named or not destination.is_too_early(profile, output):
                 destination.save_in_place(profile, output, is_named=is_named)

@@ -8,7 +8,7 @@ from heatline.agent.journal.reader import Journal
 from heatline.errors import Notice
 from heatline.present.units import format_seconds
 from heatline.present.words import some_of
-from heatline.profiles.model import Metric, Process, Profile
+from heatline.profiles.model import Metric, Process
 from heatline.record.journal import gpu_caveats
 from heatline.record.process.monitor import ProcessUsage
 
@@ -50,15 +50,6 @@ _PROBLEMS = {
 _NOTICEABLE_CPU_S = 0.1
 _NOTICEABLE_LIFE_S = 0.1
 _SILENT_FOR_TOO_LONG_S = 1.0
-
-
-def of_pauses(profile: Profile) -> Iterator[Notice]:
-    if profile.paused_s:
-        paused, whole = format_seconds(profile.paused_s), format_seconds(profile.wall_s)
-        yield Notice(
-            "paused",
-            f"Recording was paused for {paused} of the run's {whole}; what ran meanwhile is not in the figures.",
-        )
 
 
 def of_journals(journals: Sequence[Journal], gone: Container[int] = ()) -> Iterator[Notice]:

@@ -13,7 +13,7 @@ from heatline.agent.journal.enums import Problem
 from heatline.agent.journal.reader import Journal, JournalError
 from heatline.agent.recorder import FIELD_SEPARATOR, RANK_SUFFIX, REFUSAL_SUFFIX
 from heatline.errors import Notice
-from heatline.present.units import signal_name
+from heatline.present.units import format_seconds, signal_name
 from heatline.present.words import how_it_ended
 from heatline.profiles.model import COMMAND_FILE, Profile, Scope
 from heatline.profiles.scope import is_own_code
@@ -26,6 +26,7 @@ from heatline.record.runfolder import RunFolder
 PLAN_FILE, END_FILE = "plan.json", "ending.json"
 _STOPPED_EARLY = Problem.DISK_FULL | Problem.JOURNAL_FULL | Problem.NO_MEMORY | Problem.SANDBOXED
 _WITH_GAPS = _STOPPED_EARLY | Problem.SAMPLER_FAILED | Problem.SUBINTERPRETERS
+_PAUSED = "Recording was paused for {} of the run's {}; what ran meanwhile is not in the figures."
 _DELETED = (
     "The run folder {} was deleted while the program ran, and the journals with it. "
     "Point {} at a folder that the program leaves alone."
@@ -88,7 +89,7 @@ def collect(folder: RunFolder, plan: RunPlan, ending: RunEnd | None, sources: So
     profile.wall_s = max((process.ended_s for process in profile.processes), default=0)
 
     profile.is_partial = any(journal.problems & _WITH_GAPS for journal in found)
-    if not folder.pause_switch.exists:
+    if not folder.pause_switch.path.exists():
         profile.warn(Notice("run-folder-deleted", _DELETED.format(folder.path, temporary.VARIABLE)))
     elif not found and not explained:
         profile.warn(Notice("nothing-recorded", _NEVER_STARTED))
@@ -104,8 +105,10 @@ def collect(folder: RunFolder, plan: RunPlan, ending: RunEnd | None, sources: So
         usage = {pid: seen for pid, seen in ending.processes.items() if pid not in housekeepers}
         profile.warn(*caveats.of_processes(usage, profile.processes, explained))
     profile.paused_s = folder.pause_switch.paused_s(plan.started_ns, profile.wall_s)
+    if profile.paused_s:
+        profile.warn(Notice("paused", _PAUSED.format(format_seconds(profile.paused_s), format_seconds(profile.wall_s))))
     gone = {pid for pid, seen in ending.processes.items() if seen.is_gone} if ending else set()
-    profile.warn(*caveats.of_pauses(profile), *caveats.of_journals(found, gone))
+    profile.warn(*caveats.of_journals(found, gone))
     sources.add_to(profile)
     return profile
 
@@ -119,7 +122,7 @@ def _read_journals(folder: RunFolder, profile: Profile) -> tuple[list[Journal], 
         except (JournalError, OSError) as error:
             explained.add(pid := journals.pid_of(path))
             profile.warn(Notice("bad-journal", f"The journal of process {pid} is left out: {error}."))
-    for path in sorted(folder.path.glob(f"*{REFUSAL_SUFFIX}")):
+    for path in folder.files(REFUSAL_SUFFIX):
         name, _, reason = path.read_text(errors="replace").partition(FIELD_SEPARATOR)
         explained.add(int(path.stem))
         reason = reason or "the run folder's disk is full"
@@ -135,7 +138,7 @@ def _is_housekeeper(journal: Journal) -> bool:
 
 def _label_ranks(folder: RunFolder, profile: Profile) -> None:
     """Those of torchrun and its like. What a rank forks, such as a data loader's workers, belongs to that rank."""
-    texts = {int(note.stem): note.read_text(errors="replace") for note in folder.path.glob(f"*{RANK_SUFFIX}")}
+    texts = {int(note.stem): note.read_text(errors="replace") for note in folder.files(RANK_SUFFIX)}
     ranks = {pid: int(text) for pid, text in texts.items() if text.isdecimal()}
     for process in profile.processes:  # parents come first
         if (rank := ranks.get(process.pid, ranks.get(process.parent_pid))) is not None:

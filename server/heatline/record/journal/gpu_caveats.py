@@ -45,6 +45,15 @@ _WHY_NOT_TIMED = {
     GpuStatus.TRIAL_HUNG: _TRIED + "that process had not ended after {} s" + _MAY_HELP,
     GpuStatus.TRIAL_WRONG: _TRIED + "there CUPTI's records of a test kernel were missing or wrong" + _MAY_HELP,
 }
+# By the journal's field that counts them, which is the warning's code too.
+_LOSSES = {
+    "gpu_dropped": "CUPTI dropped {:,} records of GPU work, so GPU time and launches are too low",
+    "gpu_unreadable": "CUPTI handed over invalid records, so at least {:,} of the kernels and copies "
+    "were lost, and GPU time and launches are too low",
+    "gpu_untimed": "there is no GPU time for {:,} of the kernels and copies: "
+    "they had not ended when recording did, or the device had no memory left for timing them",
+    "gpu_unplaced": "{:,} of the kernels and copies count only in the totals: their launch was not seen",
+}
 
 
 def problems_of(journal: Journal, *, has_ended: bool) -> Iterator[tuple[str, str]]:
@@ -64,22 +73,9 @@ def problems_of(journal: Journal, *, has_ended: bool) -> Iterator[tuple[str, str
     if journal.gpu_status != GpuStatus.UNUSED and Metric.ALLOC_NATIVE not in journal.measured:
         remedy = "`--gpu --memory` measures it"
         yield "no-gpu-memory", f"GPU memory per line was not measured, because memory profiling was off. {remedy}"
-    if count := journal.gpu_dropped:
-        yield "gpu-dropped", f"CUPTI dropped {count:,} records of GPU work, so GPU time and launches are too low"
-    if journal.gpu_unreadable:
-        yield (
-            "gpu-unreadable",
-            f"CUPTI handed over invalid records, so at least {journal.gpu_unreadable:,} of the kernels and copies "
-            "were lost, and GPU time and launches are too low",
-        )
-    if journal.gpu_untimed:
-        yield (
-            "gpu-untimed",
-            f"there is no GPU time for {journal.gpu_untimed:,} of the kernels and copies: "
-            "they had not ended when recording did, or the device had no memory left for timing them",
-        )
-    if count := journal.gpu_unplaced:
-        yield "gpu-unplaced", f"{count:,} of the kernels and copies count only in the totals: their launch was not seen"
+    for field, clause in _LOSSES.items():
+        if count := getattr(journal, field):
+            yield field.replace("_", "-"), clause.format(count)
     if journal.gpu_is_collecting and has_ended:
         yield (
             "gpu-uncollected",

@@ -39,13 +39,9 @@ def with_environments(scope: Scope, descriptions: Iterable[Description], files: 
     editable = {root for folder in package_folders for root in _editable_installs(folder)} - set(scope.roots)
     # A project may be its own virtual environment, as after `python -m venv .`.
     scope = msgspec.structs.replace(scope, environments=tuple(sorted(environments - editable - set(scope.roots))))
-    used = [root for root in sorted(editable) if _has_own_code(scope, root, files)]
+    alone = {root: msgspec.structs.replace(scope, roots=(root,)) for root in sorted(editable)}
+    used = [root for root, its_scope in alone.items() if any(is_own_code(its_scope, file) for file in files)]
     return msgspec.structs.replace(scope, roots=(*scope.roots, *used))
-
-
-def _has_own_code(scope: Scope, root: str, files: Collection[str]) -> bool:
-    alone = msgspec.structs.replace(scope, roots=(root,))
-    return any(is_own_code(alone, file) for file in files)
 
 
 def _enclosing_project(folder: Path) -> Path:
@@ -54,11 +50,6 @@ def _enclosing_project(folder: Path) -> Path:
             if any(os.path.exists(candidate / mark) for mark in marks):
                 return candidate
     return folder
-
-
-def _path_of(url: str) -> str:
-    path = unquote(urlsplit(url).path)
-    return path[1:] if os.path.splitdrive(path[1:])[0].endswith(":") else path  # "/C:/code" on Windows
 
 
 def _editable_installs(packages: str) -> Iterator[str]:
@@ -72,7 +63,8 @@ def _editable_installs(packages: str) -> Iterator[str]:
             with contextlib.suppress(OSError, msgspec.DecodeError, ValueError, KeyError, TypeError):
                 origin = msgspec.json.decode(Path(record).read_bytes())
                 if origin["dir_info"]["editable"]:
-                    yield real_path(_path_of(origin["url"]))
+                    root = unquote(urlsplit(origin["url"]).path)  # "/C:/code" on Windows
+                    yield real_path(root[1:] if os.path.splitdrive(root[1:])[0].endswith(":") else root)
         elif name.endswith(".egg-link"):
             with contextlib.suppress(OSError, IndexError):
                 yield real_path(os.fsdecode(Path(path).read_bytes().splitlines()[0]))

@@ -37,7 +37,7 @@ class PluginSet:
 
     def __init__(self, plugins: Iterable[Plugin]) -> None:
         self._working = list(plugins)
-        self._notices: list[Notice] = []
+        self.notices: list[Notice] = []
 
     def prepare(self, folder: RunFolder) -> tuple[dict[str, str], list[str]]:
         """Returns the settings and the parts of the agent that they need."""
@@ -54,17 +54,10 @@ class PluginSet:
             with self._guard(plugin):
                 plugin.follow(poller)
 
-    def so_far(self, folder: RunFolder, profile: Profile) -> Profile:
+    def amend(self, folder: RunFolder, profile: Profile, *, is_over: bool) -> Profile:
         for plugin in self._working[:]:
             with self._guard(plugin):
-                profile = plugin.so_far(folder, profile)
-        return profile
-
-    def finish(self, folder: RunFolder, profile: Profile) -> Profile:
-        for plugin in self._working[:]:
-            with self._guard(plugin):
-                profile = plugin.finish(folder, profile)
-        profile.warn(*self._notices)
+                profile = plugin.finish(folder, profile) if is_over else plugin.so_far(folder, profile)
         return profile
 
     @contextlib.contextmanager
@@ -75,4 +68,4 @@ class PluginSet:
             raise
         except Exception as error:
             self._working.remove(plugin)
-            self._notices.append(turned_off(plugin.name, error))
+            self.notices.append(turned_off(plugin.name, error))

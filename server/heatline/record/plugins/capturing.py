@@ -53,6 +53,6 @@ class Capturing(Plugin):
         summary = Summary(self.so_far(poller.folder, poller.profile_so_far()))
         lines: dict[str, list[int]] = collections.defaultdict(list)
         for row in summary.lines:
-            lines[row.file] += [row.line] * ((row.total_s or row.cpu_s) >= spots.least_hot_seconds(summary))
+            lines[row.file] += [row.line] if (row.total_s or row.cpu_s) >= spots.least_hot_seconds(summary) else []
         self._check_folder.tell_hot(lines)
         self._due_at = start + _REST * (time.monotonic() - start)

@@ -18,18 +18,11 @@ _INTERVAL_S = 1.0  # no shorter than the owner's longest pause, so that it wakes
 
 class GpuGauges(Plugin):
     name = "Reading the GPUs' gauges"
-
-    def __init__(self) -> None:
-        self._gauges: Gauges | None = None
+    _gauges: "Gauges | None" = None
 
     def follow(self, poller: Poller) -> None:
-        self._poller = poller
-
-        def look_at_living() -> None:
-            living = set(poller.living_pids)
-            self._look([path for path in poller.folder.journals() if journals.pid_of(path) in living], is_running=True)
-
-        poller.every(_INTERVAL_S, look_at_living, self.name)
+        self._monitor = poller.monitor
+        poller.every(_INTERVAL_S, lambda: self._look(poller.living_journals, is_running=True), self.name)
 
     def so_far(self, folder: RunFolder, profile: Profile) -> Profile:
         if self._gauges:
@@ -52,6 +45,6 @@ class GpuGauges(Plugin):
             if uuids and not self._gauges:
                 from heatline.devices.gauges import Gauges
 
-                self._gauges = Gauges(lambda: self._poller.elapsed_s)
+                self._gauges = Gauges(lambda: self._monitor.elapsed_s)
             if uuids and self._gauges:
                 self._gauges.add_user(journals.pid_of(path), uuids, start_reading=is_running)

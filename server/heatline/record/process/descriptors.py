@@ -4,19 +4,22 @@ import contextlib
 import os
 import stat
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 _STDERR = 2
 
 
-def inherited() -> list[int]:
+def inherited() -> Iterator[int]:
     try:
         numbers = [int(name) for name in os.listdir("/dev/fd")]
     except OSError:
         numbers = [0, 1, _STDERR]
-    return [number for number in numbers if _is_inheritable(number)]
+    for number in numbers:
+        with contextlib.suppress(OSError):  # the one that read the list is closed by now
+            if os.get_inheritable(number):
+                yield number
 
 
 def leave_to_program(but: Iterable[Path]) -> None:
@@ -39,10 +42,3 @@ if sys.platform != "win32":
         """The actions for `posix_spawn` that give a helper this one as its standard streams, and no other."""
         closing = [(os.POSIX_SPAWN_CLOSE, number) for number in inherited() if number > _STDERR]
         return [*((os.POSIX_SPAWN_DUP2, descriptor, number) for number in (0, 1, _STDERR)), *closing]
-
-
-def _is_inheritable(number: int) -> bool:
-    try:
-        return os.get_inheritable(number)
-    except OSError:
-        return False

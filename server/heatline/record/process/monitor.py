@@ -1,6 +1,5 @@
 """Watch the program's processes from outside: their resident size, and those that are not being recorded."""
 
-import os
 import time
 
 import msgspec
@@ -36,19 +35,23 @@ class ProcessMonitor:
     def elapsed_s(self) -> float:
         return (time.monotonic_ns() - self._started_ns) / 1e9
 
+    @property
+    def living_pids(self) -> list[int]:
+        return [pid for pid, usage in self.processes.items() if not usage.is_gone]
+
     def poll(self) -> None:
         self._find_new_processes()
         now = self.elapsed_s
-        for pid, usage in self.processes.items():
-            if not usage.is_gone:
-                _measure(pid, usage, now)
+        for pid in self.living_pids:
+            _measure(pid, self.processes[pid], now)
 
     def _find_new_processes(self) -> None:
         pids = all_pids()
         new_pids, self._known_pids = pids - self._known_pids, pids
         # A journal also tells of a daemon, which has left the tree of processes.
         recorded = set(map(journals.pid_of, self._folder.journals()))
-        apart = self._apart_pids()
+        # Ray's daemons: what they start is recorded in another way, or is not the program's.
+        apart = {int(note.stem) for note in self._folder.files(APART_SUFFIX)}
         for pid in apart:
             self.processes.pop(pid, None)
         for pid in sorted((new_pids | recorded) - self.processes.keys() - apart):
@@ -57,14 +60,6 @@ class ProcessMonitor:
                 continue
             if pid == self._pid or pid in recorded or seen.parent_pid in self.processes:
                 self.processes[pid] = ProcessUsage(seen.started, first_seen_s=self.elapsed_s)
-
-    def _apart_pids(self) -> set[int]:
-        """Ray's daemons: what they start is recorded in another way, or is not the program's."""
-        try:
-            names = os.listdir(self._folder.path)
-        except OSError:
-            return set()
-        return {int(name.removesuffix(APART_SUFFIX)) for name in names if name.endswith(APART_SUFFIX)}
 
 
 def _measure(pid: int, usage: ProcessUsage, now: float) -> None:

@@ -6,6 +6,7 @@ import sys
 from msgspec import Struct
 
 _LONGEST_KERNEL_NAME = 15
+_CLOCK_SLACK_S = 5
 
 
 class Sighting(Struct):
@@ -14,6 +15,18 @@ class Sighting(Struct):
     started: float  # it tells a process from a later one with the same id
     cpu_s: float
     resident_bytes: int  # 0 once it has ended
+
+
+def is_alive(pid: int, started_at: float | None = None) -> bool:
+    """`started_at` tells the process from a later one with the same id."""
+    import psutil  # slow to import, and seldom needed by a run
+
+    try:
+        process = psutil.Process(pid)
+        is_same_process = started_at is None or abs(process.create_time() - started_at) < _CLOCK_SLACK_S
+        return is_same_process and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
 
 
 if sys.platform == "linux":

@@ -43,7 +43,7 @@ def choose(options: RunOptions, python: Interpreter) -> tuple[dict[str, str], He
         "seccomp": recorder.seccomp_state(),
         "with_memory": int(not options.cpu_only),
         "with_gpu": int(not (options.no_gpu or options.is_traced)),  # CUPTI serves one profiler at a time
-        "sandbox_allows_copy": int(choice != "portable" and native.is_sandboxed() and native.capabilities().fast_reads),
+        "sandbox_allows_copy": int(choice != "portable" and native.is_sandboxed() and native.can_copy_memory()),
         "cpu_interval_ms": round((options.cpu_sampling_rate or 0) * 1000),
         "allocation_interval_bytes": 1 << round(math.log2(window)) if window else 0,
     }

@@ -97,7 +97,9 @@ class _Workers:
                 times_s = ((max(ns + offset_ns - self._started_ns, 0) / 1e9, size) for ns, size in delivery.resident)
                 process.resident = [(round(time_s, 3), size) for time_s, size in times_s]
             self._was_coarsened |= coarsening.coarsen(process, among=self._inbox.worker_count)
-            self.outlines.append(_outline(journal))
+            self.outlines.append(
+                journal._replace(files=[], functions=[], lines=[], frames=[], stacks=[], held_at_peak=[], cells=[])
+            )
 
     def notices(self, is_over: bool) -> Iterator[Notice]:
         failures = [notes.failure for notes in self._inbox.notes.values() if notes.failure]
@@ -143,7 +145,3 @@ def _label_drivers(profile: Profile, inbox: Inbox) -> None:
 def _leave_out_thread(process: Process, thread_id: int | None) -> None:
     """Heatline's own thread would add its sleep to the job's waiting."""
     process.samples = [sample for sample in process.samples if process.threads[sample.thread].id != thread_id]
-
-
-def _outline(journal: Journal) -> Journal:
-    return journal._replace(files=[], functions=[], lines=[], frames=[], stacks=[], held_at_peak=[], cells=[])
