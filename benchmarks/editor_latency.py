@@ -19,9 +19,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from heatline.profiles import storage
 
@@ -81,12 +80,10 @@ class Editor:
         message: Json = json.loads(self.server.stdout.read(int(headers[b"Content-Length"])))
         return message
 
-    def wait_for(self, is_wanted: Callable[[Json], bool]) -> Json:
-        return next(filter(is_wanted, iter(self.receive, None)))
-
     def call(self, method: str, params: Json) -> Any:
         self.send(method, params, id=(number := next(self._ids)))
-        return self.wait_for(lambda message: message.get("id") == number and "method" not in message)["result"]
+        answers = (each for each in iter(self.receive, None) if each.get("id") == number and "method" not in each)
+        return next(answers)["result"]
 
     @property
     def server_cpu_s(self) -> float:
@@ -111,14 +108,8 @@ def long_file() -> str:
     return "\n".join(sources).replace('__name__ == "__main__"', "False") + LONG_FILE_WORK
 
 
-class Run(NamedTuple):
-    heat_s: float  # from the exit
-    detail_s: float  # until lenses and findings are there too
-    server_cores: float
-    update_gap_s: float
-
-
-def measure_run(editor: Editor, script: Path, seconds: float) -> Run:
+def measure_run(editor: Editor, script: Path, seconds: float) -> tuple[float, float, float, float]:
+    """From the exit to the heat, and to lenses and findings; the server's share of a core; the time between updates."""
     cpu_before, heats = editor.server_cpu_s, []
     editor.profile(script, seconds)
     while (message := editor.receive()).get("method") != "heatline/run" or message["params"]["running"]:
@@ -127,7 +118,7 @@ def measure_run(editor: Editor, script: Path, seconds: float) -> Run:
     *live, ahead, with_detail = heats  # the final heat is sent twice: ahead of the lenses and findings, and with them
     gaps = [after - before for before, after in itertools.pairwise(live)] or [float("nan")]
     ended, cpu_s = float(script.with_name("ended").read_text()), editor.server_cpu_s - cpu_before
-    return Run(ahead - ended, with_detail - ended, cpu_s / seconds, statistics.median(gaps))
+    return ahead - ended, with_detail - ended, cpu_s / seconds, statistics.median(gaps)
 
 
 def measure_keystrokes(editor: Editor, script: Path, hot_lines: list[int], count: int) -> str:

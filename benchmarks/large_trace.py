@@ -6,14 +6,11 @@ Fails unless the largest takes no longer than that and stays within 1 GB of memo
 
 import argparse
 import json
-import os
-import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+
+from harness.timing import measure
 
 MB = 1 << 20
 MOST_MEMORY_MB = 1024
@@ -71,12 +68,6 @@ EVENTS = """
   },"""
 
 
-class Cost(NamedTuple):
-    cpu_s: float
-    wall_s: float
-    peak_mb: float
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", type=int, nargs="+", default=[100, 300, 1024], metavar="MB")
@@ -85,17 +76,17 @@ def main() -> int:
     failures, rates, baseline_rate = [], [], 0.0
     print("    MB  kernels  analyze: CPU s  wall s  peak MB  json.load: CPU s")
     with tempfile.TemporaryDirectory() as folder:
-        trace, output = Path(folder, "trace.json"), Path(folder, "output")
+        trace = Path(folder, "trace.json")
         for size in sorted(options.sizes):
             kernels = write_trace(trace, size * MB)
-            cost = measure(["-m", "heatline", "analyze", str(trace), "--json", "--root", folder], output)
-            report = json.loads(output.read_bytes())
+            cost = measure(sys.executable, "-m", "heatline", "analyze", trace, "--json", "--root", folder)
+            report = json.loads(cost.output)
             if is_measured := size <= options.baseline_up_to or not baseline_rate:
                 # It leaves at once, so that freeing the objects does not count.
                 load = "import json, os, sys; kept = json.load(open(sys.argv[1])); os._exit(0)"
-                baseline_rate = measure(["-c", load, str(trace)], output).cpu_s / size
+                baseline_rate = measure(sys.executable, "-c", load, trace).cpu_s / size
             print(
-                f"{size:6} {kernels:8} {cost.cpu_s:15.1f} {cost.wall_s:7.1f} {cost.peak_mb:8.0f}"
+                f"{size:6} {kernels:8} {cost.cpu_s:15.1f} {cost.elapsed_s:7.1f} {cost.peak_mb:8.0f}"
                 f" {baseline_rate * size:17.1f}{'' if is_measured else ' (scaled)'}"
             )
             if (report["op_count"], report["device_time_us"]) != (kernels, kernels * KERNEL_US):
@@ -113,33 +104,18 @@ def main() -> int:
 
 def write_trace(path: Path, size: int) -> int:
     """Returns the number of kernels."""
-    kernels = 0
+    number = 0
     with path.open("w") as file:
         size -= file.write('{"schemaVersion": 1, "deviceProperties": [{"id": 0, "name": "GPU"}], "traceEvents": [')
-        for text in launches():
-            kernels += 1
-            if (size := size - file.write(text)) <= 0:
-                break
+        while size > 0:
+            number += 1
+            start = 5_000_000_000_000 + number * STEP_US
+            times = {"start": start, "called": start + 5, "launched": start + 20, "ran": start + 30}
+            operation = ("aten::mm", "aten::add", "aten::relu", "aten::mul")[number % 4]
+            facts = {"id": number, "line": number % LAYERS + 1, "operation": operation, "kernel_us": KERNEL_US}
+            size -= file.write(EVENTS % (times | facts))
         file.write('{"name": "Record Window End", "ph": "i", "s": "g", "pid": "", "tid": "", "ts": 0}]}')
-    return kernels
-
-
-def launches() -> Iterator[str]:
-    for number in range(1, sys.maxsize):
-        start = 5_000_000_000_000 + number * STEP_US
-        times = {"start": start, "called": start + 5, "launched": start + 20, "ran": start + 30, "kernel_us": KERNEL_US}
-        operation = ("aten::mm", "aten::add", "aten::relu", "aten::mul")[number % 4]
-        yield EVENTS % {"id": number, "line": number % LAYERS + 1, "operation": operation, **times}
-
-
-def measure(arguments: list[str], output: Path) -> Cost:
-    began = time.monotonic()
-    with output.open("wb") as file:
-        process = subprocess.Popen([sys.executable, *arguments], stdout=file)
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{arguments} failed")
-    return Cost(usage.ru_utime + usage.ru_stime, time.monotonic() - began, usage.ru_maxrss / 1024)
+    return number
 
 
 if __name__ == "__main__":

@@ -7,13 +7,11 @@ import argparse
 import contextlib
 import itertools
 import statistics
-import subprocess
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 from harness import tables, timing, tools
-from harness.bench import DEFAULT_FOLDER, Bench
+from harness.bench import Bench
 
 MB = 1 << 20
 _STARTS = 15
@@ -32,7 +30,7 @@ def start_up(bench: Bench) -> str:
         "`heatline run`, with its report": [bench.executable("heatline"), "run", "-o", f"{output}.heatline", script],
         "`scalene run`, without its report": [scalene, "run", "-o", output, script],
     }
-    rounds = [[_elapsed_s(command) for command in commands.values()] for _ in range(_STARTS)]
+    rounds = [[timing.measure(*command).elapsed_s for command in commands.values()] for _ in range(_STARTS)]
     quartiles = [statistics.quantiles(times, n=4) for times in zip(*rounds, strict=True)]
     rows = [
         [name, f"{middle:.2f} s ({low:.2f} to {high:.2f})", f"{middle / quartiles[-1][1]:.2f}"]
@@ -43,16 +41,13 @@ def start_up(bench: Bench) -> str:
 
 def added_memory(bench: Bench) -> str:
     def peak_mb(tool: str, heap_mb: int) -> float:
-        with timing.Run(bench, tool, ["heap.py", str(heap_mb)]) as run:
-            run.wait()
-            return int(run.log.split()[0]) / MB
+        return int(timing.alone(bench, tool, ["heap.py", str(heap_mb)]).output.split()[0]) / MB
 
-    def rows() -> Iterator[list[str]]:
-        for heap_mb in _HEAPS_MB:
-            plain, profiled = (peak_mb(tool, heap_mb) for tool in (tools.PLAIN, tools.HEATLINE))
-            yield [f"{plain:.0f} MB", f"{profiled - plain:.1f} MB"]
-
-    return tables.markdown(["The program's peak resident size", "Added by Heatline"], rows())
+    rows = []
+    for heap_mb in _HEAPS_MB:
+        plain, profiled = (peak_mb(tool, heap_mb) for tool in (tools.PLAIN, tools.HEATLINE))
+        rows.append([f"{plain:.0f} MB", f"{profiled - plain:.1f} MB"])
+    return tables.markdown(["The program's peak resident size", "Added by Heatline"], rows)
 
 
 def growth(bench: Bench) -> str:
@@ -71,7 +66,8 @@ def growth(bench: Bench) -> str:
         rows = []
         for name, run in runs.items():
             run.wait()
-            report_s = min(_elapsed_s([bench.executable("heatline"), "report", str(run.profile)]) for _ in range(5))
+            report = bench.executable("heatline"), "report", run.profile
+            report_s = min(timing.measure(*report).elapsed_s for _ in range(5))
             sizes = (f"{size / MB:.3f} MB" for size in (journals[name], run.profile.stat().st_size))
             rows.append([name, *sizes, f"{report_s:.2f} s"])
     return tables.markdown(["Service", "Journal", "Profile", "`heatline report`"], rows)
@@ -84,22 +80,11 @@ def _journal_bytes(folder: Path) -> int:
         return 0
 
 
-def _elapsed_s(command: list[str]) -> float:
-    start = time.perf_counter()
-    subprocess.run(command, env=timing.environment(), capture_output=True, check=True)
-    return time.perf_counter() - start
-
-
 def main() -> None:
     parts = {part.__name__: part for part in (start_up, added_memory, growth)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
-    parser.add_argument("--folder", type=Path, default=DEFAULT_FOLDER)
-    parser.add_argument("--no-install", action="store_true", help="measure what is installed there already")
-    options = parser.parse_args()
-    bench = Bench(options.folder)
-    if not options.no_install:
-        bench.install()
+    bench, options = Bench.from_command_line(parser)
     for name in options.parts:
         print(parts[name](bench), end="\n\n", flush=True)
 

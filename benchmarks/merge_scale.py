@@ -5,15 +5,14 @@ Usage: merge_scale.py [COUNT...]. Each worker is a copy of one real recording, w
 
 import json
 import os
-import subprocess
 import sys
 import tempfile
-import time
 import zlib
 from pathlib import Path
 
 import msgspec
 
+from harness import timing
 from heatline.agent.journal import reader
 from heatline.profiles import storage
 from heatline.profiles.model import Profile
@@ -43,7 +42,7 @@ from heatline.record.plugins.ray import RayJob
 driver, folder, output = map(pathlib.Path, sys.argv[1:])
 storage.save(RayJob().finish(runfolder.RunFolder(folder), storage.load(driver)), output)
 """
-MOST_SECONDS, MOST_BYTES, WORKERS_PER_NODE = 30, 2 << 30, 8
+MOST_SECONDS, MOST_MB, WORKERS_PER_NODE = 30, 2048, 8
 
 
 def write_parts(one: Profile, folder: Path, count: int) -> None:
@@ -70,21 +69,16 @@ def write_deliveries(run: RunFolder, count: int) -> int:
 
 def measure(title: str, arguments: list[str | Path], output: Path, cpu_s: float) -> bool:
     """`cpu_s` is what the parts add up to."""
-    began_s = time.monotonic()
-    process = subprocess.Popen(
-        [sys.executable, *arguments, output], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    elapsed_s, peak = time.monotonic() - began_s, usage.ru_maxrss << 10
-    report = subprocess.check_output([sys.executable, "-m", "heatline", "report", "--json", output])
-    is_whole = not status and abs(json.loads(report)["cpu_s"] / cpu_s - 1) < 1e-6
+    cost = timing.measure(sys.executable, *arguments, output)
+    report = timing.measure(sys.executable, "-m", "heatline", "report", "--json", output).output
+    is_whole = abs(json.loads(report)["cpu_s"] / cpu_s - 1) < 1e-6
     print(
-        f"{title}: {usage.ru_utime + usage.ru_stime:.1f} s of CPU time, {elapsed_s:.1f} s elapsed, {peak >> 20} MB; "
+        f"{title}: {cost.cpu_s:.1f} s of CPU time, {cost.elapsed_s:.1f} s elapsed, {int(cost.peak_mb)} MB; "
         f"the result has {output.stat().st_size / 2**20:.1f} MB, "
         f"and its total {'equals' if is_whole else 'IS NOT'} the sum",
         flush=True,
     )
-    return is_whole and elapsed_s < MOST_SECONDS and peak < MOST_BYTES
+    return is_whole and cost.elapsed_s < MOST_SECONDS and cost.peak_mb < MOST_MB
 
 
 def main() -> int:
@@ -95,8 +89,8 @@ def main() -> int:
         script.write_text(PROGRAM)
         run.path.mkdir()
         options = RunOptions(program=Program("script", str(script)), output=str(one_path))
-        run.write(handover.FILE, msgspec.json.encode(handover.Handover(options, str(folder))))
-        subprocess.run([sys.executable, "-m", "heatline", "run", "--run-folder", run.path], check=True)
+        run.write(handover.FILE, handover.Handover(options, str(folder)))
+        timing.measure(sys.executable, "-m", "heatline", "run", "--run-folder", run.path)
         one = storage.load(one_path)
         cpu_s, output = Summary(one).totals.cpu_s, folder / "all.heatline"
         print(f"One worker: {len(one.stacks):,} stacks, {len(one.processes[0].samples):,} records")

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 from harness import accuracy, tables, timing, tools, workloads
-from harness.bench import DEFAULT_FOLDER, Bench
+from harness.bench import Bench
 from harness.results import Results
 
 SIDE_BY_SIDE, IN_TURN = "side-by-side", "in-turn"
@@ -42,16 +42,10 @@ def main() -> None:
     parser.add_argument("--tools", nargs="+", choices=tools.TOOLS, default=tools.TOOLS, metavar="TOOL")
     parser.add_argument("--workloads", nargs="+", choices=workloads.ALL, default=list(workloads.ALL), metavar="NAME")
     parser.add_argument("--core", type=int, default=max(os.sched_getaffinity(0)), help="for runs side by side")
-    parser.add_argument("--folder", type=Path, default=DEFAULT_FOLDER)
     parser.add_argument("--chart", type=Path, metavar="SVG")
     parser.add_argument("--fresh", action="store_true", help="forget earlier results")
-    parser.add_argument("--no-install", action="store_true", help="measure what is installed there already")
     parser.add_argument("--no-accuracy", action="store_true", help="leave out the second table")
-    options = parser.parse_args()
-
-    bench = Bench(options.folder)
-    if not options.no_install:
-        bench.install()
+    bench, options = Bench.from_command_line(parser)
     record = bench.folder / f"results-{options.seconds}s.jsonl"
     if options.fresh:
         record.unlink(missing_ok=True)

@@ -6,11 +6,11 @@ Usage: ray_overhead.py [--pairs 7] [--tasks 200]. It needs two idle cores.
 import argparse
 import json
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from harness.timing import measure
 
 HERE = Path(__file__).resolve().parent
 ISOLATED = HERE.parent / "tests/support/isolated.py"
@@ -18,13 +18,10 @@ TARGET = 1.05
 
 
 def run(prefix: list[str], tasks: int, rounds: int) -> dict[str, float]:
-    command = [sys.executable, str(ISOLATED), sys.executable, *prefix, str(HERE / "workloads/ray_tasks.py")]
-    began_s = time.monotonic()
-    done = subprocess.run([*command, str(tasks), str(rounds)], capture_output=True, text=True, check=False)
-    if done.returncode:
-        sys.exit(done.stderr)
-    times: dict[str, float] = json.loads(done.stdout.splitlines()[-1])
-    return times | {"fixed_s": time.monotonic() - began_s - times["elapsed_s"]}
+    job = HERE / "workloads/ray_tasks.py", str(tasks), str(rounds)
+    cost = measure(sys.executable, ISOLATED, sys.executable, *prefix, *job)
+    times: dict[str, float] = json.loads(cost.output.splitlines()[-1])
+    return times | {"fixed_s": cost.elapsed_s - times["elapsed_s"]}
 
 
 def main() -> int:

@@ -1,1 +1,1 @@
-"""What the benchmarks of the recorder's cost share."""
+"""What the benchmarks share."""

@@ -1,11 +1,11 @@
 """Each tool's figure for a line, against the truth that the program measured in the same run."""
 
 import collections
+import functools
 import json
 import subprocess
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
 
 from harness import tables, tools
 from harness.bench import Bench
@@ -32,17 +32,9 @@ _QUESTIONS = {
 }
 
 
-def _heatline_lines(bench: Bench, profile: Path, script: str) -> list[dict[str, Any]]:
+def _heatline(field: str, bench: Bench, profile: Path, script: str) -> ByLine:
     report = json.loads(subprocess.check_output([bench.executable("heatline"), "report", "--json", profile]))
-    return [row for row in report["lines"] if row["file"] == script]
-
-
-def _heatline_seconds(bench: Bench, profile: Path, script: str) -> ByLine:
-    return {row["line"]: row["total_wall_s"] for row in _heatline_lines(bench, profile, script)}
-
-
-def _heatline_peaks(bench: Bench, profile: Path, script: str) -> ByLine:
-    return {row["line"]: row["peak_bytes"] for row in _heatline_lines(bench, profile, script)}
+    return {row["line"]: row[field] for row in report["lines"] if row["file"] == script}
 
 
 def _scalene_seconds(_: Bench, profile: Path, script: str) -> ByLine:
@@ -86,13 +78,13 @@ def _pyinstrument_seconds(_: Bench, profile: Path, script: str) -> ByLine:
 
 
 _SECONDS: dict[str, Reader] = {
-    tools.HEATLINE: _heatline_seconds,
+    tools.HEATLINE: functools.partial(_heatline, "total_wall_s"),
     tools.SCALENE: _scalene_seconds,
     tools.PY_SPY: _py_spy_seconds,
     tools.PYINSTRUMENT: _pyinstrument_seconds,
 }
 _PEAKS: dict[str, Reader] = {
-    tools.HEATLINE: _heatline_peaks,
+    tools.HEATLINE: functools.partial(_heatline, "peak_bytes"),
     tools.SCALENE: _scalene_peaks,
     tools.MEMRAY: _memray_peaks,
 }
@@ -105,10 +97,10 @@ def table(bench: Bench) -> str:
         for tool, read in readers.items():
             with Run(bench, tool, [script]) as run:
                 try:
-                    run.wait("truth")
+                    output = run.wait("truth").output
                 except RunFailed:
                     continue
-                truths = json.loads(run.log.partition("truth")[2].splitlines()[0])
+                truths = json.loads(output.partition("truth")[2].splitlines()[0])
                 figures = read(bench, run.profile, str(bench.programs / script))
             for question, (line, truth) in truths.items():
                 figure = figures.get(line)

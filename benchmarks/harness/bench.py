@@ -1,5 +1,6 @@
 """A folder with its own environment, in which Heatline and its peers are installed as a user would install them."""
 
+import argparse
 import json
 import shutil
 import subprocess
@@ -7,19 +8,28 @@ import sys
 from pathlib import Path
 
 BENCHMARKS = Path(__file__).resolve().parents[1]
-DEFAULT_FOLDER = BENCHMARKS.parent / "build" / "benchmarks"
 _PAPER_FOLDERS = ("async_tree", "docutils", "fannkuch", "mdp", "pprint", "raytrace", "sympy")
 _NAMED_VERSIONS = ("heatline", "scalene", "memray", "py-spy", "pyinstrument", "pyperformance", "pandas")
 _TORCH = "torch==2.13.0"
 
 
 class Bench:
-    def __init__(self, folder: Path = DEFAULT_FOLDER) -> None:
+    def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
         self.programs = self.folder / "programs"
         self.python = self.executable("python")
         # Scalene turns PyTorch's profiler on wherever it can import PyTorch, which would be unfair to it elsewhere.
         self.torch = self.folder / "torch"
+
+    @classmethod
+    def from_command_line(cls, parser: argparse.ArgumentParser) -> tuple["Bench", argparse.Namespace]:
+        parser.add_argument("--folder", type=Path, default=BENCHMARKS.parent / "build" / "benchmarks")
+        parser.add_argument("--no-install", action="store_true", help="measure what is installed there already")
+        options = parser.parse_args()
+        bench = cls(options.folder)
+        if not options.no_install:
+            bench.install()
+        return bench, options
 
     def executable(self, name: str) -> str:
         return str(self.folder / "venv" / "bin" / name)

@@ -1,4 +1,4 @@
-"""Run a command, and print the elapsed and CPU seconds of it and all that it starts. Usage: LOG LIMIT_S COMMAND...
+"""Run a command, and print the elapsed time, CPU time and peak MB of its processes. Usage: LOG LIMIT_S COMMAND...
 
 Some profilers do not wait for the program, whose time would then be lost. So this process adopts every orphan.
 """
@@ -38,7 +38,7 @@ def main() -> None:
         while True:
             os.wait()
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    print(elapsed_s, usage.ru_utime + usage.ru_stime)
+    print(elapsed_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
 if __name__ == "__main__":

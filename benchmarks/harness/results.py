@@ -5,16 +5,15 @@ import json
 import random
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from harness import tools
 
 _RESAMPLES = 2000
 
 
-@dataclass(frozen=True)
-class Estimate:
+class Estimate(NamedTuple):
     value: float
     margin: float  # half of the 95% confidence interval
 
@@ -55,16 +54,14 @@ class Results:
         if not cells:
             return None
         value = statistics.median(map(statistics.median, cells.values()))
-        noise = {name: own for kind, name in list(self._ratios) if kind == tools.PLAIN and (own := self._noise(name))}
+        plain = {name: self.ratios(kind, name) for kind, name in self._ratios if kind == tools.PLAIN}
+        # Either of two plain runs could have been the first.
+        noise = {name: [each for ratio in own for each in (ratio, 1 / ratio)] for name, own in plain.items() if own}
         if not (pooled := [ratio for own in noise.values() for ratio in own]):
             return Estimate(value, float("nan"))
         with_pooled = [(ratios, pooled) for ratios in cells.values()]
         with_own = [(ratios, noise.get(name, pooled)) for name, ratios in cells.items()]
         return Estimate(value, max(_margin(value, with_pooled), _margin(value, with_own)))
-
-    def _noise(self, workload: str) -> list[float]:
-        """Either of two plain runs could have been the first."""
-        return [each for ratio in self.ratios(tools.PLAIN, workload) for each in (ratio, 1 / ratio)]
 
 
 def _margin(value: float, cells: Sequence[tuple[list[float], list[float]]]) -> float:

@@ -28,17 +28,16 @@ def lasting(bench: Bench, name: str, seconds: float, core: int) -> list[str]:
     """The program, with as many rounds as take about that much CPU time. The cost of a round is measured once."""
     record = bench.folder / f"pace-{name}.json"
     if not record.exists():
-        with timing.pinned(core):  # or a library's idle threads would add their spinning
-            record.write_text(json.dumps(_pace(bench, name)))
+        record.write_text(json.dumps(_pace(bench, name, core)))
     start_s, round_s = json.loads(record.read_text())
     return [*ALL[name], str(max(round((seconds - start_s) / round_s), 1))]
 
 
-def _pace(bench: Bench, name: str) -> tuple[float, float]:
-    """The CPU time of the start, and of a round."""
+def _pace(bench: Bench, name: str, core: int) -> tuple[float, float]:
+    """The CPU time of the start, and of a round. On more than one core, idle threads would add their spinning."""
 
     def cpu_s(rounds: int) -> float:
-        return timing.alone(bench, tools.PLAIN, [*ALL[name], str(rounds)]).cpu_s
+        return timing.alone(bench, tools.PLAIN, [*ALL[name], str(rounds)], core=core).cpu_s
 
     start_s, rounds = min(cpu_s(0), cpu_s(0)), 1  # the first fills the file cache
     while (work_s := cpu_s(rounds) - start_s) < _LEAST_TIMED_S:
