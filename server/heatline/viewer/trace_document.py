@@ -124,7 +124,8 @@ def _describe_streams(trace: Trace, shift: float, first_op: int) -> list[Stream]
             stream = _stream(
                 trace, track.owner, track.name, start + shift, events.duration[order], events.op[order] + first_op
             )
-            stream.track, stream.role, stream.rows = number, track.role.value, _edges(depth[rows])
+            stream.track, stream.role = number, track.role.value
+            stream.rows = [0, *np.cumsum(np.bincount(depth[rows])).tolist()]
             stream.launches = _describe_launches(launches, order, start) if launches else None
             yield stream
 
@@ -158,11 +159,6 @@ def _describe_idle(device: DeviceTime, shift: float) -> Stream:
 def _stream(trace: Trace, owner: str, name: str, start: Floats, duration: Floats, op: Indices) -> Stream:
     events = Float64Array(start), Float32Array(duration), Uint32Array(op)
     return Stream(f"{trace.label} {owner}".strip(), name, *events, rows=[0, len(start)])
-
-
-def _edges(depth: Indices) -> list[int]:
-    """Where each depth begins among events that are ordered by it, and where the last ends."""
-    return [0, *np.cumsum(np.bincount(depth)).tolist()]
 
 
 def _describe_graph(graph: Graph) -> ModelGraph:

@@ -59,13 +59,11 @@ export function ranked(items, value) {
 }
 
 /**
- * The first index from `from` on whose value is above `limit`, or `stop`.
+ * The first index from `low` on whose value is above `limit`, or `high`.
  * @param {ArrayLike<number>} ascending
  * @param {number} limit
  */
-export function firstAbove(ascending, limit, from = 0, stop = ascending.length) {
-  let low = from;
-  let high = stop;
+export function firstAbove(ascending, limit, low = 0, high = ascending.length) {
   while (low < high) {
     const middle = (low + high) >>> 1;
     if (ascending[middle] > limit) high = middle;
@@ -77,7 +75,6 @@ export function firstAbove(ascending, limit, from = 0, stop = ascending.length) 
 /**
  * @template Value
  * @param {() => Value} make
- * @returns {() => Value}
  */
 export function once(make) {
   /** @type {{ value: Value } | undefined} */

@@ -22,7 +22,6 @@ const LONGEST_LINE = 500;
 /**
  * The tokens of each line of some Python.
  * @param {string[]} lines
- * @returns {Tokens[]}
  */
 export function tokenize(lines) {
   const source = lines.join("\n");

@@ -33,6 +33,19 @@ export function settings(name, defaults) {
   });
 }
 
+/**
+ * Makes the function through which a view's controls change its settings.
+ * @template {object} Settings
+ * @param {Settings} values
+ * @param {() => void} redraw
+ */
+export function setter(values, redraw) {
+  return (/** @type {Partial<Settings>} */ change) => {
+    Object.assign(values, change);
+    redraw();
+  };
+}
+
 /** For another run, which the old zoom and selection do not fit. The tab and the options stay. */
 export function forgetPlaces() {
   for (const name of Object.keys(remembered)) if (/(zoom|place)$/.test(name)) delete remembered[name];

@@ -93,8 +93,7 @@ export class Shell {
     if (typing || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
     const view = this.#views[Number(event.key) - 1];
     if (view) {
-      this.go(view.title);
-      this.#focusTab();
+      this.#goAndFocus(view);
     } else if (event.key === "/") {
       event.preventDefault();
       /** @type {HTMLElement | null} */ (this.#panel.querySelector("input[type=search]"))?.focus();
@@ -115,11 +114,12 @@ export class Shell {
     const next = { ArrowRight: at + 1, ArrowLeft: at + length - 1, Home: 0, End: length - 1 }[event.key];
     if (next === undefined) return;
     event.preventDefault();
-    this.go(this.#views[next % length].title);
-    this.#focusTab();
+    this.#goAndFocus(this.#views[next % length]);
   }
 
-  #focusTab() {
+  /** @param {View} view */
+  #goAndFocus(view) {
+    this.go(view.title);
     /** @type {HTMLElement} */ (this.#tabs.querySelector("[aria-selected=true]")).focus();
   }
 }

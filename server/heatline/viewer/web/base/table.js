@@ -1,6 +1,7 @@
+import { highest } from "./collections.js";
 import { fill, h } from "./dom.js";
 import { count } from "./units.js";
-import { nothing } from "./widgets.js";
+import { bar, figure, nothing } from "./widgets.js";
 
 /** @import { Child } from "./dom.js" */
 
@@ -32,30 +33,44 @@ const PAGE_ROWS = 100;
  * @param {Rows<Row>} content
  * @param {(column: Column<Row>) => HTMLElement} heading
  */
-export function table(title, content, heading = (column) => columnHeading(column, column.title)) {
-  const head = h("thead", {}, h("tr", {}, content.columns.map(heading)));
-  const rows = content.rows.map((row) => tableRow(content, row));
-  return h("table", { "aria-label": title }, head, walkable(h("tbody", {}, rows)));
+export function table(title, { columns, rows, key, choose, chosen }, heading = (column) => columnHeading(column)) {
+  const body = rows.map((row) => {
+    const cells = columns.map((column) => h("td", column.kind ?? {}, column.cell(row)));
+    const active = choose && { tabindex: -1, onclick: () => choose(row), "aria-current": key(row) === chosen };
+    return h("tr", { "data-key": key(row), ...active }, cells);
+  });
+  const head = h("thead", {}, h("tr", {}, columns.map(heading)));
+  return h("table", { "aria-label": title }, head, walkable(h("tbody", {}, body)));
 }
 
 /**
- * @template Row
- * @param {Omit<Rows<Row>, "rows">} content
- * @param {Row} row
- */
-function tableRow({ columns, key, choose, chosen }, row) {
-  const cells = columns.map((column) => h("td", column.kind ?? {}, column.cell(row)));
-  const active = choose && { tabindex: -1, onclick: () => choose(row), "aria-current": key(row) === chosen };
-  return h("tr", { "data-key": key(row), ...active }, cells);
-}
-
-/**
- * @template Row
- * @param {Column<Row>} column
+ * @param {Column<never>} column
  * @param {Child} content
  */
-export function columnHeading(column, content) {
+export function columnHeading(column, content = column.title) {
   return h("th", { scope: "col", class: column.kind, title: column.help }, content);
+}
+
+/**
+ * Makes columns of figures, with bars that are scaled to the largest. One in which no row reaches `least` is left out.
+ * @template Row
+ * @param {Row[]} rows
+ * @returns {(title: string, value: (row: Row) => number | null, write: (value: number) => string,
+ *   more?: { kind?: "minor", help?: string, least?: number, mark?: (text: HTMLElement, row: Row) => HTMLElement,
+ *   colour?: string, parts?: (row: Row) => import("./widgets.js").Part[] }) => Column<Row>[]}
+ */
+export function columnsOver(rows) {
+  return (title, value, write, { colour, parts, mark, least = 0, ...more } = {}) => {
+    const most = highest(rows, value);
+    const cell = (/** @type {Row} */ row) => {
+      const amount = value(row);
+      if (!amount || amount < least) return null;
+      const segments = parts?.(row) ?? (colour ? [[colour, amount]] : null);
+      const text = mark ? mark(figure(amount, write), row) : figure(amount, write);
+      return segments ? h("span", "measure", text, bar(segments, most)) : text;
+    };
+    return most && most >= least ? [{ title, value, cell, ...more }] : [];
+  };
 }
 
 /**
@@ -80,70 +95,54 @@ export function walkable(body) {
 
 /**
  * A table that a click on a heading sorts, and that grows a page at a time.
- * @template Row
+ * @param {string} title
+ * @param {{ sortBy: string, descending: boolean }} order
  */
-export class SortableTable {
-  element = h("div", "scroller");
-  #limit = PAGE_ROWS;
-  #title;
-  #order;
+export function sortableTable(title, order) {
+  const element = h("div", "scroller");
+  let limit = PAGE_ROWS;
 
-  /**
-   * @param {string} title
-   * @param {{ sortBy: string, descending: boolean }} order
-   */
-  constructor(title, order) {
-    this.#title = title;
-    this.#order = order;
-  }
-
-  /**
-   * @param {Rows<Row>} content
-   * @param {string} whyEmpty
-   */
-  show(content, whyEmpty) {
-    const again = () => this.show(content, whyEmpty);
-    const rows = this.#sorted(content).slice(0, this.#limit);
+  /** @type {<Row>(content: Rows<Row>, whyEmpty: string) => void} */
+  const show = (content, whyEmpty) => {
+    const heading = (/** @type {Column<never>} */ column) => {
+      if (!column.value) return columnHeading(column);
+      const isSorted = order.sortBy === column.title;
+      const onclick = () => {
+        order.descending = isSorted ? !order.descending : column.kind !== "text" && column.kind !== "wide";
+        order.sortBy = column.title;
+        show(content, whyEmpty);
+      };
+      const cell = columnHeading(column, h("button", { "data-key": `sort ${column.title}`, onclick }, column.title));
+      if (isSorted) cell.ariaSort = order.descending ? "descending" : "ascending";
+      return cell;
+    };
+    const rows = sorted(content, order).slice(0, limit);
     const left = content.rows.length - rows.length;
     const onclick = () => {
-      this.#limit += 4 * PAGE_ROWS;
-      again();
+      limit += 4 * PAGE_ROWS;
+      show(content, whyEmpty);
     };
     fill(
-      this.element,
-      rows.length
-        ? table(this.#title, { ...content, rows }, (column) => this.#heading(column, again))
-        : nothing(whyEmpty),
+      element,
+      rows.length ? table(title, { ...content, rows }, heading) : nothing(whyEmpty),
       left > 0 && h("button", { class: "more", "data-key": "more", onclick }, `Show more (${count(left)} left)`),
     );
-  }
+  };
 
-  /** @param {Rows<Row>} content */
-  #sorted({ columns, rows }) {
-    const value = columns.find((column) => column.title === this.#order.sortBy)?.value;
-    if (!value) return rows;
-    const sign = this.#order.descending ? -1 : 1;
-    return rows.toSorted((first, second) => {
-      const [a, b] = [value(first) ?? -1, value(second) ?? -1];
-      return sign * (typeof a === "string" ? a.localeCompare(String(b)) : a - Number(b));
-    });
-  }
+  return { element, show };
+}
 
-  /**
-   * @param {Column<Row>} column
-   * @param {() => void} redraw
-   */
-  #heading(column, redraw) {
-    if (!column.value) return columnHeading(column, column.title);
-    const order = this.#order;
-    const sorted = order.sortBy === column.title;
-    const onclick = () => {
-      order.descending = sorted ? !order.descending : column.kind !== "text" && column.kind !== "wide";
-      order.sortBy = column.title;
-      redraw();
-    };
-    const heading = columnHeading(column, h("button", { "data-key": `sort ${column.title}`, onclick }, column.title));
-    if (sorted) heading.ariaSort = order.descending ? "descending" : "ascending";
-    return heading;
-  }
+/**
+ * @template Row
+ * @param {Rows<Row>} content
+ * @param {{ sortBy: string, descending: boolean }} order
+ */
+function sorted({ columns, rows }, { sortBy, descending }) {
+  const value = columns.find((column) => column.title === sortBy)?.value;
+  if (!value) return rows;
+  const sign = descending ? -1 : 1;
+  return rows.toSorted((first, second) => {
+    const [a, b] = [value(first) ?? -1, value(second) ?? -1];
+    return sign * (typeof a === "string" ? a.localeCompare(String(b)) : a - Number(b));
+  });
 }

@@ -2,6 +2,7 @@ import { h } from "./dom.js";
 import { NOT_MEASURED } from "./units.js";
 
 /** @import { Child } from "./dom.js" */
+/** @typedef {(file: string, line: number) => void} Open goes to a line of source */
 /** @typedef {[colour: string, value: number | null]} Part */
 
 /**
@@ -34,6 +35,21 @@ export function measure(value, write, colour, whole) {
   return h("span", "measure", figure(value, write), bar([[colour, value]], whole));
 }
 
+/**
+ * A link to a line of source.
+ * @param {{ name: string, path: string, line: number }} place `name` is the file's short name
+ * @param {(() => void) | null} open null if there is nowhere to go
+ */
+export function placeLink({ name, path, line }, open) {
+  const text = `${name}:${line}`;
+  if (!open) return h("span", { class: "place", title: path }, text);
+  const onclick = (/** @type {Event} */ event) => {
+    event.stopPropagation();
+    open();
+  };
+  return h("button", { class: "place", title: path, "data-key": `place ${text}`, onclick }, text);
+}
+
 /** @param {string} colour */
 export function swatch(colour) {
   return h("i", { class: "swatch", "--colour": `var(--${colour})` });
@@ -47,6 +63,10 @@ export function legend(keys) {
     keys.map(([colour, ...text]) => h("span", {}, swatch(colour), text)),
   );
 }
+
+/** @type {(colourPrefix: string, titles: Record<string, string>, present: Set<string>) => HTMLElement} */
+export const legendOfKinds = (colourPrefix, titles, present) =>
+  legend(Object.keys(titles).flatMap((kind) => (present.has(kind) ? [[`${colourPrefix}-${kind}`, titles[kind]]] : [])));
 
 /**
  * Names and their values, in two columns.

@@ -1,7 +1,7 @@
 import { clamp } from "../base/collections.js";
 import { colour } from "../base/theme.js";
 import { hideTooltip, showTooltip, speakTooltip } from "../base/tooltip.js";
-import { counterpart, isFound, pathOf } from "./boxes.js";
+import { isFound, pathOf } from "./boxes.js";
 import { Surface } from "./surface.js";
 import { onGesture, Viewport } from "./viewport.js";
 
@@ -9,12 +9,12 @@ import { onGesture, Viewport } from "./viewport.js";
 /** @import { Box } from "./boxes.js" */
 
 /**
- * @template Node
+ * @template Item
  * @typedef {object} Presenter
- * @property {(box: Node) => { base: string, tint?: string, strength?: number }} paint names of colours
- * @property {(box: Node) => Child[]} describe
- * @property {(box: Node) => void} choose
- * @property {(box: Node) => void} [open]
+ * @property {(box: Box<Item>) => { base: string, tint?: string, strength?: number }} paint names of colours
+ * @property {(box: Box<Item>) => Child[]} describe
+ * @property {(box: Box<Item>) => void} choose
+ * @property {(box: Box<Item>) => void} [open]
  */
 
 const ROW = 21;
@@ -24,12 +24,12 @@ const FADED = 0.3;
 
 /**
  * A flame graph that grows downwards.
- * @template {Box<Node>} Node
+ * @template Item
  */
 export class FlameChart {
-  /** @type {Node | null} */ #root = null;
-  /** @type {Node | null} */ #chosen = null;
-  /** @type {Node | null} */ #cursor = null;
+  /** @type {Box<Item> | null} */ #root = null;
+  /** @type {Box<Item> | null} */ #chosen = null;
+  /** @type {Box<Item> | null} */ #cursor = null;
   #search = "";
   #glide = 0;
   #presenter;
@@ -38,7 +38,7 @@ export class FlameChart {
 
   /**
    * @param {string} name
-   * @param {Presenter<Node>} presenter
+   * @param {Presenter<Item>} presenter
    */
   constructor(name, presenter) {
     this.#presenter = presenter;
@@ -59,34 +59,30 @@ export class FlameChart {
 
   /**
    * A zoom that fitted the chosen box follows it to its new place, and any other stays.
-   * @param {Node | null} root
-   * @param {Node | null} chosen
+   * @param {Box<Item> | null} root
+   * @param {Box<Item> | null} chosen
    * @param {string} search part of the labels to mark
    */
   show(root, chosen, search) {
     const [before, viewport] = [this.#extent(this.#chosen), this.#viewport];
     const fitted = Math.abs(before.from - viewport.from) + Math.abs(before.span - viewport.span) < 1e-12;
     const moved = Boolean(this.#root) && pathOf(chosen) !== pathOf(this.#chosen);
-    const cursor = this.#cursor;
     [this.#root, this.#chosen, this.#search] = [root, chosen, search.trim()];
-    this.#cursor = cursor && root && counterpart(cursor, root);
+    this.#cursor = root && (this.#cursor?.counterpart(root) ?? null);
     const { from, span } = this.#extent(chosen);
-    if (moved) this.#glideTo(from, span);
+    if (moved) this.#glideToChosen();
     else if (fitted && !this.#glide) viewport.show(from, span);
     this.#surface.redraw();
   }
 
-  /** @param {Node | null} box */
+  /** @param {Box<Item> | null} box */
   #extent(box) {
     const whole = this.#root?.value;
     return box && whole ? { from: box.start / whole, span: box.value / whole } : { from: 0, span: 1 };
   }
 
-  /**
-   * @param {number} from
-   * @param {number} span
-   */
-  #glideTo(from, span) {
+  #glideToChosen() {
+    const { from, span } = this.#extent(this.#chosen);
     cancelAnimationFrame(this.#glide);
     const viewport = this.#viewport;
     const start = { from: viewport.from, span: viewport.span, time: performance.now() };
@@ -99,7 +95,7 @@ export class FlameChart {
     step();
   }
 
-  /** @param {Node} box */
+  /** @param {Box<Item>} box */
   #place(box) {
     const { from, span } = this.#extent(box);
     const { width, scrolled } = this.#surface;
@@ -118,7 +114,7 @@ export class FlameChart {
     const [firstRow, lastRow] = [surface.scrolled / ROW - 1, (surface.scrolled + surface.height) / ROW + 4];
     let depth = 0;
     for (const pending = [root]; pending.length; ) {
-      const box = /** @type {Node} */ (pending.pop());
+      const box = /** @type {Box<Item>} */ (pending.pop());
       depth = Math.max(depth, box.depth);
       if (box.depth >= firstRow) this.#paintBox(box);
       if (box.depth > lastRow) continue;
@@ -134,7 +130,7 @@ export class FlameChart {
     this.#outline(this.#cursor, "text");
   }
 
-  /** @param {Node} box */
+  /** @param {Box<Item>} box */
   #paintBox(box) {
     const { context } = this.#surface;
     const { left, width, top } = this.#place(box);
@@ -159,8 +155,8 @@ export class FlameChart {
 
   /**
    * Boxes too narrow to draw are one low strip, so that their time is not taken for their parent's own.
-   * @param {Node} first
-   * @param {Node} last
+   * @param {Box<Item>} first
+   * @param {Box<Item>} last
    */
   #paintCrowd(first, last) {
     const [{ left, top }, end] = [this.#place(first), this.#place(last)];
@@ -168,7 +164,7 @@ export class FlameChart {
   }
 
   /**
-   * @param {Node | null} box
+   * @param {Box<Item> | null} box
    * @param {string} name
    */
   #outline(box, name) {
@@ -191,7 +187,7 @@ export class FlameChart {
   }
 
   /**
-   * @param {Node | null} box
+   * @param {Box<Item> | null} box
    * @param {{ clientX: number, clientY: number }} at
    */
   #point(box, at) {
@@ -201,13 +197,12 @@ export class FlameChart {
     this.#cursor = box;
   }
 
-  /** @param {Node | null} box */
+  /** @param {Box<Item> | null} box */
   #choose(box) {
     if (!box) return;
     hideTooltip();
     this.#presenter.choose(box);
-    const { from, span } = this.#extent(this.#chosen);
-    this.#glideTo(from, span);
+    this.#glideToChosen();
   }
 
   /** @param {KeyboardEvent} event */
@@ -217,7 +212,7 @@ export class FlameChart {
     const siblings = box.parent?.children() ?? [box];
     const at = siblings.indexOf(box);
     const moves = { ArrowUp: box.parent, ArrowDown: box.children()[0], ArrowLeft: siblings[at - 1] };
-    const all = /** @type {Record<string, Node | null>} */ ({ ...moves, ArrowRight: siblings[at + 1] });
+    const all = /** @type {Record<string, Box<Item> | null>} */ ({ ...moves, ArrowRight: siblings[at + 1] });
     if (event.key === "Enter") {
       if (box === this.#chosen) this.#presenter.open?.(box);
       else this.#choose(box);
@@ -229,7 +224,7 @@ export class FlameChart {
     event.preventDefault();
   }
 
-  /** @param {Node} box */
+  /** @param {Box<Item>} box */
   #moveCursor(box) {
     const { from, span } = this.#extent(box);
     this.#viewport.reveal(from, span);

@@ -1,15 +1,21 @@
 import { fill, h } from "../base/dom.js";
 import { snippet } from "../base/highlight.js";
-import { placeLink } from "../base/place.js";
 import { table } from "../base/table.js";
 import { bytes, date, seconds } from "../base/units.js";
-import { bar, capitalised, figure, section, tile, warnings } from "../base/widgets.js";
+import { bar, capitalised, figure, placeLink, section, tile, warnings } from "../base/widgets.js";
 
-/** @import { Open } from "../base/place.js" */
+/** @import { Open } from "../base/widgets.js" */
 /** @import { Column } from "../base/table.js" */
 /** @import { ChangedFigure, ChangedLine, ComparisonDocument } from "../documents.js" */
 
 const MOST_ROWS = 200;
+/** @type {Column<{ change: ChangedFigure }>[]} */
+const CHANGE_COLUMNS = [
+  { title: "Before", cell: ({ change }) => figure(change.before, writerOf(change)) },
+  { title: "After", cell: ({ change }) => figure(change.after, writerOf(change)) },
+  { title: "", kind: "minor", cell: ({ change }) => bars(change) },
+  { title: "Change", cell: ({ change }) => trend(change) },
+];
 
 /**
  * What really changed, in all, by line and by function.
@@ -51,21 +57,10 @@ function trend({ before, after, difference, proportion }) {
   return h("span", after > before ? "worse" : "better", `${after > before ? "▲" : "▼"} ${difference} (${proportion})`);
 }
 
-/**
- * @template {{ change: ChangedFigure }} Row
- * @returns {Column<Row>[]}
- */
-function changeColumns() {
-  const bars = (/** @type {ChangedFigure} */ { before, after }) => {
-    const most = Math.max(before, after);
-    return h("span", "bars", bar([["idle", before]], most), bar([[after > before ? "worse" : "better", after]], most));
-  };
-  return [
-    { title: "Before", cell: ({ change }) => figure(change.before, writerOf(change)) },
-    { title: "After", cell: ({ change }) => figure(change.after, writerOf(change)) },
-    { title: "", kind: "minor", cell: ({ change }) => bars(change) },
-    { title: "Change", cell: ({ change }) => trend(change) },
-  ];
+/** @param {ChangedFigure} change */
+function bars({ before, after }) {
+  const most = Math.max(before, after);
+  return h("span", "bars", bar([["idle", before]], most), bar([[after > before ? "worse" : "better", after]], most));
 }
 
 /**
@@ -87,7 +82,7 @@ function lines(comparison, open) {
       { title: "Line", kind: "text", cell: ({ line, leads }) => leads && placeLink(line.place, go(line)) },
       { title: "Source", kind: "wide", cell: ({ line, leads }) => leads && source(line) },
       { title: "Measure", kind: "text", cell: ({ change }) => change.title },
-      ...changeColumns(),
+      ...CHANGE_COLUMNS,
     ],
     rows,
     key: ({ line, change }) => `${line.status} ${change.title} ${line.place.line} ${line.place.path}`,
@@ -110,7 +105,7 @@ function functions({ functions }, open) {
         kind: "text",
         cell: ({ place, change }) => placeLink(place, change.after ? () => open(place.path, place.line) : null),
       },
-      ...changeColumns(),
+      ...CHANGE_COLUMNS,
     ],
     rows: functions.slice(0, MOST_ROWS),
     key: ({ name, place }) => `${name} ${place.path}`,

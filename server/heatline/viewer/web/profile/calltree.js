@@ -1,5 +1,5 @@
 import { addTo, entry, once, ranked, sum } from "../base/collections.js";
-import { arrange, isFound, lineage } from "../charts/boxes.js";
+import { Box, isFound } from "../charts/boxes.js";
 
 /** @import { FramePath } from "../documents.js" */
 /** @import { Func, Run } from "./run.js" */
@@ -7,10 +7,16 @@ import { arrange, isFound, lineage } from "../charts/boxes.js";
 /** @typedef {Omit<FramePath, "path">} GraphOptions */
 /** @typedef {{ name: FrameName, func: Func, label: string, remark: string }} Kind what the frames that share a box have in common */
 
+/**
+ * The stacks that have the same frames on the way from the graph's root, and what each brings to their box.
+ * @typedef {{ kind: Kind | null, stacks: number[], amounts: number[], value: number }} Calls
+ * @typedef {Box<Calls>} CallBox
+ */
+
 const LONGEST_LABEL = 200;
 
 /** The stacks as a flame graph with some options sees them. */
-class Outline {
+export class Outline {
   /** @type {Map<string, number>} */
   #numbers = new Map();
   /** @type {Kind[]} */
@@ -61,26 +67,13 @@ class Outline {
   });
 }
 
-/** @type {WeakMap<Run, Map<string, Outline>>} */
-const outlines = new WeakMap();
-
-/**
- * @param {Run} run
- * @param {GraphOptions} options
- */
-function outlineOf(run, options) {
-  const known = outlines.get(run) ?? new Map();
-  outlines.set(run, known);
-  return /** @type {Outline} */ (entry(known, `${options.folded} ${options.by_line}`, () => new Outline(run, options)));
-}
-
 /**
  * Which stacks make up a box.
  * @param {Run} run
  * @param {FramePath} box
  */
 export function stacksThrough(run, box) {
-  const outline = outlineOf(run, box);
+  const outline = run.outline(box);
   const { shown, caller, kindOf } = outline;
   const path = box.path.map((name) => outline.numberOf(name));
   // How many boxes of the path each stack has passed, or -1 once it has left the path.
@@ -98,57 +91,6 @@ export function stacksThrough(run, box) {
   return Uint8Array.from(passed, (steps) => Number(steps === path.length));
 }
 
-/** A box: the stacks that have the same frames on the way from the graph's root. */
-export class CallBox {
-  start = 0;
-  depth = 0;
-  value = 0;
-  /** @type {number[]} */
-  stacks = [];
-  /** @type {number[]} what each of `stacks` brings to the box */
-  amounts = [];
-  /** @type {CallBox[] | undefined} */
-  #children;
-  #tree;
-
-  /**
-   * @param {CallTree} tree
-   * @param {CallBox | null} parent
-   * @param {Kind | null} kind
-   */
-  constructor(tree, parent, kind) {
-    this.#tree = tree;
-    /** @type {CallBox | null} */
-    this.parent = parent;
-    this.depth = (parent?.depth ?? -1) + 1;
-    this.kind = kind;
-  }
-
-  get label() {
-    return this.kind?.label ?? "all";
-  }
-
-  get remark() {
-    return this.kind?.remark ?? "";
-  }
-
-  get path() {
-    return lineage(/** @type {CallBox} */ (this)).flatMap((box) => (box.kind ? [box.kind.name] : []));
-  }
-
-  /** The part of its value that was not spent in the boxes that it calls. */
-  get own() {
-    if (this.#tree.options.inverted) return this.depth === 1 ? this.value : 0;
-    return Math.max(this.value - sum(this.children(), (child) => child.value), 0);
-  }
-
-  /** @returns {CallBox[]} */
-  children() {
-    this.#children ??= arrange(/** @type {CallBox} */ (this), this.#tree.split(this));
-    return this.#children;
-  }
-}
-
 export class CallTree {
   #run;
   #outline;
@@ -162,11 +104,24 @@ export class CallTree {
    */
   constructor(run, weights, options) {
     this.#run = run;
-    this.#outline = outlineOf(run, options);
+    this.#outline = run.outline(options);
     this.#weights = weights;
     this.#below = run.below(weights);
     this.options = options;
-    this.root = Object.assign(new CallBox(this, null, null), { value: this.#below[0], stacks: [0] });
+    /** @type {CallBox} */
+    this.root = new Box(/** @type {Calls} */ ({ kind: null, stacks: [0], amounts: [], value: this.#below[0] }), null, {
+      partsOf: (calls) => this.#split(calls),
+      describe: ({ kind, value }) => ({ label: kind?.label ?? "all", remark: kind?.remark ?? "", value }),
+    });
+  }
+
+  /**
+   * The part of a box's value that was not spent in the boxes that it calls.
+   * @param {CallBox} box
+   */
+  own(box) {
+    if (this.options.inverted) return box.depth === 1 ? box.value : 0;
+    return Math.max(box.value - sum(box.children(), (child) => child.value), 0);
   }
 
   /** @param {FrameName[]} path */
@@ -175,7 +130,7 @@ export class CallTree {
     let box = this.root;
     for (const name of path) {
       const kind = this.#outline.kinds[this.#outline.numberOf(name) ?? -1];
-      box = box?.children().find((child) => child.kind === kind);
+      box = box?.children().find((child) => child.item.kind === kind);
     }
     return box ?? null;
   }
@@ -202,33 +157,34 @@ export class CallTree {
    * The user's line with the largest part of a box: one of its own, or the one that called its library.
    * @param {CallBox} box
    */
-  hottestLine(box) {
+  hottestLine({ item: { stacks, amounts } }) {
     const run = this.#run;
     /** @type {Map<number, number>} */
     const totals = new Map();
-    box.stacks.forEach((stack, index) => {
-      if (run.owners[stack]) addTo(totals, run.lineOf(run.owners[stack]).id, box.amounts[index]);
+    stacks.forEach((stack, index) => {
+      if (run.owners[stack]) addTo(totals, run.lineOf(run.owners[stack]).id, amounts[index]);
     });
     const [hottest] = ranked(totals, ([, amount]) => amount);
     return hottest ? run.lines[hottest[0]] : null;
   }
 
-  /** @param {CallBox} box */
-  split(box) {
+  /** @param {Calls} calls */
+  #split({ kind, stacks, amounts }) {
     const { kinds, kindOf, shown, caller, callees } = this.#outline;
-    /** @type {Map<number, CallBox>} */
+    /** @type {Map<number, Calls>} */
     const children = new Map();
     const add = (/** @type {number} */ stack, /** @type {number} */ amount) => {
       if (!stack || !amount) return;
-      const child = entry(children, kindOf[stack], () => new CallBox(this, box, kinds[kindOf[stack]]));
+      const number = kindOf[stack];
+      const child = entry(children, number, () => ({ kind: kinds[number], stacks: [], amounts: [], value: 0 }));
       child.stacks.push(stack);
       child.amounts.push(amount);
       child.value += amount;
     };
     if (!this.options.inverted) {
-      for (const stack of box.stacks) for (const callee of callees()[stack] ?? []) add(callee, this.#below[callee]);
-    } else if (box.parent) {
-      for (let index = 0; index < box.stacks.length; index++) add(caller[box.stacks[index]], box.amounts[index]);
+      for (const stack of stacks) for (const callee of callees()[stack] ?? []) add(callee, this.#below[callee]);
+    } else if (kind) {
+      for (let index = 0; index < stacks.length; index++) add(caller[stacks[index]], amounts[index]);
     } else {
       for (let stack = 1; stack < shown.length; stack++) add(shown[stack], this.#weights[stack]);
     }

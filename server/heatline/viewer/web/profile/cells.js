@@ -1,13 +1,12 @@
 // The pieces that the tables of lines and functions share.
 
-import { highest, ranked, sum } from "../base/collections.js";
+import { ranked, sum } from "../base/collections.js";
 import { h } from "../base/dom.js";
 import { findingCard } from "../base/finding.js";
-import { snippet } from "../base/highlight.js";
 import { IN_EDITOR, tellEditor } from "../base/host.js";
-import { placeLink } from "../base/place.js";
+import { columnsOver } from "../base/table.js";
 import { bytes, count, seconds, share } from "../base/units.js";
-import { bar, facts, figure, swatch } from "../base/widgets.js";
+import { facts, figure, placeLink, swatch } from "../base/widgets.js";
 import { plot, stepLine } from "../charts/plots.js";
 import { CPU_KINDS, parts, WAIT_KINDS } from "./kinds.js";
 import { steps } from "./memory.js";
@@ -34,38 +33,13 @@ export function link(session, { file, line }) {
   return placeLink({ name: file.name, path: file.path, line }, () => session.open(file.path, line));
 }
 
-/**
- * A figure beside a bar that is scaled to the largest of the rows. It is left out if no row has any.
- * @template {Figures} Row
- * @param {Row[]} rows
- * @param {Omit<Column<Row>, "cell" | "value"> & {
- *   field: keyof Row & string, write: (value: number) => string, value?: (row: Row) => number | null,
- *   colour?: string, parts?: (row: Row) => import("../base/widgets.js").Part[], least?: number,
- *   group?: (row: Row) => string }} column `group` gives the metrics whose marks the figure gets
- * @returns {Column<Row>[]}
- */
-export function figureColumn(rows, { field, write, colour, group, least = 0, ...column }) {
-  const value = column.value ?? ((row) => /** @type {number | null} */ (row[field]));
-  const most = highest(rows, value);
-  const cell = (/** @type {Row} */ row) => {
-    const amount = value(row);
-    if (!amount || amount < least) return null;
-    const segments = column.parts?.(row) ?? (colour ? [[colour, amount]] : null);
-    const text = marked(figure(amount, write), row, group?.(row) ?? "");
-    return segments ? h("span", "measure", text, bar(segments, most)) : text;
+/** @param {string} group the metrics whose marks a figure gets */
+function marksOf(group) {
+  return (/** @type {HTMLElement} */ text, /** @type {Figures} */ { rough, inferred }) => {
+    const help = "Partly inferred: it includes time of a library's own threads";
+    const noted = inferred.includes(group) ? h("span", { title: help }, text, "*") : text;
+    return rough.includes(group) ? h("span", { class: "dim", title: "Rough: from few samples" }, "~", noted) : noted;
   };
-  return most && most >= least ? [{ ...column, value, cell }] : [];
-}
-
-/**
- * @param {HTMLElement} text
- * @param {Figures} row
- * @param {string} group
- */
-function marked(text, { rough, inferred }, group) {
-  const help = "Partly inferred: it includes time of a library's own threads";
-  const noted = inferred.includes(group) ? h("span", { title: help }, text, "*") : text;
-  return rough.includes(group) ? h("span", { class: "dim", title: "Rough: from few samples" }, "~", noted) : noted;
 }
 
 /**
@@ -75,44 +49,34 @@ function marked(text, { rough, inferred }, group) {
  * @param {Row[]} rows
  */
 export function costColumns({ run }, rows) {
-  const time = { write: seconds, least: run.thresholds.least_seconds };
-  const size = { write: bytes, least: run.thresholds.least_bytes };
+  const column = columnsOver(rows);
+  const [time, size] = [{ least: run.thresholds.least_seconds }, { least: run.thresholds.least_bytes }];
   return {
-    cpu: figureColumn(rows, {
+    cpu: column(rows[0]?.unsplit_s === null ? "CPU time" : "Time", (row) => row.cpu_s, seconds, {
       ...time,
-      title: rows[0]?.unsplit_s === null ? "CPU time" : "Time",
       help: "Its own time: in Python, in native code and in the system",
-      field: "cpu_s",
-      group: () => "cpu",
+      mark: marksOf("cpu"),
       parts: (row) => parts(row, CPU_KINDS),
     }),
-    waiting: figureColumn(rows, {
+    waiting: column("Waiting", waiting, seconds, {
       ...time,
-      title: "Waiting",
       help: "Blocked, waiting for the GIL or awaiting, summed over threads and tasks",
-      field: "wait_s",
-      value: waiting,
-      group: (row) => ranked(WAIT_KINDS, ({ field }) => row[field])[0].name,
+      mark: (text, row) => marksOf(ranked(WAIT_KINDS, ({ field }) => row[field])[0].name)(text, row),
       parts: (row) => parts(row, WAIT_KINDS),
     }),
-    peak: figureColumn(rows, {
+    peak: column("Peak memory", (row) => row.peak_bytes, bytes, {
       ...size,
-      title: "Peak memory",
       help: "The most bytes alive at one time",
-      field: "peak_bytes",
-      group: () => "alloc",
+      mark: marksOf("alloc"),
       colour: "memory",
     }),
-    alloc: figureColumn(rows, {
-      title: "Allocated",
+    alloc: column("Allocated", (row) => row.alloc_bytes, bytes, {
       help: "All bytes allocated, freed or not",
       kind: "minor",
-      field: "alloc_bytes",
-      group: () => "alloc",
-      write: bytes,
+      mark: marksOf("alloc"),
     }),
-    copy: figureColumn(rows, { ...size, title: "Copied", field: "copy_bytes", group: () => "copy", colour: "copy" }),
-    gpu: figureColumn(rows, { ...time, title: "GPU time", field: "gpu_s", group: () => "gpu", colour: "gpu" }),
+    copy: column("Copied", (row) => row.copy_bytes, bytes, { ...size, mark: marksOf("copy"), colour: "copy" }),
+    gpu: column("GPU time", (row) => row.gpu_s, seconds, { ...time, mark: marksOf("gpu"), colour: "gpu" }),
   };
 }
 
@@ -129,18 +93,6 @@ export function sparklineColumn(session, rows) {
   const help = "The line's live memory over the run, to its own scale";
   const known = session.run.hasTimes && !session.run.data.unmeasured.includes("memory_timeline");
   return known && rows.some(holds) ? [{ title: "Over time", help, cell }] : [];
-}
-
-/**
- * A line's place and text, for a table of lines from several files.
- * @param {Session} session
- * @returns {Column<LineRow>[]}
- */
-export function lineColumns(session) {
-  return [
-    { title: "Line", kind: "text", cell: (row) => link(session, row) },
-    { title: "Source", kind: "wide", cell: (row) => [...badges(row), snippet(session.run.textOf(row))] },
-  ];
 }
 
 /** @param {LineRow} row */

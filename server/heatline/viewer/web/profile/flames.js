@@ -1,17 +1,15 @@
 import { fill, h } from "../base/dom.js";
-import { settings, tellEditor } from "../base/host.js";
+import { setter, settings, tellEditor } from "../base/host.js";
 import { share } from "../base/units.js";
-import { checkbox, choices, facts, figure, legend, nothing, searchBox } from "../base/widgets.js";
+import { checkbox, choices, facts, figure, legendOfKinds, nothing, searchBox } from "../base/widgets.js";
 import { FlameChart } from "../charts/flame.js";
 import { CallTree } from "./calltree.js";
 import { link } from "./cells.js";
 import { around, listing } from "./listing.js";
 import { quantities } from "./quantities.js";
 
-/** @import { CallBox } from "./calltree.js" */
-/** @import { GraphOptions } from "./calltree.js" */
+/** @import { CallBox, Calls, GraphOptions } from "./calltree.js" */
 /** @import { Quantity } from "./quantities.js" */
-/** @import { Func } from "./run.js" */
 /** @import { Session } from "./session.js" */
 
 const CONTEXT_LINES = 4;
@@ -28,6 +26,7 @@ export class FlameView {
   title = "Flame graph";
   filtered = true;
   #settings = settings("flame", { quantity: "cpu", search: "", inverted: false, folded: true, by_line: true });
+  #set = setter(this.#settings, () => this.draw());
   #picker = h("div");
   #status = h("div", { class: "status", role: "status" });
   #details = h("div", "details");
@@ -35,7 +34,7 @@ export class FlameView {
   #drawn;
   #session;
 
-  /** @type {FlameChart<CallBox>} */
+  /** @type {FlameChart<Calls>} */
   #chart = new FlameChart("Flame graph", {
     paint: (box) => this.#paint(box),
     describe: (box) => [h("code", {}, box.label), h("p", "dim", box.remark), this.#facts(box)],
@@ -58,10 +57,7 @@ export class FlameView {
         else this.draw();
       }),
     );
-    const search = searchBox("Search frames", this.#settings.search, (text) => {
-      this.#settings.search = text;
-      this.draw();
-    });
+    const search = searchBox("Search frames", this.#settings.search, (text) => this.#set({ search: text }));
     const toolbar = h("div", "toolbar", this.#picker, toggles, h("div", "push", search));
     this.element = h("div", "fill", toolbar, this.#status, this.#chart.element, this.#details);
   }
@@ -70,11 +66,8 @@ export class FlameView {
     const slice = this.#session.slice("frame");
     const offered = quantities(slice);
     const quantity = offered.find(({ id }) => id === this.#settings.quantity) ?? offered[0];
-    const pick = (/** @type {string} */ id) => {
-      this.#settings.quantity = id;
-      this.draw();
-    };
-    fill(this.#picker, choices("Weigh by", offered, quantity.id, pick));
+    const picker = choices("Weigh by", offered, quantity.id, (id) => this.#set({ quantity: id }));
+    fill(this.#picker, picker);
     const weights = slice.weights(quantity.id);
     if (this.#drawn?.weights !== weights) {
       const { inverted, folded, by_line } = this.#settings;
@@ -113,11 +106,7 @@ export class FlameView {
         found !== null && h("mark", {}, figure(found, write), ` (${share(found, root.value)}) matches`),
         found === 0 && options.folded && " Folded frames are not searched.",
       ),
-      legend(
-        Object.entries(KINDS).flatMap(([kind, title]) =>
-          kinds.has(/** @type {Func["kind"]} */ (kind)) ? [[`flame-${kind}`, title]] : [],
-        ),
-      ),
+      legendOfKinds("flame", KINDS, kinds),
     );
   }
 
@@ -155,7 +144,7 @@ export class FlameView {
       ` (${share(value, tree.root.value)})`,
     ];
     const own = box.parent ? "Own" : "Outside Python code";
-    return facts([[quantity.title, amount(box.value)], !tree.options.inverted && [own, amount(box.own)]]);
+    return facts([[quantity.title, amount(box.value)], !tree.options.inverted && [own, amount(tree.own(box))]]);
   }
 
   /**
@@ -163,13 +152,11 @@ export class FlameView {
    * @param {CallBox} box
    */
   #paint(box) {
-    const kind = box.kind?.func.kind ?? "library";
+    const kind = box.item.kind?.func.kind ?? "library";
     if (kind !== "own" || !this.#drawn) return { base: `flame-${kind}` };
-    return {
-      base: "flame-own",
-      tint: "flame-hot",
-      strength: Math.min(2 * Math.sqrt(box.own / this.#drawn.tree.root.value), 1),
-    };
+    const { tree } = this.#drawn;
+    const strength = Math.min(2 * Math.sqrt(tree.own(box) / tree.root.value), 1);
+    return { base: "flame-own", tint: "flame-hot", strength };
   }
 
   /** @param {CallBox} box */
@@ -177,7 +164,8 @@ export class FlameView {
     if (!this.#drawn) return;
     const { tree } = this.#drawn;
     const line = tree.hottestLine(box);
-    this.#session.select({ frame: box.parent && { ...tree.options, path: box.path } });
+    const path = box.lineage().flatMap(({ item }) => (item.kind ? [item.kind.name] : []));
+    this.#session.select({ frame: box.parent && { ...tree.options, path } });
     if (line) tellEditor({ type: "open", file: line.file.path, line: line.line, focus: false });
   }
 }

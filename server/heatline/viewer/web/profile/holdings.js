@@ -9,7 +9,6 @@ import { clip, combine, highestLevel, peak } from "./memory.js";
 export class Holdings {
   #run;
   #figure;
-  #processes;
 
   /**
    * @param {Run} run
@@ -21,7 +20,8 @@ export class Holdings {
     this.#run = run;
     this.#figure = figure;
     this.measured = memories.length > 0;
-    this.#processes = memories.map(({ stretch, memory }) => {
+    /** One for each process. */
+    this.footprints = memories.map(({ stretch, memory }) => {
       const chosen = [...memory.stack.keys()].filter((holding) => !stacks || stacks[memory.stack[holding]]);
       const whole = stacks ? combine(memory, chosen, highestLevel(memory.footprint)[2]) : memory.footprint;
       const isInRange = (/** @type {number} */ holding) => clip(combine(memory, [holding]), stretch).length > 0;
@@ -30,11 +30,8 @@ export class Holdings {
       const hasTruePeak = peakBucket >= stretch.first && peakBucket < stretch.stop;
       return { stretch, memory, holdings, hasTruePeak, levels: clip(whole, stretch) };
     });
-  }
-
-  /** @returns {Usage[]} one for each process */
-  get footprints() {
-    return this.#processes;
+    /** Whether `atPeak` was measured at the very moment, and is not a bound from the moment's time bucket. */
+    this.isPeakExact = this.footprints.every((each) => each.hasTruePeak);
   }
 
   /** @param {Usage[]} usages of all that is selected, unless they are given */
@@ -42,15 +39,10 @@ export class Holdings {
     return this.measured && !this.#run.data.unmeasured.includes(this.#figure) ? peak(usages) : null;
   }
 
-  /** Whether `atPeak` was measured at the very moment, and is not a bound from the moment's time bucket. */
-  get isPeakExact() {
-    return this.#processes.every((each) => each.hasTruePeak);
-  }
-
   /** For each stack, what it held when its process's memory was highest. */
   atPeak = once(() => {
     const held = new Float64Array(this.#run.size);
-    for (const { memory, holdings, hasTruePeak, levels } of this.#processes) {
+    for (const { memory, holdings, hasTruePeak, levels } of this.footprints) {
       const [bucket] = highestLevel(levels);
       for (const holding of holdings) {
         const then = () => highestLevel(clip(combine(memory, [holding]), { first: bucket, stop: bucket + 1 }))[2];
@@ -62,7 +54,7 @@ export class Holdings {
 
   /** The stacks that hold anything at some time of the selection. */
   stacks() {
-    return this.#processes.flatMap(({ memory, holdings }) => holdings.map((holding) => memory.stack[holding]));
+    return this.footprints.flatMap(({ memory, holdings }) => holdings.map((holding) => memory.stack[holding]));
   }
 
   /** The memory of each of the user's lines that has any. */
@@ -70,7 +62,7 @@ export class Holdings {
     const run = this.#run;
     /** @type {Map<Line, Usage[]>} */
     const usages = new Map();
-    for (const { stretch, memory, holdings } of this.#processes) {
+    for (const { stretch, memory, holdings } of this.footprints) {
       const ceilings = new Map(memory.line_peaks.map(([file, line, bytes]) => [run.lineAt(file, line), bytes]));
       const owned = holdings.filter((holding) => run.owners[memory.stack[holding]]);
       for (const [line, its] of Map.groupBy(owned, (holding) => run.lineOf(run.owners[memory.stack[holding]]))) {

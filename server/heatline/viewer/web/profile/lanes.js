@@ -18,7 +18,7 @@ import { processName } from "./session.js";
 
 /**
  * @typedef {object} Row
- * @property {"group" | "thread" | "curve"} kind
+ * @property {"owner" | "thread" | "curve"} kind
  * @property {string} title
  * @property {string} remark
  * @property {Lane} [lane] what a click on its title selects
@@ -35,10 +35,7 @@ const MOST_THREADS = 32;
 /** @type {TimeKind[]} */
 const GPU_KINDS = [{ name: "gpu", field: "gpu_s", title: "GPU time launched" }];
 
-/**
- * @param {Slice} slice
- * @returns {{ rows: Row[], leftOut: string[] }}
- */
+/** @param {Slice} slice */
 export function laneRows(slice) {
   const cpu = new Set(slice.run.metricsOf("cpu"));
   const costs = slice.parts.map((part) => {
@@ -76,7 +73,7 @@ export function laneRows(slice) {
  * @returns {Row}
  */
 function group(title, remark) {
-  return { kind: "group", title, remark, shapes: () => [], readings: () => [] };
+  return { kind: "owner", title, remark, shapes: () => [], readings: () => [] };
 }
 
 /**

@@ -1,17 +1,18 @@
 import { h } from "../base/dom.js";
 import { code, snippet, tokenize } from "../base/highlight.js";
-import { columnHeading, walkable } from "../base/table.js";
+import { columnHeading, columnsOver, walkable } from "../base/table.js";
 import { hideTooltip, showTooltip, speakTooltip } from "../base/tooltip.js";
 import { bytes, count, share } from "../base/units.js";
-import { badges, costColumns, figureColumn, finding, lineFacts, sparklineColumn } from "./cells.js";
+import { badges, costColumns, finding, lineFacts, sparklineColumn } from "./cells.js";
 import { heatLevel } from "./ranking.js";
 
-/** @import { Column } from "../base/table.js" */
 /** @import { Tokens } from "../base/highlight.js" */
 /** @import { SourceFile } from "../documents.js" */
 /** @import { Session } from "./session.js" */
 /** @import { LineRow } from "./slice.js" */
 
+/** How much of the colour of heat a line gets, by its level. */
+const WARMTH = [null, "4%", "8%", "13%", "19%", "27%"];
 /** @type {WeakMap<SourceFile, Tokens[]>} */
 const highlighted = new WeakMap();
 
@@ -50,6 +51,7 @@ export function listing(session, file, { numbers, marked, unfold, withFindings }
   const line = (/** @type {number} */ number) => {
     const row = rows.get(number);
     const heat = row ? heatLevel(session.slice(), row) : 0;
+    const warmth = { "data-heat": heat, "--warmth": WARMTH[heat] };
     const tip = (/** @type {{ clientX: number, clientY: number }} */ at) =>
       row && showTooltip(at, [lineFacts(row, allCpu)]);
     const cells = columns.map((column) =>
@@ -65,7 +67,7 @@ export function listing(session, file, { numbers, marked, unfold, withFindings }
     const active = (row || number === marked) && { tabindex: -1, onfocus, onblur: hideTooltip };
     return h(
       "tr",
-      { "data-key": `line ${number}`, "aria-current": number === marked, "data-heat": heat, onclick, ...active },
+      { "data-key": `line ${number}`, "aria-current": number === marked, ...warmth, onclick, ...active },
       cells,
       h("th", { scope: "row" }, String(number)),
       h("td", "wide", textOf(session, file, number), row && badges(row)),
@@ -77,7 +79,7 @@ export function listing(session, file, { numbers, marked, unfold, withFindings }
     line(number),
     ...findings.filter((each) => each.line === number).map((each) => across("note", finding(session, each))),
   ]);
-  const headings = columns.map((column) => columnHeading(column, column.title));
+  const headings = columns.map((column) => columnHeading(column));
   return h(
     "table",
     { class: "listing", "aria-label": `Source of ${file.name}` },
@@ -118,20 +120,18 @@ function textOf({ run }, file, line) {
  * Bars have one scale in all files.
  * @param {Session} session
  * @param {LineRow[]} rows
- * @returns {Column<LineRow>[]}
  */
 function figureColumns(session, rows) {
   const costs = costColumns(session, rows);
   const allCpu = session.slice().totals().cpu_s ?? 0;
-  const withCalls = figureColumn(rows, {
-    title: "With calls",
+  const column = columnsOver(rows);
+  const shareOfAll = (/** @type {number} */ value) => share(value, allCpu);
+  const withCalls = column("With calls", (row) => row.total_s, shareOfAll, {
     help: "The share of all CPU time with this line anywhere on the stack",
     kind: "minor",
-    field: "total_s",
-    write: (value) => share(value, allCpu),
     least: session.run.thresholds.heat_levels[0] * allCpu,
   });
-  const gpuPeak = figureColumn(rows, { title: "GPU memory", field: "gpu_peak_bytes", write: bytes, colour: "gpu" });
+  const gpuPeak = column("GPU memory", (row) => row.gpu_peak_bytes, bytes, { colour: "gpu" });
   const memory = [...costs.peak, ...sparklineColumn(session, rows), ...costs.alloc, ...costs.copy];
   return [...memory, ...costs.gpu, ...gpuPeak, ...costs.waiting, ...withCalls, ...costs.cpu];
 }

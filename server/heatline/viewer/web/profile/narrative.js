@@ -17,6 +17,7 @@ const WHERE = /** @type {const} */ ([
   ["native_s", "in native code"],
   ["system_s", "in the system"],
 ]);
+const LIST = new Intl.ListFormat("en-GB");
 
 /** @param {Session} session */
 export function narrative(session) {
@@ -24,10 +25,7 @@ export function narrative(session) {
   return paragraphs.map((sentences) => sentences.length > 0 && h("p", {}, sentences.map(keepUnits)));
 }
 
-/**
- * @param {Session} session
- * @returns {Child[]}
- */
+/** @param {Session} session */
 function overall(session) {
   const slice = session.slice();
   const { wall_s, paused_s, state, startup_cpu_s, origin } = slice.run.data;
@@ -44,16 +42,13 @@ function overall(session) {
   return [
     `${subject} ${slice.isWhole ? "and used" : "has"} `,
     strong(`${seconds(cpu)} of CPU time`),
-    `: ${list(kinds.map(([field, where]) => `${share(totals[field] ?? 0, cpu)} ${where}`))}.`,
+    `: ${LIST.format(kinds.map(([field, where]) => `${share(totals[field] ?? 0, cpu)} ${where}`))}.`,
     slice.isWhole && paused_s > 0 && ` That leaves out the ${seconds(paused_s)} in which recording was paused.`,
     imports && ` Imports took ${share(startup_cpu_s, cpu)} of it.`,
   ];
 }
 
-/**
- * @param {Session} session
- * @returns {Child[]}
- */
+/** @param {Session} session */
 function hottest(session) {
   const slice = session.slice();
   const heat = (/** @type {LineRow} */ row) => heatShare(slice, row);
@@ -72,10 +67,7 @@ function hottest(session) {
   ];
 }
 
-/**
- * @param {Session} session
- * @returns {Child[]}
- */
+/** @param {Session} session */
 function waits(session) {
   const [from, to] = session.selection.range ?? [0, session.run.data.wall_s];
   const rows = leaders(session, waiting);
@@ -94,10 +86,7 @@ function waits(session) {
   ];
 }
 
-/**
- * @param {Session} session
- * @returns {Child[]}
- */
+/** @param {Session} session */
 function memory(session) {
   const { peak_bytes } = session.slice().totals();
   if (!peak_bytes) return [];
@@ -116,10 +105,7 @@ function memory(session) {
   ];
 }
 
-/**
- * @param {Session} session
- * @returns {Child[]}
- */
+/** @param {Session} session */
 function gpu(session) {
   const { gpu_s } = session.slice().totals();
   const [most] = leaders(session, (row) => row.gpu_s);
@@ -144,11 +130,6 @@ function leaders(session, value) {
 function named(session, row) {
   const anonymous = row.func.name.endsWith(">");
   return [link(session, row), ...(anonymous ? [] : [" in ", h("code", {}, functionLabel(row.func))])];
-}
-
-/** @param {string[]} items */
-function list(items) {
-  return new Intl.ListFormat("en-GB").format(items);
 }
 
 /**

@@ -2,11 +2,11 @@ import { h } from "../base/dom.js";
 import { Shell } from "../base/shell.js";
 import { date } from "../base/units.js";
 import { changesView } from "../compare/changes.js";
-import { differentialViews } from "../compare/differential.js";
+import { differentialView } from "../compare/differential.js";
 import { traceViews } from "../trace/report.js";
-import { FilterBar } from "./filterbar.js";
+import { filterBar } from "./filterbar.js";
 import { FlameView } from "./flames.js";
-import { FunctionsView } from "./functions.js";
+import { functionsView } from "./functions.js";
 import { Session } from "./session.js";
 import { SourceView } from "./source.js";
 import { summaryView } from "./summary.js";
@@ -27,18 +27,19 @@ export class ProfileReport {
     const own = [
       summaryView(session),
       source,
-      new FunctionsView(session),
+      functionsView(session),
       new FlameView(session),
       new TimelineView(session),
     ];
     const open = (/** @type {string} */ file, /** @type {number} */ line) => session.open(file, line);
     const { comparison, trace } = data;
     const { thresholds } = session.run;
-    const before = comparison ? [changesView(comparison, open), ...differentialViews(comparison, open)] : [];
+    const changes = comparison ? [changesView(comparison, open)] : [];
+    const differential = comparison?.graphs.length ? [differentialView(comparison.graphs, open)] : [];
     const after = trace ? traceViews({ analysis: trace, graphs: [], thresholds }, "Trace", { open }) : [];
     this.session = session;
     /** @type {Shell} */
-    this.shell = new Shell([...before, ...own, ...after], new FilterBar(session));
+    this.shell = new Shell([...changes, ...differential, ...own, ...after], filterBar(session));
     this.#name();
   }
 

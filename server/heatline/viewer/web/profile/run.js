@@ -1,4 +1,5 @@
 import { entry, once } from "../base/collections.js";
+import { Outline } from "./calltree.js";
 
 /** @import { LineNotes, ProfileDocument, SourceFile } from "../documents.js" */
 /** @typedef {{ id: number, name: string, file: SourceFile, line: number, kind: ProfileDocument["functions"][0][3] }} Func */
@@ -8,12 +9,12 @@ export const NONE = -1;
 
 /** A profile, with its stack tree indexed. Stack 0 is the empty one, and a parent comes before its children. */
 export class Run {
-  /** @type {Line[]} */
-  lines = [];
   /** @type {Map<string, Line>} */
   #linesByPlace = new Map();
   /** @type {Map<SourceFile, string[]>} */
   #texts = new Map();
+  /** @type {Map<string, Outline>} */
+  #outlines = new Map();
 
   /** @param {ProfileDocument} data */
   constructor(data) {
@@ -29,7 +30,12 @@ export class Run {
       line,
       kind,
     }));
-    this.lineOfFrame = data.frames.line.map((line, frame) => this.#intern(line, data.frames.function[frame]).id);
+    this.lineOfFrame = data.frames.line.map((line, frame) => {
+      const func = this.functions[data.frames.function[frame]];
+      const make = () => ({ id: this.#linesByPlace.size, file: func.file, line, func, notes: {} });
+      return entry(this.#linesByPlace, `${line} ${func.file.path}`, make).id;
+    });
+    this.lines = [...this.#linesByPlace.values()];
     for (const [file, line, notes] of data.line_notes) Object.assign(this.lineAt(file, line)?.notes ?? {}, notes);
     /** For each stack, the innermost stack on the way to it whose frame is the user's; 0 if there is none. */
     this.owners = new Uint32Array(this.size);
@@ -79,6 +85,11 @@ export class Run {
     return (file.source === null ? file.excerpts[line] : this.textsOf(file)[line - 1]) ?? "";
   }
 
+  /** @param {import("./calltree.js").GraphOptions} options */
+  outline(options) {
+    return entry(this.#outlines, `${options.folded} ${options.by_line}`, () => new Outline(this, options));
+  }
+
   /** @param {string} name of a metric or a group of them */
   metricsOf(name) {
     return this.data.groups[name] ?? [this.data.metrics[name]];
@@ -124,16 +135,4 @@ export class Run {
     }
     return { order, sizes };
   });
-
-  /**
-   * @param {number} line
-   * @param {number} functionId
-   */
-  #intern(line, functionId) {
-    const func = this.functions[functionId];
-    return entry(this.#linesByPlace, `${line} ${func.file.path}`, () => {
-      this.lines.push({ id: this.lines.length, file: func.file, line, func, notes: {} });
-      return this.lines[this.lines.length - 1];
-    });
-  }
 }

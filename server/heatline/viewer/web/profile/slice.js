@@ -14,6 +14,7 @@ import { NONE } from "./run.js";
 /** @typedef {ReturnType<Costs["figures"]> & Inclusive} Figures */
 /** @typedef {Figures & Line & { gpu_peak_bytes: number | null, usages: Usage[] }} LineRow */
 /** @typedef {Figures & Func} FunctionRow */
+/** @typedef {{ func: Func, place: Line | Func, value: number }} Neighbour */
 
 /** The figures of the selected part of a run: what `Summary(narrow(profile, selection))` gives in Python. */
 export class Slice {
@@ -146,24 +147,19 @@ export class Slice {
     const { run } = this;
     const isIt = (/** @type {number} */ stack) => stack > 0 && run.functionOf(stack).id === func.id;
     const caller = (/** @type {number} */ stack) => run.owners[run.parents[stack]];
-    const callers = this.#through(quantity, (s) => (isIt(s) && caller(s) ? run.lineOf(caller(s)).id : NONE));
-    const callees = this.#through(quantity, (s) => (isIt(run.parents[s]) ? run.functionOf(s).id : NONE));
-    return {
-      callers: callers.map(([id, value]) => ({ line: run.lines[id], value })),
-      callees: callees.map(([id, value]) => ({ func: run.functions[id], value })),
-    };
-  }
-
-  /**
-   * @param {string} quantity
-   * @param {(stack: number) => number} keyOf
-   */
-  #through(quantity, keyOf) {
     const below = this.below(quantity);
-    /** @type {Map<number, number>} */
-    const totals = new Map();
-    this.run.outermost(keyOf, (key, stack) => addTo(totals, key, below[stack]));
-    return ranked(totals, ([, value]) => value);
+    const through = (/** @type {(stack: number) => number} */ keyOf) => {
+      /** @type {Map<number, number>} */
+      const totals = new Map();
+      run.outermost(keyOf, (key, stack) => addTo(totals, key, below[stack]));
+      return ranked(totals, ([, value]) => value);
+    };
+    const callers = through((s) => (isIt(s) && caller(s) ? run.lineOf(caller(s)).id : NONE));
+    const callees = through((s) => (isIt(run.parents[s]) ? run.functionOf(s).id : NONE));
+    return {
+      callers: callers.map(([id, value]) => ({ func: run.lines[id].func, place: run.lines[id], value })),
+      callees: callees.map(([id, value]) => ({ func: run.functions[id], place: run.functions[id], value })),
+    };
   }
 
   /**

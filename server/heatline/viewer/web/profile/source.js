@@ -1,6 +1,6 @@
 import { ranked, sum } from "../base/collections.js";
 import { fill, h } from "../base/dom.js";
-import { settings } from "../base/host.js";
+import { setter, settings } from "../base/host.js";
 import { share } from "../base/units.js";
 import { checkbox, legend, nothing } from "../base/widgets.js";
 import { WAIT_KINDS } from "./kinds.js";
@@ -19,7 +19,7 @@ export class SourceView {
   title = "Source";
   filtered = true;
   #settings = settings("source place", { file: "", line: 0, whole: false });
-  #files = h("select", { "aria-label": "File", onchange: () => this.#showFile(this.#files.value, 0) });
+  #files = h("select", { "aria-label": "File", onchange: () => this.#showChosenFile() });
   #legend = h("div", "push");
   #body = h("div", "scroller");
   /** @type {Set<number>} */
@@ -30,10 +30,8 @@ export class SourceView {
   /** @param {Session} session */
   constructor(session) {
     this.#session = session;
-    this.foldChoice = checkbox("All lines", this.#settings.whole, (whole) => {
-      this.#settings.whole = whole;
-      this.draw();
-    });
+    const set = setter(this.#settings, () => this.draw());
+    this.foldChoice = checkbox("All lines", this.#settings.whole, (whole) => set({ whole }));
     this.element = h("div", "fill", h("div", "toolbar", this.#files, this.foldChoice, this.#legend), this.#body);
   }
 
@@ -64,12 +62,8 @@ export class SourceView {
     if (this.#mustScroll) this.#scrollToMark();
   }
 
-  /**
-   * @param {string} file
-   * @param {number} line
-   */
-  #showFile(file, line) {
-    this.aim(file, line);
+  #showChosenFile() {
+    this.aim(this.#files.value, 0);
     this.draw();
   }
 

@@ -1,9 +1,10 @@
 import { highest, ranked } from "../base/collections.js";
 import { fill, h } from "../base/dom.js";
+import { snippet } from "../base/highlight.js";
 import { table } from "../base/table.js";
 import { bytes, count, seconds } from "../base/units.js";
 import { bar, figure, measure, nothing, section, tile, warnings } from "../base/widgets.js";
-import { costColumns, finding, holdsMemory, lineColumns, link, sparklineColumn, waiting } from "./cells.js";
+import { badges, costColumns, finding, holdsMemory, link, sparklineColumn, waiting } from "./cells.js";
 import { CPU_KINDS, parts } from "./kinds.js";
 import { narrative } from "./narrative.js";
 import { linesThatMatter } from "./ranking.js";
@@ -71,7 +72,11 @@ export function memoryLines(session) {
  */
 function linesTable(session, title, rows, figures) {
   return table(title, {
-    columns: [...lineColumns(session), ...figures],
+    columns: [
+      { title: "Line", kind: "text", cell: (row) => link(session, row) },
+      { title: "Source", kind: "wide", cell: (row) => [...badges(row), snippet(session.run.textOf(row))] },
+      ...figures,
+    ],
     rows,
     key: (row) => `${title} ${row.line} ${row.file.path}`,
     choose: (row) => session.open(row.file.path, row.line),

@@ -1,12 +1,12 @@
 // The columns that the tables of a trace share.
 
-import { highest, sum } from "../base/collections.js";
+import { sum } from "../base/collections.js";
 import { h } from "../base/dom.js";
-import { placeLink } from "../base/place.js";
+import { columnsOver } from "../base/table.js";
 import { bytes, count, magnitude, microseconds, share } from "../base/units.js";
-import { figure, measure } from "../base/widgets.js";
+import { placeLink } from "../base/widgets.js";
 
-/** @import { Column } from "../base/table.js" */
+/** @import { Column, Rows } from "../base/table.js" */
 /** @import { FunctionPlace, OpRow, SourceRow } from "../documents.js" */
 /** @import { Navigation } from "./report.js" */
 
@@ -26,22 +26,21 @@ export function baseName(path) {
 /**
  * @param {OpRow[]} rows all of the table's, shown or not
  * @param {string} title of the first column
- * @returns {Column<OpRow>[]}
+ * @param {Navigation} navigation
+ * @returns {Rows<OpRow>}
  */
-export function opColumns(rows, title) {
-  const whole = sum(rows, (row) => row.device_us);
+export function opRows(rows, title, { find }) {
+  const onDevice = (/** @type {OpRow} */ row) => row.device_us;
+  const whole = sum(rows, onDevice);
   const mean = (/** @type {OpRow} */ row) => (row.count && row.device_us ? row.device_us / row.count : null);
   const column = columnsOver(rows);
-  return [
+  /** @type {Column<OpRow>[]} */
+  const columns = [
     { title, kind: "wide", value: (row) => row.name, cell: (row) => h("code", { title: row.name }, row.name) },
     ...column("Count", (row) => row.count || row.host_count, count),
     ...column("Mean", mean, microseconds, { kind: "minor" }),
-    ...column(
-      "Share",
-      (row) => row.device_us,
-      (value) => share(value, whole),
-    ),
-    ...column("Device time", (row) => row.device_us, microseconds, { colour: "op-compute" }),
+    ...column("Share", onDevice, (value) => share(value, whole)),
+    ...column("Device time", onDevice, microseconds, { colour: "op-compute" }),
     ...column("Host time", (row) => row.host_us, microseconds, {
       colour: "op-operation",
       help: "Less what is nested in it",
@@ -51,6 +50,7 @@ export function opColumns(rows, title) {
     ...column("Parameters", (row) => row.parameters, magnitude, { kind: "minor" }),
     ...column("FLOPs", (row) => row.flops, magnitude, { kind: "minor" }),
   ];
+  return { columns, rows, key: (row) => row.name, choose: find && ((row) => find(row.name)) };
 }
 
 /**
@@ -73,23 +73,4 @@ export function functionColumns(rows, navigation) {
     ...column("Device time", (row) => row.device_us, microseconds, { colour: "op-compute" }),
     ...column("Host time", (row) => row.host_us, microseconds, { colour: "op-operation" }),
   ];
-}
-
-/**
- * Makes columns of figures. One that no row has is left out.
- * @template Row
- * @param {Row[]} rows
- * @returns {(title: string, value: (row: Row) => number | null, write: (value: number) => string,
- *   more?: { colour?: string, kind?: "minor", help?: string }) => Column<Row>[]}
- */
-function columnsOver(rows) {
-  return (title, value, write, { colour, ...more } = {}) => {
-    const most = highest(rows, value);
-    const cell = (/** @type {Row} */ row) => {
-      const amount = value(row);
-      if (!amount) return null;
-      return colour ? measure(amount, write, colour, most) : figure(amount, write);
-    };
-    return most ? [{ title, value, cell, ...more }] : [];
-  };
 }

@@ -1,10 +1,10 @@
 import { fill, h } from "../base/dom.js";
-import { settings } from "../base/host.js";
-import { SortableTable } from "../base/table.js";
+import { setter, settings } from "../base/host.js";
+import { sortableTable } from "../base/table.js";
 import { choices, searchBox } from "../base/widgets.js";
-import { functionColumns, opColumns } from "./cells.js";
+import { functionColumns, opRows } from "./cells.js";
 
-/** @import { OpRow, SourceRow, TraceAnalysis } from "../documents.js" */
+/** @import { SourceRow, TraceAnalysis } from "../documents.js" */
 /** @import { Navigation } from "./report.js" */
 
 const GROUPINGS = /** @type {const} */ ([
@@ -15,69 +15,37 @@ const GROUPINGS = /** @type {const} */ ([
   { id: "frames", title: "By any function" },
 ]);
 
-/** The table of a trace's operations. A click on one finds it in the timeline. */
-export class OperationsView {
-  title = "Operations";
-  #settings = settings("operations", { grouping: "", search: "", sortBy: "", descending: true });
-  /** @type {SortableTable<any>} */
-  #table = new SortableTable("Operations", this.#settings);
-  #picker = h("div");
-  #analysis;
-  #navigation;
+/**
+ * The table of a trace's operations. A click on one finds it in the timeline.
+ * @param {TraceAnalysis} analysis
+ * @param {Navigation} navigation
+ */
+export function operationsView(analysis, navigation) {
+  const state = settings("operations", { grouping: "", search: "", sortBy: "", descending: true });
+  const set = setter(state, draw);
+  const list = sortableTable("Operations", state);
+  const picker = h("div");
+  const search = searchBox("Search operations", state.search, (text) => set({ search: text }));
+  const offered = GROUPINGS.filter(({ id }) => analysis[id].length);
 
-  /**
-   * @param {TraceAnalysis} analysis
-   * @param {Navigation} navigation
-   */
-  constructor(analysis, navigation) {
-    this.#analysis = analysis;
-    this.#navigation = navigation;
-    const search = searchBox("Search operations", this.#settings.search, (text) => this.#set({ search: text }));
-    this.element = h("div", "fill", h("div", "toolbar", this.#picker, h("div", "push", search)), this.#table.element);
-  }
-
-  draw() {
-    const offered = GROUPINGS.filter(({ id }) => this.#analysis[id].length);
-    const grouping = offered.find(({ id }) => id === this.#settings.grouping) ?? offered[0] ?? GROUPINGS[0];
-    fill(
-      this.#picker,
-      offered.length > 0 && choices("Group", offered, grouping.id, (id) => this.#set({ grouping: id })),
-    );
-    const search = this.#settings.search.trim().toLowerCase();
-    const content =
-      "heading" in grouping ? this.#operations(grouping.id, grouping.heading) : this.#functions(grouping.id);
-    const rows = content.rows.filter((row) => content.key(row).toLowerCase().includes(search));
-    this.#table.show(
-      { ...content, rows },
-      offered.length ? "Nothing matches the search." : "The capture has no timed operations.",
-    );
-  }
-
-  /** @param {{ grouping?: string, search?: string }} change */
-  #set(change) {
-    Object.assign(this.#settings, change);
-    this.draw();
-  }
-
-  /**
-   * @param {"op_types" | "op_names" | "host_ops"} table
-   * @param {string} heading
-   * @returns {import("../base/table.js").Rows<any>}
-   */
-  #operations(table, heading) {
-    const [rows, { find }] = [this.#analysis[table], this.#navigation];
-    const key = (/** @type {OpRow} */ row) => row.name;
-    return { columns: opColumns(rows, heading), rows, key, choose: find && ((row) => find(row.name)) };
-  }
-
-  /**
-   * @param {"sources" | "frames"} table
-   * @returns {import("../base/table.js").Rows<any>}
-   */
-  #functions(table) {
-    const rows = this.#analysis[table];
+  function draw() {
+    const grouping = offered.find(({ id }) => id === state.grouping) ?? offered[0] ?? GROUPINGS[0];
+    fill(picker, offered.length > 0 && choices("Group", offered, grouping.id, (id) => set({ grouping: id })));
+    if ("heading" in grouping) return show(opRows(analysis[grouping.id], grouping.heading, navigation));
+    const rows = analysis[grouping.id];
     const key = (/** @type {SourceRow} */ { place }) => `${place.function} ${place.file}:${place.line}`;
     // Only the user's functions were found on this machine.
-    return { columns: functionColumns(rows, table === "sources" ? this.#navigation : {}), rows, key };
+    show({ columns: functionColumns(rows, grouping.id === "sources" ? navigation : {}), rows, key });
   }
+
+  /** @type {<Row>(content: import("../base/table.js").Rows<Row>) => void} */
+  function show(content) {
+    const wanted = state.search.trim().toLowerCase();
+    const rows = content.rows.filter((row) => content.key(row).toLowerCase().includes(wanted));
+    const whyEmpty = offered.length ? "Nothing matches the search." : "The capture has no timed operations.";
+    list.show({ ...content, rows }, whyEmpty);
+  }
+
+  const toolbar = h("div", "toolbar", picker, h("div", "push", search));
+  return { title: "Operations", element: h("div", "fill", toolbar, list.element), draw };
 }

@@ -1,7 +1,7 @@
 import { IN_EDITOR, tellEditor } from "../base/host.js";
 import { Shell } from "../base/shell.js";
-import { GraphView } from "./graph.js";
-import { OperationsView } from "./operations.js";
+import { graphView } from "./graph.js";
+import { operationsView } from "./operations.js";
 import { traceSummaryView } from "./summary.js";
 import { StreamsView } from "./timeline.js";
 
@@ -9,7 +9,7 @@ import { StreamsView } from "./timeline.js";
 /** @import { TraceDocument } from "../documents.js" */
 /**
  * Where a view of a trace can send the user. Each is missing if there is no such place.
- * @typedef {{ open?: import("../base/place.js").Open, find?: (text: string) => void }} Navigation
+ * @typedef {{ open?: import("../base/widgets.js").Open, find?: (text: string) => void }} Navigation
  */
 
 /**
@@ -43,7 +43,7 @@ export function traceViews({ analysis, graphs, thresholds }, firstTitle, navigat
   const hasGraph = graphs.length > 0 || analysis.scopes.length > 0;
   return [
     { title: firstTitle, ...traceSummaryView(analysis, thresholds, navigation) },
-    new OperationsView(analysis, navigation),
-    ...(hasGraph ? [new GraphView(analysis, graphs)] : []),
+    operationsView(analysis, navigation),
+    ...(hasGraph ? [graphView(analysis, graphs)] : []),
   ];
 }

@@ -4,7 +4,7 @@ import { findingCard } from "../base/finding.js";
 import { table } from "../base/table.js";
 import { count, magnitude, microseconds, share } from "../base/units.js";
 import { bar, figure, folded, legend, measure, prose, section, strong, tile, warnings } from "../base/widgets.js";
-import { functionColumns, link, opColumns } from "./cells.js";
+import { functionColumns, link, opRows } from "./cells.js";
 
 /** @import { DeviceSummary, GraphSummary, Idle, OpRow, Thresholds, TraceAnalysis } from "../documents.js" */
 /** @import { Navigation } from "./report.js" */
@@ -167,15 +167,11 @@ function devices(rows) {
  * @param {TraceAnalysis} analysis
  * @param {Navigation} navigation
  */
-function operations({ op_count, op_types, op_names, host_ops }, { find }) {
+function operations({ op_count, op_types, op_names, host_ops }, navigation) {
   const byName = op_count > 0 && !op_types.length;
   const all = byName ? op_names.filter((row) => row.count) : op_count ? op_types : host_ops;
-  const content = table("Costliest operations", {
-    columns: opColumns(all, byName ? "Name" : "Type"),
-    rows: all.slice(0, MOST_ROWS),
-    key: (row) => row.name,
-    choose: find && ((row) => find(row.name)),
-  });
+  const rows = opRows(all, byName ? "Name" : "Type", navigation);
+  const content = table("Costliest operations", { ...rows, rows: all.slice(0, MOST_ROWS) });
   return all.length > 0 && section(`Where the ${op_count ? "device" : "host"} time went`, null, content);
 }
 

@@ -1,7 +1,7 @@
 import { firstAbove } from "../base/collections.js";
 import { fill, h } from "../base/dom.js";
 import { count, microseconds, moment } from "../base/units.js";
-import { facts, legend, searchBox } from "../base/widgets.js";
+import { facts, legendOfKinds, searchBox } from "../base/widgets.js";
 import { baseName, link } from "./cells.js";
 import { KIND_TITLES } from "./palette.js";
 import { StreamChart } from "./streams.js";
@@ -45,9 +45,7 @@ export class StreamsView {
     const kinds = new Set();
     for (const { op } of timeline.streams)
       for (let index = 0; index < op.length; index++) kinds.add(timeline.ops[op[index]][2]);
-    const keys = legend(
-      Object.entries(KIND_TITLES).flatMap(([kind, title]) => (kinds.has(kind) ? [[`op-${kind}`, title]] : [])),
-    );
+    const keys = legendOfKinds("op", KIND_TITLES, kinds);
     const clocks = !timeline.share_clock && " The traces' clocks do not overlap, so each starts at 0.";
     const toolbar = h(
       "div",
