@@ -50,13 +50,16 @@ export class Runner {
     // A task that starts before the last one has ended gets a second terminal.
     await Promise.race([this.taskEnded, new Promise((resolve) => setTimeout(resolve, 1000))]);
     const task = createTask(run, root);
-    const { promise, resolve } = deferred();
+    let resolve = () => {};
+    const ended = new Promise<void>((settle) => {
+      resolve = settle;
+    });
     const listener = vscode.tasks.onDidEndTask(({ execution }) => {
       if (execution.task.definition.runId === run.runId) {
         resolve();
       }
     });
-    this.taskEnded = promise.then(async () => {
+    this.taskEnded = ended.then(async () => {
       listener.dispose();
       await this.server.runExited(run.runId).catch(() => undefined);
     });
@@ -88,12 +91,4 @@ export async function saveChangedFiles(): Promise<void> {
       throw new UserError(`${document.fileName} could not be saved, so the program was not started`);
     }
   }
-}
-
-function deferred(): { promise: Promise<void>; resolve: () => void } {
-  let resolve = () => {};
-  const promise = new Promise<void>((settle) => {
-    resolve = settle;
-  });
-  return { promise, resolve };
 }

@@ -4,11 +4,7 @@ import type { Server } from "./server";
 
 const LONGEST_FILTER = 50;
 
-interface Button {
-  text: string;
-  tooltip: string;
-  command: string;
-}
+type Button = Pick<vscode.StatusBarItem, "text" | "tooltip" | "command">;
 
 /** By the item's name. An item without a button is hidden. */
 function buttons({ overview, run }: Server): Record<string, Button | undefined> {

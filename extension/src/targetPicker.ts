@@ -3,7 +3,7 @@ import * as path from "node:path";
 import * as vscode from "vscode";
 import { splitArguments } from "./arguments";
 import { UserError, withoutLinks } from "./errors";
-import { describeTarget, type Target } from "./targets";
+import { describeTarget, pytest, type Target } from "./targets";
 import { launchConfigurations, rootOf } from "./workspace";
 
 interface Choice extends vscode.QuickPickItem {
@@ -26,13 +26,21 @@ export function pickCaptureTarget(recent: Target[], profiled?: Target): Promise<
   });
 }
 
-function pytest(root: string, file?: string): Target & { kind: "module" } {
-  return { kind: "module", root, file, module: "pytest", argumentLine: "" };
-}
-
+/** The target's own arguments are offered. */
 async function withArguments(target: Exclude<Target, { kind: "launch" }>): Promise<Target | undefined> {
-  const program = target.kind === "module" ? target.module : path.basename(target.file);
-  const argumentLine = await askForArguments(program, target.argumentLine);
+  const argumentLine = await vscode.window.showInputBox({
+    title: `Arguments for ${target.kind === "module" ? target.module : path.basename(target.file)}`,
+    prompt: "Quote as in a shell; nothing is expanded",
+    value: target.argumentLine,
+    validateInput: (text) => {
+      try {
+        splitArguments(text);
+        return undefined;
+      } catch (error) {
+        return withoutLinks((error as Error).message);
+      }
+    },
+  });
   return argumentLine === undefined ? undefined : { ...target, argumentLine };
 }
 
@@ -79,8 +87,7 @@ async function askForScript(root: string, file: string, recent: Target[]): Promi
   const earlier = recent
     .filter((each) => each.kind === "script")
     .find((each) => each.file === file && each.argumentLine);
-  const argumentLine = await askForArguments(path.basename(file), earlier?.argumentLine);
-  return argumentLine === undefined ? undefined : { kind: "script", root, file, argumentLine };
+  return withArguments({ kind: "script", root, file, argumentLine: earlier?.argumentLine ?? "" });
 }
 
 async function askForModule(root: string, file: string | undefined, recent: Target[]): Promise<Target | undefined> {
@@ -94,22 +101,6 @@ async function askForModule(root: string, file: string | undefined, recent: Targ
   if (!module) {
     return undefined;
   }
-  const argumentLine = await askForArguments(module, modules.find((each) => each.module === module)?.argumentLine);
-  return argumentLine === undefined ? undefined : { kind: "module", root, file, module, argumentLine };
-}
-
-function askForArguments(program: string, value?: string): Thenable<string | undefined> {
-  return vscode.window.showInputBox({
-    title: `Arguments for ${program}`,
-    prompt: "Quote as in a shell; nothing is expanded",
-    value,
-    validateInput: (text) => {
-      try {
-        splitArguments(text);
-        return undefined;
-      } catch (error) {
-        return withoutLinks((error as Error).message);
-      }
-    },
-  });
+  const argumentLine = modules.find((each) => each.module === module)?.argumentLine ?? "";
+  return withArguments({ kind: "module", root, file, module, argumentLine });
 }

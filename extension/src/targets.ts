@@ -47,6 +47,10 @@ export function canProfile({ type, request, program, module }: LaunchConfigurati
   return ["debugpy", "python"].includes(type) && request === "launch" && Boolean(program || module);
 }
 
+export function pytest(root: string, file?: string, argumentLine = ""): Target & { kind: "module" } {
+  return { kind: "module", root, file, module: "pytest", argumentLine };
+}
+
 export function describeTarget(target: Target): string {
   if (target.kind === "launch") {
     return target.name;

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import { quoteArgument } from "./arguments";
 import { findTests } from "./pytests";
-import type { Target } from "./targets";
+import { pytest } from "./targets";
 import { rootOf } from "./workspace";
 
 export const PROFILE_TEST = "heatline.profileTest";
@@ -24,13 +24,7 @@ function provideCodeLenses(document: vscode.TextDocument): vscode.CodeLens[] {
   }
   const [root, file] = [rootOf(document.uri), document.uri.fsPath];
   return findTests(document.getText()).map(({ id, line }) => {
-    const target: Target = {
-      kind: "module",
-      root,
-      file,
-      module: "pytest",
-      argumentLine: quoteArgument(`${file}::${id}`),
-    };
+    const target = pytest(root, file, quoteArgument(`${file}::${id}`));
     const command = { title: "Profile test", command: PROFILE_TEST, arguments: [target] };
     return new vscode.CodeLens(document.lineAt(line).range, command);
   });

@@ -25,37 +25,24 @@ export function resolveVariables(text: string, context: VariableContext): string
 function lookUp(name: string, context: VariableContext): string | undefined {
   const { workspaceFolder, file } = context;
   const [, prefix, argument = ""] = /^(\w+):(.*)$/.exec(name) ?? [];
-  switch (prefix ?? name) {
-    case "env":
-      return context.env[argument] ?? "";
-    case "config":
-      return context.setting?.(argument)?.toString();
-    case "workspaceFolder":
-    case "workspaceRoot":
-      return prefix ? context.namedFolders?.[argument] : workspaceFolder;
-    case "cwd":
-    case "fileWorkspaceFolder":
-      return workspaceFolder;
-    case "workspaceFolderBasename":
-      return path.basename(workspaceFolder);
-    case "userHome":
-      return context.home;
-    case "pathSeparator":
-    case "/":
-      return path.sep;
-    case "file":
-      return file;
-    case "fileDirname":
-      return file && path.dirname(file);
-    case "fileBasename":
-      return file && path.basename(file);
-    case "fileBasenameNoExtension":
-      return file && path.parse(file).name;
-    case "relativeFile":
-      return file && path.relative(workspaceFolder, file);
-    case "relativeFileDirname":
-      return file && path.relative(workspaceFolder, path.dirname(file));
-    default:
-      return undefined;
-  }
+  const workspace = () => (prefix ? context.namedFolders?.[argument] : workspaceFolder);
+  const variables: Record<string, () => string | undefined> = {
+    env: () => context.env[argument] ?? "",
+    config: () => context.setting?.(argument)?.toString(),
+    workspaceFolder: workspace,
+    workspaceRoot: workspace,
+    cwd: () => workspaceFolder,
+    fileWorkspaceFolder: () => workspaceFolder,
+    workspaceFolderBasename: () => path.basename(workspaceFolder),
+    userHome: () => context.home,
+    pathSeparator: () => path.sep,
+    "/": () => path.sep,
+    file: () => file,
+    fileDirname: () => file && path.dirname(file),
+    fileBasename: () => file && path.basename(file),
+    fileBasenameNoExtension: () => file && path.parse(file).name,
+    relativeFile: () => file && path.relative(workspaceFolder, file),
+    relativeFileDirname: () => file && path.relative(workspaceFolder, path.dirname(file)),
+  };
+  return new Map(Object.entries(variables)).get(prefix ?? name)?.();
 }
