@@ -9,30 +9,25 @@ from typing import TYPE_CHECKING
 
 from heatline import extras
 from heatline.errors import HeatlineError
+from heatline.profiles import storage
+from heatline.profiles.trace_analysis import TraceAnalysis
+from heatline.report import output_file, trace_json
+from heatline.traces.ordering import FIGURES, SYNONYMS, order_by
 
 if TYPE_CHECKING:
-    from heatline.profiles.trace_analysis import TraceAnalysis
     from heatline.traces.model import Graph
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    from heatline.traces.ordering import FIGURES, SYNONYMS
-
     def figure(text: str) -> str:
         name = text.lower().replace("-", "_")
         return SYNONYMS.get(name, name)
 
     add = parser.add_argument
     add("paths", nargs="*", type=Path, metavar="PATH", help="a file, a capture's folder, or a profile of run --trace")
-    add(
-        *("--profiling_dir", "--data_dir", "--profiling-dir", "--data-dir"),
-        dest="folders",
-        type=Path,
-        action="append",
-        default=[],
-        metavar="FOLDER",
-        help="the same as PATH, as asight names it",
-    )
+    flags = "--profiling_dir", "--data_dir", "--profiling-dir", "--data-dir"
+    about = "the same as PATH, as asight names it"
+    add(*flags, dest="folders", type=Path, action="append", default=[], metavar="FOLDER", help=about)
     add("--json", action="store_true", help="print every figure as JSON")
     add("--xlsx", type=Path, metavar="OUT", help="write a workbook, with an overview and a sheet for each rule")
     add("--dot", type=Path, metavar="OUT", help="write the graph for Graphviz, by name scope")
@@ -45,9 +40,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> int:
-    from heatline.report import output_file
-    from heatline.traces import ordering
-
     paths = [*options.paths, *options.folders]
     if not paths:
         raise HeatlineError("usage", "there is nothing to analyse", "name a trace file or a capture's folder")
@@ -61,11 +53,9 @@ def execute(options: argparse.Namespace) -> int:
         output_file.check(path, suffixes)
     analysis, graphs = _of_profile(paths, options) or _of_capture(paths, options)
     if options.order_by:
-        ordering.order_by(analysis, options.order_by)
+        order_by(analysis, options.order_by)
     _write_files(analysis, graphs, options)
     if options.json:
-        from heatline.report import trace_json
-
         sys.stdout.buffer.write(trace_json.render(analysis) + b"\n")
     else:
         from heatline.report import terminal, trace_terminal
@@ -77,8 +67,6 @@ def execute(options: argparse.Namespace) -> int:
 
 
 def _of_profile(paths: list[Path], options: argparse.Namespace) -> "tuple[TraceAnalysis, list[Graph]] | None":
-    from heatline.profiles import storage
-
     if len(paths) > 1 or paths[0].suffix != storage.SUFFIX or paths[0].is_dir():
         return None
     if options.cores:
@@ -103,9 +91,7 @@ def _of_capture(paths: list[Path], options: argparse.Namespace) -> "tuple[TraceA
         return analyze_capture(capture, roots=[options.root], cores=cores), capture.graphs
 
 
-def _write_files(analysis: "TraceAnalysis", graphs: "list[Graph]", options: argparse.Namespace) -> None:
-    from heatline.report import output_file
-
+def _write_files(analysis: TraceAnalysis, graphs: "list[Graph]", options: argparse.Namespace) -> None:
     if options.dot:
         from heatline.report import graph_dot
 

@@ -1,29 +1,23 @@
 """The tables of a trace's analysis, as figures. The terminal and the workbook each write them in their own way."""
 
-import enum
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
+from heatline.present.units import format_bytes, format_microseconds
 from heatline.present.words import joined
 from heatline.profiles.findings import Cell
-from heatline.profiles.trace_analysis import GraphSummary, OpRow, SourceRow, TraceAnalysis, XlaModule
+from heatline.profiles.trace_analysis import GraphSummary, OpRow, TraceAnalysis, XlaModule
 
 Row = TypeVar("Row")
+Format = Callable[[float], str] | None  # how people read a column's figures; None for a column of text
 
-
-class Unit(enum.Enum):
-    TEXT = enum.auto()
-    COUNT = enum.auto()
-    LARGE_COUNT = enum.auto()
-    MICROSECONDS = enum.auto()
-    SHARE = enum.auto()
-    BYTES = enum.auto()
+_TEXT, _COUNT, _SHARE = None, "{:,}".format, "{:.1%}".format
 
 
 class ListingColumn(NamedTuple):
     heading: str
-    unit: Unit
+    format: Format
     cells: list[Cell]
 
 
@@ -42,13 +36,13 @@ def devices(analysis: TraceAnalysis) -> Listing:
         "Devices",
         "busy is a share of the time from the first operation to the last",
         analysis.devices,
-        ("Device", Unit.TEXT, lambda device: device.name),
-        ("Operations", Unit.COUNT, lambda device: device.op_count),
-        ("Time", Unit.MICROSECONDS, lambda device: device.time_us),
-        ("Busy", Unit.SHARE, lambda device: device.busy),
-        ("Idle", Unit.MICROSECONDS, lambda device: device.idle_us),
-        ("Communication", Unit.MICROSECONDS, lambda device: device.communication_us),
-        ("Not overlapped", Unit.MICROSECONDS, lambda device: device.exposed_communication_us),
+        ("Device", _TEXT, lambda device: device.name),
+        ("Operations", _COUNT, lambda device: device.op_count),
+        ("Time", format_microseconds, lambda device: device.time_us),
+        ("Busy", _SHARE, lambda device: device.busy),
+        ("Idle", format_microseconds, lambda device: device.idle_us),
+        ("Communication", format_microseconds, lambda device: device.communication_us),
+        ("Not overlapped", format_microseconds, lambda device: device.exposed_communication_us),
     )
 
 
@@ -57,24 +51,23 @@ def idle_reasons(analysis: TraceAnalysis) -> Listing:
         "Why idle",
         "the cause is unknown where the capture lacks the next operation's launch",
         [(device.name, device.idle) for device in analysis.devices if device.idle and device.idle_us],
-        ("Device", Unit.TEXT, lambda row: row[0]),
-        ("Waiting for the host", Unit.MICROSECONDS, lambda row: row[1].host_us),
-        ("Between kernels", Unit.MICROSECONDS, lambda row: row[1].between_kernels_us),
-        ("Communicating", Unit.MICROSECONDS, lambda row: row[1].communication_us or None),
-        ("Other waits", Unit.MICROSECONDS, lambda row: row[1].other_us),
-        ("Unknown", Unit.MICROSECONDS, lambda row: row[1].unknown_us or None),
+        ("Device", _TEXT, lambda row: row[0]),
+        ("Waiting for the host", format_microseconds, lambda row: row[1].host_us),
+        ("Between kernels", format_microseconds, lambda row: row[1].between_kernels_us),
+        ("Communicating", format_microseconds, lambda row: row[1].communication_us or None),
+        ("Other waits", format_microseconds, lambda row: row[1].other_us),
+        ("Unknown", format_microseconds, lambda row: row[1].unknown_us or None),
     )
 
 
 def all_listings(analysis: TraceAnalysis) -> Iterator[Listing]:
     """Those that have rows."""
-    whole = analysis.device_time_us
     listings = [
         devices(analysis),
         idle_reasons(analysis),
         operation_types(analysis),
         operation_names(analysis),
-        _operations("Name scopes", "with the scopes inside them", "Scope", analysis.scopes, whole),
+        _operations("Name scopes", "with the scopes inside them", "Scope", analysis.scopes, analysis.device_time_us),
         host_operations(analysis),
         functions(analysis),
         *_graphs(analysis.graphs),
@@ -103,18 +96,15 @@ def host_operations(analysis: TraceAnalysis) -> Listing:
 
 
 def functions(analysis: TraceAnalysis) -> Listing:
-    def name(row: SourceRow) -> str:
-        return f"{row.place.file}:{row.place.line} {row.place.function}"
-
     return _listing(
         "Your functions" if analysis.sources else "Python functions",
         "a trace names the function, not the line",
         analysis.sources or analysis.frames,
-        ("Function", Unit.TEXT, name),
-        ("Operations", Unit.COUNT, lambda row: row.op_count or None),
-        ("Device time", Unit.MICROSECONDS, lambda row: row.device_us),
-        ("Host operations", Unit.COUNT, lambda row: row.host_op_count or None),
-        ("Host time", Unit.MICROSECONDS, lambda row: row.host_us),
+        ("Function", _TEXT, lambda row: f"{row.place.file}:{row.place.line} {row.place.function}"),
+        ("Operations", _COUNT, lambda row: row.op_count or None),
+        ("Device time", format_microseconds, lambda row: row.device_us),
+        ("Host operations", _COUNT, lambda row: row.host_op_count or None),
+        ("Host time", format_microseconds, lambda row: row.host_us),
     )
 
 
@@ -124,16 +114,16 @@ def _operations(title: str, note: str, heading: str, rows: list[OpRow], whole: f
         title,
         joined([note, "bytes and FLOPs count only where known"], "; ") if are_partial else note,
         rows,
-        (heading, Unit.TEXT, lambda row: row.name),
-        ("Count", Unit.COUNT, lambda row: row.count or None),
-        ("Device time", Unit.MICROSECONDS, lambda row: row.device_us),
-        ("Share", Unit.SHARE, lambda row: row.device_us / whole if row.device_us and whole else None),
-        ("Host calls", Unit.COUNT, lambda row: row.host_count or None),
-        ("Host time", Unit.MICROSECONDS, lambda row: row.host_us),
-        ("With nested", Unit.MICROSECONDS, lambda row: row.host_total_us),
-        ("Bytes", Unit.BYTES, lambda row: row.bytes),
-        ("Parameters", Unit.COUNT, lambda row: row.parameters),
-        ("FLOPs", Unit.LARGE_COUNT, lambda row: row.flops),
+        (heading, _TEXT, lambda row: row.name),
+        ("Count", _COUNT, lambda row: row.count or None),
+        ("Device time", format_microseconds, lambda row: row.device_us),
+        ("Share", _SHARE, lambda row: row.device_us / whole if row.device_us and whole else None),
+        ("Host calls", _COUNT, lambda row: row.host_count or None),
+        ("Host time", format_microseconds, lambda row: row.host_us),
+        ("With nested", format_microseconds, lambda row: row.host_total_us),
+        ("Bytes", format_bytes, lambda row: row.bytes),
+        ("Parameters", _COUNT, lambda row: row.parameters),
+        ("FLOPs", _in_thousands, lambda row: row.flops),
     )
 
 
@@ -143,21 +133,21 @@ def _graphs(graphs: list[GraphSummary]) -> Iterator[Listing]:
             title,
             "",
             [(name, graph.name, count) for graph in graphs for name, count in of(graph).items()],
-            (heading, Unit.TEXT, lambda row: row[0]),
-            ("Graph", Unit.TEXT, lambda row: row[1] if len(graphs) > 1 else None),
-            ("Nodes", Unit.COUNT, lambda row: row[2]),
+            (heading, _TEXT, lambda row: row[0]),
+            ("Graph", _TEXT, lambda row: row[1] if len(graphs) > 1 else None),
+            ("Nodes", _COUNT, lambda row: row[2]),
         )
 
     yield _listing(
         "Graphs",
         "function libraries, and the FLOPs of nodes with unknown shapes, are left out",
         graphs,
-        ("Graph", Unit.TEXT, lambda graph: graph.name),
-        ("Nodes", Unit.COUNT, lambda graph: graph.nodes),
-        ("Edges", Unit.COUNT, lambda graph: graph.edges),
-        ("Parameters", Unit.COUNT, lambda graph: graph.parameters),
-        ("FLOPs", Unit.LARGE_COUNT, lambda graph: graph.flops),
-        ("XLA clusters", Unit.COUNT, lambda graph: len(graph.xla_clusters)),
+        ("Graph", _TEXT, lambda graph: graph.name),
+        ("Nodes", _COUNT, lambda graph: graph.nodes),
+        ("Edges", _COUNT, lambda graph: graph.edges),
+        ("Parameters", _COUNT, lambda graph: graph.parameters),
+        ("FLOPs", _in_thousands, lambda graph: graph.flops),
+        ("XLA clusters", _COUNT, lambda graph: len(graph.xla_clusters)),
     )
     yield counts("Nodes by type", "Type", lambda graph: graph.op_types)
     yield counts("Nodes by scope", "Scope", _nodes_by_scope)
@@ -174,14 +164,24 @@ def _xla_modules(modules: list[XlaModule]) -> Listing:
         "XLA modules",
         "",
         modules,
-        ("Module", Unit.TEXT, lambda module: module.name),
-        ("Number", Unit.COUNT, lambda module: module.number),
-        ("HLO files", Unit.TEXT, lambda module: ", ".join(module.hlo_files)),
-        ("Other files", Unit.COUNT, lambda module: len(module.other_files) or None),
+        ("Module", _TEXT, lambda module: module.name),
+        ("Number", _COUNT, lambda module: module.number),
+        ("HLO files", _TEXT, lambda module: ", ".join(module.hlo_files)),
+        ("Other files", _COUNT, lambda module: len(module.other_files) or None),
     )
 
 
-def _listing(title: str, note: str, rows: Sequence[Row], *columns: tuple[str, Unit, Callable[[Row], Cell]]) -> Listing:
+def _listing(
+    title: str, note: str, rows: Sequence[Row], *columns: tuple[str, Format, Callable[[Row], Cell]]
+) -> Listing:
     """A column that the capture has nothing for is left out."""
-    filled = (ListingColumn(heading, unit, list(map(cell_of, rows))) for heading, unit, cell_of in columns)
+    filled = (ListingColumn(heading, as_text, list(map(cell_of, rows))) for heading, as_text, cell_of in columns)
     return Listing(title, note, [column for column in filled if any(cell is not None for cell in column.cells)])
+
+
+def _in_thousands(count: float) -> str:
+    for prefix in ("", " k", " M", " G", " T", " P"):
+        if count < 999.5 or prefix == " P":
+            break
+        count /= 1000
+    return f"{count:.3g}{prefix}"

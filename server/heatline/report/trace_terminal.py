@@ -1,33 +1,26 @@
 """A trace's analysis in a terminal."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from rich.console import RenderableType
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from heatline.present.units import format_bytes, format_microseconds, format_share
+from heatline.present.units import format_microseconds, format_share
 from heatline.present.words import counted, joined, some_of
 from heatline.profiles.findings import Cell, Finding
 from heatline.profiles.trace_analysis import TraceAnalysis
 from heatline.profiles.trace_blanks import for_people
 from heatline.report import cells, trace_listings
-from heatline.report.trace_listings import Listing, ListingColumn, Unit
+from heatline.report.trace_listings import Listing, ListingColumn
 from heatline.traces.wording import shorten
 
 _MOST_IN_BRIEF = 3
 _LEAST_NAME_WIDTH = 24
 _GAP = 2
 _ALWAYS_WHOLE = ("Devices", "Why idle", "XLA modules")
-_FORMATS: dict[Unit, Callable[[float], str]] = {
-    Unit.COUNT: "{:,}".format,
-    Unit.LARGE_COUNT: lambda count: _in_thousands(count),
-    Unit.MICROSECONDS: format_microseconds,
-    Unit.SHARE: "{:.1%}".format,
-    Unit.BYTES: format_bytes,
-}
 
 
 def parts(analysis: TraceAnalysis, width: int, most_rows: int) -> Iterator[RenderableType]:
@@ -110,13 +103,13 @@ def _table(listing: Listing, width: int, most_rows: int) -> Iterator[RenderableT
     yield _heading(listing.title, joined([top, listing.note], "; "))
     shown = [(each, [_cell(each, cell) for cell in each.cells[:most_rows]]) for each in listing.columns]
     shown = [(column, texts) for column, texts in shown if any(texts)]
-    figures = [max(len(each.heading), *map(len, texts)) for each, texts in shown if each.unit is not Unit.TEXT]
+    figures = [max(len(each.heading), *map(len, texts)) for each, texts in shown if each.format]
     room = width - sum(figures) - _GAP * (len(shown) - 1)
     # In a narrow terminal the headings and names fold, so that no figure is lost.
     is_narrow = room < _LEAST_NAME_WIDTH
     table = Table(box=None, padding=(0, _GAP, 0, 0), pad_edge=False, header_style="dim")
     for column, texts in shown:
-        if column.unit is not Unit.TEXT:
+        if column.format:
             least = max(map(len, [*column.heading.split(), *texts]))
             table.add_column(column.heading, justify="right", width=least if is_narrow else None, no_wrap=not is_narrow)
             continue
@@ -129,9 +122,9 @@ def _table(listing: Listing, width: int, most_rows: int) -> Iterator[RenderableT
 
 
 def _cell(column: ListingColumn, cell: Cell) -> str:
-    if cell is None or isinstance(cell, str):
-        return _near(cell or "") if column.heading == "Function" else cell or ""
-    return _FORMATS[column.unit](cell)
+    if column.format and isinstance(cell, int | float):
+        return column.format(cell)
+    return _near(str(cell or "")) if column.heading == "Function" else str(cell or "")
 
 
 def _heading(title: str, note: str) -> Text:
@@ -147,11 +140,3 @@ def _shortened(name: str, width: int) -> str:
 
 def _near(path: str) -> str:
     return path.removeprefix(os.path.join(os.getcwd(), ""))
-
-
-def _in_thousands(count: float) -> str:
-    for prefix in ("", " k", " M", " G", " T", " P"):
-        if count < 999.5 or prefix == " P":
-            break
-        count /= 1000
-    return f"{count:.3g}{prefix}"

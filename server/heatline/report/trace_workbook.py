@@ -1,18 +1,18 @@
 """A trace's analysis as an xlsx workbook: an overview, a sheet for each rule that found something, and the tables."""
 
 import io
-import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import xlsxwriter
 
+from heatline.present.units import format_microseconds
 from heatline.profiles.findings import Cell
 from heatline.profiles.trace_analysis import TraceAnalysis
 from heatline.profiles.trace_blanks import for_people
 from heatline.report import output_file
-from heatline.report.trace_listings import Unit, all_listings
+from heatline.report.trace_listings import all_listings
 
 _MOST_ROWS = 1_000_000  # Excel has 1,048,576
 _LONGEST_TEXT = 32_767
@@ -26,21 +26,17 @@ _OVERVIEW = [
 
 def write(analysis: TraceAnalysis, path: Path) -> None:
     """Raises HeatlineError."""
-    output_file.write(path, output_file.WORKBOOK, render(analysis))
-
-
-def render(analysis: TraceAnalysis) -> bytes:
     analysis, data = for_people(analysis), io.BytesIO()
     with xlsxwriter.Workbook(data, {"in_memory": True, "nan_inf_to_errors": True}) as workbook:
         _add_sheet(workbook, "overview", _OVERVIEW, list(_overview(analysis)), wraps=True)
         for finding in analysis.findings:
             _add_sheet(workbook, finding.rule.replace("-", " "), finding.columns, finding.rows)
         for listing in all_listings(analysis):
-            headings = [each.heading + " (µs)" * (each.unit is Unit.MICROSECONDS) for each in listing.columns]
+            headings = [f"{name} (µs)" if how is format_microseconds else name for name, how, _ in listing.columns]
             rows = list(zip(*(column.cells for column in listing.columns), strict=True))
             _add_sheet(workbook, listing.title.lower(), headings, rows)
         _add_sheet(workbook, "files", ["File", "Format", "Use"], [[f.name, f.format, f.use] for f in analysis.files])
-    return data.getvalue()
+    output_file.write(path, output_file.WORKBOOK, data.getvalue())
 
 
 def _overview(analysis: TraceAnalysis) -> Iterator[list[Cell]]:
@@ -65,7 +61,8 @@ def _add_sheet(
     for index, heading in enumerate(headings):
         number_format = next((code for end, code in _NUMBER_FORMATS.items() if heading.endswith(end)), "General")
         style = workbook.add_format({"num_format": number_format, "text_wrap": wraps, "valign": "top"})
-        sheet.set_column(index, index, _width(heading, (row[index : index + 1] for row in rows[:200])), style)
+        lengths = (len(cell) for row in rows[:200] for cell in row[index : index + 1] if isinstance(cell, str))
+        sheet.set_column(index, index, min(max(12, len(heading) + 2, *lengths) + 2, _WIDEST), style)
         sheet.write_string(0, index, heading, header)
     for number, row in enumerate(rows[:_MOST_ROWS], 1):
         for index, cell in enumerate(row):
@@ -83,8 +80,3 @@ def _write_text(sheet: Any, row: int, column: int, text: str) -> None:
     """Never `write`, which would make a formula of a name that starts with `=`."""
     is_taken_for_markup = text.startswith("<r>") and text.endswith("</r>")  # xlsxwriter would not escape it
     sheet.write_string(row, column, f" {text}" if is_taken_for_markup else text)
-
-
-def _width(heading: str, cells: Iterable[Sequence[Cell]]) -> int:
-    texts = (cell for cell in itertools.chain.from_iterable(cells) if isinstance(cell, str))
-    return min(max(12, len(heading) + 2, *map(len, texts)) + 2, _WIDEST)

@@ -15,6 +15,8 @@ from heatline.traces.tables import OpTables
 from heatline.traces.user_code import UserCode
 
 _LAUNCH = re.compile(r"LaunchKernel|KernelLaunch|^runFunction")
+# Some rules need only a graph or a dump.
+_NO_TRACE = Trace(format="", ops=[], tracks=[], device=Events.none(), launches=Launches.unknown(0))
 _NESTED_OPERATIONS = Notice(
     "nested-operations",
     "A loop or branch (`while`, `conditional`) holds other operations, whose time the tables count in both",
@@ -34,7 +36,7 @@ def analyze_capture(capture: Capture, *, roots: Sequence[str] = (), cores: Cores
     user_code, tables, advice = UserCode(roots), OpTables(), advisor.Advice()
     analysis = TraceAnalysis(format=_format(capture), files=capture.files)
     analysis.warn(*capture.notices)
-    for trace in capture.traces or [_no_trace()]:
+    for trace in capture.traces or [_NO_TRACE]:
         callers = Callers(trace, user_code)
         tables.add_trace(callers)
         evidence = TraceEvidence(capture, callers, cores or trace.cores)
@@ -51,8 +53,8 @@ def analyze_capture(capture: Capture, *, roots: Sequence[str] = (), cores: Cores
         analysis.host_time_us = sum(float(host.duration.sum()) for host in hosts)
     analysis.op_types, analysis.op_names = tables.types.rows(), tables.names.rows()
     analysis.scopes, analysis.host_ops = tables.scopes(), tables.host_ops.rows()
-    analysis.frames, analysis.sources = tables.frames(), tables.sources()
-    analysis.findings, analysis.not_measured = advice.findings(), advice.not_measured()
+    analysis.frames, analysis.sources = tables.frames.rows(), tables.sources.rows()
+    analysis.findings, analysis.not_measured = advice.findings(), list(advice.not_measured.values())
     analysis.graphs, analysis.xla_modules = list(map(graphs.summarise, capture.graphs)), capture.xla_modules
     return analysis
 
@@ -71,7 +73,7 @@ def _caveats(trace: Trace) -> Iterator[Notice]:
         yield Notice(
             "no-kernels",
             f"Work went to a {'GPU' if is_cuda else 'device'}, but the capture has no kernels, so device time is not "
-            f"measured; record its activity too{', and check that the profiler can load CUPTI' * is_cuda}",
+            f"measured; record its activity too{', and check that the profiler can load CUPTI' if is_cuda else ''}",
         )
 
 
@@ -79,8 +81,3 @@ def _format(capture: Capture) -> str:
     names = [trace.format for trace in capture.traces]
     names += [name for name, found in (("graph", capture.graphs), ("xla-dump", capture.xla_modules)) if found]
     return "+".join(dict.fromkeys(names)) or capture.files[0].format
-
-
-def _no_trace() -> Trace:
-    """Some rules need only a graph or a dump."""
-    return Trace(format="", ops=[], tracks=[], device=Events.none(), launches=Launches.unknown(0))

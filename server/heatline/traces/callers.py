@@ -1,18 +1,13 @@
 """What the host was in when it launched an operation: the framework's operation, the name scope, the function."""
 
-from functools import cached_property
-
 import numpy as np
 
 from heatline.profiles.findings import FunctionPlace
 from heatline.source.syntax import Source
 from heatline.traces.graphs import DEEPEST_SCOPE
-from heatline.traces.model import NOWHERE, Floats, Indices, Kind, Op, Trace
+from heatline.traces.model import NOWHERE, Indices, Kind, Moments, Op, Trace
 from heatline.traces.nesting import Nesting, pick
 from heatline.traces.user_code import UserCode
-
-Moments = tuple[Indices, Floats]
-"""Tracks and times."""
 
 
 class Callers:
@@ -22,17 +17,11 @@ class Callers:
             Nesting(trace.host[trace.of_kind(trace.host, kind)]) for kind in (Kind.OPERATION, Kind.FRAME, Kind.SCOPE)
         )
         self.launches: Moments = trace.launches.caller_track, trace.launches.called_at
-        # By its middle, since an operation may start in the same microsecond in which an earlier frame ends.
-        events = self.operations.events
-        self.operation_middles: Moments = events.track, events.start + events.duration / 2
-
-    @cached_property
-    def operation_time(self) -> Floats:
-        return self.operations.own_time()
-
-    @property
-    def has_frames(self) -> bool:
-        return bool(self._frames.events)
+        self.operation_middles = self.operations.events.middles
+        self.operation_time = self.operations.own_time()
+        self.has_frames = bool(self._frames.events)
+        self.scope_paths, self._path_of_scope = self._number_scopes()
+        self.places, self._place_of_frame = self._find_user_functions()
 
     def operation(self, moments: Moments) -> Indices:
         """The op of the innermost operation."""
@@ -44,11 +33,7 @@ class Callers:
 
     def scope(self, moments: Moments) -> Indices:
         """An index into `scope_paths`."""
-        return pick(self._scope_tree[1], self._scopes.around(*moments))
-
-    @property
-    def scope_paths(self) -> list[str]:
-        return self._scope_tree[0]
+        return pick(self._path_of_scope, self._scopes.around(*moments))
 
     def place(self, moments: Moments) -> Indices:
         """An index into `places`: the innermost function of the user's."""
@@ -65,10 +50,6 @@ class Callers:
             found[is_waited_for] = self._place_of_frame[wait[is_waited_for]]
         return found
 
-    @property
-    def places(self) -> list[FunctionPlace]:
-        return self._user_functions[0]
-
     def programs(self) -> list[list[Source]]:
         """The code that ran or, if the frames do not show it, each script that may have recorded the trace."""
         code = self._user_code
@@ -76,23 +57,17 @@ class Callers:
             return [code.program(place.file for place in self.places)]
         return [code.program([script]) for script in code.profiling_scripts]
 
-    @cached_property
-    def _user_functions(self) -> tuple[list[FunctionPlace], Indices]:
+    def _find_user_functions(self) -> tuple[list[FunctionPlace], Indices]:
         places: dict[FunctionPlace, int] = {}
         of_op = np.full(len(self.trace.ops), NOWHERE, np.int32)
         for index in np.flatnonzero(self.trace.kinds == Kind.FRAME).tolist():
             op = self.trace.ops[index]
             if place := self._user_code.find(op.file, op.line, op.type):
                 of_op[index] = places.setdefault(place, len(places))
-        return list(places), of_op
+        own = of_op[self._frames.events.op]
+        return list(places), pick(own, self._frames.nearest(own != NOWHERE)) if places else own
 
-    @cached_property
-    def _place_of_frame(self) -> Indices:
-        own = self._user_functions[1][self._frames.events.op]
-        return pick(own, self._frames.nearest(own != NOWHERE))
-
-    @cached_property
-    def _scope_tree(self) -> tuple[list[str], Indices]:
+    def _number_scopes(self) -> tuple[list[str], Indices]:
         paths: list[str] = []
         numbers: dict[tuple[int, int], int] = {}
         of_event: list[int] = []

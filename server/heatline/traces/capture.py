@@ -1,70 +1,82 @@
 """Read a file, or all that a folder holds, into one `Capture`."""
 
+import contextlib
 import os
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from heatline.errors import HeatlineError, Notice
 from heatline.present.units import printable
 from heatline.profiles.trace_analysis import InputFile
 from heatline.traces import formats, joining, limits
 from heatline.traces.formats import xla_dump
-from heatline.traces.inputs import Input, UnreadableError, decode, shown_name
+from heatline.traces.inputs import Input, UnreadableError, shown_name
 from heatline.traces.model import Capture, Cores, Graph, Trace
 
 Progress = Callable[[int, int], None]
 """Takes the bytes read and the bytes in all. It may raise, to cancel."""
 
 
-@dataclass
-class _File:
+class _File(NamedTuple):
     path: Path
     name: str  # within the folder that was asked for, as reports give it
     is_in_folder: bool
-    size: int = 0
-    reader: Callable[[Input], formats.Content] | None = None
-
-
-@dataclass
-class _Reading:
-    capture: Capture = field(default_factory=Capture)
-    found: list[joining.Found[formats.Content]] = field(default_factory=list)
-    errors: list[UnreadableError] = field(default_factory=list)
-    whole_xplanes: dict[Path, str] = field(default_factory=dict)
-
-    def leave_out(self, file: _File, error: UnreadableError) -> None:
-        if not file.is_in_folder:
-            raise error
-        self.errors.append(error)
-        self.capture.notices.append(
-            Notice("file-left-out", f"{file.name} is left out: it {error.predicate}; {error.remedy}")
-        )
 
 
 def read(paths: Sequence[Path], on_progress: Progress | None = None) -> Capture:
     """Raises HeatlineError if nothing can be read. In a folder, a file that cannot is left out with a warning."""
-    reading = _Reading()
-    everything = list({os.path.realpath(file.path): file for path in paths for file in _files(path)}.values())
-    files = _identify(everything, reading)
-    done, total = 0, sum(file.size for file in files)
+    capture = Capture()
+    errors: list[UnreadableError] = []
+
+    @contextlib.contextmanager
+    def left_out_if_unreadable(file: _File) -> Iterator[None]:
+        try:
+            yield
+        except UnreadableError as error:
+            if not file.is_in_folder:
+                raise
+            errors.append(error)
+            message = f"{file.name} is left out: it {error.predicate}; {error.remedy}"
+            capture.notices.append(Notice("file-left-out", message))
+
+    files = {os.path.realpath(file.path): file for path in paths for file in _files(path)}.values()
+    readable, dumps = [], []
+    for file in files:
+        with left_out_if_unreadable(file):
+            head = Input(file.path).head()
+            if reader := formats.reader_for(head):
+                readable.append((file, reader, file.path.stat().st_size))
+            elif (module := xla_dump.module_name(head)) or (file.is_in_folder and xla_dump.is_named_as_dump(file.path)):
+                dumps.append((file.path, module))
+            elif not file.is_in_folder:
+                raise _unknown(file.path, f"is {formats.describe_unknown(head)}")
+    capture.xla_modules = xla_dump.list_modules(dumps)
+    done, total = 0, sum(size for _, _, size in readable)
 
     def on_read(position: int) -> None:
         if on_progress:
             on_progress(done + position, total)
 
-    for file in sorted(files, key=lambda file: not file.path.name.endswith(".xplane.pb")):
-        try:
-            _read_file(file, Input(file.path, on_read), reading)
-        except UnreadableError as error:
-            reading.leave_out(file, error)
-        done += file.size
+    found = []
+    whole_xplanes: dict[Path, str] = {}
+    for file, reader, size in sorted(readable, key=lambda each: not each[0].path.name.endswith(".xplane.pb")):
+        if original := _converted_from(file.path, whole_xplanes):
+            capture.files.append(InputFile(name=file.name, format="tensorboard-json", use=f"same as {original}"))
+        else:
+            with left_out_if_unreadable(file):
+                source = Input(file.path, on_read)
+                content = _checked(reader(source), source)
+                if isinstance(content, Trace) and content.format == "xplane" and not source.is_cut_off:
+                    whole_xplanes[file.path] = file.name
+                capture.notices += source.notices
+                found.append(joining.Found(file.path, file.name, content))
+        done += size
         on_read(0)
-    capture = joining.join(reading.found, reading.capture)
-    if not (capture.traces or capture.graphs or capture.xla_modules or reading.found):
-        state = f"has no capture among its {len(everything):,} files" if everything else "is empty"
-        raise reading.errors[0] if reading.errors else _unknown(paths[0], state)
-    return capture
+    if not (found or capture.xla_modules):
+        state = f"has no capture among its {len(files):,} files" if files else "is empty"
+        raise errors[0] if errors else _unknown(paths[0], state)
+    return joining.join(found, capture)
 
 
 def _files(path: Path) -> Iterator[_File]:
@@ -92,44 +104,15 @@ def _files(path: Path) -> Iterator[_File]:
                 yield _File(file, "/".join(map(shown_name, file.relative_to(path).parts)), is_in_folder=True)
 
 
-def _identify(files: list[_File], reading: _Reading) -> list[_File]:
-    """Returns those that have a reader, and lists XLA's dumps."""
-    dumps: list[tuple[Path, str | None]] = []
-    for file in files:
-        try:
-            head = Input(file.path).head()
-            file.size, file.reader = file.path.stat().st_size, formats.reader_for(head)
-        except UnreadableError as error:
-            reading.leave_out(file, error)
-            continue
-        if file.reader:
-            continue
-        module = xla_dump.module_name(decode(head[:1024]))
-        if module or (file.is_in_folder and xla_dump.is_named_as_dump(file.path)):
-            dumps.append((file.path, module))
-        elif not file.is_in_folder:
-            raise _unknown(file.path, f"is {formats.describe_unknown(head)}")
-    reading.capture.xla_modules = xla_dump.list_modules(dumps)
-    return [file for file in files if file.reader]
-
-
-def _read_file(file: _File, source: Input, reading: _Reading) -> None:
-    assert file.reader
-    if original := _converted_from(file.path, reading.whole_xplanes):
-        reading.capture.files.append(InputFile(name=file.name, format="tensorboard-json", use=f"same as {original}"))
-        return
-    content = file.reader(source)
+def _checked(content: formats.Content, source: Input) -> formats.Content:
     if _is_empty(content):
         cause = "holds no operations, or only a device's waits"
         if source.is_cut_off:
             cause = "is cut off before its first whole record"
-        raise source.unreadable(f"{cause}", "record it again, with the profiler on while the model runs")
+        raise source.unreadable(cause, "record it again, with the profiler on while the model runs")
     if source.is_cut_off:
         source.warn("trace-cut-off", "is cut off, as by a crash; the figures are of the part that is whole")
-    elif isinstance(content, Trace) and content.format == "xplane":
-        reading.whole_xplanes[file.path] = file.name
-    reading.capture.notices += source.notices
-    reading.found.append(joining.Found(file.path, file.name, content))
+    return content
 
 
 def _converted_from(path: Path, xplanes: dict[Path, str]) -> str | None:

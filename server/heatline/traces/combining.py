@@ -1,15 +1,13 @@
 """Make one trace of several that describe one process: its two sides, or one stretch of time after another."""
 
 import dataclasses
-from typing import TypeVar
 
 import numpy as np
 
 from heatline.traces import intervals
-from heatline.traces.model import Events, Indices, Kind, Launches, Op, Role, Trace, Track
+from heatline.traces.grouping import numbered
+from heatline.traces.model import Events, Kind, Launches, Role, Trace
 from heatline.traces.nesting import pick
-
-Entry = TypeVar("Entry", Op, Track)
 
 
 def with_host(table: Trace, timeline: Trace) -> Trace:
@@ -36,14 +34,10 @@ def with_host(table: Trace, timeline: Trace) -> Trace:
 def in_sequence(traces: list[Trace]) -> Trace:
     """msprof writes a file for each iteration, and cuts a large one into slices."""
     traces = _aligned(traces)
-    device, aside, host = (
-        Events.joined(*(getattr(trace, side) for trace in traces)) for side in ("device", "aside", "host")
-    )
+    sides = zip(*((trace.device, trace.aside, trace.host) for trace in traces), strict=True)
+    device, aside, host = (Events.joined(*parts) for parts in sides)
     order = device.order()
-    launches = (
-        np.concatenate([getattr(trace.launches, field.name) for trace in traces])[order]
-        for field in dataclasses.fields(Launches)
-    )
+    launches = (np.concatenate(parts)[order] for parts in zip(*(trace.launches for trace in traces), strict=True))
     counters = {
         name: np.concatenate([each.counters.get(name, np.full(len(each.device), np.nan)) for each in traces])[order]
         for trace in traces
@@ -61,35 +55,18 @@ def in_sequence(traces: list[Trace]) -> Trace:
 
 def _aligned(traces: list[Trace]) -> list[Trace]:
     """The same traces with one list of ops, one of tracks, and the first one's origin."""
-    ops, op_numbers = _shared([trace.ops for trace in traces])
-    tracks, track_numbers = _shared([trace.tracks for trace in traces])
-
-    def aligned(trace: Trace, op: Indices, track: Indices) -> Trace:
-        shift, known = trace.origin_us - traces[0].origin_us, trace.launches
-        device, aside, host = (
+    ops, op_numbers = numbered(op for trace in traces for op in trace.ops)
+    tracks, track_numbers = numbered(track for trace in traces for track in trace.tracks)
+    aligned = []
+    for trace in traces:
+        op, op_numbers = np.split(op_numbers, [len(trace.ops)])
+        track, track_numbers = np.split(track_numbers, [len(trace.tracks)])
+        shift, (start, end, caller, called_at) = trace.origin_us - traces[0].origin_us, trace.launches
+        moved = dataclasses.replace(trace, ops=ops, tracks=tracks, origin_us=traces[0].origin_us)
+        moved.device, moved.aside, moved.host = (
             Events(op[each.op], track[each.track], each.start + shift, each.duration)
             for each in (trace.device, trace.aside, trace.host)
         )
-        caller = pick(track, known.caller_track)
-        launches = Launches(known.start + shift, known.end + shift, caller, known.called_at + shift)
-        return dataclasses.replace(
-            trace,
-            ops=ops,
-            tracks=tracks,
-            device=device,
-            aside=aside,
-            host=host,
-            launches=launches,
-            origin_us=traces[0].origin_us,
-        )
-
-    return list(map(aligned, traces, op_numbers, track_numbers))
-
-
-def _shared(lists: list[list[Entry]]) -> tuple[list[Entry], list[Indices]]:
-    """Each distinct entry once, and for each list its entries' new numbers."""
-    numbers: dict[Entry, int] = {}
-    renumbered: list[Indices] = [
-        np.array([numbers.setdefault(entry, len(numbers)) for entry in entries], np.int32) for entries in lists
-    ]
-    return list(numbers), renumbered
+        moved.launches = Launches(start + shift, end + shift, pick(track, caller), called_at + shift)
+        aligned.append(moved)
+    return aligned

@@ -25,10 +25,6 @@ class DeviceTime:
     def busy(self) -> Union:
         return Union.of(self.events)
 
-    @property
-    def span(self) -> float:
-        return self.busy.span
-
     @cached_property
     def communication_events(self) -> list[Events]:
         return [each[self.trace.of_kind(each, Kind.COMMUNICATION)] for each in (self.events, self._aside)]
@@ -58,17 +54,14 @@ class DeviceTime:
 
     @cached_property
     def launch_is_known(self) -> Mask:
-        return ~np.isnan(self._launched_at)
+        return ~np.isnan(self._launched_at(self.after_gap))
 
     @cached_property
     def waited_for_host(self) -> Mask:
-        return self._launched_at > self.busy.end[:-1]
+        return self._launched_at(self.after_gap) > self.busy.end[:-1]
 
-    @property
-    def _launched_at(self) -> Floats:
-        launches = self.trace.launches
-        launched: Floats = np.fmax(launches.start, launches.called_at)[self.after_gap]
-        return launched
+    def _launched_at(self, rows: Indices) -> Floats:
+        return np.fmax(self.trace.launches.start[rows], self.trace.launches.called_at[rows])
 
     def summary(self) -> DeviceSummary:
         trace, events = self.trace, self.events
@@ -80,15 +73,13 @@ class DeviceTime:
             time_us=float(events.duration.sum()),
             compute_op_count=int(counts[is_compute].sum()),
             compute_time_us=float(events.duration[is_compute].sum()),
-            launched_op_count=int(
-                (~np.isnan(np.fmax(trace.launches.start, trace.launches.called_at)[self.rows])).sum()
-            ),
+            launched_op_count=int((~np.isnan(self._launched_at(self.rows))).sum()),
             uncounted_copies=int(trace.of_kind(self._aside, Kind.MEMORY).sum()),
         )
         if trace.has_times:
             device.busy = _share(self.busy)
             device.compute_busy = device.busy if is_compute.all() else _share(Union.of(events[is_compute]))
-            device.span_us, device.busy_us = self.span, self.busy.length
+            device.span_us, device.busy_us = self.busy.span, self.busy.length
             device.idle_us = max(device.span_us - device.busy_us, 0)
             device.idle = self._idle(device.idle_us)
             device.communication_us = self.communication.length

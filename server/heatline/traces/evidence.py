@@ -1,49 +1,35 @@
 """What a rule may look at: one trace, and the graphs and dumps that came with it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from heatline.advice.settings import Settings
-from heatline.profiles.findings import Cell, FunctionPlace
-from heatline.traces.callers import Callers, Moments
-from heatline.traces.devices import DeviceTime, devices_of
+from heatline.profiles.findings import FunctionPlace
+from heatline.traces.callers import Callers
+from heatline.traces.devices import devices_of
 from heatline.traces.grouping import group
 from heatline.traces.intervals import Union
-from heatline.traces.model import NOWHERE, Capture, Cores, Events, Floats, Indices, Kind, Mask, Op, Trace
+from heatline.traces.model import NOWHERE, Capture, Cores, Events, Floats, Indices, Kind, Mask, Moments, Op
 from heatline.traces.nesting import Nesting
 from heatline.traces.settings import in_use
+from heatline.traces.wording import Total
 
 
 class NotMeasured(Exception):
     """Its message says what the capture lacks, and how to collect it."""
 
 
-@dataclass
 class TraceEvidence:
-    capture: Capture
-    callers: Callers
-    cores: Cores | None
-
-    @property
-    def trace(self) -> Trace:
-        return self.callers.trace
-
-    @cached_property
-    def devices(self) -> list[DeviceTime]:
-        return devices_of(self.trace)
-
-    @property
-    def is_ascend(self) -> bool:
-        """Other makers call their chips NPUs too, and only Ascend's own formats have what its rules need."""
-        return self.trace.format != "kineto" and any(device.name.startswith("NPU") for device in self.devices)
-
-    @property
-    def is_first(self) -> bool:
-        """What is true of the whole capture is reported with its first trace."""
-        return not self.capture.traces or self.trace is self.capture.traces[0]
+    def __init__(self, capture: Capture, callers: Callers, cores: Cores | None) -> None:
+        self.capture, self.callers, self.cores = capture, callers, cores
+        self.trace = callers.trace
+        self.devices = devices_of(self.trace)
+        # Other makers call their chips NPUs too, and only Ascend's own formats have what its rules need.
+        self.is_ascend = self.trace.format != "kineto" and any(each.name.startswith("NPU") for each in self.devices)
+        # What is true of the whole capture is reported with its first trace.
+        self.is_first = not capture.traces or self.trace is capture.traces[0]
 
     @cached_property
     def compute_time(self) -> float:
@@ -54,13 +40,13 @@ class TraceEvidence:
     @cached_property
     def span(self) -> float:
         """From the first event to the last."""
-        timed = [events for events in (self.trace.host, self.trace.aside, self.trace.device) if events]
-        timed = timed if self.trace.has_times else [self.trace.host] if self.trace.host else []
+        trace = self.trace
+        timed = list(filter(None, [trace.host, trace.aside, trace.device] if trace.has_times else [trace.host]))
         return float(max(each.end.max() for each in timed) - min(each.start.min() for each in timed)) if timed else 0
 
     @property
     def device_span(self) -> float:
-        return sum(device.span for device in self.devices)
+        return sum(device.busy.span for device in self.devices)
 
     @property
     def whole_time(self) -> float:
@@ -118,26 +104,21 @@ class TraceEvidence:
         )
 
     def place_of_host_events(self, events: Events, weights: Floats | None = None) -> FunctionPlace | None:
-        middles = events.track, events.start + events.duration / 2
-        return self._heaviest(middles, events.duration if weights is None else weights)
+        return self._heaviest(events.middles, events.duration if weights is None else weights)
 
-    def by_type(self, events: Events) -> list[list[Cell]]:
-        return self.sum_by_type(events.op, events.duration)
+    def by_type(self, events: Events, times: Floats | None = None) -> list[Total]:
+        return self.sum_by(lambda op: op.node_type or op.title, events, events.duration if times is None else times)
 
-    def sum_by_type(self, ops: Indices, times: Floats) -> list[list[Cell]]:
-        return [list(row) for row in self.sum_by(lambda op: op.node_type or op.title, ops, times)]
-
-    def sum_by(self, name_of: Callable[[Op], str], ops: Indices, times: Floats) -> list[tuple[str, int, float]]:
-        """Rows of name, count and time, the costliest first."""
-        totals: dict[str, tuple[int, float]] = {}
-        for (op,), (count, time) in group((ops,), (None, times)):
-            before = totals.get(name := name_of(self.trace.ops[op]), (0, 0))
-            totals[name] = before[0] + int(count), before[1] + time
-        return sorted(((name, *total) for name, total in totals.items()), key=lambda row: -row[2])
+    def sum_by(self, name_of: Callable[[Op], str], events: Events, times: Floats) -> list[Total]:
+        """The costliest first."""
+        totals: dict[str, Total] = {}
+        for (op,), (count, time) in group((events.op,), (None, times)):
+            total = totals.setdefault(name := name_of(self.trace.ops[op]), [name, 0, 0])
+            total[1:] = total[1] + int(count), total[2] + time
+        return sorted(totals.values(), key=lambda total: -total[2])
 
     def time_by_name(self) -> dict[str, float]:
-        events, times = self.work
-        return {name: time for name, _, time in self.sum_by(lambda op: op.name, events.op, times)}
+        return {name: time for name, _, time in self.sum_by(lambda op: op.name, *self.work)}
 
     def _heaviest(self, moments: Moments, weights: Floats) -> FunctionPlace | None:
         places = self.callers.place(moments)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from heatline.profiles.trace_analysis import GraphSummary, ScopeNode
 from heatline.profiles.trace_blanks import UNTYPED
+from heatline.traces.grouping import sum_known
 from heatline.traces.model import Graph, GraphNode, scope_of
 
 DEEPEST_SCOPE = 24
@@ -60,11 +61,8 @@ def is_on_gpu(node: GraphNode) -> bool:
 
 
 def _total(name: str, nodes: list[GraphNode]) -> ScopeNode:
-    parameters = [node.parameters for node in nodes if node.parameters is not None]
-    flops = [node.flops for node in nodes if node.flops is not None]
-    return ScopeNode(
-        name=name, nodes=len(nodes), parameters=sum(parameters) if parameters else None, flops=sum(flops) or None
-    )
+    parameters, flops = sum_known(node.parameters for node in nodes), sum(node.flops or 0 for node in nodes)
+    return ScopeNode(name=name, nodes=len(nodes), parameters=parameters, flops=flops or None)
 
 
 def _counted(values: Iterable[str]) -> dict[str, int]:

@@ -1,12 +1,29 @@
-"""Group events by columns of indices."""
+"""Number what is equal, group events by columns of those numbers, and add up their figures."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import TypeVar
 
 import numpy as np
 
 from heatline.traces.model import Floats, Indices, Mask
 
+Item = TypeVar("Item", bound=Hashable)
+Number = TypeVar("Number", int, float)
+
 _MOST_COUNTED = 1 << 22  # possible keys; with more, sorting takes less memory
+
+
+def numbered(items: Iterable[Item]) -> tuple[list[Item], Indices]:
+    """Each distinct item once, and for each of `items` which of them it is."""
+    numbers: dict[Item, int] = {}
+    which = np.array([numbers.setdefault(item, len(numbers)) for item in items], np.int32)
+    return list(numbers), which
+
+
+def sum_known(figures: Iterable[Number | None]) -> Number | None:
+    """None if none of them is known."""
+    known = [figure for figure in figures if figure is not None]
+    return sum(known) if known else None
 
 
 def distinct_rows(keys: Sequence[Indices]) -> tuple[list[tuple[int, ...]], Indices]:

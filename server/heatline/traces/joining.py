@@ -44,9 +44,8 @@ class Found(Generic[Content]):
     def rank(self) -> int | None:
         """As its path or its neighbours' names have it."""
         beside = [re.sub(r"\D", "", path.name) for path in self.root.glob("profiler_info_*.json")]
-        ranks = _RANK.findall("/".join(self.path.parts[-self.name.count("/") - 1 :])) or (
-            beside if len(beside) == 1 else []
-        )
+        inner_path = "/".join(self.path.parts[-self.name.count("/") - 1 :])
+        ranks = _RANK.findall(inner_path) or (beside if len(beside) == 1 else [])
         return int(ranks[-1]) if ranks and ranks[-1] else None
 
     @cached_property
@@ -155,9 +154,8 @@ def _is_same_work(first: Found[Trace], second: Found[Trace]) -> bool:
         return _coincide(one, other) if one.has_times and other.has_times else _have_same_longest(one, other)
     if {one.format, other.format} <= _TENSORBOARD:
         return _have_same_longest(one, other)  # each counts time from its own start
-    if not all(owner.startswith("NPU") for owner in one.device_names | other.device_names) or not (
-        one.device and other.device
-    ):
+    are_ascend = all(owner.startswith("NPU") for owner in one.device_names | other.device_names)
+    if not (are_ascend and one.device and other.device):
         return False
     return _coincide(one, other) if one.has_times and other.has_times else is_near
 

@@ -17,6 +17,7 @@ from heatline.profiles.trace_blanks import NO_TYPE, UNNAMED, is_blank
 Floats = NDArray[np.float64]
 Indices = NDArray[np.signedinteger[Any]]
 Mask = NDArray[np.bool_]
+Moments = tuple[Indices, Floats]  # tracks and times
 Framework = Literal["pytorch", "tensorflow", "jax", "mindspore"]
 
 NOWHERE = -1
@@ -118,6 +119,11 @@ class Events:
     def end(self) -> Floats:
         return self.start + self.duration
 
+    @property
+    def middles(self) -> Moments:
+        """To ask what an event ran inside: it may start in the same microsecond in which an earlier one ends."""
+        return self.track, self.start + self.duration / 2
+
     def order(self) -> Indices:
         """The permutation that puts freshly read events in order."""
         # Complex numbers sort by both parts in one pass, which is quick on the nearly ordered times of a trace.
@@ -133,8 +139,7 @@ class Events:
             yield int(self.track[first]), slice(first, last)
 
 
-@dataclass(frozen=True)
-class Launches:
+class Launches(NamedTuple):
     """For each device operation, where the host asked for it. NaN and NOWHERE stand for what is not known."""
 
     start: Floats  # of the runtime's call

@@ -2,20 +2,18 @@
 
 import collections
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 
 from heatline.profiles.findings import FunctionPlace
 from heatline.profiles.trace_analysis import OpRow, SourceRow
 from heatline.profiles.trace_blanks import UNNAMED
-from heatline.traces.callers import Callers, Moments
+from heatline.traces.callers import Callers
 from heatline.traces.graphs import enclosing_scopes
-from heatline.traces.grouping import group
-from heatline.traces.model import NOWHERE, Events, Floats, Graph, Indices, Kind, Op, Trace, scope_of
+from heatline.traces.grouping import Number, group
+from heatline.traces.model import NOWHERE, Floats, Graph, GraphNode, Indices, Kind, Moments, Op, Trace, scope_of
 from heatline.traces.nesting import Nesting
-
-Number = TypeVar("Number", int, float)
 
 _TOP_OPS = 3
 
@@ -40,16 +38,15 @@ class OpTables:
     def __init__(self) -> None:
         self.types, self.names, self.host_ops = _Table(), _Table(), _Table()
         self._own_scopes = _Table()
-        self._frames, self._sources = _Functions(), _Functions()
+        self.frames, self.sources = _Functions(), _Functions()
 
     def add_trace(self, callers: Callers) -> None:
         self._add_device_operations(callers)
         self._add_host_operations(callers)
         self._add_host_events(callers.trace)
         if callers.has_frames:
-            trace = callers.trace
-            self._frames.add(callers, callers.frame, lambda op: _frame_place(trace.ops[op]))
-            self._sources.add(callers, callers.place, callers.places.__getitem__)
+            self.frames.add(callers, callers.frame, lambda op: _frame_place(callers.trace.ops[op]))
+            self.sources.add(callers, callers.place, callers.places.__getitem__)
 
     def add_graphs(self, graphs: list[Graph]) -> None:
         """A node's bytes and FLOPs count for each time that it ran, or once if the capture has no trace."""
@@ -57,9 +54,8 @@ class OpTables:
         for node in {node.name: node for graph in reversed(graphs) for node in graph.nodes}.values():
             ran = self.names.get(node.name)
             runs = (ran.host_count or ran.count) if ran else int(not has_traces)
-            part = OpRow(name="", parameters=node.parameters)
-            if runs:
-                part.bytes, part.flops = _times(node.bytes, runs), _times(node.flops, runs)
+            part = _part(node, runs) if runs else OpRow(name="")
+            part.parameters = node.parameters
             if ran or part.parameters or (part.flops and not has_traces):
                 self.names.add(node.name, part)
             if ran or part.parameters or part.flops or part.bytes:
@@ -75,12 +71,6 @@ class OpTables:
                 totals.add(scope, own)
         return totals.rows()
 
-    def frames(self) -> list[SourceRow]:
-        return self._frames.rows()
-
-    def sources(self) -> list[SourceRow]:
-        return self._sources.rows()
-
     def _add_device_operations(self, callers: Callers) -> None:
         trace = callers.trace
         keys = trace.device.op, callers.operation(callers.launches), callers.scope(callers.launches)
@@ -89,8 +79,7 @@ class OpTables:
         figures = trace.repeats, trace.device.duration, np.where(has_launch, launch_time, 0), has_launch
         for (own, caller, scope), (count, time, on_host, launches) in group(keys, figures):
             op = trace.ops[own]
-            part = _part(op, int(count))
-            part.count, part.device_us = int(count), time
+            part = _part(op, int(count), count=int(count), device_us=time)
             # A bare kernel goes by the name of the framework's operation that launched it.
             named = trace.ops[caller] if op.name in (op.type, UNNAMED) and caller != NOWHERE else op
             self.names.add(named.name, part)
@@ -103,8 +92,7 @@ class OpTables:
         keys = events.op, callers.scope(callers.operation_middles)
         for (own, scope), (count, time) in group(keys, (None, callers.operation_time)):
             op = trace.ops[own]
-            part = _part(op, int(count))
-            part.host_count, part.host_us = int(count), time
+            part = _part(op, int(count), host_count=int(count), host_us=time)
             self.names.add(op.name, part)
             self._own_scopes.add(op.scope or (callers.scope_paths[scope] if scope != NOWHERE else ""), part)
             if trace.format == "tf1-timeline" and op.type in self.types:  # it has no launches, but the same types
@@ -114,23 +102,20 @@ class OpTables:
         events = trace.host[trace.where(trace.host, lambda op: not _is_python(op))]
         figures = None, Nesting(events).own_time(), events.duration
         for (own,), (count, own_time, time) in group((events.op,), figures):
-            part = _part(trace.ops[own], int(count))
-            part.host_count, part.host_us, part.host_total_us = int(count), own_time, time
+            part = _part(trace.ops[own], int(count), host_count=int(count), host_us=own_time, host_total_us=time)
             self.host_ops.add(trace.ops[own].title, part)
 
 
 class _Functions:
     def __init__(self) -> None:
         self._rows: dict[FunctionPlace, SourceRow] = {}
-        self._ops: dict[FunctionPlace, collections.Counter[tuple[bool, str]]] = collections.defaultdict(
-            collections.Counter
-        )
+        self._op_times: dict[tuple[FunctionPlace, bool], dict[str, float]] = collections.defaultdict(dict)
 
     def add(
         self, callers: Callers, locate: Callable[[Moments], Indices], place_of: Callable[[int], FunctionPlace]
     ) -> None:
         trace, operations = callers.trace, callers.operations.events
-        sides: list[tuple[bool, Events, Moments, Floats]] = [
+        sides = [
             (True, trace.device, callers.launches, trace.device.duration),
             (False, operations, callers.operation_middles, callers.operation_time),
         ]
@@ -144,12 +129,13 @@ class _Functions:
                     row.op_count, row.device_us = row.op_count + int(count), _plus(row.device_us, time)
                 else:
                     row.host_op_count, row.host_us = row.host_op_count + int(count), _plus(row.host_us, time)
-                self._ops[place][on_device, trace.ops[op].title] += time  # type: ignore[assignment]
+                op_times, title = self._op_times[place, on_device], trace.ops[op].title
+                op_times[title] = op_times.get(title, 0) + time
 
     def rows(self) -> list[SourceRow]:
         for place, row in self._rows.items():
-            ops = [name for (on_device, name), _ in self._ops[place].most_common() if on_device == bool(row.op_count)]
-            row.top_ops = ops[:_TOP_OPS]
+            op_times = self._op_times[place, bool(row.op_count)]
+            row.top_ops = sorted(op_times, key=op_times.__getitem__, reverse=True)[:_TOP_OPS]
         return sorted(self._rows.values(), key=lambda row: (-(row.device_us or 0), -(row.host_us or 0)))
 
 
@@ -172,8 +158,8 @@ def _frame_place(frame: Op) -> FunctionPlace:
     return FunctionPlace(file=frame.file, line=frame.line, last_line=frame.line, function=frame.type)
 
 
-def _part(op: Op, count: int) -> OpRow:
-    return OpRow(name="", bytes=_times(op.bytes, count), flops=_times(op.flops, count))
+def _part(op: Op | GraphNode, runs: int, **figures: Any) -> OpRow:
+    return OpRow(name="", bytes=_times(op.bytes, runs), flops=_times(op.flops, runs), **figures)
 
 
 def _times(figure: int | None, count: int) -> int | None:

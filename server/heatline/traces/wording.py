@@ -1,17 +1,16 @@
 """Phrases that several rules and reports use."""
 
-from heatline.present.units import format_microseconds
-from heatline.profiles.findings import Cell
+from typing import Any
 
+from heatline.present.units import format_microseconds
+
+Total = list[Any]  # a row of a finding: name, count and time
 BY_TYPE_COLUMNS = ["Operation", "Count", "Time (µs)"]
 
 
-def costliest(rows: list[list[Cell]], most: int = 3) -> str:
-    """The first rows of name, count and time, in words."""
-    return ", ".join(
-        f"{shorten(str(name))} ({count:,} ×, {format_microseconds(float(time or 0))})"
-        for name, count, time in rows[:most]
-    )
+def costliest(rows: list[Total]) -> str:
+    """The first three, in words."""
+    return ", ".join(f"{shorten(name)} ({count:,} ×, {format_microseconds(time)})" for name, count, time in rows[:3])
 
 
 def shorten(name: str, most: int = 60) -> str:

@@ -11,8 +11,9 @@ import numpy as np
 from heatline.present.words import counted
 from heatline.traces.formats import spreadsheet
 from heatline.traces.formats.ascend_timeline import ENGINES, name_framework
+from heatline.traces.grouping import numbered
 from heatline.traces.inputs import Input
-from heatline.traces.model import Events, Floats, Kind, Launches, Op, Role, Trace, Track, scope_of
+from heatline.traces.model import Events, Floats, Indices, Kind, Launches, Op, Role, Trace, Track, scope_of
 from heatline.traces.waits import is_wait
 
 PIPES = ("vec", "mac", "scalar", "mte1", "mte2", "mte3", "fixpipe")
@@ -54,7 +55,7 @@ def read(source: Input) -> Trace:
     duration = _durations(table)
     origin_us, start = _starts(source, table, duration)
     ops, op_column = _ops(table)
-    tracks, track_column = _tracks(table)
+    tracks, track_column = numbered(map(_track, table.texts("device_id"), table.texts("stream_id")))
     # A spreadsheet's row of totals has a time, but no engine.
     is_row = [bool(op.name and (op.engine or not table.first_of(*_ENGINE))) for op in ops]
     is_op = (np.array(is_row, bool) & ~np.array(list(map(_is_wait, ops)), bool))[op_column]
@@ -62,7 +63,7 @@ def read(source: Input) -> Trace:
         if untimed == is_op.sum():
             raise source.unreadable("has an empty column of durations", "use the profiler's own file")
         source.warn("missing-durations", f"has {counted(untimed, 'row')} without a duration, left out of the figures")
-    events = Events(np.array(op_column, np.int32), np.array(track_column, np.int32), start, duration)
+    events = Events(op_column, track_column, start, duration)
     rows = events.order()
     rows = rows[(is_op & ~np.isnan(duration))[rows]]
     has_times = not np.isnan(start[rows]).any()
@@ -151,10 +152,9 @@ def _unit_of_starts(table: spreadsheet.Table, times: list[Decimal | None], durat
     return "ns" if usable.any() and np.median(steps[usable] / expected[usable]) > 300 else "us"
 
 
-def _ops(table: spreadsheet.Table) -> tuple[list[Op], list[int]]:
+def _ops(table: spreadsheet.Table) -> tuple[list[Op], Indices]:
     columns = [table.first_of(*_NAME, *_TYPE), table.first_of(*_TYPE), table.first_of(*_ENGINE), *_TENSORS]
-    distinct: dict[tuple[str, ...], int] = {}
-    numbers = [distinct.setdefault(cells, len(distinct)) for cells in zip(*map(table.texts, columns), strict=True)]
+    distinct, numbers = numbered(zip(*map(table.texts, columns), strict=True))
     return [_op(*cells) for cells in distinct], numbers
 
 
@@ -169,14 +169,9 @@ def _is_wait(op: Op) -> bool:
     return op.engine not in ENGINES and any(map(is_wait, (op.engine, op.type, op.name)))
 
 
-def _tracks(table: spreadsheet.Table) -> tuple[list[Track], list[int]]:
-    distinct: dict[Track, int] = {}
-    numbers = []
-    for device, stream in zip(table.texts("device_id"), table.texts("stream_id"), strict=True):
-        name = f"Stream {stream}" if stream.isdecimal() else "Other streams" if stream else "All streams"
-        track = Track(Role.DEVICE, f"NPU:{device if device.isdecimal() else 0}", name)
-        numbers.append(distinct.setdefault(track, len(distinct)))
-    return list(distinct), numbers
+def _track(device: str, stream: str) -> Track:
+    name = f"Stream {stream}" if stream.isdecimal() else "Other streams" if stream else "All streams"
+    return Track(Role.DEVICE, f"NPU:{device if device.isdecimal() else 0}", name)
 
 
 def _shapes(text: str) -> list[list[int]]:

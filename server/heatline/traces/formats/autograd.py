@@ -12,10 +12,9 @@ def recognises(spans: Spans) -> bool:
 
 
 def read(spans: Spans) -> Trace:
-    trace = to_trace(spans, "torch-autograd", _classify)
+    trace = to_trace(spans, "torch-autograd", _classify, "pytorch")
     trace.device = outermost(trace.device)  # an operation's time on the GPU includes that of those that it calls
     trace.launches = Launches.unknown(len(trace.device))
-    trace.framework = "pytorch"
     return trace
 
 

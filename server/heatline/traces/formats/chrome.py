@@ -16,7 +16,7 @@ from heatline.traces import limits
 from heatline.traces.formats.json_events import Event, EventList, Id
 from heatline.traces.formats.spans import Flows, Label, Spans, SpanThread, look_up
 from heatline.traces.inputs import Input
-from heatline.traces.model import NOWHERE, Events
+from heatline.traces.model import NOWHERE, Events, Indices, Mask, Moments
 
 FRAMEWORK_FLOW = "async_npu"
 RUNTIME_FLOW = "HostToDevice"
@@ -71,6 +71,9 @@ class _Points:
 
     def __init__(self) -> None:
         self.id, self.thread, self.time = array.array("q"), array.array("i"), array.array("d")
+
+    def at(self, rows: Indices | Mask) -> Moments:
+        return np.asarray(self.thread)[rows], np.asarray(self.time)[rows]
 
 
 class _Columns:
@@ -168,12 +171,7 @@ class _Columns:
         starts, ends = self._points[kind, "s"], self._points[kind, "f"]
         found = look_up(np.asarray(starts.id), np.asarray(ends.id))
         known = found != NOWHERE
-        return Flows(
-            np.asarray(starts.thread)[found[known]],
-            np.asarray(starts.time)[found[known]],
-            np.asarray(ends.thread)[known],
-            np.asarray(ends.time)[known],
-        )
+        return Flows(*starts.at(found[known]), *ends.at(known))
 
 
 def _text(raw: msgspec.Raw) -> str:

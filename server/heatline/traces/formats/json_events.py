@@ -73,6 +73,10 @@ class _ExactEvent(Event, gc=False):
     ts: Decimal | None = None
 
 
+_QUICK_DECODER = msgspec.json.Decoder(list[_QuickEvent], strict=False)
+_EXACT_DECODER = msgspec.json.Decoder(list[_ExactEvent], strict=False)
+
+
 class _Piece(NamedTuple):
     events: list[Event]
     rest: bytes
@@ -84,7 +88,7 @@ class EventList:
         self.rank: int | None = None  # these two are known once all batches are read
         self.damaged = 0
         self._source = source
-        self._type: type[Event] = _QuickEvent
+        self._decoder: msgspec.json.Decoder[Any] = _QUICK_DECODER
 
     def batches(self) -> Iterator[list[Event]]:
         chunks, backslashes = self._source.utf8_chunks(), Backslashes()
@@ -158,9 +162,9 @@ class EventList:
         return places, depths
 
     def _decode(self, text: bytes) -> list[Event]:
-        events: list[Event] = _DECODERS[self._type].decode(text)
-        if self._type is _QuickEvent and any(map(_has_lost_digits, events[::16] + events[-1:])):
-            self._type = _ExactEvent
+        events: list[Event] = self._decoder.decode(text)
+        if self._decoder is _QUICK_DECODER and any(map(_has_lost_digits, events[::16] + events[-1:])):
+            self._decoder = _EXACT_DECODER
             return self._decode(text)
         return events
 
@@ -178,12 +182,6 @@ class EventList:
         except (ValueError, TypeError, AttributeError):
             self.damaged += 1
             return []
-
-
-_DECODERS: dict[type[Event], msgspec.json.Decoder[Any]] = {
-    _QuickEvent: msgspec.json.Decoder(list[_QuickEvent], strict=False),
-    _ExactEvent: msgspec.json.Decoder(list[_ExactEvent], strict=False),
-}
 
 
 def _has_lost_digits(event: Event) -> bool:

@@ -5,7 +5,6 @@ import json
 import math
 import re
 
-from heatline.traces.formats.kineto_devices import device_name, named_device, usual_kind
 from heatline.traces.formats.spans import Label, Spans, SpanThread, host_track, to_trace, whole_number
 from heatline.traces.model import Kind, Op, Role, Trace, Track
 
@@ -18,6 +17,10 @@ _COLLECTIVE = re.compile(r"(?:void )?(?:[nr]ccl\w*Kernel|mscclKernel|hccl::)")
 _MTIA_COPY = "dma_request"
 _GAUDI_ENGINE = re.compile(r"MME|TPC|(DMA)")
 _MODULE = "nn.Module: "
+_NAMED = re.compile(r"(?:/device:)?([A-Z][A-Za-z]*)[ :]?(\d+)")
+# Kineto labels a process "GPU 0" on any backend that does not say otherwise, so the host's calls have to tell.
+_BY_CATEGORY = {"cuda": "GPU", "xpu": "XPU", "hpu": "HPU", "mtia": "MTIA"}
+_BY_CALL = {"cuda": "GPU", "hip": "GPU", "acl": "NPU", "cn": "MLU", "musa": "MUSA"}
 
 
 def recognises(spans: Spans) -> bool:
@@ -26,9 +29,7 @@ def recognises(spans: Spans) -> bool:
 
 
 def read(spans: Spans) -> Trace:
-    trace = to_trace(spans, "kineto", functools.partial(_classify, usual_kind(spans.labels)))
-    trace.framework = "pytorch"
-    return trace
+    return to_trace(spans, "kineto", functools.partial(_classify, _usual_kind(spans.labels)), "pytorch")
 
 
 def host_op(label: Label) -> Op:
@@ -53,7 +54,7 @@ def _classify(usual: str, label: Label, thread: SpanThread) -> tuple[Op, Track] 
         return None
     if label.category in _COPIES or (label.category in _KERNELS and label.name == _MTIA_COPY):
         kind = Kind.MEMORY
-    elif label.category == "hpu_op" and named_device(thread):  # Gaudi gives the host's calls this category too
+    elif label.category == "hpu_op" and _named_device(thread):  # Gaudi gives the host's calls this category too
         if not (engine := _GAUDI_ENGINE.search(thread.name)):
             return None
         kind = Kind.MEMORY if engine[1] else Kind.COMPUTE
@@ -63,7 +64,25 @@ def _classify(usual: str, label: Label, thread: SpanThread) -> tuple[Op, Track] 
         return host_op(label), host_track(thread, f"Process {thread.pid}")
     stream = str(thread.tid).removeprefix("stream ")
     op = Op(label.name, label.name, kind, bytes=whole_number(label.bytes))
-    return op, Track(Role.DEVICE, device_name(label, thread, usual), f"stream {stream}")
+    device = _named_device(thread) or f"{'MTIA' if label.category.startswith('mtia_') else usual}:{thread.pid}"
+    return op, Track(Role.DEVICE, device, f"stream {stream}")
+
+
+def _usual_kind(labels: list[Label]) -> str:
+    """The kind of accelerator that a process stands for, unless it is named."""
+    backends = {label.category.partition("_")[0] for label in labels}
+    if kind := next((kind for backend, kind in _BY_CATEGORY.items() if backend in backends), None):
+        return kind
+    calls = [label.name for label in labels if label.category.startswith("privateuse1_")]
+    kinds = (kind for prefix, kind in _BY_CALL.items() if any(call.startswith(prefix) for call in calls))
+    return next(kinds, "PrivateUse1" if calls else "GPU")
+
+
+def _named_device(thread: SpanThread) -> str | None:
+    """As a backend has named the process itself: "MTIA 3", or Gaudi's "/device:HPU:0"."""
+    texts = thread.process_labels, thread.process_name if thread.process_name.startswith("/device:") else ""
+    found = next(filter(None, map(_NAMED.fullmatch, texts)), None)
+    return f"{found[1]}:{found[2]}" if found and found[1] not in ("GPU", "CPU") else None
 
 
 def _flops(label: Label) -> int | None:

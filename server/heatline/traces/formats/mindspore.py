@@ -19,9 +19,8 @@ def recognises(spans: Spans) -> bool:
 
 def read(spans: Spans) -> Trace:
     numbers = {str(thread.pid) for thread in spans.threads} - {_AI_CPU, _COMMUNICATION, _HOST, *_DERIVED}
-    trace = to_trace(spans, "mindspore-timeline", functools.partial(_classify, min(numbers, default="0")))
-    trace.framework = "mindspore"
-    return trace
+    classify = functools.partial(_classify, min(numbers, default="0"))
+    return to_trace(spans, "mindspore-timeline", classify, "mindspore")
 
 
 def _classify(device: str, label: Label, thread: SpanThread) -> tuple[Op, Track] | None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from heatline.traces.formats.json_events import Id
 from heatline.traces.grouping import distinct_rows
-from heatline.traces.model import NOWHERE, Events, Floats, Indices, Kind, Launches, Op, Role, Trace, Track
+from heatline.traces.model import NOWHERE, Events, Floats, Framework, Indices, Kind, Launches, Op, Role, Trace, Track
 from heatline.traces.nesting import pick
 from heatline.traces.waits import is_wait
 
@@ -37,8 +37,7 @@ class SpanThread(NamedTuple):
     process_labels: str = ""
 
 
-@dataclass(frozen=True)
-class Flows:
+class Flows(NamedTuple):
     """Arrows of one kind, from a moment on one thread to a span on another."""
 
     from_thread: Indices
@@ -47,7 +46,7 @@ class Flows:
     to_time: Floats
 
 
-@dataclass(kw_only=True)
+@dataclass
 class Spans:
     labels: list[Label]
     threads: list[SpanThread]
@@ -62,7 +61,7 @@ Classify = Callable[[Label, SpanThread], tuple[Op, Track] | None]
 """A format's reading of a span, or None to leave it out."""
 
 
-def to_trace(spans: Spans, format_name: str, classify: Classify) -> Trace:
+def to_trace(spans: Spans, format_name: str, classify: Classify, framework: Framework | None = None) -> Trace:
     """Uses up the spans' events, since a large trace has no room for them twice."""
     ops, tracks, events = _classified(spans, classify)
     correlation = spans.correlation
@@ -83,6 +82,7 @@ def to_trace(spans: Spans, format_name: str, classify: Classify) -> Trace:
         launches=_launches(host, of_device, of_host),
         origin_us=spans.origin_us,
         rank=spans.rank,
+        framework=framework,
     )
 
 

@@ -127,35 +127,29 @@ class Table:
 
     def _decimal_mark(self, name: str) -> str:
         """Each has its own: a spreadsheet takes start times, which end with a tab, for text and leaves them."""
-        marks = _Marks.of(self.texts(name))
-        if marks.clear or not marks.unclear:
-            return marks.clear or "."
-        if clear := _Marks.of(itertools.chain.from_iterable(map(self.texts, self._numeric))).clear:
-            return clear
-        if "," not in marks.unclear:
-            return "."
-        if marks.unclear == {","} and self._header.delimiter == ";":
+        clear, unclear = _marks(self.texts(name))
+        if unclear and not clear:
+            clear, _ = _marks(itertools.chain.from_iterable(map(self.texts, self._numeric)))
+        if clear or "," not in unclear:
+            return clear or "."
+        if unclear == {","} and self._header.delimiter == ";":
             return ","
         raise self._source.unreadable(
             "has numbers such as 1,234, where the comma may mark decimals or thousands", "use the profiler's own file"
         )
 
 
-class _Marks(NamedTuple):
-    clear: str  # the decimal mark of most numbers that can be read in only one way, if there are any
-    unclear: set[str]  # the marks in numbers such as `1,234`, which can be read in two
-
-    @classmethod
-    def of(cls, cells: Iterable[str]) -> "_Marks":
-        votes: collections.Counter[str] = collections.Counter()
-        unclear = set()
-        for cell in set(cells):
-            if marks := re.findall("[.,]", cell):
-                if _MAY_BE_THOUSANDS.fullmatch(cell):
-                    unclear.add(marks[0])
-                elif marks.count(marks[-1]) == 1:
-                    votes[marks[-1]] += 1
-        return cls(max(".,", key=votes.__getitem__) if votes else "", unclear)
+def _marks(cells: Iterable[str]) -> tuple[str, set[str]]:
+    """The decimal mark of most numbers that can be read in only one way, if any, and the marks in such as `1,234`."""
+    votes: collections.Counter[str] = collections.Counter()
+    unclear = set()
+    for cell in set(cells):
+        if marks := re.findall("[.,]", cell):
+            if _MAY_BE_THOUSANDS.fullmatch(cell):
+                unclear.add(marks[0])
+            elif marks.count(marks[-1]) == 1:
+                votes[marks[-1]] += 1
+    return max(".,", key=votes.__getitem__) if votes else "", unclear
 
 
 def _number(text: str, mark: str) -> Decimal | None:

@@ -13,9 +13,7 @@ def recognises(spans: Spans) -> bool:
 
 
 def read(spans: Spans) -> Trace:
-    trace = to_trace(spans, "tf1-timeline", _classify)
-    trace.framework = "tensorflow"
-    return trace
+    return to_trace(spans, "tf1-timeline", _classify, "tensorflow")
 
 
 def _classify(label: Label, thread: SpanThread) -> tuple[Op, Track] | None:

@@ -6,14 +6,15 @@ from pathlib import Path
 
 from heatline.present.units import printable
 from heatline.profiles.trace_analysis import XlaModule
+from heatline.traces.inputs import decode
 
 _FILE_NAME = re.compile(r"(?:\d+\.)?module_(\d{1,9})\.(?:([^.]+)\.)?")
 _HEADER = re.compile(r"\s*HloModule\s+([^\s,]+)")
 _STAGE = re.compile(r"(?:before|after)_optimizations|ir-")
 
 
-def module_name(head: str) -> str | None:
-    return found[1] if (found := _HEADER.match(head)) else None
+def module_name(head: bytes) -> str | None:
+    return found[1] if (found := _HEADER.match(decode(head[:1024]))) else None
 
 
 def is_named_as_dump(path: Path) -> bool:

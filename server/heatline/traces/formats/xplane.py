@@ -2,6 +2,7 @@
 
 import array
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -34,13 +35,43 @@ def recognises(head: bytes) -> bool:
 
 
 def read(source: Input) -> Trace:
-    columns = _Columns(source)
+    labels: dict[Label, int] = {}
+    threads: list[SpanThread] = []
+    origin_us: int | None = None
+    label, thread = array.array("i"), array.array("i")
+    start, duration, correlation = array.array("d"), array.array("d"), array.array("q")
+    for plane, line in _lines(source):
+        threads.append(SpanThread(plane.name, line.id, plane.name, wire.text(line.name or line.display_name)))
+        if origin_us is None and line.events:
+            origin_us = line.timestamp_ns // 1000
+        base_ps = (line.timestamp_ns - (origin_us or 0) * 1000) * 1000
+        for event in line.events:
+            stats, its_correlation = [], NOWHERE
+            for stat in event.stats:
+                if stat.metadata in plane.in_label:
+                    stats.append(stat)
+                elif stat.metadata in plane.correlation:
+                    its_correlation = hash(stat.unsigned or stat.signed)
+            key = (event.metadata, *[stat.SerializeToString() for stat in stats])
+            if key not in plane.label_numbers:
+                plane.label_numbers[key] = labels.setdefault(plane.label(event.metadata, stats), len(labels))
+            label.append(plane.label_numbers[key])
+            thread.append(len(threads) - 1)
+            start.append((base_ps + event.offset_ps) / 1e6)
+            duration.append(max(event.duration_ps, 0) / 1e6)
+            correlation.append(its_correlation)
+    events = Events(*map(np.asarray, (label, thread, start, duration)))
+    return xprof.read(Spans(list(labels), threads, events, np.asarray(correlation), origin_us=origin_us or 0), "xplane")
+
+
+def _lines(source: Input) -> Iterator[tuple["_Plane", Any]]:
     for number, data in wire.whole_fields(source):
         if number == _PLANES:
-            columns.add_plane(wire.parse(source, _MESSAGES["Plane"], data))
+            message = wire.parse(source, _MESSAGES["Plane"], data)
+            plane = _Plane(message)
+            yield from ((plane, wire.parse(source, _MESSAGES["Line"], line)) for line in message.lines)
         elif number == _ERRORS and not source.notices:  # their text is left out, since it names hosts
             source.warn("profiler-errors", "says that its profiler met errors, so it may lack events")
-    return xprof.read(columns.finish(), "xplane")
 
 
 class _Plane:
@@ -52,6 +83,7 @@ class _Plane:
         self.stats = {entry.key: wire.text(entry.value.name) for entry in message.stats}
         self.in_label = {key for key, name in self.stats.items() if name in _LABEL_STATS}
         self.correlation = {key for key, name in self.stats.items() if name == "correlation_id"}
+        self.label_numbers: dict[tuple[Any, ...], int] = {}  # by an event's metadata and stats
 
     def label(self, metadata_id: int, own_stats: list[Any]) -> Label:
         metadata = self.events.get(metadata_id) or _MESSAGES["Metadata"]()
@@ -71,52 +103,3 @@ class _Plane:
         if stat.HasField("reference"):
             return self.stats.get(stat.reference, "")
         return wire.text(stat.text) if stat.HasField("text") else str(stat.unsigned or stat.signed)
-
-
-class _Columns:
-    def __init__(self, source: Input) -> None:
-        self._source = source
-        self._labels: dict[Label, int] = {}
-        self._threads: list[SpanThread] = []
-        self._origin_us: int | None = None
-        self._label, self._thread = array.array("i"), array.array("i")
-        self._start, self._duration, self._correlation = array.array("d"), array.array("d"), array.array("q")
-
-    def add_plane(self, message: Any) -> None:
-        plane = _Plane(message)
-        known: dict[tuple[Any, ...], int] = {}
-        for data in message.lines:
-            line = wire.parse(self._source, _MESSAGES["Line"], data)
-            self._threads.append(SpanThread(plane.name, line.id, plane.name, wire.text(line.name or line.display_name)))
-            if line.events:
-                self._add_line(plane, line, known)
-
-    def finish(self) -> Spans:
-        events = Events(*map(np.asarray, (self._label, self._thread, self._start, self._duration)))
-        return Spans(
-            labels=list(self._labels),
-            threads=self._threads,
-            events=events,
-            correlation=np.asarray(self._correlation),
-            origin_us=self._origin_us or 0,
-        )
-
-    def _add_line(self, plane: _Plane, line: Any, known: dict[tuple[Any, ...], int]) -> None:
-        if self._origin_us is None:
-            self._origin_us = line.timestamp_ns // 1000
-        base_ps = (line.timestamp_ns - self._origin_us * 1000) * 1000
-        for event in line.events:
-            stats, correlation = [], NOWHERE
-            for stat in event.stats:
-                if stat.metadata in plane.in_label:
-                    stats.append(stat)
-                elif stat.metadata in plane.correlation:
-                    correlation = hash(stat.unsigned or stat.signed)
-            key = (event.metadata, *[stat.SerializeToString() for stat in stats])
-            if key not in known:
-                known[key] = self._labels.setdefault(plane.label(event.metadata, stats), len(self._labels))
-            self._label.append(known[key])
-            self._thread.append(len(self._threads) - 1)
-            self._start.append((base_ps + event.offset_ps) / 1e6)
-            self._duration.append(max(event.duration_ps, 0) / 1e6)
-            self._correlation.append(correlation)

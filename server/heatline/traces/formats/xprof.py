@@ -34,18 +34,14 @@ def is_capped(spans: Spans) -> bool:
 
 def read(spans: Spans, format_name: str = "tensorboard-json") -> Trace:
     trace = to_trace(spans, format_name, functools.partial(_classify, _counted_lines(spans.threads)))
-    _count_eager_calls(trace)
     is_jax = any(_JAX.match(label.hlo_module or label.name) for label in spans.labels)
     trace.framework = "jax" if is_jax else "tensorflow"
-    return trace
-
-
-def _count_eager_calls(trace: Trace) -> None:
-    """At the usual level of detail, newer TensorFlow records an eager operation only as a call of its runtime."""
+    # At the usual level of detail, newer TensorFlow records an eager operation only as a call of its runtime.
     recorded = {op.name for op in trace.ops if op.kind is Kind.OPERATION}
     for index, op in enumerate(trace.ops):
         if (found := _EAGER_CALL.fullmatch(op.name)) and found[1] not in recorded:
             trace.ops[index] = Op(found[1], found[1], Kind.OPERATION)
+    return trace
 
 
 def _counted_lines(threads: list[SpanThread]) -> dict[SpanThread, Track]:

@@ -1,5 +1,6 @@
 """One module for each rule. `docs/traces.md` lists them with their thresholds."""
 
+from collections.abc import Iterator
 from typing import Protocol
 
 from heatline.profiles.findings import Finding, Rule
@@ -31,7 +32,10 @@ class RuleModule(Protocol):
         """None if the rule does not apply, or finds nothing. Raises NotMeasured if it applies but lacks its data."""
 
 
-_OF_ANY_DEVICE = (host_bound, stalls, blocking_launches, slow_input, compilation, communication, layout_conversion)
-_OF_ASCEND = (block_dim, no_bound, mte2_bound, aicpu)
-_OF_TENSORFLOW = (costliest_operations, costliest_scopes, utilisation, data_layout, batch_norm)
-RULES: tuple[RuleModule, ...] = (*_OF_ANY_DEVICE, *_OF_ASCEND, *_OF_TENSORFLOW)
+def rules_for(evidence: TraceEvidence) -> Iterator[RuleModule]:
+    yield from (host_bound, stalls, blocking_launches, slow_input, compilation, communication, layout_conversion)
+    if evidence.is_ascend:
+        yield from (block_dim, no_bound, mte2_bound, aicpu)
+    if evidence.trace.framework in ("tensorflow", "jax"):
+        yield from (costliest_operations, costliest_scopes, utilisation)
+    yield from (data_layout, batch_norm)  # a graph is enough for these

@@ -23,8 +23,6 @@ _ON_VECTOR_CORES = " or, for small messages, try `HCCL_OP_EXPANSION_MODE=AIV`"
 
 
 def check(evidence: TraceEvidence) -> Finding | None:
-    if not evidence.is_ascend:
-        return None
     trace = evidence.trace
     is_compute = trace.of_kind(trace.device, Kind.COMPUTE)
     on_cpu = on_engines(evidence, "AI_CPU") & is_compute
@@ -46,16 +44,14 @@ def check(evidence: TraceEvidence) -> Finding | None:
         if trace.has_times
         else "Without start times, whether AI core kernels run beside them is not measured."
     )
-    is_communication = 2 * found.events.duration[trace.where(found.events, carries_a_collective)].sum() > found.time
+    advice = _FOR_OPERATORS
+    if found.is_mostly(carries_a_collective):
+        advice = f"{_FOR_COLLECTIVES}{'' if Setting.VECTOR_COLLECTIVES in evidence.settings else _ON_VECTOR_CORES}."
     return found.as_finding(
         RULE,
         count=int(count),
         minor=found.longest < WORTH_TUNING_US and found.share <= _LARGE_SHARE,
         problem=f"The AI CPU runs {counted(count, 'operator')}, for {format_share(found.share)} of the computing time.",
         evidence=f"{overlap} The costliest are {found.costliest()}.",
-        advice=_for_collectives(evidence) if is_communication else _FOR_OPERATORS,
+        advice=advice,
     )
-
-
-def _for_collectives(evidence: TraceEvidence) -> str:
-    return f"{_FOR_COLLECTIVES}{'' if Setting.VECTOR_COLLECTIVES in evidence.settings else _ON_VECTOR_CORES}."

@@ -4,7 +4,7 @@ import re
 
 from heatline.advice.settings import Setting, not_in_use
 from heatline.present.words import counted, some_of
-from heatline.profiles.findings import Cell, Finding, Rule
+from heatline.profiles.findings import Finding, Rule
 from heatline.traces.evidence import TraceEvidence
 from heatline.traces.wording import shorten
 
@@ -31,7 +31,6 @@ def check(evidence: TraceEvidence) -> Finding | None:
     if not names or any(_FUSED.search(f"{name} {op_type}") for name, op_type in types.items()):
         return None
     names.sort(key=lambda name: -times.get(name, 0))
-    rows: list[list[Cell]] = [[name, types[name], times.get(name)] for name in names]
     return RULE.finding(
         count=len(names),
         time_us=sum(times.get(name, 0) for name in names) or None,
@@ -39,5 +38,5 @@ def check(evidence: TraceEvidence) -> Finding | None:
         evidence=f"They are {some_of(map(shorten, names), 3)}.",
         advice=" ".join([_FUSE, *not_in_use(evidence.settings, _WAYS)]),
         columns=["Node", "Type", "Time (µs)"],
-        rows=rows,
+        rows=[[name, types[name], times.get(name)] for name in names],
     )

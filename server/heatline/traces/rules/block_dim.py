@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from heatline.present.units import format_microseconds, format_share
-from heatline.present.words import counted
+from heatline.present.units import format_microseconds
 from heatline.profiles.findings import Finding, Rule
 from heatline.traces.evidence import NotMeasured, TraceEvidence
 from heatline.traces.model import Cores, Floats, Mask
@@ -18,8 +17,6 @@ _UNIFIED_CHIPS = ((32, 0), (30, 0), (8, 0), (2, 0))
 
 
 def check(evidence: TraceEvidence) -> Finding | None:
-    if not evidence.is_ascend:
-        return None
     on_cube, on_vector = on_engines(evidence, "AI_CORE", "MIX_AIC"), on_engines(evidence, "AI_VECTOR_CORE", "MIX_AIV")
     blocks = np.nan_to_num(evidence.trace.counters.get("block_dim", np.zeros(len(on_cube)))) * (on_cube | on_vector)
     if not blocks.any():
@@ -40,10 +37,7 @@ def check(evidence: TraceEvidence) -> Finding | None:
         RULE,
         saving_us=float(saving.sum()),
         minor=found.is_too_short_to_tune or float(saving.sum()) < _LEAST_SAVING * found.time,
-        problem=(
-            f"Block dim is no multiple of the {chip} ({cores.source}) in {counted(len(found.events), 'kernel')}, "
-            f"which take {format_share(found.share)} of the computing time."
-        ),
+        problem=f"Block dim is no multiple of the {chip} ({cores.source}) in {found.extent}.",
         evidence=(
             f"The costliest are {found.costliest()}. Filling every core would save an estimated "
             f"{format_microseconds(saving.sum())} at most."

@@ -6,7 +6,7 @@ import re
 from heatline.advice.settings import Setting, not_in_use, sentence
 from heatline.present.units import format_microseconds, format_share
 from heatline.present.words import joined
-from heatline.profiles.findings import Cell, Finding, Rule
+from heatline.profiles.findings import Finding, Rule
 from heatline.traces.evidence import TraceEvidence
 from heatline.traces.intervals import Union
 from heatline.traces.model import Events, Framework, Kind, Op
@@ -55,7 +55,7 @@ def check(evidence: TraceEvidence) -> Finding | None:
     time = Union.of(events).length
     rows = evidence.by_type(events)
     # Ascend's call also runs operators that are compiled already, so a few of them prove nothing.
-    on_ascend = any(_ASCEND_CALL in str(row[0]) for row in rows)
+    on_ascend = any(_ASCEND_CALL in name for name, _, _ in rows)
     is_costly = len(events) >= _SEVERAL and time >= _LARGE_SHARE * evidence.span and not on_ascend
     if len(events) < _MANY and not is_costly:
         return _in_dump(evidence)
@@ -67,23 +67,21 @@ def check(evidence: TraceEvidence) -> Finding | None:
             f"{format_share(time / (evidence.span or 1))} of the capture."
         ),
         evidence=f"The calls are {costliest(rows)}.",
-        advice=_advice_on_ascend(evidence) if on_ascend else _advice(evidence),
+        advice=_advice(evidence, on_ascend),
         place=evidence.place_of_host_events(events),
         columns=BY_TYPE_COLUMNS,
         rows=rows,
     )
 
 
-def _advice(evidence: TraceEvidence) -> str:
+def _advice(evidence: TraceEvidence, on_ascend: bool) -> str:
+    if on_ascend:
+        changes = not_in_use(evidence.settings, _ON_ASCEND)
+        return sentence("Use the prebuilt operators: at the start, ", changes).strip() or _NOT_PREBUILT
     framework = evidence.trace.framework
     shapes = None if Setting.DYNAMIC_SHAPES in evidence.settings else _FOR_SHAPES.get(framework)
     warm_up = "If these are all first calls, record after the warm-up."
     return joined([_STEADY_SHAPES, shapes, _FOR_THE_REST.get(framework), warm_up], " ")
-
-
-def _advice_on_ascend(evidence: TraceEvidence) -> str:
-    changes = not_in_use(evidence.settings, _ON_ASCEND)
-    return sentence("Use the prebuilt operators: at the start, ", changes).strip() or _NOT_PREBUILT
 
 
 def compilations(evidence: TraceEvidence) -> Events:
@@ -105,12 +103,11 @@ def _in_dump(evidence: TraceEvidence) -> Finding | None:
     repeated = [(name, count) for name, count in counts.most_common() if count >= _MANY_OF_ONE_MODULE]
     if not repeated:
         return None
-    rows: list[list[Cell]] = [[name, count] for name, count in repeated]
     return RULE.finding(
         count=sum(count for _, count in repeated),
         problem=f"XLA compiled {shorten(repeated[0][0])} {repeated[0][1]:,} times.",
         evidence="The dump has that many modules of this name. It does not say how long they took.",
         advice=f"{_STEADY_SHAPES} Compare the first lines of their HLO files to see which argument changes.",
         columns=["Module", "Compilations"],
-        rows=rows,
+        rows=[[name, count] for name, count in repeated],
     )

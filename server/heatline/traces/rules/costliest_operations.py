@@ -15,16 +15,16 @@ _STAYING = "copies go when the data stays on the device"
 
 def check(evidence: TraceEvidence) -> Finding | None:
     events, times = evidence.work
-    if evidence.trace.framework not in ("tensorflow", "jax") or not times.any():
+    if not times.any():
         return None
-    rows = evidence.sum_by_type(events.op, times)[:SHOWN]
-    time = sum(float(row[2] or 0) for row in rows)
+    rows = evidence.by_type(events, times)[:SHOWN]
+    time = sum(time for _, _, time in rows)
     side = "device" if evidence.devices else "host operations'"
     switch = "`jax.jit`" if evidence.trace.framework == "jax" else "`jit_compile=True`"
     fusing = {Setting.XLA: f"XLA ({switch}) fuses elementwise operations"}
     ways = not_in_use(evidence.settings, _HALVING | fusing) + ([_STAYING] if evidence.devices else [])
     return RULE.finding(
-        count=sum(int(row[1] or 0) for row in rows),
+        count=sum(count for _, count, _ in rows),
         time_us=time,
         problem=f"The costliest types of operation take {format_share(time / times.sum())} of the {side} time.",
         evidence=f"They are {costliest(rows)}.",

@@ -2,7 +2,7 @@
 
 from heatline.advice.settings import Setting
 from heatline.present.words import counted, some_of
-from heatline.profiles.findings import Cell, Finding, Rule
+from heatline.profiles.findings import Finding, Rule
 from heatline.traces.evidence import NotMeasured, TraceEvidence
 from heatline.traces.graphs import is_on_gpu
 from heatline.traces.wording import shorten
@@ -32,7 +32,6 @@ def check(evidence: TraceEvidence) -> Finding | None:
     if not nodes:
         return None
     nodes.sort(key=lambda node: -on_gpu.get(node.name, 0))
-    rows: list[list[Cell]] = [[node.name, node.type, node.device, on_gpu.get(node.name)] for node in nodes]
     is_half = Setting.HALF_PRECISION in evidence.settings
     return RULE.finding(
         count=len(nodes),
@@ -42,5 +41,5 @@ def check(evidence: TraceEvidence) -> Finding | None:
         evidence=f"They are {some_of((shorten(node.name) for node in nodes), 3)}.",
         advice=_IN_HALF_PRECISION if is_half else _IN_FLOAT32,
         columns=["Node", "Type", "Placed on", "Time (µs)"],
-        rows=rows,
+        rows=[[node.name, node.type, node.device, on_gpu.get(node.name)] for node in nodes],
     )

@@ -1,6 +1,6 @@
 """Runs of small operations with gaps between them: the host cannot issue work as fast as it is done."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -33,34 +33,33 @@ _COMPILERS: dict[Framework | None, str] = {
 _LARGER = "give each operation more to do, with larger batches or whole tensors"
 
 
-@dataclass
 class _Runs:
-    owner: str
-    busy: Union
-    gaps: Floats
-    flagged: Mask  # of the gaps
-    next_rows: Indices  # the event after each gap
+    """A gap counts if it dwarfs the work after it, and so do others near it: one pause among tight kernels does not."""
 
-    def rows(self, evidence: TraceEvidence, events: Events) -> list[list[Cell]]:
+    def __init__(self, owner: str, busy: Union, gaps: Floats, next_rows: Indices, may_be_the_hosts: Mask) -> None:
+        """`next_rows` has the event after each gap."""
+        self.owner, self.busy, self.gaps, self.next_rows = owner, busy, gaps, next_rows
+        is_small = (busy.end - busy.start)[1:] < gaps * (_MOST_BUSY / (1 - _MOST_BUSY))
+        starved = may_be_the_hosts & is_small & (gaps >= _LEAST_GAP_US) & (gaps < STALL_US)
+        padded = np.pad(starved.view(np.int8), _WINDOW // 2)
+        nearby = sum(padded[shift : shift + len(gaps)] for shift in range(_WINDOW))
+        self.flagged: Mask = starved & (nearby >= _LEAST_IN_WINDOW)
+
+    def rows(self, evidence: TraceEvidence, events: Events) -> Iterator[list[Cell]]:
         edges = np.flatnonzero(np.diff(self.flagged, prepend=False, append=False))
         first, last = edges[::2], edges[1::2]
         idle = np.add.reduceat(np.append(self.gaps, 0), edges)[::2]
         elapsed = self.busy.end[last] - self.busy.start[first]
-        return [
-            [
-                self.owner,
-                evidence.trace.ops[events.op[self.next_rows[first[run]]]].name,
-                int(last[run] - first[run]),
-                *map(float, (self.busy.start[first[run]], elapsed[run], idle[run])),
-            ]
-            for run in np.argsort(-idle)[:_MOST_RUNS]
-        ]
+        for run in np.argsort(-idle)[:_MOST_RUNS]:
+            name = evidence.trace.ops[events.op[self.next_rows[first[run]]]].name
+            times = self.busy.start[first[run]], elapsed[run], idle[run]
+            yield [self.owner, name, int(last[run] - first[run]), *map(float, times)]
 
 
 def check(evidence: TraceEvidence) -> Finding | None:
     evidence.require_times()
     events, _ = evidence.work
-    runs = _on_devices(evidence) if evidence.devices else _on_host(events)
+    runs = list(_runs(evidence))
     rows = np.concatenate([each.next_rows[each.flagged] for each in runs])
     gaps = np.concatenate([each.gaps[each.flagged] for each in runs])
     idle, span = float(gaps.sum()), evidence.device_span or evidence.span
@@ -78,7 +77,7 @@ def check(evidence: TraceEvidence) -> Finding | None:
         ),
         evidence=(
             f"The median operation takes {usual}, after a gap of {usual_gap}. "
-            f"Most of the waiting is for {costliest(evidence.sum_by_type(events.op[rows], gaps))}.{_caveat(evidence)}"
+            f"Most of the waiting is for {costliest(evidence.by_type(events[rows], gaps))}.{_caveat(evidence)}"
         ),
         advice=f"{_fewer_calls(evidence)}; or {_LARGER}.",
         place=_place(evidence, rows, gaps),
@@ -103,26 +102,13 @@ def _fewer_calls(evidence: TraceEvidence) -> str:
     return f"{how} (`TORCH_LOGS=graph_breaks` says where it breaks){replay}"
 
 
-def _on_devices(evidence: TraceEvidence) -> list[_Runs]:
-    return [
-        _find(each.name, each.busy, each.gaps, each.after_gap, each.waited_for_host | ~each.launch_is_known)
-        for each in evidence.devices
-    ]
-
-
-def _on_host(operations: Events) -> list[_Runs]:
-    busy = Union.of(operations)
-    gaps = busy.start[1:] - busy.end[:-1]
-    return [_find("Host", busy, gaps, busy.first[1:], (busy.end - busy.start)[1:] < _SMALL_ON_HOST_US)]
-
-
-def _find(owner: str, busy: Union, gaps: Floats, next_rows: Indices, may_be_the_hosts: Mask) -> _Runs:
-    """A gap counts if it dwarfs the work after it, and so do others near it: one pause among tight kernels does not."""
-    is_small = (busy.end - busy.start)[1:] < gaps * (_MOST_BUSY / (1 - _MOST_BUSY))
-    starved = may_be_the_hosts & is_small & (gaps >= _LEAST_GAP_US) & (gaps < STALL_US)
-    padded = np.pad(starved.view(np.int8), _WINDOW // 2)
-    nearby = sum(padded[shift : shift + len(gaps)] for shift in range(_WINDOW))
-    return _Runs(owner, busy, gaps, starved & (nearby >= _LEAST_IN_WINDOW), next_rows)
+def _runs(evidence: TraceEvidence) -> Iterator[_Runs]:
+    for each in evidence.devices:
+        yield _Runs(each.name, each.busy, each.gaps, each.after_gap, each.waited_for_host | ~each.launch_is_known)
+    if not evidence.devices:
+        busy = Union.of(evidence.work[0])
+        gaps = busy.start[1:] - busy.end[:-1]
+        yield _Runs("Host", busy, gaps, busy.first[1:], (busy.end - busy.start)[1:] < _SMALL_ON_HOST_US)
 
 
 def _caveat(evidence: TraceEvidence) -> str:

@@ -49,7 +49,7 @@ def check(evidence: TraceEvidence) -> Finding | None:
 def _advice(evidence: TraceEvidence) -> str:
     may_be_pytorch = evidence.trace.framework in ("pytorch", None)
     if evidence.is_ascend:
-        return _ON_ASCEND + _IN_TORCH_NPU * (may_be_pytorch and Setting.PLAIN_FORMATS not in evidence.settings)
+        return _ON_ASCEND + (_IN_TORCH_NPU if may_be_pytorch and Setting.PLAIN_FORMATS not in evidence.settings else "")
     if Setting.CHANNELS_LAST in evidence.settings:
         return _IF_PARTLY_CONVERTED
     return _ON_GPU.format(", `torch.channels_last`" if may_be_pytorch else "")

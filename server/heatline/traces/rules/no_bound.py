@@ -1,7 +1,5 @@
 """Ascend: a kernel that saturates none of the core's pipelines could run faster on the same hardware."""
 
-from heatline.present.units import format_share
-from heatline.present.words import counted
 from heatline.profiles.findings import Finding, Rule
 from heatline.traces.evidence import TraceEvidence
 from heatline.traces.formats.ascend_csv import PIPES
@@ -11,8 +9,6 @@ RULE = Rule("no-bound", "No pipeline reaches 80%")
 
 
 def check(evidence: TraceEvidence) -> Finding | None:
-    if not evidence.is_ascend:
-        return None
     ratios = pipe_ratios(evidence, PIPES)
     busiest = highest(ratios)
     found = Flagged(evidence, (busiest > 0) & (busiest <= SATURATED), {"Highest ratio": busiest, **ratios})
@@ -22,8 +18,8 @@ def check(evidence: TraceEvidence) -> Finding | None:
         RULE,
         minor=found.is_too_short_to_tune,
         problem=(
-            f"No pipeline is busy for over 80% of the time in {counted(len(found.events), 'kernel')}, which take "
-            f"{format_share(found.share)} of the computing time: neither arithmetic nor data movement is their bound."
+            f"No pipeline is busy for over 80% of the time in {found.extent}: "
+            "neither arithmetic nor data movement is their bound."
         ),
         evidence=f"The costliest are {found.costliest()}.",
         advice=(

@@ -61,7 +61,7 @@ def _advice(evidence: TraceEvidence, fetches: Events) -> str:
     loading = evidence.host_events(lambda op: "dataloader" in op.name.lower())
     loading = loading[waited.within(loading.start, loading.end) > 0]
     # Of a program's loaders, the advice is for the one that it waits for the longest.
-    names = [str(row[0]) for row in evidence.by_type(loading) if "DataLoaderIter" in str(row[0])][:1]
+    names = [name for name, _, _ in evidence.by_type(loading) if "DataLoaderIter" in name][:1]
     settings = as_the_loader_ran(evidence.settings, names)
     if any(op.type == "GetNext" and op.kind is Kind.COMPUTE for op in trace.ops):
         settings |= {Setting.DATA_SINK}  # only then does the device fetch

@@ -1,10 +1,12 @@
 """Long pauses of a device that neither input, compilation nor communication explains."""
 
+from itertools import zip_longest
+
 import numpy as np
 
 from heatline.present.units import format_microseconds, format_share
 from heatline.present.words import counted
-from heatline.profiles.findings import Cell, Finding, Rule
+from heatline.profiles.findings import Finding, Rule
 from heatline.traces.evidence import TraceEvidence
 from heatline.traces.intervals import Union
 from heatline.traces.model import Events, Kind
@@ -34,10 +36,6 @@ def check(evidence: TraceEvidence) -> Finding | None:
     total = sum(stall[0] for stall in stalls)
     during = [_host_during(evidence, start, end) for _, _, start, end in stalls[:_MOST_EXPLAINED]]
     names = [evidence.trace.ops[events.op[0]].name if events else None for events in during]
-    rows: list[list[Cell]] = [
-        [device, float(start), idle, names[number] if number < len(names) else None]
-        for number, (idle, device, start, _) in enumerate(stalls)
-    ]
     cause = f"The host spent most of it in {shorten(names[0])}" if names[0] else "No host event covers most of it"
     if not evidence.trace.host:
         cause = "The capture has no host events to say why"
@@ -56,7 +54,7 @@ def check(evidence: TraceEvidence) -> Finding | None:
         ),
         place=evidence.place_of_host_events(during[0]),
         columns=["Device", "Start (µs)", "Idle (µs)", "The host was in"],
-        rows=rows,
+        rows=[[device, float(start), idle, name] for (idle, device, start, _), name in zip_longest(stalls, names)],
     )
 
 

@@ -2,11 +2,10 @@
 
 from heatline.advice.settings import Setting, not_in_use, sentence
 from heatline.present.units import format_microseconds, format_share
-from heatline.profiles.findings import Cell, Finding, Rule
+from heatline.profiles.findings import Finding, Rule
 from heatline.traces.devices import DeviceTime
 from heatline.traces.evidence import TraceEvidence
 from heatline.traces.intervals import Union
-from heatline.traces.model import Events
 
 RULE = Rule("low-utilisation", "Low accelerator utilisation")
 
@@ -15,13 +14,12 @@ _PLACEMENT = "check that no operation in the step is placed on the CPU"
 
 
 def check(evidence: TraceEvidence) -> Finding | None:
-    if evidence.trace.framework not in ("tensorflow", "jax") or not evidence.trace.has_times:
+    if not evidence.trace.has_times:
         return None
     figures = [(device.name, device.busy.length, _span(evidence, device)) for device in evidence.devices]
     low = [(name, busy, span) for name, busy, span in figures if busy < _LOW * span]
     if not low:
         return None
-    rows: list[list[Cell]] = [[name, round(busy / span, 4), busy, span] for name, busy, span in low]
     how = "`lax.scan`" if evidence.trace.framework == "jax" else "`steps_per_execution`"
     settings = {
         Setting.PREFETCH: "prefetch the input",
@@ -37,14 +35,11 @@ def check(evidence: TraceEvidence) -> Finding | None:
         ),
         advice=sentence("Keep the device fed: ", ways).strip(),
         columns=["Device", "Utilisation", "Busy (µs)", "Elapsed (µs)"],
-        rows=rows,
+        rows=[[name, round(busy / span, 4), busy, span] for name, busy, span in low],
     )
 
 
 def _span(evidence: TraceEvidence, device: DeviceTime) -> float:
     """TensorFlow 1 also records when the host scheduled the device's operations, and that time counts."""
-    trace, scheduling = evidence.trace, Events.none()
-    for track, rows in trace.host.by_track():
-        if trace.tracks[track].owner == f"Host, for {device.name}":
-            scheduling = Events.joined(scheduling, trace.host[rows])
-    return Union.of(device.events, scheduling).span
+    scheduling = (events for track, events in evidence.trace.streams() if track.owner == f"Host, for {device.name}")
+    return Union.of(device.events, *scheduling).span
