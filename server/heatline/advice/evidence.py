@@ -10,7 +10,7 @@ from heatline.advice.settings import Settings, in_code, in_recording
 from heatline.present.units import format_bytes, format_seconds
 from heatline.present.words import approximate
 from heatline.profiles.findings import Cost
-from heatline.profiles.model import Function
+from heatline.profiles.model import Function, Metric
 from heatline.profiles.rows import ROUGH_BELOW_SAMPLES, Figures, LibraryCall, LineRow
 from heatline.profiles.summary import Summary
 from heatline.source.syntax import Definition, Loop, Source, Span, Statement
@@ -26,6 +26,7 @@ class Evidence:
         for row in summary.lines:
             if not row.startup:
                 self._rows[row.file][row.line] = row
+        self.has_gpu_times = Metric.GPU in summary.measured
         self._whole_s = _working_time(summary)
         self.source = functools.cache(lambda file: Source(file, summary.profile.sources.get(file, "")))
 
@@ -66,14 +67,16 @@ class Evidence:
         return [statement for statement in every if self._may_be_hot(self.rows(statement.span))]
 
     @functools.cached_property
+    def busy_statements(self) -> list[tuple[Statement, Figures]]:
+        """Those that are hot by their own CPU time, with their own figures."""
+        return [(each, own) for each in self.statements if self.is_busy(own := self.own(each.span))]
+
+    @functools.cached_property
     def loops(self) -> list[tuple[Source, Loop]]:
         """As `statements`. An outer loop comes before those inside it."""
-        every = ((source, statement.node) for source in self.sources for statement in source.statements)
-        return [
-            (source, node)
-            for source, node in every
-            if isinstance(node, Loop) and self._may_be_hot(self.rows(source.span(node)))
-        ]
+        every = (statement for source in self.sources for statement in source.statements)
+        loops = ((each.source, each.node) for each in every if isinstance(each.node, Loop))
+        return [(source, loop) for source, loop in loops if self._may_be_hot(self.rows(source.span(loop)))]
 
     @functools.cached_property
     def hot_spans(self) -> list[Span]:

@@ -47,7 +47,7 @@ def find(summary: Summary, *, keep_silenced: bool = False) -> list[Finding]:
     """The costliest first. An editor keeps silenced ones, since it reads the comments in the text as it is now."""
     evidence = Evidence(summary)
     findings: list[Finding] = []
-    for rivals in (_CPU_RIVALS, _GPU_RIVALS):
+    for rivals in (_CPU_RIVALS, _GPU_RIVALS if evidence.has_gpu_times else ()):
         kept: list[Finding] = []
         for finding in (finding for rule in rivals for finding in rule.find(evidence)):
             if not any(map(finding.overlaps, kept)):

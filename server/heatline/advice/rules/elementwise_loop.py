@@ -21,6 +21,7 @@ _NOT_ARITHMETIC = (
     ast.In, ast.NotIn, ast.Is, ast.IsNot, ast.MatMult, ast.JoinedStr, ast.Dict, ast.Set, ast.DictComp, ast.SetComp,
     ast.Lambda, ast.Await, ast.Yield, ast.YieldFrom, ast.Starred,
 )  # fmt: skip
+_JOINED_BY_ADDING = (ValueKind.TEXT, ValueKind.LIST)
 _STATEMENTS = (ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Expr, ast.If, ast.For, ast.Continue, ast.Pass)
 _PROBLEM = "This loop does arithmetic on one element at a time, in the interpreter."
 _VECTORISE = "Do it on whole arrays with NumPy."
@@ -66,10 +67,7 @@ def _is_elementwise(evidence: Evidence, source: Source, loop: Loop) -> bool:
     for node in nodes:
         if isinstance(node, ast.Expr) and method_name(node.value) != "append":
             return False
-        if isinstance(node, ast.AugAssign) and evidence.kinds.of(source, node.target) in (
-            ValueKind.TEXT,
-            ValueKind.LIST,
-        ):
+        if isinstance(node, ast.AugAssign) and evidence.kinds.of(source, node.target) in _JOINED_BY_ADDING:
             return False
     if isinstance(loop, ast.For):
         elements = names_in(loop.target)
@@ -128,23 +126,18 @@ def _carries_values(loop: Loop) -> bool:
             if any(isinstance(item.slice, ast.BinOp) and not same_place(item, target) for item in items):
                 return True
             continue
-        first = min((n for n in nodes if isinstance(n, ast.Name) and same_place(n, target)), key=_place, default=None)
-        terms = list(_terms(node.value))
+        uses = (each for each in nodes if isinstance(each, ast.Name) and same_place(each, target))
+        first = min(uses, key=lambda use: (use.lineno, use.col_offset), default=None)
+        terms = _terms(node.value)
         if first is target and any(same_place(read, target) and read not in terms for read in reads):
             return True
     return False
 
 
-def _terms(value: ast.expr) -> Iterator[ast.expr]:
+def _terms(value: ast.expr) -> list[ast.expr]:
     """The parts of a sum, or the direct operands of anything else."""
+    terms = []
     while isinstance(value, ast.BinOp) and isinstance(value.op, ast.Add | ast.Sub):
-        yield value.right
+        terms.append(value.right)
         value = value.left
-        if not isinstance(value, ast.BinOp) or not isinstance(value.op, ast.Add | ast.Sub):
-            yield value
-            return
-    yield from (child for child in ast.iter_child_nodes(value) if isinstance(child, ast.expr))
-
-
-def _place(node: ast.expr) -> tuple[int, int]:
-    return node.lineno, node.col_offset
+    return [*terms, value] if terms else [each for each in ast.iter_child_nodes(value) if isinstance(each, ast.expr)]

@@ -25,13 +25,12 @@ _NOTABLE_BYTES = 64 << 20
 
 
 def find(evidence: Evidence) -> Iterator[Finding]:
-    for statement in evidence.statements:
+    for statement, own in evidence.busy_statements:
         node, source = statement.node, statement.source
         if not isinstance(node, ast.Assign | ast.AugAssign) or not evidence.is_repeated(source, node):
             continue
         target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-        own = evidence.own(statement.span)
-        if not evidence.is_busy(own) or not _outlives_round(statement, target):
+        if not _outlives_round(statement, target):
             continue
         if growth := _joined(statement, target, node.value) or _added(evidence, statement, node, target, own):
             what, joiner = growth
@@ -80,11 +79,8 @@ def _added(
     if kind is ValueKind.LIST:
         return ("list", "") if isinstance(node, ast.Assign) else None
     copies = (own.copy_bytes or 0) >= _COPYING_BYTES_PER_S * own.cpu_s
-    if kind is ValueKind.TEXT or (
-        kind is None and copies and (own.python_alloc_bytes or 0) >= (own.copy_bytes or 0) / 2
-    ):
-        return "string", "join"
-    return None
+    makes_objects = (own.python_alloc_bytes or 0) >= (own.copy_bytes or 0) / 2
+    return ("string", "join") if kind is ValueKind.TEXT or (kind is None and copies and makes_objects) else None
 
 
 def _terms(value: ast.expr) -> Iterator[ast.expr]:

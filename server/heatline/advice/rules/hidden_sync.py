@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from heatline.advice.evidence import Evidence
-from heatline.advice.gpu_evidence import REPEATED, stretch, was_timed
+from heatline.advice.gpu_evidence import REPEATED, device_share, with_calls
 from heatline.present.units import format_share
 from heatline.profiles.findings import Finding, Rule
 from heatline.source.syntax import Loop, Statement, method_name
@@ -20,7 +20,7 @@ _ADVICE = (
 
 
 def find(evidence: Evidence) -> Iterator[Finding]:
-    for statement in evidence.statements if was_timed(evidence) else ():
+    for statement in evidence.statements:
         own = evidence.own(statement.span)
         syncs, sync_s = own.gpu_syncs or 0, own.gpu_sync_s or 0
         called = [method_name(call) or statement.source.full_name(call.func) for call in statement.calls()]
@@ -37,7 +37,7 @@ def _what_it_cost(evidence: Evidence, statement: Statement) -> str:
     loop = statement.source.loop_around(statement.node)
     if not isinstance(loop, Loop):
         return ""
-    share = stretch(evidence, statement.source.span(loop)).device_share
+    share = device_share(with_calls(evidence, statement.source.span(loop)))
     if share >= _SATURATED:
         return f" The GPU was still busy for {format_share(share)} of the loop's time, so there is little to gain."
     return f" The GPU was idle for {format_share(1 - share)} of the loop's time."

@@ -25,11 +25,10 @@ _ADVICE = {
 
 
 def find(evidence: Evidence) -> Iterator[Finding]:
-    for statement in evidence.statements:
+    for statement, own in evidence.busy_statements:
         source = statement.source
         for node, searched, how in _searches(statement):
-            own = evidence.own(statement.span)
-            if not evidence.is_busy(own) or not evidence.is_repeated(source, node):
+            if not evidence.is_repeated(source, node):
                 continue
             # An operator counts as Python time, and a method of `list` as native time.
             searching_s = (own.python_s if how == "in" else own.native_s) or 0

@@ -18,12 +18,9 @@ _OBJECT_BYTES_PER_S = 100 << 20  # making a list makes an object for each elemen
 
 
 def find(evidence: Evidence) -> Iterator[Finding]:
-    for statement in evidence.statements:
-        source, calls = statement.source, list(statement.calls())
-        own = evidence.own(statement.span)
-        if not evidence.is_busy(own):
-            continue
-        for call in calls:
+    for statement, own in evidence.busy_statements:
+        source = statement.source
+        for call in statement.calls():
             if not (problem := _describe(evidence, source, call, own)) or not evidence.is_repeated(source, call):
                 continue
             # The line's time is not the conversion's if it goes into other library functions, or into BLAS.

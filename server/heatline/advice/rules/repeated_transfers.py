@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from heatline.advice.evidence import Evidence
-from heatline.advice.gpu_evidence import REPEATED, Stretch, was_timed
+from heatline.advice.gpu_evidence import REPEATED, host_s
 from heatline.advice.settings import Setting, not_in_use, sentence
 from heatline.present.units import format_bytes
 from heatline.profiles.findings import Finding, Rule
@@ -22,24 +22,23 @@ _FOR_SMALL = "Each copy has a fixed cost. Make these values on the device, or ga
 
 
 def find(evidence: Evidence) -> Iterator[Finding]:
-    for span in evidence.hot_spans if was_timed(evidence) else ():
+    for span in evidence.hot_spans:
         own = evidence.own(span)
-        copies, copy_s, host_s = own.gpu_copies or 0, own.gpu_copy_s or 0, Stretch(own).host_s
+        copies, copy_s = own.gpu_copies or 0, own.gpu_copy_s or 0
         if copies < REPEATED:
             continue
         if (own.gpu_copy_bytes or 0) > _SMALL_BYTES * copies:
             if evidence.is_hot(copy_s):
-                yield RULE.at(
-                    span, evidence.time_cost(copy_s, "of copying"), _describe(own), _for_large(evidence, span)
-                )
+                cost = evidence.time_cost(copy_s, "of copying")
+                yield RULE.at(span, cost, _describe(own), _for_large(evidence, span))
         # Small reads are `hidden-sync`. A statement that also launches many kernels has more to do than to copy.
         elif (
             copies >= max(_MANY_COPIES, (own.gpu_launches or 0) / 2)
             and own.gpu_to_device_bytes
-            and host_s <= _MOST_HOST_S_PER_COPY * copies
-            and evidence.is_hot(host_s)
+            and host_s(own) <= _MOST_HOST_S_PER_COPY * copies
+            and evidence.is_hot(host_s(own))
         ):
-            yield RULE.at(span, evidence.time_cost(host_s, "of the host's time"), _describe(own), _FOR_SMALL)
+            yield RULE.at(span, evidence.time_cost(host_s(own), "of the host's time"), _describe(own), _FOR_SMALL)
 
 
 def _for_large(evidence: Evidence, span: Span) -> str:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from heatline.advice.evidence import Evidence
-from heatline.advice.gpu_evidence import REPEATED, stretch, was_timed
+from heatline.advice.gpu_evidence import REPEATED, device_share, elapsed_s, host_s, with_calls
 from heatline.advice.kinds import Kinds
 from heatline.advice.loading import advice_on_loading
 from heatline.advice.settings import LOADER_SETTINGS, Settings, as_the_loader_ran, in_code
@@ -22,25 +22,25 @@ _LOADING_LIBRARIES = ("/utils/data/", "/PIL/", "/cv2/", "/h5py/", "/pyarrow/", "
 
 
 def find(evidence: Evidence) -> Iterator[Finding]:
-    for statement in evidence.statements if was_timed(evidence) else ():
+    for statement in evidence.statements:
         loop = statement.node if isinstance(statement.node, ast.For) else statement.source.loop_around(statement.node)
         if not isinstance(loop, Loop) or not _loads_data(evidence, statement):
             continue
-        loading, whole = stretch(evidence, statement.span), stretch(evidence, statement.source.span(loop))
-        launches = whole.figures.gpu_launches or 0
+        loading, whole = with_calls(evidence, statement.span), with_calls(evidence, statement.source.span(loop))
+        launches = whole.gpu_launches or 0
         if (
             launches >= REPEATED
-            and (loading.figures.gpu_launches or 0) <= launches / 2
-            and evidence.is_hot(loading.host_s)
-            and loading.host_s >= _LEAST_LOADING_SHARE * whole.elapsed_s
-            and whole.device_share <= _MOST_DEVICE_SHARE
+            and (loading.gpu_launches or 0) <= launches / 2
+            and evidence.is_hot(host_s(loading))
+            and host_s(loading) >= _LEAST_LOADING_SHARE * elapsed_s(whole)
+            and device_share(whole) <= _MOST_DEVICE_SHARE
         ):
             problem = (
-                f"Getting data took {format_share(min(loading.host_s / whole.elapsed_s, 1))} of this loop's time, "
-                f"and the GPU was busy for only {format_share(whole.device_share)} of it."
+                f"Getting data took {format_share(min(host_s(loading) / elapsed_s(whole), 1))} of this loop's time, "
+                f"and the GPU was busy for only {format_share(device_share(whole))} of it."
             )
             advice = advice_on_loading(_framework(evidence), _settings(evidence, statement))
-            yield RULE.at(statement.span, evidence.time_cost(loading.host_s, "loading data"), problem, advice)
+            yield RULE.at(statement.span, evidence.time_cost(host_s(loading), "loading data"), problem, advice)
 
 
 def _framework(evidence: Evidence) -> str | None:
@@ -63,16 +63,13 @@ def _settings(evidence: Evidence, statement: Statement) -> Settings:
 
 def _functions_under(evidence: Evidence, statement: Statement) -> set[str]:
     profile, span = evidence.summary.profile, statement.span
-    is_under: dict[int, bool] = {}
-    names = set()
+    names: dict[int, str] = {}  # by stack
     for number, stack in enumerate(profile.stacks):  # each comes after its parent
         frame = profile.frames[stack.frame]
         function = profile.functions[frame.function]
-        is_here = function.file == span.file and span.first <= frame.line <= span.last
-        is_under[number] = is_here or is_under.get(stack.parent, False)
-        if is_under[number]:
-            names.add(function.name)
-    return names
+        if stack.parent in names or (function.file == span.file and span.first <= frame.line <= span.last):
+            names[number] = function.name
+    return set(names.values())
 
 
 def _loads_data(evidence: Evidence, statement: Statement) -> bool:

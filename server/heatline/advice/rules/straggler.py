@@ -2,12 +2,12 @@
 
 import collections
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from heatline.advice.evidence import Evidence
 from heatline.present.units import format_seconds
 from heatline.present.words import some_of
-from heatline.profiles.collectives import RankTime, measure_ranks
+from heatline.profiles.collectives import measure_ranks
 from heatline.profiles.findings import Finding, Rule
 from heatline.profiles.stacks import Line
 
@@ -29,7 +29,8 @@ def find(evidence: Evidence) -> Iterator[Finding]:
     least_s = max(_LEAST_SECONDS, _LEAST_SHARE * whole_s)
     late = [number for number, rank in ranks.items() if usual_wait_s - rank.waiting_s >= least_s]
     others = [ranks[number] for number in ranks.keys() - late]
-    usual_s = _usual_work(others, {line for number in late for line in ranks[number].work_s})
+    lines = {line for number in late for line in ranks[number].work_s}
+    usual_s = {line: max(statistics.median(rank.work_s.get(line, 0) for rank in others), 0) for line in lines}
 
     by_line: dict[Line, list[int]] = collections.defaultdict(list)
     for number in sorted(late, key=lambda number: ranks[number].waiting_s):
@@ -50,7 +51,3 @@ def find(evidence: Evidence) -> Iterator[Finding]:
         cost = evidence.time_cost(usual_wait_s - rank.waiting_s, "of waiting in each other rank")
         span = evidence.source(line[0]).span_at(line[1])
         yield RULE.at(span, cost, problem, _ADVICE_IF_PREEMPTED if is_preempted else _ADVICE)
-
-
-def _usual_work(ranks: Sequence[RankTime], lines: set[Line]) -> dict[Line, float]:
-    return {line: max(statistics.median(rank.work_s.get(line, 0) for rank in ranks), 0) for line in lines}

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from heatline.advice.evidence import Evidence
-from heatline.advice.gpu_evidence import stretch, was_timed
+from heatline.advice.gpu_evidence import device_share, host_s, with_calls
 from heatline.advice.settings import Setting, not_in_use
 from heatline.present.units import format_share
 from heatline.profiles.findings import Finding, Rule
@@ -26,7 +26,7 @@ _INTO_COMPILED = "move the whole loop into the code that is compiled already"
 
 
 def find(evidence: Evidence) -> Iterator[Finding]:
-    if not was_timed(evidence):
+    if not evidence.has_gpu_times:
         return
     blamed: set[tuple[str, str]] = set()
 
@@ -36,20 +36,20 @@ def find(evidence: Evidence) -> Iterator[Finding]:
     # The cheapest first, so that a loop comes before those that contain it or call it, and takes the blame.
     for source, loop in sorted(_loops(evidence), key=lambda each: _order(evidence, *each)):
         span = source.span(loop)
-        whole = stretch(evidence, span, is_blamed)
-        launches, gpu_s = whole.figures.gpu_launches or 0, whole.figures.gpu_s or 0
+        whole = with_calls(evidence, span, is_blamed)
+        launches, gpu_s = whole.gpu_launches or 0, whole.gpu_s or 0
         is_tiny = launches >= _LEAST_LAUNCHES and gpu_s <= _LONGEST_KERNEL_S * launches
-        if not is_tiny or whole.device_share > _MOST_DEVICE_SHARE:
+        if not is_tiny or device_share(whole) > _MOST_DEVICE_SHARE:
             continue
         inside = {each.span for each in source.statements if span.first <= each.span.first <= span.last}
-        parts = (stretch(evidence, each, is_blamed) for each in inside)
-        launching_s = min(sum(part.host_s for part in parts if part.figures.gpu_launches), whole.host_s)
+        parts = (with_calls(evidence, each, is_blamed) for each in inside)
+        launching_s = min(sum(host_s(part) for part in parts if part.gpu_launches), host_s(whole))
         if launching_s <= _MOST_HOST_S_PER_LAUNCH * launches and evidence.is_hot(launching_s):
             if isinstance(scope := source.scope(loop), Definition):
                 blamed.add((source.file, scope.name))
             problem = (
                 f"This loop launched {launches:,} kernels of {gpu_s / launches * 1e6:.1f} µs on average, "
-                f"which kept the GPU busy for {format_share(whole.device_share)} of its time."
+                f"which kept the GPU busy for {format_share(device_share(whole))} of its time."
             )
             cost = evidence.time_cost(launching_s, "on lines that launch kernels")
             yield RULE.at(span, cost, problem, _advice(evidence), rewritable=True, needs_model=True)
