@@ -51,7 +51,8 @@ class Files:
     def _add_source(self, part: Profile, file: str, label: str) -> str:
         sources = self._merged.sources
         name = self._free_name(file, label) if file in sources else file
-        rival, its_label = self._by_project_path.setdefault(_project_path(file, part.scope), (name, label))
+        project_path = file.removeprefix(_root_of(file, part.scope) or os.path.dirname(file))
+        rival, its_label = self._by_project_path.setdefault(project_path, (name, label))
         if name != file or (rival != name and its_label != label):
             self._merged.warn(kept_apart(file, (its_label, label), (file if name != file else rival, name)))
         sources[name] = part.sources[file]
@@ -81,7 +82,7 @@ class Files:
     def _free_name(self, file: str, label: str) -> str:
         stem, suffix = os.path.splitext(file)
         mark = label.replace("/", "_")
-        candidates = (f"{stem} ({mark}{f' {number}' * (number > 1)}){suffix}" for number in itertools.count(1))
+        candidates = (f"{stem} ({mark}{f' {number}' if number > 1 else ''}){suffix}" for number in itertools.count(1))
         return next(name for name in candidates if name not in self._taken)
 
     def _widen_scope(self, part: Profile, names: dict[str, str]) -> None:
@@ -102,7 +103,3 @@ class Files:
 
 def _root_of(file: str, scope: Scope) -> str | None:
     return max((root for root in scope.roots if file.startswith(root.rstrip("/") + "/")), key=len, default=None)
-
-
-def _project_path(file: str, scope: Scope) -> str:
-    return file.removeprefix(_root_of(file, scope) or os.path.dirname(file))

@@ -2,7 +2,6 @@
 
 import collections
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
 import msgspec
 
@@ -16,15 +15,9 @@ from heatline.profiles.model import Metric, Profile
 from heatline.profiles.numbering import Tables
 
 
-@dataclass(frozen=True)
-class _Part:
-    label: str
-    profile: Profile  # only its processes, devices and facts about the run are kept
-
-
 def merge(parts: Iterable[tuple[str, Profile]], count: int) -> Profile:
     """Takes `count` profiles, each with a label for warnings, and uses them up."""
-    added: list[_Part] = []
+    added: list[tuple[str, Profile]] = []  # only their processes, devices and facts about the run are kept
     was_coarsened = False
     for label, part in parts:
         if not added:
@@ -34,19 +27,18 @@ def merge(parts: Iterable[tuple[str, Profile]], count: int) -> Profile:
         for process in part.processes:
             was_coarsened |= coarsen(process, among=count * len(part.processes))
         facts = msgspec.structs.replace(part, functions=[], frames=[], stacks=[], sources={}, excerpts={})
-        added.append(_Part(label, facts))
-    _place_in_time(merged, added)
-    _add_outcome(merged, [each.profile for each in added])
+        added.append((label, facts))
+    profiles = [profile for _, profile in added]
+    _place_in_time(merged, profiles)
+    _add_outcome(merged, profiles)
     merged.warn(*_notices(added))
     if was_coarsened:
         merged.warn(NOTICE)
     return merged
 
 
-def _place_in_time(merged: Profile, parts: Sequence[_Part]) -> None:
-    profiles = [part.profile for part in parts]
-    periods = [clocks.Period(_host(each), each.started_at, each.wall_s) for each in profiles]
-    starts_s, reset_hosts = clocks.align(periods)
+def _place_in_time(merged: Profile, profiles: Sequence[Profile]) -> None:
+    starts_s, reset_hosts = clocks.align(profiles)
     has_hosts = len({process.host for profile in profiles for process in profile.processes}) > 1
     for profile, start_s in zip(profiles, starts_s, strict=True):
         for process in profile.processes:
@@ -66,10 +58,6 @@ def _place_in_time(merged: Profile, parts: Sequence[_Part]) -> None:
         merged.warn(Notice("clocks-differ", f"{fact} They are shown as if they had started with it."))
 
 
-def _host(profile: Profile) -> str:
-    return profile.processes[0].host if profile.processes else ""
-
-
 def _add_outcome(merged: Profile, profiles: Sequence[Profile]) -> None:
     """The job failed if any part did."""
     worst = max(profiles, key=lambda each: (bool(each.exit_code), each.exit_code is None))
@@ -83,16 +71,16 @@ def _add_outcome(merged: Profile, profiles: Sequence[Profile]) -> None:
     merged.trace = next((each.trace for each in profiles if each.trace), None)
 
 
-def _notices(parts: Sequence[_Part]) -> Iterator[Notice]:
+def _notices(parts: Sequence[tuple[str, Profile]]) -> Iterator[Notice]:
     labels: dict[Notice, list[str]] = collections.defaultdict(list)
-    for part in parts:
-        for notice in dict.fromkeys(part.profile.notices):
-            labels[notice].append(part.label)
+    for label, profile in parts:
+        for notice in dict.fromkeys(profile.notices):
+            labels[notice].append(label)
     for (code, text), its in labels.items():
         yield Notice(code, text if len(its) == len(parts) else f"{some_of(its)}: {text}")
 
     def those(condition: Callable[[Profile], object]) -> list[str]:
-        return [part.label for part in parts if condition(part.profile)]
+        return [label for label, profile in parts if condition(profile)]
 
     lacking = those(lambda profile: any(Metric.ALLOC_PYTHON not in p.measured for p in profile.processes))
     if 0 < len(lacking) < len(those(lambda profile: profile.processes)):

@@ -1,7 +1,6 @@
 """Compare the lines, functions and totals of two sides."""
 
 import collections
-import dataclasses
 import functools
 import statistics
 from collections.abc import Callable, Mapping, Sequence
@@ -36,7 +35,7 @@ class LineVersion(Struct, frozen=True):
     text: str | None
 
 
-class LineChange(Struct, frozen=True, kw_only=True):
+class LineChange(Struct, frozen=True):
     status: Status
     before: LineVersion | None  # None if the line was added
     after: LineVersion | None  # None if it was removed
@@ -70,7 +69,6 @@ class Comparison:
 
     def __init__(self, before: Sequence[Summary], after: Sequence[Summary]) -> None:
         self.before, self.after = before[-1], after[-1]
-        self._split = len(before)
         self.runs = [*before, *after]
         self.before_runs, self.after_runs = list(before), list(after)
         self.has_repeats = len(self.runs) > 2
@@ -119,7 +117,7 @@ class Comparison:
 
     def judge(self, measure: Measure, values: Sequence[float], drift: float | None = None) -> Change:
         """Judge a figure by its value in each of `runs`."""
-        return self._judges[measure.id](values[: self._split], values[self._split :], drift)
+        return self._judges[measure.id](values, drift)
 
     def _judge_waiting(self, rows: Sequence[Sequence[LineRow]]) -> Change:
         """Takes the rows to add up in each of `runs`."""
@@ -128,8 +126,7 @@ class Comparison:
             waited = {(row.file, row.line): row.wait_s or 0 for row in its_rows}
             values.append(sum(waited.values()))
             variance += sum(seconds * shares.get(line, 1) for line, seconds in waited.items())
-        before, after = values[: self._split], values[self._split :]
-        change = self._judges[measures.WAITING.id](before, after, variance_share=variance / (sum(values) or 1))
+        change = self._judges[measures.WAITING.id](values, variance_share=variance / (sum(values) or 1))
         # How long an import waits depends on what the disk's cache holds.
         is_import = all(row.startup for its_rows in rows for row in its_rows)
         return msgspec.structs.replace(change, real=False) if is_import else change
@@ -144,9 +141,9 @@ class Comparison:
         for measure in self.measures:
             steps = [_step(measure, run) for run in self.runs]
             whole = max(_whole(measure, run) for run in self.runs)
-            judge = Judge(measure, steps[: self._split], steps[self._split :], whole)
+            judge = judges[measure.id] = Judge(measure, steps, len(self.before_runs), whole)
             large = max(sum((measure.value(row) or 0) > judge.least for row in run.lines) for run in self.runs)
-            judges[measure.id] = dataclasses.replace(judge, candidates=large + 1)
+            judge.candidates += large
         return judges
 
     @functools.cached_property
@@ -209,19 +206,12 @@ class Comparison:
         leading = max(ranks, key=ranks.__getitem__, default=None)
         rank = ranks[leading] if leading else (False, False, 0)
         before, after = self._places(key)
-        line = LineChange(
-            status=_status(before, after),
-            before=before,
-            after=after,
-            changes=changes,
-            leading=leading if rank[0] else None,
-        )
-        return rank, line
+        return rank, LineChange(_status(before, after), before, after, changes, leading if rank[0] else None)
 
     def _places(self, key: _LineKey) -> tuple[LineVersion | None, LineVersion | None]:
         if key.is_removed:
             return self._place(self.before, key.file, key.line), None
-        origin = self.matchings[self._split - 1].origin(key.file, key.line)
+        origin = self.matchings[len(self.before_runs) - 1].origin(key.file, key.line)
         return origin and self._place(self.before, *origin), self._place(self.after, key.file, key.line)
 
     def _place(self, run: Summary, file: str, line: int) -> LineVersion:
@@ -236,9 +226,9 @@ def _status(before: LineVersion | None, after: LineVersion | None) -> Status:
 
 
 def _step(measure: Measure, run: Summary) -> float:
-    if measure.group is None:
-        return measure.step
-    samples = run.totals.samples.get(measure.group)
+    if measure.counts_bytes or measure is measures.GPU_TIME:  # kernels are timed, not sampled
+        return measure.step_bytes
+    samples = run.totals.samples.get(measure.id)
     return (measure.value(run.totals) or 0) / samples if samples else _USUAL_STEP_S
 
 

@@ -2,7 +2,7 @@
 
 import collections
 import functools
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable
 
 from heatline.profiles.model import Profile
 from heatline.source.alignment import match_lines
@@ -57,7 +57,7 @@ class Matching:
 
 def _match_files(old: Profile, new: Profile) -> dict[str, str]:
     """Each step takes what the earlier, more certain ones left."""
-    olds, news = _files(old), _files(new)
+    olds, news = ({function.file for function in each.functions} | each.sources.keys() for each in (old, new))
     matched = {file: file for file in olds & news}
 
     def pair(candidates: Iterable[tuple[float, str, str]]) -> None:
@@ -81,17 +81,11 @@ def _match_files(old: Profile, new: Profile) -> dict[str, str]:
         code = functools.cache(lambda text: frozenset(filter(None, map(str.strip, text.split("\n")))))
         shares = ((_overlap(code(old.sources[a]), code(new.sources[b])), a, b) for a in own_olds for b in own_news)
         pair(each for each in shares if each[0] >= _LEAST_SHARED_LINES)
-    pair((0, a, b) for a in _script(old) for b in _script(new))
+    scripts = [root for profile in (old, new) for root in profile.scope.roots[:1] if root in profile.sources]
+    if len(scripts) == 2:
+        pair([(0, scripts[0], scripts[1])])
     return matched
-
-
-def _files(profile: Profile) -> set[str]:
-    return {function.file for function in profile.functions} | profile.sources.keys()
 
 
 def _overlap(first: frozenset[str], second: frozenset[str]) -> float:
     return len(first & second) / max(len(first), len(second), 1)
-
-
-def _script(profile: Profile) -> Sequence[str]:
-    return [root for root in profile.scope.roots[:1] if root in profile.sources]

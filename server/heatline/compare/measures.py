@@ -11,17 +11,19 @@ from heatline.profiles.rows import Figures
 _MB = 1 << 20
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Measure:
     id: str
     title: str
     value: Callable[[Figures], float | None]
-    metrics: tuple[Metric, ...] = ()  # the samples that add up to it, if any do
-    group: str | None = None  # its key in `Figures.samples`, if a run's own sampling rate sets its noise
-    step: float = 0  # otherwise, what one sample stands for
+    metrics: tuple[Metric, ...]  # the samples that add up to it, if any do
     floor: float  # how much an unchanged program is taken to vary between two runs, until repeats tell
     least: float  # a smaller change is never called real
-    counts_bytes: bool = False
+    step_bytes: float = 0  # what one sample of memory stands for; for time, a run's own sampling rate decides
+
+    @property
+    def counts_bytes(self) -> bool:
+        return bool(self.step_bytes)
 
     def format(self, value: float) -> str:
         return format_bytes(value) if self.counts_bytes else format_seconds(value)
@@ -31,48 +33,17 @@ def _cpu_s(row: Figures) -> float | None:
     return row.cpu_s if "cpu" in row.samples else None
 
 
-CPU_TIME = Measure(id="cpu", title="CPU time", value=_cpu_s, metrics=CPU, group="cpu", floor=0.5, least=0.02)
-GPU_TIME = Measure(id="gpu", title="GPU time", value=lambda row: row.gpu_s, floor=0.3, least=0.005)
-WAITING = Measure(
-    id="wait", title="waiting", value=lambda row: row.wait_s, metrics=(Metric.WAIT,), group="wait", floor=0.4, least=0.1
-)
-AWAITING = Measure(
-    id="await",
-    title="await time",
-    value=lambda row: row.await_s,
-    metrics=(Metric.AWAIT,),
-    group="await",
-    floor=0.4,
-    least=0.1,
-)
-PEAK = Measure(
-    id="peak",
-    title="peak memory",
-    value=lambda row: row.peak_bytes,
-    step=_MB / 2,
-    floor=0.1,
-    least=4 * _MB,
-    counts_bytes=True,
-)
+CPU_TIME = Measure("cpu", "CPU time", _cpu_s, CPU, floor=0.5, least=0.02)
+GPU_TIME = Measure("gpu", "GPU time", lambda row: row.gpu_s, (), floor=0.3, least=0.005)
+WAITING = Measure("wait", "waiting", lambda row: row.wait_s, (Metric.WAIT,), floor=0.4, least=0.1)
+AWAITING = Measure("await", "await time", lambda row: row.await_s, (Metric.AWAIT,), floor=0.4, least=0.1)
+PEAK = Measure("peak", "peak memory", lambda row: row.peak_bytes, (), floor=0.1, least=4 * _MB, step_bytes=_MB / 2)
 ALLOCATION = Measure(
-    id="alloc",
-    title="allocation",
-    value=lambda row: row.alloc_bytes,
-    metrics=ALLOC,
-    step=_MB / 2,
-    floor=0.1,
-    least=8 * _MB,
-    counts_bytes=True,
+    "alloc", "allocation", lambda row: row.alloc_bytes, ALLOC, floor=0.1, least=8 * _MB, step_bytes=_MB / 2
 )
+# Its step is the widest that the recorder's interval gets.
 COPYING = Measure(
-    id="copy",
-    title="copying",
-    value=lambda row: row.copy_bytes,
-    metrics=(Metric.COPY,),
-    step=16 * _MB,  # the widest that the recorder's interval gets
-    floor=0.1,
-    least=64 * _MB,
-    counts_bytes=True,
+    "copy", "copying", lambda row: row.copy_bytes, (Metric.COPY,), floor=0.1, least=64 * _MB, step_bytes=16 * _MB
 )
 
 MEASURES = {each.id: each for each in (CPU_TIME, GPU_TIME, WAITING, AWAITING, PEAK, ALLOCATION, COPYING)}

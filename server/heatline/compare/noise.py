@@ -3,7 +3,6 @@
 import math
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from msgspec import Struct
 
@@ -31,28 +30,23 @@ class Change(Struct, frozen=True):
         return self.after - self.before
 
 
-@dataclass(frozen=True)
 class Judge:
     """Judges the figures of one measure in one comparison."""
 
-    measure: Measure
-    before_steps: Sequence[float]  # what one sample stands for, in each run
-    after_steps: Sequence[float]
-    whole: float  # a change that is a small part of this does not matter
-    candidates: int = 1  # the more figures are looked at, the further the luckiest one strays
+    def __init__(self, measure: Measure, steps: Sequence[float], runs_before: int, whole: float) -> None:
+        """`steps` is what one sample stands for, in each run. A small part of `whole` does not matter."""
+        self.measure, self.whole, self._runs_before = measure, whole, runs_before
+        self.before_steps, self.after_steps = steps[:runs_before], steps[runs_before:]
+        self.least = max(measure.least, _LEAST_SHARE * whole)
+        self.candidates = 1  # the more figures are looked at, the further the luckiest one strays
 
-    @property
-    def least(self) -> float:
-        return max(self.measure.least, _LEAST_SHARE * self.whole)
-
-    def __call__(
-        self, before: Sequence[float], after: Sequence[float], drift: float | None = None, variance_share: float = 1
-    ) -> Change:
-        """Takes the figure in each run of each side.
+    def __call__(self, values: Sequence[float], drift: float | None = None, variance_share: float = 1) -> Change:
+        """Takes the figure in each run.
 
         `drift` is the ratio by which unedited code around it changed. `variance_share` is how much of the worst
         sampling variance it is known to have.
         """
+        before, after = values[: self._runs_before], values[self._runs_before :]
         old, new = sum(before) / len(before), sum(after) / len(after)
         sampling = self._sampling((old + new) / 2 * variance_share)
         noise = math.hypot(sampling, self._variation(before, after) * min(old, new))
@@ -65,7 +59,7 @@ class Judge:
     def _sampling(self, level: float) -> float:
         """Counts of samples are at worst Poisson, so a figure's variance is its level times one sample's weight."""
         variance = sum(level * sum(steps) / len(steps) ** 2 for steps in (self.before_steps, self.after_steps))
-        return statistics.NormalDist().inv_cdf(1 - _FALSE_ALARMS / 2 / max(self.candidates, 1)) * math.sqrt(variance)
+        return statistics.NormalDist().inv_cdf(1 - _FALSE_ALARMS / 2 / self.candidates) * math.sqrt(variance)
 
     def _variation(self, before: Sequence[float], after: Sequence[float]) -> float:
         """The relative difference that running again explains.

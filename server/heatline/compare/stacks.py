@@ -1,7 +1,5 @@
 """The change of each call path, for a differential flame graph."""
 
-from dataclasses import dataclass
-
 from msgspec import Struct
 
 from heatline.compare.comparison import Comparison
@@ -20,8 +18,7 @@ class StackChange(Struct, frozen=True):
     change: Change  # with everything on top of it
 
 
-@dataclass(frozen=True)
-class StackChanges:
+class StackChanges(Struct, frozen=True):
     paths: list[StackChange]  # those of both sides; a parent comes before its children
     path_of_stack: list[int]  # for each stack of the last run
 
@@ -36,9 +33,8 @@ def compare_stacks(comparison: Comparison, measure: Measure) -> StackChanges:
         profile, path_of_stack = run.profile, [ROOT]
         for stack in profile.stacks[1:]:
             function, parent = profile.functions[profile.frames[stack.frame].function], path_of_stack[stack.parent]
-            number = numbers.setdefault(
-                (parent, matching.file(function.file) or function.file, function.name), len(parents)
-            )
+            file = matching.file(function.file) or function.file
+            number = numbers.setdefault((parent, file, function.name), len(parents))
             if number == len(parents):
                 parents.append(parent)
                 functions.append(None)

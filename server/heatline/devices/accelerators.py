@@ -22,10 +22,10 @@ _NPU_CHIP = re.compile(
 )
 
 
-class Accelerator(Struct, kw_only=True):
+class Accelerator(Struct):
     kind: str  # "nvidia" or "ascend"
     index: int  # as the vendor's tool numbers it
-    chip: int | None = None  # an Ascend card can have several
+    chip: int | None  # an Ascend card can have several
     name: str
     load: float | None  # from 0 to 1
     total_bytes: int | None
@@ -54,22 +54,12 @@ def _nvidia() -> Inventory:
     try:
         with nvml.all_gpus() as gpus:
             shown = nvml.visible(gpus, os.environ.get("CUDA_VISIBLE_DEVICES"))
-            return Inventory(list(map(_describe, shown)), list(_notes_on(gpus, shown)))
+            devices = [
+                Accelerator("nvidia", gpu.index, None, gpu.name, gpu.utilisation(), *gpu.memory()) for gpu in shown
+            ]
+            return Inventory(devices, list(_notes_on(gpus, shown)))
     except nvml.NvmlError as error:
         return Inventory(notes=[f"No NVIDIA GPU can be used: {error}."])
-
-
-def _describe(gpu: nvml.Gpu) -> Accelerator:
-    total, used, free = gpu.memory()
-    return Accelerator(
-        kind="nvidia",
-        index=gpu.index,
-        name=gpu.name,
-        load=gpu.utilisation(),
-        total_bytes=total,
-        used_bytes=used,
-        free_bytes=free,
-    )
 
 
 def _notes_on(gpus: list[nvml.Gpu], shown: list[nvml.Gpu]) -> Iterator[str]:
@@ -98,13 +88,6 @@ def _ascend() -> Inventory:
 
 def _read_chip(rows: re.Match[str]) -> Accelerator:
     used, total = int(rows["used"]) << 20, int(rows["total"]) << 20
-    return Accelerator(
-        kind="ascend",
-        index=int(rows["index"]),
-        chip=int(rows["chip"]),
-        name=f"Ascend {rows['name'].removeprefix('Ascend')}",
-        load=int(rows["load"]) / 100 if rows["load"].isdecimal() else None,
-        total_bytes=total,
-        used_bytes=used,
-        free_bytes=total - used,
-    )
+    name = f"Ascend {rows['name'].removeprefix('Ascend')}"
+    load = int(rows["load"]) / 100 if rows["load"].isdecimal() else None
+    return Accelerator("ascend", int(rows["index"]), int(rows["chip"]), name, load, total, used, total - used)

@@ -28,17 +28,13 @@ def relocate(profile: Profile, folders: Sequence[Path]) -> None:
             gone = [old for old in map(str, PurePosixPath(file).parents[-2::-1]) if old not in in_place]
             # A merged profile can hold two versions of a project, which must not become one.
             free = [new for new in map(real_path, folders) if new not in moves.values()]
-            moves |= _find_move(file, text, gone, free)
+            # The longest end of the path that leads to much the same code decides.
+            for old, new in itertools.product(gone, free):
+                if (here := text_on_disk(new + file.removeprefix(old))) and is_likeness(text, here):
+                    moves[old] = new
+                    break
     if moves and len({_moved(file, moves) for file in profile.sources}) == len(profile.sources):
         _rename(profile, functools.cache(lambda path: _moved(path, moves)))
-
-
-def _find_move(file: str, text: str, gone: Sequence[str], free: Sequence[str]) -> dict[str, str]:
-    """The longest end of the path that leads to much the same code decides."""
-    for old, new in itertools.product(gone, free):
-        if (here := text_on_disk(new + file.removeprefix(old))) and is_likeness(text, here):
-            return {old: new}
-    return {}
 
 
 def _moved(path: str, moves: dict[str, str]) -> str:

@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from heatline.errors import Notice
-from heatline.exchange.readers import sources
+from heatline.exchange.readers import new_process, sources
 from heatline.profiles.model import (
     NO_STACK,
     Frame,
@@ -37,7 +37,7 @@ MARK, KEY = '"elapsed_time_sec"', "files"
 
 _MB = 1 << 20
 _INTERVAL_NS = 10_000_000  # its default; the file does not say
-_ESCAPES = {"\\u0026": "&", "\\u003c": "<", "\\u003e": ">"}  # left in the source text for its own viewer to undo
+_ESCAPE = re.compile(r"\\u(0026|003c|003e)")  # of `&`, `<` and `>`, left in the source text for its own viewer to undo
 _STACK_ENTRY = re.compile(r"(.*) (\S+):(\d{1,9});")
 _UNMEASURED = (
     "inferred_s", "total_wall_s", "average_bytes", "at_peak_bytes", "at_end_bytes", "leak_bytes",
@@ -103,7 +103,11 @@ def read(document: dict[str, Any], path: Path) -> Profile:
     stacks = _Stacks(profile, found, file.stacks)
     if not stacks.has_callers:
         profile.unmeasured.append("total_s")
-    process = _new_process(profile, file)
+    process = new_process(profile, 0, [Metric.PYTHON, Metric.NATIVE, Metric.WAIT])
+    process.threads = [Thread(0, "all threads")]  # Scalene has added up all processes and threads
+    if file.memory:
+        process.measured += [Metric.ALLOC_NATIVE, Metric.ALLOC_PYTHON, Metric.COPY]
+        process.holdings, process.footprint = [], [Level(0, 0, round(max(file.max_footprint_mb, 0) * _MB))]
     for name, code in file.files.items():
         for line in code.lines:
             weights = {metric: weight for metric, weight in _weights(line, file) if weight > 0}
@@ -168,7 +172,8 @@ def _parse_stacks(recorded: Any) -> Iterator[tuple[list[Line], int]]:
 
 def _add_source(profile: Profile, name: str, code: _Code, path: Path) -> str:
     """Returns the file's name in the profile."""
-    texts = {line.lineno: _unescape(line.line).rstrip("\r\n") for line in code.lines}
+    unescape = functools.partial(_ESCAPE.sub, lambda found: chr(int(found[1], 16)))
+    texts = {line.lineno: unescape(line.line).rstrip("\r\n") for line in code.lines}
 
     def fits(whole: str) -> bool:
         lines = dict(enumerate(whole.split("\n"), 1))
@@ -183,32 +188,6 @@ def _add_source(profile: Profile, name: str, code: _Code, path: Path) -> str:
     else:  # a reduced profile
         profile.excerpts[name] = texts
     return name
-
-
-def _unescape(text: str) -> str:
-    for escape, character in _ESCAPES.items():
-        text = text.replace(escape, character)
-    return text
-
-
-def _new_process(profile: Profile, file: _File) -> Process:
-    """One process with one thread and one time bucket, since Scalene has added them all up."""
-    of_memory = [Metric.ALLOC_NATIVE, Metric.ALLOC_PYTHON, Metric.COPY] if file.memory else []
-    return Process(
-        host="",
-        pid=0,
-        parent_pid=0,
-        name=profile.program,
-        python="",
-        started_s=0,
-        ended_s=profile.wall_s,
-        bucket_s=profile.wall_s or 1,
-        measured=[Metric.PYTHON, Metric.NATIVE, Metric.WAIT, *of_memory],
-        threads=[Thread(0, "all threads")],
-        samples=[],
-        holdings=[] if file.memory else None,
-        footprint=[Level(0, 0, round(max(file.max_footprint_mb, 0) * _MB))] if file.memory else [],
-    )
 
 
 def _weights(line: _Line, file: _File) -> Iterator[tuple[Metric, float]]:

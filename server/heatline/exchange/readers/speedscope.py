@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from heatline.errors import HeatlineError, Notice
+from heatline.exchange.readers import new_process
 from heatline.exchange.readers.speedscope_frames import FrameEntries, FrameEntry
 from heatline.present.units import printable
 from heatline.profiles.model import NO_STACK, Index, Metric, Process, Profile, Sample, Scope, Stack, Thread
@@ -85,7 +86,7 @@ def read(document: dict[str, Any], path: Path) -> Profile:
     processes: dict[int, Process] = {}
     for track in tracks:
         pid, thread = _identify(track, sum(len(process.threads) for process in processes.values()))
-        process = processes.setdefault(pid, _new_process(pid))
+        process = processes.setdefault(pid, new_process(profile, pid, [Metric.UNSPLIT]))
         process.threads.append(thread)
         weights: dict[int, float] = collections.defaultdict(float)
         counts: dict[int, float] = collections.defaultdict(float)
@@ -103,7 +104,7 @@ def read(document: dict[str, Any], path: Path) -> Profile:
     profile.processes = list(processes.values())
     profile.warn(Notice("foreign-profile", f"Recorded by {tool}. {_WHAT_TOOLS_SAMPLE.get(tool, _OTHER_TOOLS)}"))
     frames.add_sources(profile)
-    for process in profile.processes:  # neither tool keeps the time of a sample, so there is one bucket
+    for process in profile.processes:  # the name and length of the run are known only now
         process.name, process.ended_s, process.bucket_s = profile.program, profile.wall_s, profile.wall_s or 1
     return profile
 
@@ -113,22 +114,6 @@ def _identify(track: _Track, position: int) -> tuple[int, Thread]:
     if title := _THREAD_TITLE.fullmatch(track.name):
         return int(title[1] or 0), Thread(int(title[2], 16 if "x" in title[2] else 10), title[3] or "thread")
     return 0, Thread(position, "thread" if position else "main")
-
-
-def _new_process(pid: int) -> Process:
-    return Process(
-        host="",
-        pid=pid,
-        parent_pid=0,
-        name="",
-        python="",
-        started_s=0,
-        ended_s=0,
-        bucket_s=1,
-        measured=[Metric.UNSPLIT],
-        threads=[],
-        samples=[],
-    )
 
 
 def _weighed_stacks(track: _Track, frames: Sequence[int | None], tables: Tables) -> Iterator[tuple[int, float]]:
