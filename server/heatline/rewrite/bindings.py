@@ -6,7 +6,7 @@ import collections
 from collections.abc import Iterable, Sequence
 
 from heatline.agent.probe import syntax
-from heatline.source.syntax import Scope, Source
+from heatline.source.syntax import Definition, Scope, Source
 
 BUILT_IN = frozenset(vars(builtins))
 _OFTEN_IMPORTED_BY_STAR = {"abs", "all", "any", "bool", "max", "min", "pow", "round", "sum"}
@@ -14,13 +14,18 @@ _TYPES = {"type", "bool", "int", "float", "str", "list", "tuple", "dict", "range
 
 
 def visible_scopes(source: Source, statement: ast.AST) -> list[Scope]:
-    return [
-        node for node in source.ancestors(statement) if isinstance(node, Scope) and not isinstance(node, ast.ClassDef)
-    ]
+    return [node for node in source.ancestors(statement) if isinstance(node, Definition | ast.Module)]
 
 
 def own_names(scope: Scope) -> set[str]:
     return syntax.bound(scope.body) | (syntax.parameters(scope) if isinstance(scope, syntax.FUNCTIONS) else set())
+
+
+def free_names(code: ast.AST) -> set[str]:
+    """What a function, a lambda or a generator takes from the scopes around it."""
+    if isinstance(code, Definition):
+        return syntax.read(code.body) - own_names(code)
+    return syntax.read([code])
 
 
 def is_fixed(source: Source, statement: ast.AST, name: str) -> bool:
@@ -91,9 +96,8 @@ def _binds(block: Sequence[ast.stmt], name: str) -> bool:
 def hidden_built_ins(source: Source, old: Sequence[ast.stmt], new: Sequence[ast.stmt]) -> set[str]:
     """The built-ins that `new` relies on more than `old` does, and that mean something else in their place."""
     hidden = set().union(*map(own_names, visible_scopes(source, old[0])), syntax.bound(new))
-    return set(_built_ins_used(new) - _built_ins_used(old)) & (
-        hidden | _OFTEN_IMPORTED_BY_STAR if "*" in hidden else hidden
-    )
+    hidden |= _OFTEN_IMPORTED_BY_STAR if "*" in hidden else set()
+    return set(_built_ins_used(new) - _built_ins_used(old)) & hidden
 
 
 def _built_ins_used(statements: Iterable[ast.stmt]) -> collections.Counter[str]:

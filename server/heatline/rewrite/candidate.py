@@ -3,6 +3,7 @@
 import ast
 import enum
 import io
+import itertools
 import keyword
 import re
 import textwrap
@@ -73,6 +74,12 @@ class Names:
         self._taken.add(name)
         return name
 
+    def unshared(self, first: str, second: str, *, are_arrays: bool) -> str:
+        """A test that writing to one of two containers does not change the other."""
+        if are_arrays:
+            return f"not {self.library('numpy')}.may_share_memory({first}, {second})"
+        return f"{first} is not {second}"
+
     def library(self, name: str) -> str:
         if name not in self._installed:
             raise Inapplicable(f"{name} is not installed in the program's environment")
@@ -91,6 +98,10 @@ def alias_in_file(region: CodeRegion, module: str) -> str | None:
                     if each.name == module and region.is_fixed(alias := each.asname or each.name):
                         return alias
     return None
+
+
+def expression(code: str) -> ast.expr:
+    return ast.parse(code, mode="eval").body
 
 
 def parse_indented(lines: Sequence[str]) -> list[ast.stmt]:
@@ -120,18 +131,14 @@ def _starts_indented(lines: Sequence[str]) -> bool:
 
 def styled(code: str, source: Source) -> list[str]:
     """Generated code without its needless brackets, in the file's quotes and indentation."""
-    lines = []
+    lines, prefers_double_quotes = [], source.text.count('"') >= source.text.count("'")
     for line in ast.unparse(parse(code)).split("\n"):
         depth = (len(line) - len(line.lstrip())) // 4
         line = re.sub(r"\b(all|any)\(\((.* for .*)\)\)$", r"\1(\2)", line)  # 3.11 brackets a generator twice
-        lines.append(source.indent_step * depth + _requoted(line.lstrip(), source))
+        if prefers_double_quotes and '"' not in line and "\\" not in line:
+            line = line.replace("'", '"')
+        lines.append(source.indent_step * depth + line.lstrip())
     return lines
-
-
-def _requoted(line: str, source: Source) -> str:
-    if source.text.count("'") > source.text.count('"') or '"' in line or "\\" in line:
-        return line
-    return line.replace("'", '"')
 
 
 def guarded(region: CodeRegion, conditions: Sequence[str], fast: Sequence[str], original: Sequence[str]) -> list[str]:
@@ -140,7 +147,8 @@ def guarded(region: CodeRegion, conditions: Sequence[str], fast: Sequence[str], 
     if not conditions:
         return indented([*comments_in(original), *fast], margin)
     step = source.indent_step
-    tests = [_as_operand(styled(f"({condition})", source)[0]) for condition in conditions]
+    tests = [styled(f"({condition})", source)[0] for condition in conditions]
+    tests = [f"({test})" if isinstance(expression(test), ast.BoolOp | ast.IfExp) else test for test in tests]
     head = [f"if {' and '.join(tests)}:"]
     if len(margin + head[0]) > _LINE_WIDTH and len(tests) > 1:
         head = ["if (", step + tests[0], *(f"{step}and {test}" for test in tests[1:]), "):"]
@@ -148,18 +156,10 @@ def guarded(region: CodeRegion, conditions: Sequence[str], fast: Sequence[str], 
     return [*(margin + line for line in head), *indented(fast, margin + step), *otherwise]
 
 
-def _as_operand(test: str) -> str:
-    return f"({test})" if isinstance(ast.parse(test, mode="eval").body, ast.BoolOp | ast.IfExp) else test
-
-
 def comments_in(lines: Sequence[str]) -> list[str]:
-    text = textwrap.dedent("\n".join(lines)) + "\n"
+    tokens = tokenize.generate_tokens(io.StringIO(textwrap.dedent("\n".join(lines)) + "\n").readline)
     try:
-        return [
-            token.string
-            for token in tokenize.generate_tokens(io.StringIO(text).readline)
-            if token.type == tokenize.COMMENT
-        ]
+        return [token.string for token in tokens if token.type == tokenize.COMMENT]
     except (tokenize.TokenError, SyntaxError):
         return []
 
@@ -168,12 +168,8 @@ def _import_edit(region: CodeRegion, imports: Mapping[str, str]) -> Edit:
     """After the imports at the top of the file, else before its first code."""
     body = region.source.tree.body
     lines = [f"import {name}" if alias == name else f"import {name} as {alias}" for alias, name in imports.items()]
-    has_docstring = ast.get_docstring(region.source.tree) is not None
-    head = body[:has_docstring]
-    for statement in body[has_docstring:]:
-        if not isinstance(statement, ast.Import | ast.ImportFrom):
-            break
-        head.append(statement)
+    head = [] if ast.get_docstring(region.source.tree) is None else body[:1]
+    head += itertools.takewhile(lambda each: isinstance(each, ast.Import | ast.ImportFrom), body[len(head) :])
     if head:
         line = last_line(head[-1])
         is_set_apart = not region.source.lines[line].strip()

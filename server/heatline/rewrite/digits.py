@@ -19,12 +19,7 @@ _FORMAT = re.compile(r"f'[<>^+ ,_\d]*\.(\d+)[eEgG]'")
 _SHAPE = {"shape", "size", "ndim", "dtype"}
 _CLOSE_METHODS = {"sum", "mean", "max", "min", "ravel", "flatten", "reshape", "copy"}
 _CLOSE_FUNCTIONS = {"sum", "float", "math.sqrt", "numpy.sqrt", "numpy.sum", "numpy.mean", "numpy.array"}
-_NEVER_NEGATIVE = {
-    "len",
-    "abs",
-    "math.sqrt",
-    *(f"numpy.{name}" for name in ("sqrt", "zeros", "ones", "empty", "arange")),
-}
+_NEVER_NEGATIVE = {"len", "abs", "math.sqrt", "numpy.sqrt", "numpy.zeros", "numpy.ones", "numpy.empty", "numpy.arange"}
 _CLOSE_OPERATORS = (ast.Add, ast.Mult, ast.Div, ast.MatMult)
 
 
@@ -82,11 +77,7 @@ class _Uses:
         return bindings.library_name(self._source, node, syntax.path_of(node))
 
     def _hidden_in(self, variable: ast.Name) -> bool:
-        scope, name = self._source.scope(variable), variable.id
-        if (scope, name) in self._followed:
-            return True
-        self._followed.add((scope, name))
-        places = self._places(scope, name)
+        places = self._follow(self._source.scope(variable), variable.id)
         return places is not None and all(
             self.hide(place) if isinstance(place.ctx, ast.Load) else self._stays_positive(place) for place in places
         )
@@ -95,16 +86,16 @@ class _Uses:
         tree = self._source.tree
         if not isinstance(function, ast.FunctionDef) or function.decorator_list or function not in tree.body:
             return False
-        if (tree, function.name) in self._followed:
-            return True
-        self._followed.add((tree, function.name))
-        if (places := self._places(tree, function.name)) is None:
+        if (places := self._follow(tree, function.name)) is None:
             return False
         calls = [(place, self._source.parent(place)) for place in places]
         return all(isinstance(call, ast.Call) and call.func is place and self.hide(call) for place, call in calls)
 
-    def _places(self, scope: Scope, name: str) -> list[ast.Name] | None:
-        """Where a scope's own variable is named. None if code can reach it, or give it a value, in another way."""
+    def _follow(self, scope: Scope, name: str) -> list[ast.Name] | None:
+        """Where a scope's variable is named, unless followed before. None if code can read or set it in another way."""
+        if (scope, name) in self._followed:
+            return []
+        self._followed.add((scope, name))
         is_given = isinstance(scope, syntax.FUNCTIONS) and name in syntax.parameters(scope)
         is_exported = scope is self._source.tree and self._source.may_be_imported
         imported = syntax.bound(node for node in ast.walk(scope) if isinstance(node, ast.alias))

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Sequence
 
 from heatline.agent.probe import syntax
+from heatline.rewrite.bindings import free_names
 from heatline.source.syntax import Scope, Source, last_line
 
 _SEES_ALL_VARIABLES = {"locals", "globals", "vars", "eval", "exec"}
@@ -13,7 +14,7 @@ def is_read_later(source: Source, statements: Sequence[ast.stmt], name: str) -> 
     """Whether any code can see the value that `name` has when these statements end."""
     scope = source.scope(statements[0])
     elsewhere = [node for node in ast.walk(scope) if isinstance(node, (*syntax.FUNCTIONS, ast.GeneratorExp))]
-    if any(node is not scope and _captures(node, name) for node in elsewhere if not _is_within(node, statements)):
+    if any(node is not scope and name in free_names(node) for node in elsewhere if not _is_within(node, statements)):
         return True
     if is_open_to_others(scope, name):
         return True
@@ -48,12 +49,6 @@ def is_open_to_others(scope: Scope, name: str) -> bool:
 
 def _is_within(node: ast.AST, statements: Sequence[ast.stmt]) -> bool:
     return statements[0].lineno <= getattr(node, "lineno", 0) <= last_line(statements[-1])
-
-
-def _captures(inner: ast.AST, name: str) -> bool:
-    if not isinstance(inner, ast.FunctionDef | ast.AsyncFunctionDef):
-        return name in syntax.read([inner])
-    return name in syntax.read(inner.body) - syntax.parameters(inner) - syntax.bound(inner.body)
 
 
 def _first_use(statements: Sequence[ast.stmt], name: str) -> bool | None:

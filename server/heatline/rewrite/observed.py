@@ -38,3 +38,6 @@ class Captured(Struct):
     loaded: list[str] = []  # libraries
     installed: list[str] = []
     path: list[str] = []
+
+    def type_of(self, path: str | None) -> str | None:
+        return self.observed[path].type if path in self.observed else None

@@ -6,7 +6,6 @@ import functools
 import os
 import shlex
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 from heatline import extras
 from heatline.agent.probe import sites
@@ -29,7 +28,7 @@ from heatline.rewrite.interface import (
 )
 from heatline.rewrite.llm.endpoint import Endpoint
 from heatline.rewrite.llm.rounds import ask_model
-from heatline.rewrite.regions import CodeRegion, regions_around, regions_calling
+from heatline.rewrite.regions import CodeRegion, regions_for
 from heatline.rewrite.rules import RULES
 from heatline.rewrite.verify.captures import captures_of
 from heatline.rewrite.verify.folder import CheckFolder
@@ -40,13 +39,7 @@ from heatline.source.syntax import Source
 _GAIN_WORTH_ROUNDING = 1.5
 _ROUNDING_HINT = "A form whose last digits differ may be faster still; `heatline optimize --allow-rounding` tries it."
 
-
-@dataclass
-class _Job:
-    """The regions around one spot, in the order in which to try them."""
-
-    spot: Spot
-    regions: list[CodeRegion]
+_Job = tuple[Spot, list[CodeRegion]]
 
 
 def optimize(
@@ -82,7 +75,7 @@ def optimize(
         raise Cancelled
     with CheckFolder.create() as folder:
         targets: dict[str, list[int]] = collections.defaultdict(list)
-        for region in (region for job in jobs for region in job.regions if not region.obstacle):
+        for region in (region for _, regions in jobs for region in regions if not region.obstacle):
             targets[region.source.file] += [region.main.lineno] if endpoint or sites.iterates(region.main) else []
         folder.watch(None if spots is None else targets, with_plain_statements=endpoint is not None)
         supervisor.report("running the program")
@@ -103,10 +96,9 @@ def _plan(spots: Sequence[Spot], read: Callable[[str], Source]) -> list[_Job]:
     known: dict[object, CodeRegion] = {}
     jobs = []
     for spot in spots:
-        source = read(spot.file)
-        found = [*regions_calling(source, spot.line), *regions_around(source, spot.line)]
+        found = regions_for(read(spot.file), spot.line)
         if regions := list(dict.fromkeys(known.setdefault(region.main, region) for region in found)):
-            jobs.append(_Job(spot, regions))
+            jobs.append((spot, regions))
     return jobs
 
 
@@ -133,15 +125,15 @@ class _Search:
         tried: set[CodeRegion] = set()
         rewritten: list[CodeRegion] = []
         may_send = not use_rules
-        for job in jobs:
-            regions = [r for r in job.regions if r not in tried and not any(map(r.overlaps, rewritten))]
+        for spot, all_regions in jobs:
+            regions = [r for r in all_regions if r not in tried and not any(map(r.overlaps, rewritten))]
             if not regions:
                 continue
-            is_new = not tried & set(job.regions)
+            is_new = not tried & set(all_regions)
             tried.update(regions)
-            outcome, region = Outcome(job.spot.file, 0, 0), regions[0]
+            outcome, region = Outcome(spot.file, 0, 0), regions[0]
             for each in regions if use_rules else ():
-                found = self._try_rules(self._verifier(each, job.spot), outcome) if sites.iterates(each.main) else None
+                found = self._try_rules(self._verifier(each, spot), outcome) if sites.iterates(each.main) else None
                 if found and self._is_better(found, outcome.rewrite):
                     outcome.rewrite, region = found, each
                 if outcome.rewrite and (self._allows_rounding or not outcome.rewrite.rounds):
@@ -149,18 +141,14 @@ class _Search:
             if outcome.rewrite:
                 outcome.refusals.clear()
             elif endpoint and is_new:
-                seen = [each for each in regions if not self._verifier(each, job.spot).captured.is_missed]
-                verifier = self._verifier(region := _region_for_model(seen or regions, job.spot), job.spot)
+                seen = [each for each in regions if not self._verifier(each, spot).captured.is_missed]
+                verifier = self._verifier(region := _region_for_model(seen or regions, spot), spot)
                 if verifier.captured.is_missed:
                     _note(outcome, self._obstacle(verifier))
                 else:
                     may_send = may_send or _allow_sending(endpoint, self._replayer.supervisor)
-                    ask_model(endpoint, verifier, job.spot.figures, outcome)
-            outcome.file, outcome.first_line, outcome.last_line = (
-                region.source.file,
-                region.first_line,
-                region.last_line,
-            )
+                    ask_model(endpoint, verifier, spot.figures, outcome)
+            outcome.first_line, outcome.last_line = region.first_line, region.last_line
             rewritten += [region] if outcome.rewrite else []
             if outcome.rewrite or is_new:
                 outcome.refusals = outcome.refusals or ([] if outcome.rewrite else [NO_RULE_FITS])
@@ -169,7 +157,9 @@ class _Search:
 
     def _verifier(self, region: CodeRegion, spot: Spot) -> Verifier:
         if region not in self._verifiers:
-            folder, seconds = self._replayer.folder, region.seconds(spot.figures)
+            # Lines that call each other count twice, so this is an upper bound.
+            seconds = sum(row.total_wall_s or row.total_s or 0 for row in region.rows(spot.figures).values())
+            folder = self._replayer.folder
             captured = captures_of(folder, region, is_target=self._has_targets, program_failure=self._ran.failure)
             if not (region.obstacle or captured.failure):
                 captured = self._replayer.describe(region, captured, seconds)

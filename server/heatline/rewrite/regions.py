@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from heatline.agent.probe import LIBRARIES, sites, syntax
 from heatline.profiles.rows import LineRow
 from heatline.rewrite import bindings, digits, flow
-from heatline.source.syntax import Scope, Source, last_line
+from heatline.source.syntax import Scope, Source, contains, last_line, walk_outside
 
 _LIBRARIES = {*bindings.BUILT_IN, *sys.stdlib_module_names, *LIBRARIES}
 _IO_CALLS = {"open", "input", "write", "read_text", "write_text", "read_csv", "to_csv", "urlopen", "send", "recv"}
@@ -64,7 +64,7 @@ class CodeRegion:
             for function in (node for scope in scopes for node in scope.body if isinstance(node, ast.FunctionDef)):
                 if function.name == name and not function.decorator_list:
                     found[name] = function
-                    pending |= free_names(function) - found.keys()
+                    pending |= bindings.free_names(function) - found.keys()
         return found
 
     def is_read_later(self, name: str) -> bool:
@@ -94,10 +94,12 @@ class CodeRegion:
         is_own = name in syntax.bound(self.prelude) and not self.is_exported
         return is_own and flow.only_has_elements_shown(self.source, self.statements, name)
 
-    def seconds(self, figures: Mapping[int, LineRow]) -> float:
-        """Elapsed time in the profile. Lines that call each other count twice, so it is an upper bound."""
-        rows = (figures[line] for line in range(self.first_line, self.last_line + 1) if line in figures)
-        return sum(row.total_wall_s or row.total_s or 0 for row in rows)
+    def ancestors(self, node: ast.AST) -> list[ast.AST]:
+        """Those of a node inside the main statement, up to and with that statement."""
+        return list(self.source.ancestors(node))[: -len(list(self.source.ancestors(self.main)))]
+
+    def rows(self, figures: Mapping[int, LineRow]) -> dict[int, LineRow]:
+        return {line: figures[line] for line in range(self.first_line, self.last_line + 1) if line in figures}
 
     def overlaps(self, other: "CodeRegion") -> bool:
         return self.source is other.source and self.first_line <= other.last_line and other.first_line <= self.last_line
@@ -113,7 +115,7 @@ class CodeRegion:
             return obstacle
         if shared := self._changing_closure_variables():
             return f"it shares the changing variable `{min(shared)}` with an inner function"
-        for node in _own_nodes(self.main):
+        for node in walk_outside(self.main, syntax.FUNCTIONS):
             if isinstance(node, ast.Yield | ast.YieldFrom | ast.Await | ast.AsyncFor | ast.AsyncWith):
                 return "it yields or awaits"
         return None
@@ -126,25 +128,21 @@ class CodeRegion:
         for function in (each for each in inner if each not in functions and each not in ast.walk(self.main)):
             named = {function.name} if hasattr(function, "name") else syntax.bound([self.source.parent(function)])
             if named & (used | self.helpers.keys()):
-                assigned = {
-                    name for node in ast.walk(function) if isinstance(node, ast.Nonlocal) for name in node.names
-                }
-                read = syntax.read([function]) if isinstance(function, ast.Lambda) else free_names(function)
-                shared |= (assigned & used) | (read & syntax.bound(self.statements))
+                declared = (node.names for node in ast.walk(function) if isinstance(node, ast.Nonlocal))
+                shared |= used & set().union(*declared)
+                shared |= bindings.free_names(function) & syntax.bound(self.statements)
         return shared
 
 
-def free_names(function: ast.FunctionDef | ast.AsyncFunctionDef) -> set[str]:
-    return syntax.read(function.body) - syntax.parameters(function) - syntax.bound(function.body)
+def regions_for(source: Source, line: int) -> list[CodeRegion]:
+    """All that could speed up a line, in the order in which to try them."""
+    return [*regions_calling(source, line), *regions_around(source, line)]
 
 
 def regions_around(source: Source, line: int) -> list[CodeRegion]:
     """The loops that hold the line, the outermost first; then its own statement; then statements that it feeds."""
-    holders = [
-        node
-        for node in source.nodes
-        if isinstance(node, ast.stmt) and node.lineno <= line <= last_line(node) and not isinstance(node, Scope)
-    ]
+    statements = (node for node in source.nodes if isinstance(node, ast.stmt) and not isinstance(node, Scope))
+    holders = [node for node in statements if node.lineno <= line <= last_line(node)]
     if not holders:
         return []
     scope = source.scope(holders[-1])
@@ -155,7 +153,7 @@ def regions_around(source: Source, line: int) -> list[CodeRegion]:
 def regions_calling(source: Source, line: int) -> list[CodeRegion]:
     """The regions that call the small function that holds the line, as `frame.apply(function)` does."""
     functions = [n for n in source.nodes if isinstance(n, ast.FunctionDef) and n.lineno <= line <= last_line(n)]
-    if not functions or any(isinstance(node, syntax.LOOPS) for node in ast.walk(functions[-1])):
+    if not functions or contains(functions[-1], *syntax.LOOPS):
         return []
     uses = [n for n in source.nodes if isinstance(n, ast.Name) and n.id == functions[-1].name]
     return [region for use in uses[:3] for region in regions_around(source, use.lineno)]
@@ -171,10 +169,3 @@ def _regions_fed_by(source: Source, statement: ast.stmt) -> Iterator[CodeRegion]
 
 def _region_of(source: Source, main: ast.stmt) -> CodeRegion:
     return CodeRegion(source, sites.prelude_of(source.lines, source.block_of(main), main), main)
-
-
-def _own_nodes(node: ast.AST) -> Iterator[ast.AST]:
-    yield node
-    for child in ast.iter_child_nodes(node):
-        if not isinstance(child, syntax.FUNCTIONS):
-            yield from _own_nodes(child)

@@ -8,7 +8,7 @@ from heatline.profiles.model import COMMAND_FILE
 from heatline.profiles.rows import LineRow
 from heatline.profiles.summary import Summary
 from heatline.rewrite.interface import Spot
-from heatline.rewrite.regions import regions_around, regions_calling
+from heatline.rewrite.regions import regions_for
 from heatline.source.syntax import Source
 
 _LEAST_SHARE = 0.03
@@ -52,7 +52,7 @@ def unless_silenced(spots: list[Spot], sources: Mapping[str, Source]) -> list[Sp
 
     def is_wanted(spot: Spot) -> bool:
         source = sources[spot.file]
-        regions = [*regions_calling(source, spot.line), *regions_around(source, spot.line)]
+        regions = regions_for(source, spot.line)
         return not any(advice.is_silenced(source.lines, each.main.lineno, each.last_line) for each in regions)
 
     return list(filter(is_wanted, spots))

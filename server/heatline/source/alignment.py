@@ -99,11 +99,10 @@ def _unique_lines(old: Sequence[str], new: Sequence[str]) -> list[Pair]:
 
 
 def _equal_but_for_indentation(old: Sequence[str], new: Sequence[str]) -> list[Pair]:
+    old, new = [line.strip() for line in old], [line.strip() for line in new]
     if len(old) * len(new) > _MOST_PAIRS_TO_DIFF:
-        return _unique_lines([line.strip() for line in old], [line.strip() for line in new])
-    matcher = difflib.SequenceMatcher(
-        lambda line: not line, [line.strip() for line in old], [line.strip() for line in new], autojunk=False
-    )
+        return _unique_lines(old, new)
+    matcher = difflib.SequenceMatcher(lambda line: not line, old, new, autojunk=False)
     return [(a + i, b + i) for a, b, size in matcher.get_matching_blocks() for i in range(size)]
 
 

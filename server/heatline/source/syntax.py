@@ -2,13 +2,13 @@
 
 import ast
 import collections
-import contextlib
 import functools
 import inspect
 import types
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any, cast
 
 from heatline.agent.probe.syntax import path_of
 from heatline.errors import HeatlineError
@@ -200,8 +200,7 @@ class Source:
 
 
 def parse(text: str) -> ast.Module:
-    with _without_warnings():
-        return ast.parse(text)
+    return cast(ast.Module, _compile(text, ast.PyCF_ONLY_AST))
 
 
 def code_objects(text: str) -> set[tuple[str, int]]:
@@ -210,8 +209,7 @@ def code_objects(text: str) -> set[tuple[str, int]]:
     Unlike an outline, this has lambdas and comprehensions too.
     """
     try:
-        with _without_warnings():
-            module = compile(text, "<string>", "exec", dont_inherit=True)
+        module = _compile(text)
     except UNPARSABLE:
         return set()
     return {(module.co_name, module.co_firstlineno), *_nested_code(module, "")}
@@ -227,6 +225,21 @@ def method_name(call: ast.expr) -> str:
 
 def names_in(node: ast.AST) -> set[str]:
     return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
+
+
+def contains(node: ast.AST, *kinds: type[ast.AST]) -> bool:
+    return any(isinstance(each, kinds) for each in ast.walk(node))
+
+
+def stores(node: ast.AST) -> list[ast.AST]:
+    """The names, attributes and items that are assigned to anywhere in it."""
+    return [each for each in ast.walk(node) if isinstance(getattr(each, "ctx", None), ast.Store)]
+
+
+def walk_outside(node: ast.AST, kinds: tuple[type[ast.AST], ...]) -> list[ast.AST]:
+    """The node and its descendants, without the branches of these kinds."""
+    children = (child for child in ast.iter_child_nodes(node) if not isinstance(child, kinds))
+    return [node, *(inner for child in children for inner in walk_outside(child, kinds))]
 
 
 def same_place(one: ast.AST, other: ast.AST) -> bool:
@@ -262,9 +275,8 @@ def _nested_code(outer: types.CodeType, prefix: str) -> Iterator[tuple[str, int]
             yield from _nested_code(code, f"{qualified}.<locals>." if is_function else f"{qualified}.")
 
 
-@contextlib.contextmanager
-def _without_warnings() -> Iterator[None]:
-    """The program's own interpreter has given them already."""
+def _compile(text: str, flags: int = 0) -> Any:
+    """Without warnings, since the program's own interpreter has given them already."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        yield
+        return compile(text, "<unknown>", "exec", flags, dont_inherit=True)

@@ -24,22 +24,16 @@ def candidate_from(answer: str, region: CodeRegion, captured: Captured) -> Candi
     try:
         statements = parse(code).body
     except UNPARSABLE as error:
-        raise Refused(
-            f"it is not valid Python: {getattr(error, 'msg', 'too deeply nested')}"
-            if is_fenced
-            else "the answer is prose, not code"
-        ) from None
+        invalid = f"it is not valid Python: {getattr(error, 'msg', 'too deeply nested')}"
+        raise Refused(invalid if is_fenced else "the answer is prose, not code") from None
     if reason := screen.objection(region, captured, statements):
         raise Refused(reason)
 
     lines = code.split("\n")
     imports: dict[str, str] = {}
     for statement in reversed(statements):
-        if (
-            isinstance(statement, ast.Import)
-            and all("." not in each.name for each in statement.names)
-            and sum(s.lineno == statement.lineno for s in statements) == 1
-        ):
+        is_alone = sum(other.lineno == statement.lineno for other in statements) == 1
+        if isinstance(statement, ast.Import) and is_alone and all("." not in each.name for each in statement.names):
             imports |= {each.asname or each.name: each.name for each in statement.names}
             del lines[statement.lineno - 1 : last_line(statement)]
     lines = _without_copied_context(region, "\n".join(lines).strip("\n").split("\n"))
@@ -47,12 +41,12 @@ def candidate_from(answer: str, region: CodeRegion, captured: Captured) -> Candi
     if not statements:
         raise Refused("the answer holds no code")
     defined = syntax.bound([*region.source.tree.body, *region.scope.body, *statements])
-    for name in syntax.read(statements) - imports.keys():
-        if module := next((each for each in screen.COMPUTING_MODULES if alias_in_file(region, each) == name), None) or (
-            name not in defined and _USUAL.get(name)
-        ):
+    used = syntax.read(statements)
+    for name in used - imports.keys():
+        usual = None if name in defined else _USUAL.get(name)
+        if module := next((each for each in screen.COMPUTING_MODULES if alias_in_file(region, each) == name), usual):
             imports[name] = module
-    imports = {alias: module for alias, module in imports.items() if alias in syntax.read(statements)}
+    imports = {alias: module for alias, module in imports.items() if alias in used}
     for alias, module in imports.items():
         if module in LIBRARIES and module not in captured.installed and not captured.failure:
             raise Refused(f"it imports {module}, which is not installed")

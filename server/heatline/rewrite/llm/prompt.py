@@ -46,7 +46,7 @@ def question(region: CodeRegion, captured: Captured, figures: Mapping[int, LineR
         "Variables that are used after it": ", ".join(outputs),
         "Installed libraries": ", ".join(captured.installed) or "only the standard library",
         "Its profile": "\n".join(_costs(region, figures)),
-        "It runs on a GPU": _FOR_GPU if _uses_gpu(region, figures) else "",
+        "It runs on a GPU": _FOR_GPU if any(row.gpu_total_s for row in region.rows(figures).values()) else "",
         "The region to replace": _fenced(region.lines),
     }
     return "\n\n".join(f"{title}:\n{text}" for title, text in parts.items() if text)
@@ -75,17 +75,12 @@ def _in_words(seen: Observed) -> str:
     return ", ".join(words)
 
 
-def _uses_gpu(region: CodeRegion, figures: Mapping[int, LineRow]) -> bool:
-    return any(row.gpu_total_s for number, row in figures.items() if region.first_line <= number <= region.last_line)
-
-
 def _costs(region: CodeRegion, figures: Mapping[int, LineRow]) -> Iterator[str]:
-    for number in range(region.first_line, region.last_line + 1):
-        if row := figures.get(number):
-            times = ((row.python_s, "in Python"), (row.native_s, "in native code"), (row.system_s, "in the kernel"))
-            on_gpu = ((row.gpu_s, "on the GPU"), (row.gpu_sync_s, "waiting for the GPU"))
-            sizes = ((row.peak_bytes, "at its peak"), (row.copy_bytes, "copied"))
-            costs = [f"{format_seconds(time)} {what}" for time, what in (*times, *on_gpu) if time]
-            costs += [f"{row.gpu_launches:,} kernel launches"] if row.gpu_launches else []
-            costs += [f"{format_bytes(size)} {what}" for size, what in sizes if size]
-            yield from [f"- `{region.source.lines[number - 1].strip()}`: {', '.join(costs)}"] if costs else []
+    for number, row in region.rows(figures).items():
+        times = ((row.python_s, "in Python"), (row.native_s, "in native code"), (row.system_s, "in the kernel"))
+        on_gpu = ((row.gpu_s, "on the GPU"), (row.gpu_sync_s, "waiting for the GPU"))
+        sizes = ((row.peak_bytes, "at its peak"), (row.copy_bytes, "copied"))
+        costs = [f"{format_seconds(time)} {what}" for time, what in (*times, *on_gpu) if time]
+        costs += [f"{row.gpu_launches:,} kernel launches"] if row.gpu_launches else []
+        costs += [f"{format_bytes(size)} {what}" for size, what in sizes if size]
+        yield from [f"- `{region.source.lines[number - 1].strip()}`: {', '.join(costs)}"] if costs else []

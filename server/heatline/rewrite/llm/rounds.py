@@ -26,9 +26,8 @@ def ask_model(endpoint: Endpoint, verifier: Verifier, figures: Mapping[int, Line
             answer = client.ask(endpoint, messages, supervisor)
             candidate = candidate_from(answer, region, captured)
             is_checkable = not (region.obstacle or captured.failure)
-            if is_checkable and not supervisor.allows(
-                Consent.RUN_MODEL_CODE, textwrap.dedent("\n".join(candidate.lines))
-            ):
+            code = textwrap.dedent("\n".join(candidate.lines))
+            if is_checkable and not supervisor.allows(Consent.RUN_MODEL_CODE, code):
                 raise Cancelled
             supervisor.report(f"checking the model's answer, round {number} of {MOST_ROUNDS}")
             outcome.rewrite = verifier.verify(candidate, "model")

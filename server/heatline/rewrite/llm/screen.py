@@ -32,13 +32,10 @@ def objection(region: CodeRegion, captured: Captured, statements: Sequence[ast.s
         path for path, seen in captured.observed.items() if seen.type == "module" and seen.name not in COMPUTING_MODULES
     }
     for node in region.source.nodes:
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            roots = ((getattr(node, "module", None) or each.name).partition(".")[0] for each in node.names)
-            modules |= {
-                each.asname or each.name.partition(".")[0]
-                for each, root in zip(node.names, roots, strict=True)
-                if root not in COMPUTING_MODULES
-            }
+        if isinstance(node, ast.alias):
+            module = getattr(region.source.parent(node), "module", None) or node.name
+            if module.partition(".")[0] not in COMPUTING_MODULES:
+                modules |= syntax.bound([node])
     added = set(_reaches(statements, modules)) - set(_reaches(region.statements, modules))
     return f"it uses `{min(added)}`, which could do I/O, start a process or run other code" if added else None
 
@@ -53,11 +50,8 @@ def _reaches(statements: Sequence[ast.stmt], modules: set[str]) -> Iterator[str]
             case ast.Import():
                 yield from (each.name for each in node.names if not _is_computing(each.name))
             case ast.ImportFrom():
-                yield from (
-                    f"{node.module}.{each.name}"
-                    for each in node.names
-                    if node.level or not _is_computing(f"{node.module}.{each.name}")
-                )
+                imported = (f"{node.module}.{each.name}" for each in node.names)
+                yield from (name for name in imported if node.level or not _is_computing(name))
             case ast.Name(id=name) if name in _FORBIDDEN_NAMES or name.startswith("__"):
                 yield name
             case ast.Attribute(attr=name) if _is_forbidden(name) and path != "re.compile":

@@ -1,12 +1,15 @@
 """Change a few expressions in a loop, and keep the rest of its text."""
 
 import ast
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeVar
 
 from heatline.agent.probe import syntax
-from heatline.rewrite.candidate import styled
+from heatline.rewrite.candidate import guarded, styled
 from heatline.rewrite.regions import CodeRegion
-from heatline.source.syntax import last_line
+from heatline.source.syntax import contains, last_line
+
+_Node = TypeVar("_Node", bound=ast.stmt | ast.expr)
 
 _CHANGE_NOTHING = {
     "len", "str", "int", "float", "abs", "min", "max", "sum", "any", "all", "range", "enumerate", "zip", "sorted",
@@ -17,7 +20,7 @@ _READING_METHODS |= {"get", "items", "keys", "values"}
 _COLLECTING_METHODS = {"append", "add", "extend", "setdefault"}
 
 
-def main_lines(region: CodeRegion, replacements: Mapping[ast.stmt | ast.expr, str]) -> list[str]:
+def main_lines(region: CodeRegion, replacements: Mapping[_Node, str]) -> list[str]:
     """The lines of the region's main statement, with these nodes replaced."""
     first = region.main.lineno
     lines = [line.encode() for line in region.source.lines[first - 1 : region.last_line]]
@@ -27,6 +30,15 @@ def main_lines(region: CodeRegion, replacements: Mapping[ast.stmt | ast.expr, st
             lines[start][: node.col_offset] + replacements[node].encode() + lines[end][node.end_col_offset :]
         ]
     return b"\n".join(lines).decode().split("\n")
+
+
+def guarded_change(
+    region: CodeRegion, tests: Sequence[str], setup: Sequence[str], replacements: Mapping[_Node, str]
+) -> tuple[str, ...]:
+    """The region's lines, where `setup` and the changed main statement run only if the tests pass."""
+    margin = region.source.indentation(region.main)
+    fast = [*setup, *(line.removeprefix(margin) for line in main_lines(region, replacements))]
+    return (*prelude_lines(region), *guarded(region, tests, fast, main_lines(region, {})))
 
 
 def prelude_lines(region: CodeRegion) -> list[str]:
@@ -47,7 +59,7 @@ def changed_paths(region: CodeRegion) -> set[str] | None:
     changed = _changed_in_place(region, region.main)
     for helper in region.helpers.values():
         inside = _changed_in_place(region, helper)
-        if inside is None or inside or any(isinstance(node, ast.Global | ast.Nonlocal) for node in ast.walk(helper)):
+        if inside is None or inside or contains(helper, ast.Global, ast.Nonlocal):
             return None
     return None if changed is None else changed | syntax.bound([region.main])
 
@@ -81,25 +93,20 @@ def _changed_in_place(region: CodeRegion, code: ast.stmt) -> set[str] | None:
 def is_pure(node: ast.expr) -> bool:
     """Whether it is harmless to evaluate twice."""
     called = filter(None, map(syntax.called_name, ast.walk(node)))
-    has_walrus = any(isinstance(inner, ast.NamedExpr) for inner in ast.walk(node))
-    return not has_walrus and all(name in _READING_METHODS or name in ("len", "str", "abs") for name in called)
+    return not contains(node, ast.NamedExpr) and set(called) <= {*_READING_METHODS, "len", "str", "abs"}
 
 
 def may_be_aliased(region: CodeRegion, paths: Iterable[str]) -> list[str]:
     """Those of these that the region was given, rather than made."""
-    made = {
-        ast.unparse(s.targets[0])
-        for s in region.prelude
-        if isinstance(s.value, ast.List | ast.Dict | ast.ListComp | ast.Constant)
-    }
+    displays = (ast.List, ast.Dict, ast.ListComp, ast.Constant)
+    made = {ast.unparse(each.targets[0]) for each in region.prelude if isinstance(each.value, displays)}
     assigned = syntax.bound(node for node in ast.walk(region.main) if isinstance(node, ast.Assign | ast.For))
     extended = {ast.unparse(node.target) for node in ast.walk(region.main) if isinstance(node, ast.AugAssign)}
-    return sorted(
-        set(paths)
-        - made
-        - (assigned - extended)
-        - syntax.mentioned(node.target for node in ast.walk(region.main) if isinstance(node, ast.comprehension))
-    )
+    return sorted(set(paths) - made - (assigned - extended) - comprehension_variables(region))
+
+
+def comprehension_variables(region: CodeRegion) -> set[str]:
+    return syntax.mentioned(node.target for node in ast.walk(region.main) if isinstance(node, ast.comprehension))
 
 
 def _root(node: ast.expr) -> str:

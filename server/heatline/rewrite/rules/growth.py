@@ -8,8 +8,10 @@ from heatline.rewrite.candidate import Candidate, Inapplicable, Names, indented
 from heatline.rewrite.observed import Captured
 from heatline.rewrite.regions import CodeRegion
 from heatline.rewrite.rules import editing
+from heatline.source.syntax import contains
 
 _JOINERS = ("numpy.concatenate", "numpy.vstack", "numpy.hstack", "pandas.concat")
+_TEXT, _LISTS = "''", "{} + [item for piece in {} for item in piece]"
 
 
 def candidates(region: CodeRegion, captured: Captured) -> Iterator[Candidate]:
@@ -24,50 +26,40 @@ def candidates(region: CodeRegion, captured: Captured) -> Iterator[Candidate]:
     uses = sum(syntax.path_of(node) == path for node in ast.walk(loop))
     if uses != sum(1 if isinstance(node, ast.AugAssign) else 2 for node, *_ in steps):
         raise Inapplicable(f"it uses {path} while it grows")
-    if any(isinstance(node, ast.Return) for node in ast.walk(loop)):
+    if contains(loop, ast.Return):
         raise Inapplicable("it returns from inside the loop")
-    is_shared = (
-        "." in path
-        or isinstance(region.scope, ast.Module)
-        or any(isinstance(n, ast.Global | ast.Nonlocal) for n in ast.walk(region.scope))
-    )
-    is_seen_by_calls = "." in path or any(
-        path in syntax.read(n.body)
-        for n in ast.walk(region.scope)
-        if isinstance(n, ast.FunctionDef) and n is not region.scope
-    )
-    if is_shared and is_seen_by_calls and _calls_own_code(loop, captured):
+    scope, is_attribute = region.scope, "." in path
+    is_declared = contains(scope, ast.Global, ast.Nonlocal)
+    inner = (node for node in ast.walk(scope) if isinstance(node, ast.FunctionDef) and node is not scope)
+    is_read_inside = any(path in syntax.read(function.body) for function in inner)
+    is_seen_by_calls = is_attribute or ((isinstance(scope, ast.Module) or is_declared) and is_read_inside)
+    if is_seen_by_calls and _calls_own_code(loop, captured):
         raise Inapplicable(f"it calls code that could read {path} while it grows")
-    if joiner.startswith("''") and not all(_is_text(piece) for _, _, piece, _ in steps):
+    if joiner == _TEXT and not all(_is_text(piece) for _, _, piece, _ in steps):
         raise Inapplicable("a piece is not surely text")
 
     names = Names(region, captured)
     pieces = names.fresh("pieces")
-    lines = editing.main_lines(
-        region, {node: f"{pieces}.append({_as_it_is_now(region, names, piece, joiner)})" for node, _, piece, _ in steps}
-    )
-    join = (
-        f"{path} += ''.join({pieces})"
-        if joiner.startswith("''")
-        else f"if {pieces}:\n    {path} = {joiner.format(path, pieces)}"
-    )
-    if not joiner.startswith(("''", "{} +")):
+    appends = {node: f"{pieces}.append({_as_it_is_now(region, names, piece, joiner)})" for node, _, piece, _ in steps}
+    lines = editing.main_lines(region, appends)
+    if joiner == _TEXT:
+        join = f"{path} += ''.join({pieces})"
+    elif joiner == _LISTS:
+        join = f"if {pieces}:\n    {path} = {joiner.format(path, pieces)}"
+    else:
         # Dtypes are promoted step by step, which can end otherwise than all at once.
-        is_frame = getattr(captured.observed.get(path), "type", "") == "pandas.DataFrame"
+        is_frame = captured.type_of(path) == "pandas.DataFrame"
         is_alike = f"each.dtypes.equals({pieces}[0].dtypes)" if is_frame else f"each.dtype == {pieces}[0].dtype"
         alike = f"all({is_alike} for each in {pieces})"
         batch, batches = names.fresh("batch"), f"[{pieces}] if {pieces} and {alike} else zip({pieces})"
         join = f"for {batch} in {batches}:\n    {path} = {joiner.format(path, batch)}"
     after = editing.at_margin(region, join)
-    if region.is_in_try or "." in path or (is_shared and not isinstance(region.scope, ast.Module)):
+    if region.is_in_try or is_attribute or (is_declared and not isinstance(scope, ast.Module)):
         margin, unit = region.source.indentation(loop), region.source.indent_step
         lines = [f"{margin}try:", *indented(lines, unit, after=margin)]
         after = [f"{margin}finally:", *indented(after, unit, after=margin)]
-    yield Candidate(
-        "Join the pieces once",
-        (*editing.prelude_lines(region), *editing.at_margin(region, f"{pieces} = []"), *lines, *after),
-        names.imports,
-    )
+    before = [*editing.prelude_lines(region), *editing.at_margin(region, f"{pieces} = []")]
+    yield Candidate("Join the pieces once", (*before, *lines, *after), names.imports)
 
 
 def _calls_own_code(loop: ast.stmt, captured: Captured) -> bool:
@@ -84,35 +76,23 @@ def _calls_own_code(loop: ast.stmt, captured: Captured) -> bool:
 def _step(node: ast.stmt, captured: Captured) -> tuple[ast.stmt, str, ast.expr, str] | None:
     """The statement, what it grows, its piece, and a template for joining them all."""
     match node:
-        case ast.AugAssign(target, ast.Add(), piece) if _type_of(target, captured) == "str":
-            return node, ast.unparse(target), piece, "''"
+        case ast.AugAssign(target, ast.Add(), piece) if captured.type_of(syntax.path_of(target)) == "str":
+            return node, ast.unparse(target), piece, _TEXT
         case ast.Assign([target], ast.BinOp() as total) if added := _added_to(target, total):
-            if _type_of(target, captured) == "str":
-                return node, ast.unparse(target), added, "''"
-            if _type_of(target, captured) == "list" and isinstance(added, ast.List):
-                return node, ast.unparse(target), added, "{} + [item for piece in {} for item in piece]"
+            kind = captured.type_of(syntax.path_of(target))
+            if kind == "str" or (kind == "list" and isinstance(added, ast.List)):
+                return node, ast.unparse(target), added, _TEXT if kind == "str" else _LISTS
         case ast.Assign([target], ast.Call(function, arguments, keywords)) if path := syntax.path_of(target) or "":
             name = getattr(captured.observed.get(syntax.path_of(function) or ""), "name", None)
             options = "".join(f", {ast.unparse(keyword)}" for keyword in keywords).replace("{", "{{").replace("}", "}}")
-            match arguments:
-                case [ast.List([grown, piece]) | ast.Tuple([grown, piece])] if name in _JOINERS and syntax.same(
-                    grown, target
-                ):
-                    if all(isinstance(keyword.value, ast.Constant) for keyword in keywords):
+            match arguments, function:
+                case [ast.List([grown, piece]) | ast.Tuple([grown, piece])], _ if name in _JOINERS:
+                    if syntax.same(grown, target) and all(isinstance(each.value, ast.Constant) for each in keywords):
                         return node, path, piece, f"{ast.unparse(function)}([{{}}, *{{}}]{options})"
-                case [grown, piece] if (
-                    name == "numpy.append"
-                    and not keywords
-                    and syntax.same(grown, target)
-                    and isinstance(function, ast.Attribute)
-                ):
-                    numpy = ast.unparse(function.value)
-                    return node, path, piece, f"{numpy}.concatenate([{{}}, *{{}}], axis=None)"
+                case [grown, piece], ast.Attribute(numpy) if name == "numpy.append":
+                    if syntax.same(grown, target) and not keywords:
+                        return node, path, piece, f"{ast.unparse(numpy)}.concatenate([{{}}, *{{}}], axis=None)"
     return None
-
-
-def _type_of(node: ast.expr, captured: Captured) -> str | None:
-    return seen.type if (seen := captured.observed.get(syntax.path_of(node) or "")) else None
 
 
 def _added_to(target: ast.expr, total: ast.expr) -> ast.expr | None:
@@ -136,12 +116,9 @@ def _is_text(piece: ast.expr) -> bool:
 def _as_it_is_now(region: CodeRegion, names: Names, piece: ast.expr, joiner: str) -> str:
     """Joining copied each piece at once, so one that may be a buffer which is filled again has to be copied too."""
     text = editing.text_of(region, piece)
-    if joiner.startswith(("''", "{} +")):
+    if joiner in (_TEXT, _LISTS):
         return text
     if "concat(" not in joiner:
         return f"{names.library('numpy')}.array({text}, subok=True)"
-    return (
-        f"{text}.copy()"
-        if isinstance(piece, ast.Name | ast.Attribute | ast.Subscript | ast.Call)
-        else f"({text}).copy()"
-    )
+    needs_brackets = not isinstance(piece, ast.Name | ast.Attribute | ast.Subscript | ast.Call)
+    return f"({text}).copy()" if needs_brackets else f"{text}.copy()"

@@ -12,6 +12,7 @@ from heatline.rewrite.candidate import Candidate, Inapplicable, Names, guarded
 from heatline.rewrite.observed import Captured
 from heatline.rewrite.regions import CodeRegion
 from heatline.rewrite.rules import editing
+from heatline.source.syntax import contains, stores
 
 _PLAIN = {"str", "int", "float", "bytes", "bool"}
 _TITLE = "Search a set, not a list"
@@ -19,12 +20,12 @@ _TITLE = "Search a set, not a list"
 
 def candidates(region: CodeRegion, captured: Captured) -> Iterator[Candidate]:
     searches: dict[str, list[ast.Compare]] = {}
-    own = syntax.mentioned(node.target for node in ast.walk(region.main) if isinstance(node, ast.comprehension))
+    own = editing.comprehension_variables(region)
     for node in ast.walk(region.main):
         match node:
             case ast.Compare(_, [ast.In() | ast.NotIn()], [haystack]) if _is_repeated(region, node):
-                seen = captured.observed.get(path := syntax.path_of(haystack) or "")
-                if seen and seen.type in ("list", "tuple") and path.partition(".")[0] not in own:
+                path = syntax.path_of(haystack) or ""
+                if captured.type_of(path) in ("list", "tuple") and path.partition(".")[0] not in own:
                     searches.setdefault(path, []).append(node)
     if not searches:
         raise Inapplicable
@@ -37,27 +38,21 @@ def candidates(region: CodeRegion, captured: Captured) -> Iterator[Candidate]:
     setup: list[str] = []
     replacements: dict[ast.stmt | ast.expr, str] = {}
     for path, nodes in searches.items():
-        if path.partition(".")[0] in changed:
+        if (owner := path.partition(".")[0]) in changed:
             raise Inapplicable(f"it assigns to {path}")
-        owner = path.partition(".")[0]
         may_be_missing = not region.is_surely_bound(owner) or "." in path
         if may_be_missing and all(_is_conditional(region, n) for n in nodes) and not _is_set_by_init(region, path):
             raise Inapplicable(f"{path} may not exist when the loop starts")
         lookup, tests = names.fresh(f"{path.rpartition('.')[2]}_set"), _holds_plain_items(captured, path)
-        others = (
-            other
-            for other in editing.may_be_aliased(region, changed)
-            if getattr(captured.observed.get(other), "type", "list") == "list"
-        )
-        tests += [f"{path} is not {other}" for other in others]
+        others = editing.may_be_aliased(region, changed)
+        tests += [f"{path} is not {other}" for other in others if captured.type_of(other) in (None, "list")]
         for node in nodes:
             if source := _source_of(region, captured, node.left, changed):
                 tests += _holds_plain_items(captured, source)
                 replacements[node.comparators[0]] = lookup
             else:
-                replacements[node.comparators[0]] = (
-                    f"({lookup} if {_is_plain(region, captured, node.left, path)} else {path})"
-                )
+                is_plain = _is_plain(region, captured, node.left, path)
+                replacements[node.comparators[0]] = f"({lookup} if {is_plain} else {path})"
         setup += editing.at_margin(region, f"{lookup} = {path}")
         setup += guarded(region, list(dict.fromkeys(tests)), [f"{lookup} = set({path})"], [])
     lines = (*editing.prelude_lines(region), *setup, *editing.main_lines(region, replacements))
@@ -68,9 +63,8 @@ def _with_growing_set(
     region: CodeRegion, captured: Captured, names: Names, path: str, searches: list[ast.Compare]
 ) -> Candidate:
     """`if item not in seen: seen.append(item)`."""
-    appends = [
-        n for n in ast.walk(region.main) if isinstance(n, ast.Expr) and ast.unparse(n).startswith(f"{path}.append(")
-    ]
+    calls = (node for node in ast.walk(region.main) if isinstance(node, ast.Expr))
+    appends = [node for node in calls if ast.unparse(node).startswith(f"{path}.append(")]
     uses = sum(syntax.path_of(node) == path for node in ast.walk(region.main))
     items = [*(node.left for node in searches), *(getattr(node.value, "args")[0] for node in appends)]  # noqa: B009
     sources = [_source_of(region, captured, item, {path}) for item in items]
@@ -83,36 +77,29 @@ def _with_growing_set(
     for node, item in zip(appends, items[len(searches) :], strict=True):
         added = ast.unparse(item)
         replacements[node] = f"{lookup}.add({added})\n{region.source.indentation(node)}{path}.append({added})"
-    margin = region.source.indentation(region.main)
-    fast = [f"{lookup} = set()", *(line.removeprefix(margin) for line in editing.main_lines(region, replacements))]
     tests = list(dict.fromkeys(test for each in sources if each for test in _holds_plain_items(captured, each)))
-    lines = guarded(region, tests, fast, editing.main_lines(region, {}))
-    return Candidate(_TITLE, (*editing.prelude_lines(region), *lines), guard="items of other types")
+    lines = editing.guarded_change(region, tests, [f"{lookup} = set()"], replacements)
+    return Candidate(_TITLE, lines, guard="items of other types")
 
 
 def _is_set_by_init(region: CodeRegion, path: str) -> bool:
-    owner = next((node for node in region.source.ancestors(region.main) if isinstance(node, ast.ClassDef)), None)
-    methods = (
-        node for node in getattr(owner, "body", []) if isinstance(node, ast.FunctionDef) and node.name == "__init__"
-    )
+    members = next((node.body for node in region.source.ancestors(region.main) if isinstance(node, ast.ClassDef)), [])
+    methods = (node for node in members if isinstance(node, ast.FunctionDef) and node.name == "__init__")
     return any(ast.unparse(statement).startswith(f"{path} = ") for method in methods for statement in method.body)
 
 
 def _is_conditional(region: CodeRegion, node: ast.AST) -> bool:
-    for parent in region.source.ancestors(node):
+    for parent in region.ancestors(node):
         if isinstance(parent, ast.BoolOp) and node is not parent.values[0]:
             return True
         if isinstance(parent, ast.If | ast.IfExp | ast.Try) and node is not getattr(parent, "test", None):
             return True
-        if parent is region.main:
-            break
         node = parent
-    return any(isinstance(each, ast.Continue) for each in ast.walk(region.main))
+    return contains(region.main, ast.Continue)
 
 
 def _is_repeated(region: CodeRegion, node: ast.AST) -> bool:
-    inside = set(ast.walk(region.main))
-    around = [each for each in region.source.ancestors(node) if each in inside]
+    around = region.ancestors(node)
     is_deferred = any(
         isinstance(each, syntax.FUNCTIONS)
         or (isinstance(each, ast.GeneratorExp) and not isinstance(region.source.parent(each), ast.Call))
@@ -134,21 +121,14 @@ def _holds_plain_items(captured: Captured, path: str) -> list[str]:
 
 def _source_of(region: CodeRegion, captured: Captured, item: ast.expr, changed: set[str]) -> str | None:
     """The list that a loop takes this variable from."""
-    binders = [
-        n
-        for n in ast.walk(region.main)
-        if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store) and syntax.same(n, item)
-    ]
+    binders = [node for node in stores(region.main) if isinstance(node, ast.Name) and syntax.same(node, item)]
     if len(binders) != 1 or not isinstance(loop := region.source.parent(binders[0]), ast.For | ast.comprehension):
         return None
     owner = loop if isinstance(loop, ast.For) else region.source.parent(loop)
-    seen = captured.observed.get(path := syntax.path_of(loop.iter) or "")
+    path = syntax.path_of(loop.iter) or ""
     is_stable = path not in changed and path.partition(".")[0] not in syntax.bound([region.main])
-    return (
-        path
-        if seen and seen.type in ("list", "tuple", "range") and is_stable and owner in region.source.ancestors(item)
-        else None
-    )
+    is_sequence = captured.type_of(path) in ("list", "tuple", "range")
+    return path if is_sequence and is_stable and owner in region.ancestors(item) else None
 
 
 def _is_plain(region: CodeRegion, captured: Captured, item: ast.expr, haystack: str) -> str:
@@ -157,7 +137,6 @@ def _is_plain(region: CodeRegion, captured: Captured, item: ast.expr, haystack: 
         raise Inapplicable("it searches for the result of a call")
     kinds = f"{{{', '.join(seen.items)}}}"
     if seen.rows:
-        return (
-            "" if isinstance(item, ast.Tuple) else f"type({text}) is tuple and "
-        ) + f"set(map(type, {text})) <= {kinds}"
+        test = f"set(map(type, {text})) <= {kinds}"
+        return test if isinstance(item, ast.Tuple) else f"type({text}) is tuple and {test}"
     return f"type({text}) is {seen.items[0]}" if len(seen.items) == 1 else f"type({text}) in {kinds}"

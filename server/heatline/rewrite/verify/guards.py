@@ -28,16 +28,12 @@ def with_guard(region: CodeRegion, captured: Captured, candidate: Candidate, cat
     """Raises Inapplicable if no guard can tell those inputs apart."""
     names = Names(region, captured)
     names.imports.update(candidate.imports)
-    given = (
-        syntax.read(region.statements)
-        - syntax.bound(region.prelude)
-        - syntax.bound([getattr(region.main, "target", region.main)])
-    )
-    inputs = {
-        path: seen
-        for path, seen in captured.observed.items()
-        if path.partition(".")[0] in given and _is_data(path, captured)
-    }
+    own = syntax.bound([*region.prelude, getattr(region.main, "target", region.main)])
+    given = syntax.read(region.statements) - own
+    paths = (path for path in captured.observed if path.partition(".")[0] in given)
+    # What a module holds, such as `sys.argv`, is not the region's data.
+    inputs = {path: captured.observed[path] for path in paths if captured.type_of(path.rpartition(".")[0]) != "module"}
+    inputs = {path: seen for path, seen in inputs.items() if seen.type in (*_SHAPED, *_BUILT_IN)}
     conditions = list(dict.fromkeys(_conditions(inputs, set(categories), names)))
     if not conditions or not set(categories) <= WORDS.keys():
         raise Inapplicable
@@ -48,11 +44,6 @@ def with_guard(region: CodeRegion, captured: Captured, candidate: Candidate, cat
     words = ", ".join(WORDS[category] for category in WORDS if category in categories)
     lines = tuple(guarded(region, conditions, fast, region.lines))
     return Candidate(candidate.title, lines, names.imports, words, candidate.digits)
-
-
-def _is_data(path: str, captured: Captured) -> bool:
-    seen, owner = captured.observed[path], captured.observed.get(path.rpartition(".")[0])
-    return seen.type in (*_SHAPED, *_BUILT_IN) and not (owner and owner.type == "module")
 
 
 def _conditions(inputs: Mapping[str, Observed], categories: set[str], names: Names) -> Iterator[str]:
@@ -69,8 +60,7 @@ def _conditions(inputs: Mapping[str, Observed], categories: set[str], names: Nam
         if (first.shape or second.shape) and lengths[0] == lengths[1] and categories - {"type", "alias", "nan"}:
             yield " == ".join(f"len({path})" if inputs[path].shape else path for path in (a, b))
         if "alias" in categories and first.shape and first.type == second.type:
-            is_array = first.type == "numpy.ndarray"
-            yield f"not {names.library('numpy')}.may_share_memory({a}, {b})" if is_array else f"{a} is not {b}"
+            yield names.unshared(a, b, are_arrays=first.type == "numpy.ndarray")
     for path, seen in inputs.items():
         columns = {f"{path}[{name!r}]": column for name, column in seen.columns.items() if column.dtype}
         for code, values in (columns or {path: seen}).items():

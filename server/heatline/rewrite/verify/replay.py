@@ -9,7 +9,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -27,6 +26,7 @@ from heatline.rewrite.interface import Launch, Supervisor
 from heatline.rewrite.observed import Captured, Observed
 from heatline.rewrite.regions import CodeRegion
 from heatline.rewrite.verify.folder import CheckFolder
+from heatline.source.syntax import contains
 
 LEAST_INPUTS = 5
 LEAST_SPEEDUP = 1.25
@@ -102,29 +102,17 @@ class Replayer:
         return self._run(_job(region, captured, candidate, seconds) | {"search": _SEARCHES[origin]})
 
     def _run(self, job: dict[str, Any]) -> Answer:
-        memory_limit = _MEMORY_SHARE * psutil.virtual_memory().available
         with tempfile.TemporaryDirectory(dir=self.folder.path, ignore_cleanup_errors=True) as name:
             scratch = Path(name)
             (scratch / "job").write_bytes(msgspec.json.encode(job))
             (answer_file := scratch / "answer").touch()
-            stage, stage_began = "", time.monotonic()
-
-            def objection(resident: int) -> str | None:
-                nonlocal stage, stage_began
-                if stage != (now := _read_answer(answer_file).stage):
-                    stage, stage_began = now, time.monotonic()
-                limit_s = _CHANGED_INPUTS_LIMIT_S if stage == "changed inputs" else _RUNS_PER_CHECK * job["limit_s"]
-                if time.monotonic() > stage_began + limit_s:
-                    return "it ran out of time"
-                return f"it needed over {format_bytes(memory_limit)}" if resident > memory_limit else None
-
-            reason = self._execute(scratch, objection)
+            reason = self._execute(scratch, job["limit_s"])
             answer = _read_answer(answer_file)
         if answer.stage in ("loading", "original"):
             return Answer(uncheckable=reason)
         return answer if answer.stage == "done" else Answer(failures=[Failure("captured", reason)])
 
-    def _execute(self, scratch: Path, objection: Callable[[int], str | None]) -> str:
+    def _execute(self, scratch: Path, limit_s: float) -> str:
         """Returns how it ended. Whatever it started ends with it."""
         start = (
             f"import sys; sys.path[0] = sys.argv[1]; import {probe.PACKAGE}.probe.check as c; c.main('job', 'answer')"
@@ -145,14 +133,25 @@ class Replayer:
                     "no-interpreter", f"cannot run {self.launch.python}: {error.strerror}", "choose another"
                 ) from error
             try:
-                while (status := process.poll()) is None:
-                    if reason := objection(_resident_bytes(process)):
-                        return reason
-                    self.supervisor.check()
-                    time.sleep(_POLL_S)
+                return self._watch(process, scratch / "answer", limit_s)
             finally:
                 _kill_with_children(process)
                 process.wait()
+
+    def _watch(self, process: psutil.Popen, answer_file: Path, limit_s: float) -> str:
+        """Waits until it ends or passes a limit, and says which. Each stage has a limit of time of its own."""
+        memory_limit = _MEMORY_SHARE * psutil.virtual_memory().available
+        stage, deadline = "", 0.0
+        while (status := process.poll()) is None:
+            if stage != (now := _read_answer(answer_file).stage):
+                allowed_s = _CHANGED_INPUTS_LIMIT_S if now == "changed inputs" else _RUNS_PER_CHECK * limit_s
+                stage, deadline = now, time.monotonic() + allowed_s
+            if time.monotonic() > deadline:
+                return "it ran out of time"
+            if _resident_bytes(process) > memory_limit:
+                return f"it needed over {format_bytes(memory_limit)}"
+            self.supervisor.check()
+            time.sleep(_POLL_S)
         if status == TRAPPED_STATUS:
             return "it does I/O: its native code reaches outside the process"
         return f"it ended its process with status {status}"
@@ -199,7 +198,7 @@ def _setting(region: CodeRegion, candidate: Candidate) -> dict[str, object]:
     outputs = sorted(filter(region.is_read_later, assigned))
     classes = (node.name for node in region.source.ancestors(region.main) if isinstance(node, ast.ClassDef))
     declared = [name for node in ast.walk(scope) if isinstance(node, ast.Global) for name in node.names]
-    outlive_an_error = any(isinstance(node, ast.Global | ast.Nonlocal) for node in ast.walk(scope))
+    outlive_an_error = contains(scope, ast.Global, ast.Nonlocal)
     return {
         "in_function": not isinstance(scope, ast.Module),
         "class_name": next(classes, None),

@@ -15,6 +15,7 @@ from heatline.rewrite.regions import CodeRegion
 from heatline.rewrite.verify import evidence
 from heatline.rewrite.verify.guards import with_guard
 from heatline.rewrite.verify.replay import LEAST_INPUTS, LEAST_SAVED_BYTES, LEAST_SPEEDUP, Answer, Replayer
+from heatline.source.syntax import Definition
 
 _LEAST_SHARE_OF_ROUNDS_WON = 0.8
 _LEAST_SAVED_SHARE = 0.25
@@ -74,10 +75,8 @@ class Verifier:
         if hidden := bindings.hidden_built_ins(region.source, region.statements, candidate.statements()):
             raise Refused(f"it needs the built-in `{min(hidden)}`, and this file gives that name another meaning")
         assigned = syntax.bound(candidate.statements())
-        if isinstance(scope, ast.FunctionDef | ast.AsyncFunctionDef):
-            outer_names = syntax.read(scope.body) - syntax.bound(scope.body) - syntax.parameters(scope)
-            if hidden := assigned & outer_names:
-                raise Refused(f"it assigns to `{min(hidden)}`, which the function takes from outside")
+        if isinstance(scope, Definition) and (hidden := assigned & bindings.free_names(scope)):
+            raise Refused(f"it assigns to `{min(hidden)}`, which the function takes from outside")
         added = {name for name in assigned - syntax.bound(scope.body) if not name.startswith("_")}
         if region.is_exported and added:
             raise Refused(f"it adds `{min(added)}` to what `import *` takes from this module; start that name with _")
@@ -119,15 +118,10 @@ def _check_branches(answer: Answer, unguarded: Candidate) -> None:
     """Nothing is known of a branch that no input took, unless both versions have the same code there."""
     written = "\n".join(map(ast.unparse, unguarded.statements()))
     # A guard's own tests do not count, and nor does its copy of the original.
-    new = [branch for branch in answer.candidate.branches if branch.test in written]
-    for name, own, other in (
-        ("its own", new, answer.original.branches),
-        ("the original's", answer.original.branches, new),
-    ):
-        shared = {(branch.test, branch.outcome, branch.code) for branch in other}
+    old, new = answer.original.branches, [branch for branch in answer.candidate.branches if branch.test in written]
+    for name, own, other in (("its own", new, old), ("the original's", old, new)):
+        known = {(each.test, each.outcome, each.code) for each in (*other, *(each for each in own if each.is_reached))}
         for branch in own:
-            if not branch.is_reached and (branch.test, branch.outcome, branch.code) not in shared:
-                reached = {(each.test, each.outcome, each.code) for each in own if each.is_reached}
-                if (branch.test, branch.outcome, branch.code) not in reached:
-                    case = f"`{branch.test}` {'holds' if branch.outcome else 'fails'}"
-                    raise Refused(f"no input was found for which {name} {case}, and the versions differ there")
+            if (branch.test, branch.outcome, branch.code) not in known:
+                case = f"`{branch.test}` {'holds' if branch.outcome else 'fails'}"
+                raise Refused(f"no input was found for which {name} {case}, and the versions differ there")

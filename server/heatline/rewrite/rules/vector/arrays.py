@@ -3,7 +3,7 @@
 import ast
 from dataclasses import dataclass, field, replace
 
-from heatline.rewrite.candidate import Inapplicable
+from heatline.rewrite.candidate import Inapplicable, expression
 from heatline.rewrite.rules.vector import operators
 from heatline.rewrite.rules.vector.kinds import BOOL, INT, ScalarKind, promote
 from heatline.rewrite.rules.vector.linear import Linear
@@ -108,44 +108,36 @@ def store(plan: VectorPlan, part: Part, value: Value, *, is_masked: bool = True)
     if array.is_list and not suffix and not mask and not value.is_mixed and (value.kind.is_python or len(axes) == 1):
         new = plan.spread(value, axes)
         plan.require_work(*axes)
-        plan.emit(
-            _in_place(array, array.whole.code, new)
-            or f"{array.whole.code} = ({new.code}){'.copy()' * (new.is_view or new.code.isidentifier())}"
-        )
+        copy = ".copy()" if new.is_view or new.code.isidentifier() else ""
+        plan.emit(_in_place(array, array.whole.code, new) or f"{array.whole.code} = ({new.code}){copy}")
         array.whole = Value(array.whole.code, None, value.kind, bound=value.bound, error=value.error)
         return
     casts = _allow_storing(plan, array, value)
     target, source = array.whole.code + suffix, aligned(value, axes).code
     if mask:
-        casting = ", casting='unsafe'" * casts
+        casting = ", casting='unsafe'" if casts else ""
         plan.emit(f"{plan.np}.copyto({target}, {source}, where={aligned(mask, axes).code}{casting})")
     else:
         target += "" if suffix.endswith("]") else "[:]"
         plan.emit(_in_place(array, target, value) or f"{target} = {source}")
-    whole = array.whole
-    array.whole = Value(
-        whole.code, None, whole.kind, bound=whole.bound.join(value.bound, max), error=max(whole.error, value.error)
-    )
+    bound, error = array.whole.bound.join(value.bound, max), max(array.whole.error, value.error)
+    array.whole = Value(array.whole.code, None, array.whole.kind, bound=bound, error=error)
 
 
 def _in_place(array: Array, target: str, value: Value) -> str | None:
     """`x *= y` for `x = x * y`, which saves an array."""
-    node = ast.parse(value.code, mode="eval").body
+    node = expression(value.code)
     if not isinstance(node, ast.BinOp) or not isinstance(node.op, ast.Add | ast.Sub | ast.Mult):
         return None
     is_update = ast.unparse(node.left) == target.removesuffix("[:]") and value.kind.dtype == array.whole.kind.dtype
-    return ast.unparse(ast.AugAssign(ast.parse(target, mode="eval").body, node.op, node.right)) if is_update else None  # type: ignore[arg-type]
+    return ast.unparse(ast.AugAssign(expression(target), node.op, node.right)) if is_update else None  # type: ignore[arg-type]
 
 
 def add_at(plan: VectorPlan, part: Part, value: Value) -> None:
     """`counts[bins[i]] += weight`, where iterations may hit the same element."""
     array, kind = part.array, part.array.whole.kind
-    if (
-        array.is_list
-        or not array.is_writable
-        or operators.common_kind(plan, replace(array.whole, axes=tuple(plan.loops)), value) != kind
-        or kind.dtype == "bool"
-    ):
+    totals, is_bool = replace(array.whole, axes=tuple(plan.loops)), kind.dtype == "bool"
+    if array.is_list or not array.is_writable or operators.common_kind(plan, totals, value) != kind or is_bool:
         raise Inapplicable("it adds to an element that it computes")
     array.accesses.append(Access(tuple(_as_value(plan, index) for index in part.indices), tuple(plan.loops), True))
     indices = [plan.selected(index, plan.loops).code for index in _checked_indices(plan, part, even_if_untaken=False)]
@@ -172,17 +164,16 @@ def with_row(plan: VectorPlan, part: Part, row: Axis) -> Part:
     if len(part.shape) != 1 or part.array.whole.kind.is_python:
         raise Inapplicable("it uses a whole array where a number is needed")
     if plan.resolved(part.shape[0] - row.stop) != Linear():
-        plan.require(f"{part.shape[0]} == {row.stop}")
-        note_equal(plan, part.shape[0], row.stop)
+        plan.require_equal(part.shape[0], row.stop)
     return part.at(Index(row, Linear()))
 
 
 def _is_sliceable(plan: VectorPlan, part: Part) -> bool:
     if not all(isinstance(index, Index) for index in part.indices):
         return False
-    moving = [index for index in part.indices if isinstance(index, Index) and index.axis]
-    starts = [plan.resolved(index.axis.start + index.offset) for index in moving if index.axis]
-    return len({index.axis for index in moving}) == len(moving) and all(s.terms or s.constant >= 0 for s in starts)
+    moving = [(index.axis, index.offset) for index in part.indices if isinstance(index, Index) and index.axis]
+    starts = {axis: plan.resolved(axis.start + offset) for axis, offset in moving}
+    return len(starts) == len(moving) and all(start.terms or start.constant >= 0 for start in starts.values())
 
 
 def _slices(plan: VectorPlan, part: Part) -> tuple[str, str, tuple[Axis, ...]]:
@@ -204,13 +195,9 @@ def _slices(plan: VectorPlan, part: Part) -> tuple[str, str, tuple[Axis, ...]]:
             plan.require_at_least(size, index.offset + 1)
         texts.append(str(index.offset))
     ordered = sorted(axes, key=lambda axis: axis.depth)
-    turn = (
-        ""
-        if axes == ordered
-        else ".T"
-        if axes == ordered[::-1]
-        else f".transpose({', '.join(str(axes.index(a)) for a in ordered)})"
-    )
+    turn = ""
+    if axes != ordered:
+        turn = ".T" if axes == ordered[::-1] else f".transpose{tuple(map(axes.index, ordered))}"
     if len(axes) > 1:
         plan.require_work(*axes)
     keys = [in_block.get(place, text) for place, text in enumerate(texts)]
@@ -229,22 +216,13 @@ def _slice(plan: VectorPlan, axis: Axis, offset: Linear, size: Linear) -> str:
     anchor = high - plan.resolved(high).constant if plan.resolved(high).terms else high
     is_as_long = plan.seen(size - anchor) == 0 and (plan.seen(size - high) or 0) >= 0
     if plan.resolved(size - high).terms and is_as_long:
-        plan.require(f"{size} == {anchor}")
-        note_equal(plan, size, anchor)
+        plan.require_equal(size, anchor)
     plan.require_at_least(size, high)
     spare = plan.resolved(size - high)
     text = f"{low if low != Linear() else ''}:{high if spare.terms else -spare.constant or ''}"
     if text != ":" or axis.depth == ROW_DEPTH:
         plan.require_work(axis)
     return text
-
-
-def note_equal(plan: VectorPlan, size: Linear, other: Linear) -> None:
-    gap = plan.resolved(size - other)
-    if code := next(
-        (code for code, factor in plan.resolved(size).terms if factor == 1 and (code, 1) in gap.terms), None
-    ):
-        plan.equals[code] = Linear.of(code) - gap
 
 
 def _as_value(plan: VectorPlan, index: "Index | Value") -> Value:
@@ -273,15 +251,11 @@ def _gathered(plan: VectorPlan, part: Part) -> Value:
 def _allow_storing(plan: VectorPlan, array: Array, value: Value) -> bool:
     """Returns whether the value is cast to another kind of number."""
     target: ScalarKind = array.whole.kind
-    if array.is_list:
-        if value.kind != target or value.is_mixed:
-            raise Inapplicable("it leaves numbers of different types in a list")
-        if value.kind == INT:
-            plan.require_within(value.bound, LARGEST_INT64)
-        return False
-    promote(value.kind, ScalarKind("float64"))
-    if value.kind == INT:
-        plan.require_within(value.bound, LARGEST_INT64)
+    if not array.is_list:
+        promote(value.kind, ScalarKind("float64"))
+    elif value.kind != target or value.is_mixed:
+        raise Inapplicable("it leaves numbers of different types in a list")
+    plan.require_storable(value)
     if target.is_float or value.kind.dtype in ("bool", target.dtype):
         return False
     operators.require_exact(value)

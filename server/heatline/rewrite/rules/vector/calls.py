@@ -7,17 +7,7 @@ from heatline.rewrite.candidate import Inapplicable
 from heatline.rewrite.rules.vector import operators
 from heatline.rewrite.rules.vector.kinds import BOOL, FLOAT, INT, NUMBERS, ScalarKind
 from heatline.rewrite.rules.vector.plan import VectorPlan
-from heatline.rewrite.rules.vector.values import (
-    INEXACT,
-    ROW_DEPTH,
-    Axis,
-    Bound,
-    Value,
-    aligned,
-    axes_of,
-    combine,
-    fill,
-)
+from heatline.rewrite.rules.vector.values import INEXACT, Axis, Bound, Value, aligned, axes_of, combine, fill
 
 _FINITE = "abs({}) < 1e300"
 # NumPy's name, and a test for arguments that make `math` raise no error.
@@ -36,10 +26,11 @@ _TWO_ARGUMENTS = ("atan2", "arctan2", "hypot")
 _TESTS = ("isnan", "isinf", "isfinite")
 _MISSING_TESTS = {"pandas.isna": "{0} != {0}", "pandas.notna": "{0} == {0}"}
 _NUMPY_FLOAT = {"sqrt", "cbrt", "fabs", "exp2", "deg2rad", "rad2deg", *(name for name, _ in _MATH.values())}
-_NUMPY_SAME_TYPE = {"absolute": "abs", "square": "square", "sign": "sign", "negative": "negative"}
+# With the number of arguments that each takes.
+_NUMPY_SAME_TYPE = {"absolute": 1, "square": 1, "sign": 1, "negative": 1, "maximum": 2, "minimum": 2}
 _NUMPY_ROUNDING = ("floor", "ceil", "rint", "trunc", "round")
 _ROW_REDUCTIONS = ("sum", "mean", "max", "min", "std", "var")
-_LARGEST_CAST = 10**15
+_LARGEST_CAST = 10**15, "10**15"
 
 
 def call(plan: VectorPlan, function: str, spelling: str, arguments: Sequence[Value]) -> Value:
@@ -52,7 +43,7 @@ def call(plan: VectorPlan, function: str, spelling: str, arguments: Sequence[Val
         result = combine(_MISSING_TESTS[function], BOOL, arguments[0], is_mixed=False, error=0, bound=Bound(1, 1))
     elif library.startswith("numpy"):
         result = _numpy(plan, name, arguments)
-    elif any(axis.depth == ROW_DEPTH for axis in axes_of(arguments)) and name != "abs":
+    elif any(argument.is_row for argument in arguments) and name != "abs":
         result = None
     else:
         result = _math(plan, name, spelling, arguments) if library == "math" else _built_in(plan, function, arguments)
@@ -62,24 +53,18 @@ def call(plan: VectorPlan, function: str, spelling: str, arguments: Sequence[Val
 
 
 def reduce_row(plan: VectorPlan, name: str, row: Value) -> Value:
-    if name not in _ROW_REDUCTIONS or not row.axes or row.axes[-1].depth != ROW_DEPTH:
+    if name not in _ROW_REDUCTIONS or not row.is_row:
         raise Inapplicable(f"it calls {name} on something that is not a row")
     if row.kind.dtype not in ("int64", "float32", "float64"):
         raise Inapplicable(f"it reduces a row of {row.kind.dtype}")
     plan.require_work(row.axes[-1])
     kind = row.kind if row.kind.is_float or name in ("sum", "max", "min") else ScalarKind("float64")
     adds_floats = kind.is_float and name not in ("max", "min")
-    error = max(row.error, INEXACT * (adds_floats and not plan.exact))
+    error = INEXACT if adds_floats and not plan.exact else row.error
     # NumPy adds in another order along an axis whose elements are not next to each other.
     rows = f"{plan.np}.ascontiguousarray({{}})" if adds_floats and plan.exact and len(row.axes) > 1 else "{}"
-    return fill(
-        f"{rows}.{name}(axis=-1)",
-        kind,
-        row.axes[:-1],
-        row,
-        error=error,
-        is_never_negative=row.is_never_negative and kind.is_float,
-    )
+    reduced = fill(f"{rows}.{name}(axis=-1)", kind, row.axes[:-1], row, error=error)
+    return replace(reduced, is_never_negative=row.is_never_negative and kind.is_float)
 
 
 def _built_in(plan: VectorPlan, name: str, arguments: Sequence[Value]) -> Value | None:
@@ -87,13 +72,7 @@ def _built_in(plan: VectorPlan, name: str, arguments: Sequence[Value]) -> Value 
     match name, len(arguments):
         case "abs", 1:
             number = operators.checked(plan, operators.as_number(first))
-            return combine(
-                "abs({})",
-                number.kind,
-                number,
-                bound=number.bound,
-                is_never_negative=number.kind.is_python or number.kind.is_float,
-            )
+            return combine("abs({})", number.kind, number, bound=number.bound, is_never_negative=not number.kind.wraps)
         case "float", 1:
             return _as_float(plan, first)
         case "bool", 1:
@@ -111,17 +90,15 @@ def _built_in(plan: VectorPlan, name: str, arguments: Sequence[Value]) -> Value 
                 best, other = plan.temporary("left", first), plan.temporary("right", other)
                 # A near tie does no harm here, since either choice is as near.
                 plain = [replace(each, error=0) for each in (other, best)]
-                first = operators.choose(
-                    plan, operators.compare(plan, "<" if name == "min" else ">", *plain), other, best
-                )
+                is_better = operators.compare(plan, "<" if name == "min" else ">", *plain)
+                first = operators.choose(plan, is_better, other, best)
             return first
     return None
 
 
 def _math(plan: VectorPlan, name: str, spelling: str, arguments: Sequence[Value]) -> Value | None:
     if name in ("floor", "ceil", "trunc") and len(arguments) == 1:
-        is_numpy_integer = not arguments[0].kind.is_float and not arguments[0].kind.is_python
-        return None if is_numpy_integer else _as_integer(plan, arguments[0], name)
+        return None if arguments[0].kind.wraps else _as_integer(plan, arguments[0], name)
     floats = [_as_float(plan, argument) for argument in arguments]
     if name == "pow" and len(floats) == 2:
         return operators.power(plan, *floats)
@@ -141,9 +118,8 @@ def _math(plan: VectorPlan, name: str, spelling: str, arguments: Sequence[Value]
         plan.require_everywhere(domain or "", argument)
     if domain and plan.exact and plan.mask and not is_scalar:
         # `math` is called for every iteration, so those that the loop skips get a harmless argument.
-        floats = [
-            combine(f"{plan.np}.where({{}}, {{}}, 0.5)", FLOAT, plan.mask, each, is_mixed=False) for each in floats
-        ]
+        harmless = f"{plan.np}.where({{}}, {{}}, 0.5)"
+        floats = [combine(harmless, FLOAT, plan.mask, each, is_mixed=False) for each in floats]
     is_positive = name in ("exp", "hypot", "cosh")
     if is_scalar or plan.exact:
         function = spelling if is_scalar else f"{plan.np}.vectorize({spelling}, otypes=[float])"
@@ -162,33 +138,28 @@ def _numpy(plan: VectorPlan, name: str, arguments: Sequence[Value]) -> Value | N
     if any(argument.is_mixed and argument.float_where for argument in arguments):
         return None
     for argument in arguments:
-        if argument.kind == INT:
-            plan.require_within(argument.bound, 2**63 - 1)
+        plan.require_storable(argument)
     kind = ScalarKind((operators.common_kind(plan, first, arguments[1]) if count > 1 else first.kind).dtype)
     if name in _NUMPY_FLOAT and count == 1 + (name in _TWO_ARGUMENTS) and kind.dtype in ("int64", "float32", "float64"):
         kind = kind if kind.is_float else ScalarKind("float64")
         plan.computes_untaken_branches |= plan.mask is not None
     elif name in _TESTS and count == 1:
         kind = ScalarKind("bool")
-    elif (
-        name in _NUMPY_ROUNDING
-        and kind.is_float
-        and (count == 1 or (name == "round" and arguments[1].constant is not None))
-    ):
+    elif name in _NUMPY_ROUNDING and kind.is_float:
+        if count > 1 and (name != "round" or arguments[1].constant is None):
+            return None
         operators.require_exact(first)
     elif name == "clip" and count == 3:
         kind = ScalarKind(operators.common_kind(plan, replace(first, kind=kind), arguments[2]).dtype)
-    elif not (name in ("maximum", "minimum") and count == 2) and not (
-        name in _NUMPY_SAME_TYPE and count == 1 and kind.dtype != "bool"
-    ):
+    elif count != _NUMPY_SAME_TYPE.get(name) or (count == 1 and kind.dtype == "bool"):
         return None
-    template = f"{plan.np}.{_NUMPY_SAME_TYPE.get(name, name)}({', '.join(['{}'] * count)})"
+    template = f"{plan.np}.{'abs' if name == 'absolute' else name}({', '.join(['{}'] * count)})"
     is_positive = kind.is_float and name in ("sqrt", "exp", "absolute", "square")
     return combine(template, kind, *arguments, is_mixed=False, is_never_negative=is_positive)
 
 
 def dot(plan: VectorPlan, left: Value, right: Value) -> Value:
-    if not all(side.axes and side.axes[-1].depth == ROW_DEPTH for side in (left, right)):
+    if not (left.is_row and right.is_row):
         raise Inapplicable("it takes a dot product of things that are not rows")
     kind = operators.common_kind(plan, left, right)
     if kind.dtype not in ("int64", "float32", "float64"):
@@ -199,12 +170,11 @@ def dot(plan: VectorPlan, left: Value, right: Value) -> Value:
         template = "({}[..., None, :] @ {}[..., None])[..., 0, 0]"
         product = fill(template, kind, axes[:-1], aligned(left, axes), aligned(right, axes))
         return replace(product, is_never_negative=left.code == right.code)
-    return contract(plan, left, right, axes[:-1], kind, INEXACT * kind.is_float)
+    product = contract(plan, left, right, axes[:-1], kind)
+    return replace(product, error=INEXACT, is_never_negative=left.code == right.code) if kind.is_float else product
 
 
-def contract(
-    plan: VectorPlan, left: Value, right: Value, kept: tuple[Axis, ...], kind: ScalarKind, error: int
-) -> Value:
+def contract(plan: VectorPlan, left: Value, right: Value, kept: tuple[Axis, ...], kind: ScalarKind) -> Value:
     """The sum of `left * right` over the axes that are not kept, with no array of the products."""
     letters = dict(zip(axes_of([left, right]), "ijklmn", strict=False))
     a, b, result = ("".join(letters[axis] for axis in axes) for axes in (left.axes, right.axes, kept))
@@ -215,21 +185,12 @@ def contract(
             template = f"{{0}}{'' if a[-1] == summed else '.T'} @ {{1}}{'' if b[0] == summed else '.T'}"
         elif (b + a).replace(summed, "") == result:
             template = f"{{1}}{'' if b[-1] == summed else '.T'} @ {{0}}{'' if a[0] == summed else '.T'}"
-    return fill(
-        template,
-        kind,
-        kept,
-        left,
-        right,
-        error=max(left.error, right.error, error),
-        is_never_negative=left.code == right.code and kind.is_float,
-    )
+    return fill(template, kind, kept, left, right)
 
 
 def _as_float(plan: VectorPlan, value: Value) -> Value:
-    if value.kind == INT:
-        plan.require_within(value.bound, 2**63 - 1)
-    if value.kind.dtype == "float64" and (value.axes or (value.kind.is_python and not value.is_mixed)):
+    plan.require_storable(value)
+    if value.kind.dtype == "float64" and (value.axes or value.is_surely_python):
         return replace(value, kind=FLOAT, is_mixed=False, float_where=None, factors=None)
     template = "{}.astype(float)" if value.axes else "float({})"
     return combine(template, FLOAT, value, is_mixed=False, is_never_negative=value.is_never_negative)
@@ -241,22 +202,17 @@ def _as_integer(plan: VectorPlan, value: Value, rounding: str) -> Value | None:
     if value.kind.dtype == "bool":
         return operators.as_number(replace(value, kind=BOOL, is_mixed=False)) if rounding == "trunc" else None
     operators.require_exact(value)
-    limit, text = plan.limit_for(1000)
-    limit, text = (limit, text) if limit < _LARGEST_CAST else (_LARGEST_CAST, "10**15")
+    limit, text = min(plan.limit_for(1000), _LARGEST_CAST)
     plan.require_everywhere(f"abs({{}}) < {text}", _as_float(plan, value))
     plan.computes_untaken_branches |= plan.mask is not None
     rounded = "{}" if rounding == "trunc" or not value.kind.is_float else f"{plan.np}.{rounding}({{}})"
     template = f"{rounded}.astype(int)" if value.axes else f"int({rounded})"
-    return combine(template, INT, value, bound=Bound(limit, limit), is_mixed=False)
+    return combine(template, INT, value, bound=Bound.known(limit), is_mixed=False)
 
 
 def _round(plan: VectorPlan, value: Value, digits: Value) -> Value | None:
-    if (
-        not isinstance(digits.constant, int)
-        or not value.kind.is_float
-        or value.is_mixed
-        or not 0 <= digits.constant < 20
-    ):
+    has_few_digits = isinstance(digits.constant, int) and 0 <= digits.constant < 20
+    if not has_few_digits or not value.kind.is_float or value.is_mixed:
         return None
     operators.require_exact(value)
     if not value.axes:

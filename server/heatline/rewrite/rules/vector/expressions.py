@@ -3,21 +3,21 @@
 import ast
 import contextlib
 import functools
-from collections.abc import Callable, Iterator
+import operator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from heatline.agent.probe import syntax
-from heatline.rewrite.candidate import Inapplicable
+from heatline.rewrite.candidate import Inapplicable, expression
 from heatline.rewrite.rules.vector import arrays, calls, operators, reductions
 from heatline.rewrite.rules.vector.arrays import Index, Part
-from heatline.rewrite.rules.vector.frames import DataFrame, FrameColumn, Row, RowLabel
-from heatline.rewrite.rules.vector.inlining import applied
+from heatline.rewrite.rules.vector.frames import DataFrame, FrameColumn, Row, RowLabel, require_plain_index
 from heatline.rewrite.rules.vector.inputs import Inputs, literal_number
 from heatline.rewrite.rules.vector.iteration import iterate, triangular_range
 from heatline.rewrite.rules.vector.kinds import BOOL, INT
 from heatline.rewrite.rules.vector.linear import Linear
 from heatline.rewrite.rules.vector.plan import Blocks, VectorPlan
-from heatline.rewrite.rules.vector.values import ROW_DEPTH, Axis, Bound, Value, combine, fill, literal
+from heatline.rewrite.rules.vector.values import ROW_DEPTH, Axis, Bound, Value, fill, literal
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,10 @@ Symbolic = Value | Part | Index | DataFrame | FrameColumn | Row | RowLabel | Lis
 
 
 class Expressions:
-    def __init__(self, plan: VectorPlan, inputs: Inputs, block_size: int = 0) -> None:
+    def __init__(self, plan: VectorPlan, written: set[str], block_size: int = 0) -> None:
         self.block_size = block_size
         self.plan = plan
-        self.inputs = inputs
+        self.inputs = Inputs(plan, written)
         self.variables: dict[str, Symbolic] = {}
         self.unsettled: set[str] = set()
         """What the loop assigns. Unless it is among `variables`, its value comes from an earlier iteration."""
@@ -90,7 +90,7 @@ class Expressions:
             case ast.UnaryOp(op=ast.USub()):
                 return operators.negative(plan, self.value(node.operand))
             case ast.UnaryOp(op=ast.Not()):
-                return replace(plan.negated(self.test(node.operand)), bound=Bound(1, 1))
+                return replace(~self.test(node.operand), bound=Bound(1, 1))
             case ast.BoolOp():
                 return self._logical(node, self._boolean)
             case ast.Compare():
@@ -99,7 +99,7 @@ class Expressions:
                 test = self.test(node.test)
                 with plan.where(test):
                     yes = self.value(node.body)
-                with plan.where(plan.negated(test)):
+                with plan.where(~test):
                     no = self.value(node.orelse)
                 return operators.choose(plan, test, yes, no)
             case ast.ListComp():
@@ -123,15 +123,14 @@ class Expressions:
         value = self.as_value(symbolic)
         if value.axes or value.kind != INT or value.is_mixed or value.inline is None:
             return value
-        is_literal = syntax.number_in(ast.parse(value.inline, mode="eval").body) is not None
+        is_literal = syntax.number_in(expression(value.inline)) is not None
         atom = value.inline if value.inline.replace(".", "_").isidentifier() else f"({value.inline})"
         return Index(None, Linear(int(value.constant or 0)) if is_literal else Linear.of(atom))
 
     def bind(self, target: ast.expr, symbolic: Symbolic) -> None:
         if isinstance(target, ast.Tuple | ast.List):
             if isinstance(symbolic, Part) and symbolic.shape:
-                self.plan.require(f"{symbolic.shape[0]} == {len(target.elts)}")
-                arrays.note_equal(self.plan, symbolic.shape[0], Linear(len(target.elts)))
+                self.plan.require_equal(symbolic.shape[0], Linear(len(target.elts)))
                 symbolic = tuple(self.settled(symbolic.at(Index(None, Linear(n)))) for n in range(len(target.elts)))
             if not isinstance(symbolic, tuple) or len(symbolic) != len(target.elts):
                 raise Inapplicable("it unpacks something that is not a row of numbers")
@@ -142,11 +141,9 @@ class Expressions:
             is_own = not self.inlining and target.id in self.unsettled
             if isinstance(symbolic, Index) and symbolic.axis:
                 self.plan.loop_names.setdefault((symbolic.axis, symbolic.offset), (target.id, is_own))
-            self.variables[target.id] = (
-                self.plan.temporary(target.id, symbolic, is_users_name=is_own)
-                if isinstance(symbolic, Value)
-                else symbolic
-            )
+            elif isinstance(symbolic, Value):
+                symbolic = self.plan.temporary(target.id, symbolic, is_users_name=is_own)
+            self.variables[target.id] = symbolic
         else:
             raise Inapplicable(f"it assigns to `{ast.unparse(target)}`")
 
@@ -163,25 +160,23 @@ class Expressions:
 
     @contextlib.contextmanager
     def loop(self, target: ast.expr, iterable: ast.expr) -> Iterator[Axis]:
-        triangle = triangular_range(self, iterable)
+        plan, triangle = self.plan, triangular_range(self, iterable)
         axis, item = (triangle.axis, Index(triangle.axis, Linear())) if triangle else iterate(self, iterable, None)
-        if not self.plan.loops:
-            self.plan.outermost_length = self.plan.seen(axis.length) or 0
-        if self.block_size and not self.plan.loops:
-            self.plan.blocks = Blocks(
-                axis, self.plan.names.fresh("begin"), self.plan.names.fresh("end"), self.block_size
-            )
-        self.plan.loops.append(axis)
-        if len(self.plan.loops) > 1:
-            self.plan.require_work(*self.plan.loops)
+        if plan.loops:
+            plan.require_work(*plan.loops, axis)
+        else:
+            plan.outermost_length = plan.seen(axis.length) or 0
+            if self.block_size:
+                plan.blocks = Blocks(axis, plan.names.fresh("begin"), plan.names.fresh("end"), self.block_size)
+        plan.loops.append(axis)
         self.bind(target, item)
-        with contextlib.ExitStack() as stack:
-            if triangle:
-                own, edge = self.as_value(item), self.as_value(triangle.edge)
-                inside = operators.compare(self.plan, triangle.symbol, own, edge)
-                stack.enter_context(self.plan.where(self.plan.temporary("inside", inside)))
+        if triangle:
+            inside = operators.compare(plan, triangle.symbol, self.as_value(item), self.as_value(triangle.edge))
+            with plan.where(plan.temporary("inside", inside)):
+                yield axis
+        else:
             yield axis
-        self.plan.loops.pop()
+        plan.loops.pop()
 
     @contextlib.contextmanager
     def comprehension(self, node: ast.ListComp | ast.GeneratorExp) -> Iterator[tuple[Axis, ...]]:
@@ -195,12 +190,32 @@ class Expressions:
             yield tuple(axes)
         self.variables, self.inlining = outer, self.inlining - 1
 
-    def scalar(self, node: ast.expr) -> Value:
+    def scalar(self, symbolic: Symbolic) -> Value:
         """For `+=`, which would change a row in place."""
-        value = self.value(node)
-        if any(axis.depth == ROW_DEPTH for axis in value.axes):
+        if (value := self.as_value(symbolic)).is_row:
             raise Inapplicable("it changes a row in place")
         return value
+
+    def applied(self, function: ast.expr, arguments: Sequence[Symbolic]) -> Value:
+        """A call of a well-known function, or of a lambda that is written in place.
+
+        The body of a named function is never copied into the loop, since replacing or editing it must still work.
+        """
+        is_hidden = isinstance(function, ast.Name) and function.id in self.variables
+        if not is_hidden and (name := self.inputs.function(function)):
+            return calls.call(self.plan, name, ast.unparse(function), list(map(self.as_value, arguments)))
+        if not isinstance(function, ast.Lambda):
+            why = ", whose logic must stay in one place" if syntax.path_of(function) in self.plan.region.helpers else ""
+            raise Inapplicable(f"it calls {ast.unparse(function)}{why}")
+        names = [each.arg for each in function.args.args]
+        if len(names) != len(arguments) or syntax.parameters(function) != set(names):
+            raise Inapplicable("it calls a lambda with default or extra arguments")
+        outer, self.inlining = dict(self.variables), self.inlining + 1
+        for name, argument in zip(names, arguments, strict=True):
+            self.bind(ast.Name(name), argument)
+        result = self.value(function.body)
+        self.variables, self.inlining = outer, self.inlining - 1
+        return result
 
     def _named(self, node: ast.Name | ast.Attribute) -> Symbolic:
         path = syntax.path_of(node) or ""
@@ -208,11 +223,9 @@ class Expressions:
             return self.variables[path]
         if path in self.unsettled:
             raise Inapplicable(f"an iteration uses the {path} of an earlier one")
-        if isinstance(node, ast.Name):
-            return self.inputs.get(path)
         root, owner_seen = path.partition(".")[0], self.plan.observed.get(path.rpartition(".")[0])
         is_data = owner_seen is None or owner_seen.shape != ()
-        if path and root not in self.variables and root not in self.unsettled and not is_data:
+        if isinstance(node, ast.Name) or not (is_data or root in self.variables or root in self.unsettled):
             return self.inputs.get(path)
         match self.evaluate(node.value), node.attr:
             case Row(form="tuple") as row, "Index":
@@ -253,13 +266,11 @@ class Expressions:
                 return chosen
             case Part() as part, ast.Slice(ast.expr() as lower, ast.expr() as upper, None) if len(part.shape) == 1:
                 return self._window(part, self.index(self.evaluate(lower)), self.index(self.evaluate(upper)))
+            case Part() as part, key if part.array.is_list:
+                return part.at(self.index(self.evaluate(key)))
             case Part() as part, _:
-                keys = (
-                    list(node.slice.elts)
-                    if isinstance(node.slice, ast.Tuple) and not part.array.is_list
-                    else [node.slice]
-                )
-                while keys and ast.unparse(keys[-1]) == ":" and not part.array.is_list:
+                keys = list(node.slice.elts) if isinstance(node.slice, ast.Tuple) else [node.slice]
+                while keys and ast.unparse(keys[-1]) == ":":
                     keys.pop()
                 return functools.reduce(Part.at, (self.index(self.evaluate(key)) for key in keys), part)
         raise Inapplicable(f"it uses `{ast.unparse(node)[:40]}`")
@@ -282,11 +293,8 @@ class Expressions:
                     case DataFrame() as frame, RowLabel() as label if label.frame is frame and label.index.axis:
                         self.plan.require(f"{frame.path}.index.is_unique")
                         return frame, name, label.index
-                    case DataFrame() as frame, Index() as index if (
-                        index.axis and index.axis.start + index.offset == Linear()
-                    ):
-                        ranged = f"{self.plan.names.library('pandas')}.RangeIndex({frame.length})"
-                        self.plan.require(f"{frame.path}.index.equals({ranged})")
+                    case DataFrame() as frame, Index(axis, offset) as index if axis and axis.start + offset == Linear():
+                        require_plain_index(self.plan, frame.path)
                         return frame, name, index
         return None
 
@@ -311,36 +319,28 @@ class Expressions:
         plan, is_and = self.plan, isinstance(node.op, ast.And)
         result = read(node.values[0])
         for operand in node.values[1:]:
-            with plan.where(result if is_and else plan.negated(result)):
+            with plan.where(result if is_and else ~result):
                 other = read(operand)
             is_mixed = result.kind != other.kind or result.is_mixed or other.is_mixed
-            result = combine(
-                "{} & {}" if is_and else "{} | {}", result.kind, result, other, is_mixed=is_mixed, bound=Bound(1, 1)
-            )
+            joined = result & other if is_and else result | other
+            result = replace(joined, kind=result.kind, is_mixed=is_mixed, bound=Bound(1, 1))
         return result
 
     def _compare(self, node: ast.Compare) -> Value:
-        match node:
-            case ast.Compare(
-                left, [ast.In() | ast.NotIn() as op], [ast.Tuple(items) | ast.List(items) | ast.Set(items)]
-            ) if items:
-                value = self.plan.temporary("item", self.value(left))
-                options = list(map(self.value, items))
-                if any(not isinstance(item, ast.Constant) for item in items):
-                    raise Inapplicable("it searches a list that is not constant")
-                found = functools.reduce(
-                    self.plan.either, (operators.compare(self.plan, "==", value, each) for each in options)
-                )
-                return replace(found if isinstance(op, ast.In) else self.plan.negated(found), bound=Bound(1, 1))
-            case ast.Compare(left, [op], [right]) if type(op) in operators.COMPARISONS:
-                return operators.compare(
-                    self.plan, operators.COMPARISONS[type(op)], self.value(left), self.value(right)
-                )
-            case ast.Compare(left, [op, *more], [right, *rest]) if more:
-                return self.value(
-                    ast.BoolOp(ast.And(), [ast.Compare(left, [op], [right]), ast.Compare(right, more, rest)])
-                )
-        raise Inapplicable(f"it uses `{ast.unparse(node)[:40]}`")
+        (op, *more), left, (right, *rest) = node.ops, node.left, node.comparators
+        if more:
+            return self.value(ast.BoolOp(ast.And(), [ast.Compare(left, [op], [right]), ast.Compare(right, more, rest)]))
+        if symbol := operators.COMPARISONS.get(type(op)):
+            return operators.compare(self.plan, symbol, self.value(left), self.value(right))
+        items = right.elts if isinstance(right, ast.Tuple | ast.List | ast.Set) else []
+        if not items or not isinstance(op, ast.In | ast.NotIn):
+            raise Inapplicable(f"it uses `{ast.unparse(node)[:40]}`")
+        value = self.plan.temporary("item", self.value(left))
+        options = list(map(self.value, items))
+        if any(not isinstance(item, ast.Constant) for item in items):
+            raise Inapplicable("it searches a list that is not constant")
+        found = functools.reduce(operator.or_, (operators.compare(self.plan, "==", value, each) for each in options))
+        return replace(found if isinstance(op, ast.In) else ~found, bound=Bound(1, 1))
 
     def _listing(self, element: Symbolic, axes: tuple[Axis, ...], is_filtered: bool) -> ListValue:
         if isinstance(element, ListValue) and not element.mask and not is_filtered and len(axes) == 1:
@@ -371,7 +371,7 @@ class Expressions:
                 return calls.dot(self.plan, self.value(owner), self.value(other))
             case None, ast.Attribute(owner, "sum" | "mean" | "max" | "min" | "std" | "var" as method), []:
                 return calls.reduce_row(self.plan, method, self.value(owner))
-        return applied(self, node.func, [self.settled(self.evaluate(argument)) for argument in node.args])
+        return self.applied(node.func, [self.settled(self.evaluate(argument)) for argument in node.args])
 
     def _reduce(self, name: str, items: ast.GeneratorExp | ast.ListComp) -> Value:
         plan, is_outermost = self.plan, not self.plan.loops
@@ -394,13 +394,13 @@ class Expressions:
                 plan.require_somewhere(plan.mask)
             if term.kind.is_float:
                 plan.require_everywhere(f"~{plan.np}.isnan({{}})", plan.spread(term, axes))
-            return fill(f"{{}}.{name}(){'.item()' * term.kind.is_python}", term.kind, (), terms)
+            return fill(term.kind.scalar(f"{{}}.{name}()"), term.kind, (), terms)
 
     def _length(self, symbolic: Symbolic) -> Linear:
         match symbolic:
             case DataFrame():
                 return symbolic.length
-            case Value() if symbolic.axes and symbolic.axes[-1].depth == ROW_DEPTH:
+            case Value() if symbolic.is_row:
                 return symbolic.axes[-1].length
             case FrameColumn():
                 return Linear.of(f"len({symbolic.owner})")

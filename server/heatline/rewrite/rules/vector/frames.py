@@ -15,6 +15,10 @@ from heatline.rewrite.rules.vector.values import Bound, Value
 _PYTHON_DTYPES = ("bool", "int64", "float64")
 
 
+def require_plain_index(plan: VectorPlan, owner: str) -> None:
+    plan.require(f"{owner}.index.equals({plan.names.library('pandas')}.RangeIndex(len({owner})))")
+
+
 @dataclass(eq=False)
 class FrameColumn:
     """A series: one of a frame's columns, or one on its own."""
@@ -42,7 +46,7 @@ class FrameColumn:
         return self._as(plan, ScalarKind(dtype or self.seen.dtype), cast)
 
     def by_label(self, plan: VectorPlan) -> Part:
-        plan.require(f"{self.owner}.index.equals({plan.names.library('pandas')}.RangeIndex(len({self.owner})))")
+        require_plain_index(plan, self.owner)
         part = self.as_numpy(plan)
         part.array.is_by_label = True
         return part
@@ -68,9 +72,8 @@ class FrameColumn:
                 bound = Bound(math.nextafter(LARGEST_INT64, math.inf), limit, (within,))
             name = plan.names.fresh(self.name if self.name[:1].isalpha() else f"column_{self.name}")
             plan.before.append((name, f"{name} = {code}"))
-            self._arrays[kind] = Array(
-                self.code, Value(name, code, kind, bound=bound), (Linear.of(f"len({self.owner})"),)
-            )
+            shape = (Linear.of(f"len({self.owner})"),)
+            self._arrays[kind] = Array(self.code, Value(name, code, kind, bound=bound), shape)
         return Part(self._arrays[kind])
 
 
@@ -103,17 +106,17 @@ class DataFrame:
         is_alike = (value.kind == TEXT and dtype in (None, "str", "object")) or value.kind.dtype == dtype == "int64"
         if name in self.written or not (as_floats or is_alike):
             raise Inapplicable(f"it writes values of another type to {name!r}")
-        if value.kind.is_integer and as_floats:
+        if needs_cast := value.kind.is_integer and as_floats:
             plan.require_everywhere("abs({} * 1.0) < 2**53", value)
-        elif value.kind == INT:
-            plan.require_within(value.bound, LARGEST_INT64)
+        else:
+            plan.require_storable(value)
         if plan.blocks:
             raise Inapplicable
         self.written.add(name)
         plan.require(f"len({self.path}) > 0")
         plan.require(f"{self.path}.columns.is_unique")
         plan.require(f"{self.path}.dtypes.get({name!r}) == {dtype!r}" if dtype else f"{name!r} not in {self.path}")
-        cast = ".astype(object)" if value.kind == TEXT else ".astype(float)" * (as_floats and value.kind.is_integer)
+        cast = ".astype(object)" if value.kind == TEXT else ".astype(float)" if needs_cast else ""
         cells = f"({plan.selected(value, plan.loops).code}){cast}"
         if plan.mask:
             rows = plan.temporary("rows", plan.spread(plan.mask, plan.loops)).code

@@ -13,7 +13,7 @@ from heatline.rewrite.candidate import Inapplicable
 from heatline.rewrite.observed import Observed
 from heatline.rewrite.rules.vector.arrays import Array, Index, Part
 from heatline.rewrite.rules.vector.frames import DataFrame, FrameColumn
-from heatline.rewrite.rules.vector.kinds import INT, NUMBERS, PYTHON_KINDS, ScalarKind
+from heatline.rewrite.rules.vector.kinds import FLOAT, INT, NUMBERS, PYTHON_KINDS, ScalarKind
 from heatline.rewrite.rules.vector.linear import Linear
 from heatline.rewrite.rules.vector.plan import LARGEST_INT64, VectorPlan
 from heatline.rewrite.rules.vector.values import Bound, Value, literal
@@ -76,17 +76,13 @@ class Inputs:
                 yield " is ".join([*(f"type({path})" for path in dict.fromkeys(paths)), kind])
         shared = [a for a in self.arrays if not a.is_fresh]
         checked = [a for a in self.arrays if not a.is_list and a.path not in self.made_with_type]
-        for attribute, key in (("dtype", lambda a: self._dtype_code(a.whole.kind)), ("ndim", lambda a: len(a.shape))):
+        for attribute, key in (("dtype", self._dtype_code), ("ndim", lambda array: len(array.shape))):
             for value, group in itertools.groupby(sorted(checked, key=key), key):
                 yield " == ".join([*(f"{array.path}.{attribute}" for array in group), str(value)])
         yield from self._tests
         for a, b in itertools.combinations(shared, 2):
             if (a.is_writable or b.is_writable) and a.is_list == b.is_list:
-                yield (
-                    f"{a.path} is not {b.path}"
-                    if a.is_list
-                    else f"not {self._plan.np}.may_share_memory({a.path}, {b.path})"
-                )
+                yield self._plan.names.unshared(a.path, b.path, are_arrays=not a.is_list)
 
     def _allow_reading_early(self, path: str) -> None:
         """The loop reads it only under a condition, so it may not exist when the guard looks at it."""
@@ -104,15 +100,9 @@ class Inputs:
 
     def _read(self, path: str) -> Input:
         owner, _, attribute = path.rpartition(".")
-        if (
-            owner in self._plan.observed
-            and self._plan.observed[owner].name in ("math", "numpy")
-            and attribute in _CONSTANTS
-        ):
-            return Value(
-                path, path, PYTHON_KINDS["float"], constant=_CONSTANTS[attribute], is_never_negative=attribute != "nan"
-            )
-        if (number := literal_number(self.made.get(path))) is not None:
+        if attribute in _CONSTANTS and getattr(self._plan.observed.get(owner), "name", None) in ("math", "numpy"):
+            return Value(path, path, FLOAT, constant=_CONSTANTS[attribute], is_never_negative=attribute != "nan")
+        if path in self.made and (number := literal_number(self.made[path])) is not None:
             if isinstance(number, float):
                 return replace(literal(number), code=path, inline=path)
             self._plan.equals[path] = Linear(number)
@@ -121,10 +111,11 @@ class Inputs:
         if self._plan.mask:
             self._allow_reading_early(path)
         library, _, name = seen.type.rpartition(".")
-        if seen.type == "numpy.ndarray":
-            return Part(self._array(path, seen))
-        if seen.type in ("list", "tuple"):
-            return Part(self._list(path, seen))
+        if seen.type in ("numpy.ndarray", "list", "tuple"):
+            array = self._array(path, seen) if library else self._list(path, seen)
+            array.is_writable = path in self._written
+            self.arrays.append(array)
+            return Part(array)
         if seen.type in ("pandas.DataFrame", "pandas.Series"):
             self._types[f"{self._plan.names.library('pandas')}.{name}"].append(path)
             self._plan.seen_integers[f"len({path})"] = seen.shape[0]
@@ -151,24 +142,14 @@ class Inputs:
         others = [value for name, value in self.made.items() if name != path]
         is_fresh &= not any(_may_refer_to(value, path) for value in others)
         shape = self._shape([f"len({path})", *(f"{path}.shape[{n}]" for n in range(1, len(seen.shape)))], seen)
-        self.arrays.append(
-            Array(
-                path,
-                Value(path, path, ScalarKind(seen.dtype)),
-                shape,
-                is_fresh=is_fresh,
-                is_writable=path in self._written,
-            )
-        )
-        return self.arrays[-1]
+        return Array(path, Value(path, path, ScalarKind(seen.dtype)), shape, is_fresh=is_fresh)
 
     def _list(self, path: str, seen: Observed) -> Array:
         items = seen.items[0] if len(seen.items) == 1 else ""
         kind = ScalarKind("float64") if items == "numpy.float64" and not seen.rows else PYTHON_KINDS.get(items)
-        is_written = path in self._written
         if kind is None or kind.dtype == "str" or len(seen.shape) != 1 + bool(seen.rows) or len(seen.rows) > 1:
             raise Inapplicable(f"{path} does not hold numbers of one type")
-        if is_written and (seen.rows or seen.type != "list"):
+        if path in self._written and (seen.rows or seen.type != "list"):
             raise Inapplicable(f"it changes the rows of {path}, which may be shared")
         self._types[seen.type].append(path)
         items = items.replace("numpy", self._plan.np)
@@ -180,31 +161,23 @@ class Inputs:
             self._tests.append(f"set(map(type, {path})) == {{{items}}}")
         name = self._plan.names.fresh(f"{path}_array")
         self.conversions[name] = f"{self._plan.np}.array({path})"
-        bound = integer_bound(self._plan, name, seen) if kind == INT else Bound(1, 1)
+        bound = Bound(1, 1)
+        if kind == INT:
+            limit, text = self._plan.limit_for(seen.magnitude)
+            bound = Bound(math.inf, limit, (f"-{text} <= {name}.min() <= {name}.max() <= {text}",))
+            self._plan.require_within(bound, LARGEST_INT64)
         shape = self._shape([f"len({path})", f"len({path}[0])"], seen)
-        self.arrays.append(
-            Array(path, Value(name, name, kind, bound=bound), shape, is_list=True, is_writable=is_written)
-        )
-        return self.arrays[-1]
+        return Array(path, Value(name, name, kind, bound=bound), shape, is_list=True)
 
     def _shape(self, codes: Sequence[str], seen: Observed) -> tuple[Linear, ...]:
         self._plan.seen_integers.update(zip(codes, seen.shape, strict=False))
         return tuple(map(Linear.of, codes[: len(seen.shape)]))
 
-    def _dtype_code(self, kind: ScalarKind) -> str:
-        return "bool" if kind.dtype == "bool" else f"{self._plan.np}.{kind.dtype}"
+    def _dtype_code(self, array: Array) -> str:
+        return "bool" if array.whole.kind.dtype == "bool" else f"{self._plan.np}.{array.whole.kind.dtype}"
 
 
-def integer_bound(plan: VectorPlan, code: str, seen: Observed) -> Bound:
-    limit, text = plan.limit_for(seen.magnitude)
-    bound = Bound(math.inf, limit, (f"-{text} <= {code}.min() <= {code}.max() <= {text}",))
-    plan.require_within(bound, LARGEST_INT64)
-    return bound
-
-
-def literal_number(node: ast.expr | None) -> int | float | None:
-    if node is None:
-        return None
+def literal_number(node: ast.expr) -> int | float | None:
     text = ast.unparse(node)
     if infinity := re.fullmatch(r"(-?)(?:float\('([+-]?)inf'\)|(?:math|np|numpy)\.inf)", text):
         return -math.inf if (infinity[1] + (infinity[2] or "")).count("-") == 1 else math.inf

@@ -1,12 +1,10 @@
 """What a loop runs over: its axis, and the item that each iteration gets."""
 
 import ast
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from heatline.rewrite.candidate import Inapplicable
-from heatline.rewrite.rules.vector import arrays
 from heatline.rewrite.rules.vector.arrays import Index, Part
 from heatline.rewrite.rules.vector.frames import DataFrame, FrameColumn, Row, RowLabel
 from heatline.rewrite.rules.vector.linear import Linear
@@ -44,68 +42,56 @@ def iterate(
 ) -> "tuple[Axis, Symbolic]":
     """The loop's axis, and its item. `shared` is the axis of an earlier argument of `zip`."""
 
-    def over(start: Linear, stop: Linear) -> Index:
-        if shared is None:
-            return Index(Axis(len(expressions.plan.loops), start, stop), Linear())
-        if may_be_longer and (expressions.plan.seen(stop - start - shared.length) or 0) > 0:
-            expressions.plan.require_at_least(stop - start, shared.length)
-        elif expressions.plan.resolved(stop - start - shared.length) != Linear():
-            expressions.plan.require(f"{stop - start} == {shared.length}")
-            arrays.note_equal(expressions.plan, stop - start, shared.length)
-        return Index(shared, start - shared.start)
+    plan = expressions.plan
+
+    def over(start: Linear, stop: Linear) -> tuple[Axis, Index]:
+        axis = shared or Axis(len(plan.loops), start, stop)
+        if may_be_longer and (plan.seen(stop - start - axis.length) or 0) > 0:
+            plan.require_at_least(stop - start, axis.length)
+        elif plan.resolved(stop - start - axis.length) != Linear():
+            plan.require_equal(stop - start, axis.length)
+        return axis, Index(axis, start - axis.start)
 
     name = expressions.inputs.function(node.func) if isinstance(node, ast.Call) else None
-    index: Index | None = None
-    item: Symbolic | None = None
     match name, node:
         case "range", ast.Call(args=[*bounds], keywords=[]) if len(bounds) in (1, 2):
-            index = item = over(*[Linear(), *map(expressions.linear, bounds)][-2:])
+            return over(*[Linear(), *map(expressions.linear, bounds)][-2:])
         case "enumerate", ast.Call(args=[inner, *more], keywords=keywords):
-            axis, inner_item = iterate(expressions, inner, shared)
-            start = (
-                expressions.linear(first)
-                if (first := next(iter([*more, *(k.value for k in keywords)]), None))
-                else Linear()
-            )
-            return axis, (Index(axis, start - axis.start), inner_item)
+            axis, item = iterate(expressions, inner, shared)
+            more += [keyword.value for keyword in keywords]
+            start = expressions.linear(more[0]) if more else Linear()
+            return axis, (Index(axis, start - axis.start), item)
         case "zip", ast.Call(args=[*inners], keywords=keywords) if inners and all(k.arg == "strict" for k in keywords):
-            return _zipped(expressions, inners, shared, is_strict=bool(keywords))
+            # It ends with its shortest argument, which in `zip(x, x[1:])` is the slice.
+            items = {}
+            for inner in sorted(inners, key=lambda inner: not isinstance(getattr(inner, "slice", None), ast.Slice)):
+                shared, items[inner] = iterate(expressions, inner, shared, may_be_longer=not keywords)
+            assert shared
+            return shared, tuple(items[inner] for inner in inners)
         case None, ast.Call(ast.Attribute(owner, "iterrows" | "itertuples" as method), []):
             if isinstance(frame := expressions.evaluate(owner), DataFrame):
-                index = over(Linear(), frame.length)
-                is_tuple = method == "itertuples"
-                row = Row(frame, index, "tuple" if is_tuple else "series")
-                item = row if is_tuple else (RowLabel(frame, index), row)
+                axis, index = over(Linear(), frame.length)
+                if method == "itertuples":
+                    return axis, Row(frame, index, "tuple")
+                return axis, (RowLabel(frame, index), Row(frame, index, "series"))
         case None, ast.Subscript(owner, ast.Slice(lower, upper, None)):
             # A slice of a list is a copy, so it must not see what the loop writes.
             if isinstance(part := expressions.evaluate(owner), Part) and part.shape and not part.array.is_writable:
-                start, stop = (
-                    _edge(expressions, edge, default, part.shape[0])
-                    for edge, default in ((lower, Linear()), (upper, part.shape[0]))
-                )
-                expressions.plan.require_at_least(stop - start, Linear(1))
-                item = part.at(index := over(start, stop))
+                start = _edge(expressions, lower, Linear(), part.shape[0])
+                stop = _edge(expressions, upper, part.shape[0], part.shape[0])
+                plan.require_at_least(stop - start, Linear(1))
+                axis, index = over(start, stop)
+                return axis, part.at(index)
         case _:
-            match expressions.evaluate(node):
-                case RowLabel(frame):
-                    item = RowLabel(frame, index := over(Linear(), frame.length))
-                case FrameColumn() | Part() as whole if isinstance(whole, FrameColumn) or whole.shape:
-                    part = whole.as_python(expressions.plan) if isinstance(whole, FrameColumn) else whole
-                    item = part.at(index := over(Linear(), part.shape[0]))
-    if index is None or index.axis is None or item is None:
-        raise Inapplicable(f"it loops over `{ast.unparse(node)[:40]}`")
-    return index.axis, item
-
-
-def _zipped(
-    expressions: "Expressions", nodes: Sequence[ast.expr], shared: Axis | None, *, is_strict: bool
-) -> "tuple[Axis, Symbolic]":
-    """It ends with its shortest argument, which in `zip(x, x[1:])` is the slice."""
-    items = {}
-    for node in sorted(nodes, key=lambda node: not isinstance(getattr(node, "slice", None), ast.Slice)):
-        shared, items[node] = iterate(expressions, node, shared, may_be_longer=not is_strict)
-    assert shared
-    return shared, tuple(items[node] for node in nodes)
+            whole = expressions.evaluate(node)
+            if isinstance(whole, RowLabel):
+                axis, index = over(Linear(), whole.frame.length)
+                return axis, RowLabel(whole.frame, index)
+            part = whole.as_python(plan) if isinstance(whole, FrameColumn) else whole
+            if isinstance(part, Part) and part.shape:
+                axis, index = over(Linear(), part.shape[0])
+                return axis, part.at(index)
+    raise Inapplicable(f"it loops over `{ast.unparse(node)[:40]}`")
 
 
 def _edge(expressions: "Expressions", node: ast.expr | None, default: Linear, size: Linear) -> Linear:

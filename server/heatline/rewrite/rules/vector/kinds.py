@@ -25,6 +25,14 @@ class ScalarKind:
         return self.dtype in INTEGERS
 
     @property
+    def wraps(self) -> bool:
+        return not (self.is_python or self.is_float)
+
+    def scalar(self, element: str) -> str:
+        """Code for an element of an array, with the type that it had in the loop."""
+        return f"{element}.item()" if self.is_python else element
+
+    @property
     def limits(self) -> tuple[int, int]:
         bits = int(self.dtype.lstrip("uint"))
         return (0, 2**bits - 1) if self.dtype.startswith("u") else (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1)

@@ -8,11 +8,11 @@ from heatline.rewrite.rules.vector import prelude
 from heatline.rewrite.rules.vector.arrays import Array
 from heatline.rewrite.rules.vector.dependence import check_order
 from heatline.rewrite.rules.vector.expressions import Expressions
-from heatline.rewrite.rules.vector.frames import DataFrame
-from heatline.rewrite.rules.vector.inputs import Inputs
+from heatline.rewrite.rules.vector.frames import DataFrame, FrameColumn
 from heatline.rewrite.rules.vector.plan import VectorPlan
 from heatline.rewrite.rules.vector.render import render
 from heatline.rewrite.rules.vector.statements import Statements
+from heatline.source.syntax import stores
 
 
 def vectorise_loop(plan: VectorPlan, loop: ast.For, *, with_builders: bool, block_size: int = 0) -> Candidate:
@@ -21,22 +21,20 @@ def vectorise_loop(plan: VectorPlan, loop: ast.For, *, with_builders: bool, bloc
     if with_builders and not builders:
         raise Inapplicable
     written = _subscripted_for_writing(loop)
-    inputs = Inputs(plan, written)
-    expressions = Expressions(plan, inputs, block_size)
-    prelude.learn(
-        expressions, region.prelude[: len(region.prelude) - len(builders)], syntax.mentioned([*builders, loop])
-    )
-    built = [array for statement in builders if (array := prelude.build(expressions, statement, written))]
+    expressions = Expressions(plan, written, block_size)
+    inputs, kept = expressions.inputs, region.prelude[: len(region.prelude) - len(builders)]
+    prelude.learn(expressions, kept, syntax.mentioned([*builders, loop]))
+    for statement in builders:
+        prelude.build(expressions, statement, written)
 
     expressions.unsettled = syntax.bound([loop]) | _updated_paths(loop)
     Statements(expressions).loop(loop)
-    if any(isinstance(each, DataFrame) and each.written for each in inputs.known.values()) and (
-        inputs.arrays or sum(hasattr(each, "seen") for each in inputs.known.values()) > 1
-    ):
+    tables = [each for each in inputs.known.values() if isinstance(each, DataFrame | FrameColumn)]
+    if any(isinstance(each, DataFrame) and each.written for each in tables) and (inputs.arrays or len(tables) > 1):
         raise Inapplicable("it writes to a frame that another of its inputs could share data with")
     for array in inputs.arrays:
         check_order(plan, array)
-        if array in built or (array.is_list and array.is_written):
+        if array.is_list and (array.is_fresh or array.is_written):
             _finish_list(plan, array)
     return render(plan, inputs, [*builders, loop][0], "Vectorise this loop")
 
@@ -55,17 +53,15 @@ def _finish_list(plan: VectorPlan, array: Array) -> None:
 def _subscripted_for_writing(loop: ast.For) -> set[str]:
     """The arrays that the loop may write to. A write through one of its own variables, as to a row, may hit any."""
     targets = set()
-    for node in ast.walk(loop):
-        if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store):
-            owner = node.value
-            while isinstance(owner, ast.Subscript):
-                owner = owner.value
-            targets.add(syntax.path_of(owner) or "")
+    for owner in (node.value for node in stores(loop) if isinstance(node, ast.Subscript)):
+        while isinstance(owner, ast.Subscript):
+            owner = owner.value
+        targets.add(syntax.path_of(owner) or "")
     everything = set(filter(None, map(syntax.path_of, ast.walk(loop))))
     return everything if targets & syntax.bound([loop]) else targets
 
 
 def _updated_paths(loop: ast.For) -> set[str]:
-    stored = (node for node in ast.walk(loop) if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store))
+    stored = (node for node in stores(loop) if isinstance(node, ast.Attribute))
     appended = (node.value for node in ast.walk(loop) if isinstance(node, ast.Attribute) and node.attr == "append")
     return set(filter(None, map(syntax.path_of, (*stored, *appended))))

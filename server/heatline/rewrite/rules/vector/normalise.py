@@ -4,6 +4,7 @@ import ast
 from collections.abc import Sequence
 
 from heatline.agent.probe import syntax
+from heatline.source.syntax import walk_outside
 
 
 def normalised(body: Sequence[ast.stmt]) -> list[ast.stmt]:
@@ -14,21 +15,20 @@ def normalised(body: Sequence[ast.stmt]) -> list[ast.stmt]:
                 continue
             case ast.Continue():
                 break
-            case ast.If() if any(isinstance(node, ast.Continue) for node in _outside_loops(statement)):
+            case ast.If() if any(isinstance(node, ast.Continue) for node in walk_outside(statement, syntax.LOOPS)):
                 rest = body[position + 1 :]
                 return [*result, _branch(statement.test, [*statement.body, *rest], [*statement.orelse, *rest])]
             case ast.If():
                 result.append(_branch(statement.test, statement.body, statement.orelse))
             case ast.AnnAssign(target=target, value=ast.expr() as value):
                 result += normalised([ast.Assign([target], value, lineno=0)])
-            case ast.Assign(targets=[target], value=ast.BinOp(left, ast.Add() | ast.Sub() as op, right)) if syntax.same(
-                target, left
-            ) and isinstance(target, ast.Name | ast.Attribute | ast.Subscript):
-                result += normalised([ast.AugAssign(target, op, right)])
-            case ast.Assign(targets=[target], value=ast.BinOp(left, ast.Add(), right)) if syntax.same(
-                target, right
-            ) and isinstance(target, ast.Name | ast.Attribute | ast.Subscript):
-                result += normalised([ast.AugAssign(target, ast.Add(), left)])
+            case ast.Assign([ast.Name() | ast.Attribute() | ast.Subscript() as target], ast.BinOp(left, op, right)):
+                if isinstance(op, ast.Add | ast.Sub) and syntax.same(target, left):
+                    result += normalised([ast.AugAssign(target, op, right)])
+                elif isinstance(op, ast.Add) and syntax.same(target, right):
+                    result += normalised([ast.AugAssign(target, op, left)])
+                else:
+                    result.append(statement)
             case ast.AugAssign(
                 target=ast.Name() as target, op=ast.Add(), value=ast.IfExp(test, value, ast.Constant(0) as zero)
             ) if type(zero.value) is int:
@@ -36,11 +36,6 @@ def normalised(body: Sequence[ast.stmt]) -> list[ast.stmt]:
             case _:
                 result.append(statement)
     return result
-
-
-def _outside_loops(node: ast.AST) -> list[ast.AST]:
-    children = (child for child in ast.iter_child_nodes(node) if not isinstance(child, syntax.LOOPS))
-    return [node, *(inner for child in children for inner in _outside_loops(child))]
 
 
 def _branch(test: ast.expr, body: Sequence[ast.stmt], orelse: Sequence[ast.stmt]) -> ast.stmt:

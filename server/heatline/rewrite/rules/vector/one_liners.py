@@ -1,7 +1,6 @@
 """Vectorise a comprehension, or a call of pandas' `apply`, inside a simple statement."""
 
 import ast
-import copy
 from collections.abc import Iterator
 
 from heatline.agent.probe import syntax
@@ -10,11 +9,9 @@ from heatline.rewrite.regions import CodeRegion
 from heatline.rewrite.rules.vector.arrays import Index
 from heatline.rewrite.rules.vector.expressions import Expressions, ListValue, Symbolic
 from heatline.rewrite.rules.vector.frames import DataFrame, FrameColumn, Row
-from heatline.rewrite.rules.vector.inlining import applied
-from heatline.rewrite.rules.vector.inputs import Inputs
 from heatline.rewrite.rules.vector.linear import Linear
 from heatline.rewrite.rules.vector.plan import VectorPlan
-from heatline.rewrite.rules.vector.render import render
+from heatline.rewrite.rules.vector.render import render, with_replaced
 from heatline.rewrite.rules.vector.statements import elements
 from heatline.rewrite.rules.vector.values import Axis, Value
 
@@ -31,31 +28,27 @@ _ALWAYS_EVALUATE = (
     ast.JoinedStr,
     ast.FormattedValue,
 )
+_COMPREHENSIONS = (ast.ListComp, ast.GeneratorExp)
 _TAKE_COMPREHENSIONS = ("sum", "min", "max", "any", "all", "list", "array", "asarray")
 
 
 def vectorisable_parts(region: CodeRegion) -> Iterator[ast.expr]:
     """The outermost first. Each surely runs, and no other call can run before it and change its inputs."""
     for node in ast.walk(region.main):
-        is_reduction = syntax.called_name(node) in _TAKE_COMPREHENSIONS and isinstance(
-            next(iter(getattr(node, "args", [])), None), ast.ListComp | ast.GeneratorExp
-        )
-        if isinstance(node, ast.expr) and (
-            is_reduction or isinstance(node, ast.ListComp) or syntax.called_name(node) in ("apply", "map")
-        ):
-            around = [each for each in region.source.ancestors(node) if each in set(ast.walk(region.main))][:-1]
+        name, arguments = syntax.called_name(node), node.args if isinstance(node, ast.Call) else []
+        is_reduction = name in _TAKE_COMPREHENSIONS and arguments and isinstance(arguments[0], _COMPREHENSIONS)
+        if isinstance(node, ast.expr) and (is_reduction or isinstance(node, ast.ListComp) or name in ("apply", "map")):
+            around = region.ancestors(node)[:-1]
             others = set(ast.walk(region.main)) - set(ast.walk(node)) - set(around)
-            calls_others = any(
-                syntax.called_name(each) not in (None, "len") or isinstance(each, ast.NamedExpr) for each in others
-            )
-            if all(isinstance(each, _ALWAYS_EVALUATE) for each in around) and not calls_others:
+            calls = (each for each in others if syntax.called_name(each) not in (None, "len"))
+            has_effects = any(calls) or any(isinstance(each, ast.NamedExpr) for each in others)
+            if all(isinstance(each, _ALWAYS_EVALUATE) for each in around) and not has_effects:
                 yield node
 
 
 def vectorise_part(plan: VectorPlan, node: ast.expr) -> Candidate:
-    inputs = Inputs(plan, set())
-    expressions = Expressions(plan, inputs)
-    name = inputs.function(node.func) if isinstance(node, ast.Call) else None
+    expressions = Expressions(plan, set())
+    name = expressions.inputs.function(node.func) if isinstance(node, ast.Call) else None
     title = "Vectorise this comprehension"
     match name, node:
         case None, ast.Call(ast.Attribute(owner, "apply" | "map"), [function], keywords):
@@ -68,8 +61,8 @@ def vectorise_part(plan: VectorPlan, node: ast.expr) -> Candidate:
             code = code if code.endswith(".tolist()") else f"list({code})"
         case _:
             code = expressions.value(node).code
-    plan.emit(_with_replaced(plan.region.main, node, code))
-    return render(plan, inputs, plan.region.main, title)
+    plan.emit(with_replaced(plan.region.main, node, code))
+    return render(plan, expressions.inputs, plan.region.main, title)
 
 
 def _array(plan: VectorPlan, listing: Symbolic) -> str:
@@ -78,10 +71,8 @@ def _array(plan: VectorPlan, listing: Symbolic) -> str:
     plan.mask = listing.mask if listing.mask and listing.mask.constant is None else None
     if plan.mask:
         plan.require_somewhere(plan.mask)
-    values = (
-        plan.selected(listing.element, listing.axes) if listing.mask else plan.spread(listing.element, listing.axes)
-    )
-    return _inferred(plan, listing.element, values)
+    gather = plan.selected if listing.mask else plan.spread
+    return _inferred(plan, listing.element, gather(listing.element, listing.axes))
 
 
 def _apply(expressions: Expressions, owner: Symbolic, function: ast.expr, keywords: list[ast.keyword]) -> str:
@@ -98,7 +89,7 @@ def _apply(expressions: Expressions, owner: Symbolic, function: ast.expr, keywor
         raise Inapplicable
     plan.loops.append(axis)
     plan.require_work(axis)
-    result = applied(expressions, function, [argument])
+    result = expressions.applied(function, [argument])
     if result.kind.dtype not in ("bool", "int64", "float64", "str"):
         raise Inapplicable(f"its function gives {result.kind.dtype}")
     values = _inferred(plan, result, plan.spread(result, [axis]))
@@ -109,9 +100,5 @@ def _apply(expressions: Expressions, owner: Symbolic, function: ast.expr, keywor
 def _inferred(plan: VectorPlan, element: Value, values: Value) -> str:
     """A new array, whose dtype is the one that NumPy or pandas would infer from the elements."""
     if element.float_where:
-        plan.require_somewhere(plan.both(plan.mask, element.float_where) if plan.mask else element.float_where)
-    return f"({values.code}){'.copy()' * values.is_view}"
-
-
-def _with_replaced(statement: ast.stmt, node: ast.expr, code: str) -> str:
-    return ast.unparse(copy.deepcopy(statement, {id(node): ast.parse(code, mode="eval").body}))
+        plan.require_somewhere(plan.masked(element.float_where))
+    return f"({values.code}).copy()" if values.is_view else f"({values.code})"

@@ -8,9 +8,12 @@ from dataclasses import replace
 from heatline.rewrite.candidate import Digits, Inapplicable
 from heatline.rewrite.rules.vector.kinds import BOOL, FLOAT, INT, NUMBERS, OBJECT, TEXT, ScalarKind, promote
 from heatline.rewrite.rules.vector.plan import LARGEST_EXACT_FLOAT, LARGEST_INT64, VectorPlan
-from heatline.rewrite.rules.vector.values import EXACT, INEXACT, ROW_DEPTH, Bound, Value, axes_of, combine
+from heatline.rewrite.rules.vector.values import INEXACT, Bound, Value, axes_of, combine
 
 _ARITHMETIC = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%"}
+# How large a result can be, from how large its operands can be.
+_GROWTH: dict[str, Callable[[float, float], float]]
+_GROWTH = {"+": operator.add, "-": operator.add, "*": operator.mul, "/": max, "//": lambda a, _: a, "%": lambda _, b: b}
 _BITWISE = {ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^", ast.RShift: ">>", ast.LShift: "<<"}
 COMPARISONS = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 
@@ -30,22 +33,14 @@ def binary(plan: VectorPlan, op: ast.operator, left: Value, right: Value) -> Val
         _allow_division(plan, symbol, left, right)
     if symbol == "/" and not kind.is_float:
         kind = ScalarKind("float64", kind.is_python)
-    rules: dict[str, Callable[[float, float], float]] = {
-        "+": operator.add,
-        "-": operator.add,
-        "*": operator.mul,
-        "//": lambda a, _: a,
-        "%": lambda _, b: b,
-        "/": max,
-    }
     signs_agree = left.is_never_negative and right.is_never_negative and symbol != "-"
     result = combine(
         f"{{}} {symbol} {{}}",
         kind,
         left,
         right,
-        bound=left.bound.join(right.bound, rules[symbol]),
-        is_never_negative=(signs_agree or (symbol == "*" and left.code == right.code)) and not _can_wrap(kind),
+        bound=left.bound.join(right.bound, _GROWTH[symbol]),
+        is_never_negative=(signs_agree or (symbol == "*" and left.code == right.code)) and not kind.wraps,
         is_positive=signs_agree and kind.is_python and _stays_positive(symbol, kind, left, right),
         factors=(left, right) if symbol == "*" else None,
     )
@@ -59,33 +54,29 @@ def power(plan: VectorPlan, base: Value, exponent: Value, *, is_operator: bool =
     kind, known = common_kind(plan, base, exponent), exponent.constant
     is_whole = isinstance(known, int) and 0 <= known <= 64
     is_never_negative = base.is_never_negative or (is_whole and int(known or 0) % 2 == 0)
+    result = combine("{} ** {}", kind, base, exponent, is_never_negative=is_never_negative and not kind.wraps)
     if not kind.is_float:
         if not is_whole:
             raise Inapplicable("it raises integers to a power that is not a small constant")
         bound = Bound(1, 1)
         for _ in range(int(known or 0)):
             bound = bound.join(base.bound, operator.mul)
-        result = combine(
-            "{} ** {}", kind, base, exponent, bound=bound, is_never_negative=is_never_negative and kind.is_python
-        )
-        return checked(plan, result)
+        return checked(plan, replace(result, bound=bound))
     if base.may_be_python and exponent.may_be_python:
         _allow_float_power(plan, base, exponent, is_whole)
     elif plan.mask:
         plan.computes_untaken_branches = True
-    if not (base.axes or exponent.axes):
-        return combine("{} ** {}", kind, base, exponent, is_never_negative=is_never_negative)
     # An array's `**` takes short cuts that a scalar's does not.
-    is_on_rows = not exponent.axes and base.axes[-1].depth == ROW_DEPTH
-    is_hidden = plan.digits is Digits.HIDDEN and is_operator and exponent.code == "2" and kind.dtype == "float64"
-    if is_on_rows or is_hidden:
-        plan.has_plain_squares |= not is_on_rows
-        return combine("{} ** {}", kind, base, exponent, is_never_negative=is_never_negative)
+    if not exponent.axes and (base.is_row or not base.axes):
+        return result
+    if plan.digits is Digits.HIDDEN and is_operator and exponent.code == "2" and kind.dtype == "float64":
+        plan.has_plain_squares = True
+        return result
     if kind.dtype == "float32" and (known != 2 or plan.exact):
         raise Inapplicable("NumPy's powers of float32 arrays differ from those of scalars")
     if plan.exact or (known == 0.5 and not base.is_never_negative):
         return combine(f"{plan.np}.float_power({{}}, {{}})", kind, base, exponent, is_never_negative=is_never_negative)
-    return combine("{} ** {}", kind, base, exponent, error=INEXACT, is_never_negative=is_never_negative)
+    return replace(result, error=INEXACT)
 
 
 def negative(plan: VectorPlan, value: Value) -> Value:
@@ -107,16 +98,7 @@ def compare(plan: VectorPlan, symbol: str, left: Value, right: Value) -> Value:
         require_exact(side)
         if side.kind == INT and kind.is_float:
             plan.require_within(side.bound, LARGEST_EXACT_FLOAT)
-    is_mixed = left.is_mixed or right.is_mixed
-    return combine(
-        f"{{}} {symbol} {{}}",
-        ScalarKind("bool", kind.is_python),
-        left,
-        right,
-        error=EXACT,
-        is_mixed=is_mixed,
-        bound=Bound(1, 1),
-    )
+    return combine(f"{{}} {symbol} {{}}", ScalarKind("bool", kind.is_python), left, right, bound=Bound(1, 1))
 
 
 def truth(plan: VectorPlan, value: Value) -> Value:
@@ -140,14 +122,14 @@ def choose(plan: VectorPlan, test: Value, yes: Value, no: Value) -> Value:
         if kind.dtype not in ("bool", "int64", "float64") or not dtypes <= {"bool", "int64", "float64"}:
             raise Inapplicable("its branches give numbers of different sizes")
     float_where = None
-    for side, taken in ((yes, test), (no, plan.negated(test))):
+    for side, taken in ((yes, test), (no, ~test)):
         if side.kind == INT:
             plan.require_within(side.bound, LARGEST_EXACT_FLOAT if kind.is_float else LARGEST_INT64)
         elif side.kind.is_integer and kind.is_float:
             raise Inapplicable("one branch gives NumPy's integers and the other floats")
         elif side.kind.is_float and (not side.is_mixed or side.float_where):
-            here = plan.both(taken, side.float_where) if side.float_where else taken
-            float_where = plan.either(float_where, here) if float_where else here
+            here = taken & side.float_where if side.float_where else taken
+            float_where = float_where | here if float_where else here
     has_integers = any(side.kind.is_integer or side.float_where for side in (yes, no))
     is_mixed = yes.kind != no.kind or yes.is_mixed or no.is_mixed
     if is_mixed and kind.is_float and has_integers and any(s.kind == INT and s.constant is None for s in (yes, no)):
@@ -168,7 +150,11 @@ def choose(plan: VectorPlan, test: Value, yes: Value, no: Value) -> Value:
 
 def common_kind(plan: VectorPlan, left: Value, right: Value) -> ScalarKind:
     kind = promote(left.kind, right.kind)
-    if promote(left.stored_kind, right.stored_kind).dtype != kind.dtype:
+    # As an array, one of Python's numbers has a dtype like any other.
+    if (
+        promote(*(ScalarKind(side.kind.dtype) if side.axes else side.kind for side in (left, right))).dtype
+        != kind.dtype
+    ):
         raise Inapplicable(f"it mixes Python's numbers with {kind.dtype}, which arrays would widen")
     if (left.is_mixed or right.is_mixed) and kind.dtype not in ("bool", "int64", "float64"):
         raise Inapplicable("its branches give numbers of different sizes")
@@ -212,10 +198,6 @@ def _stays_positive(symbol: str, kind: ScalarKind, left: Value, right: Value) ->
     return symbol == "*" and kind == INT and left.is_positive and right.is_positive
 
 
-def _can_wrap(kind: ScalarKind) -> bool:
-    return kind.is_integer and not kind.is_python
-
-
 def _allow_division(plan: VectorPlan, symbol: str, left: Value, right: Value) -> None:
     if symbol != "/":
         require_exact(left)
@@ -251,7 +233,7 @@ def _bitwise(plan: VectorPlan, symbol: str, left: Value, right: Value) -> Value:
     if symbol in (">>", "<<"):
         if not isinstance(shift := right.constant, int) or not 0 <= shift < 63 or left.kind.dtype == "bool":
             raise Inapplicable("it shifts by an amount that is not a small constant")
-        bound = left.bound.join(Bound(2**shift, 2**shift), operator.mul) if symbol == "<<" else left.bound
+        bound = left.bound.join(Bound.known(2**shift), operator.mul) if symbol == "<<" else left.bound
     elif symbol == "&" and right.constant is not None and right.constant >= 0:
         bound = right.bound
     else:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from heatline.agent.probe import syntax
-from heatline.rewrite.candidate import Digits, Inapplicable, Names
+from heatline.rewrite.candidate import Digits, Inapplicable, Names, expression
 from heatline.rewrite.observed import Captured
 from heatline.rewrite.regions import CodeRegion
 from heatline.rewrite.rules.vector.kinds import BOOL, INT, ScalarKind
@@ -94,9 +94,9 @@ class VectorPlan:
         test = combine(template, BOOL, *operands)
         if self.mask and test.axes and not even_if_untaken:
             self.computes_untaken_branches = True
-            if _implies(self.mask, test):
+            if self.mask.inline and test.inline and _implies(expression(self.mask.inline), expression(test.inline)):
                 return
-            test = self.either(self.negated(self.mask), test)
+            test = ~self.mask | test
         if test.inline is None:
             raise Inapplicable("an operation that can fail depends on what the loop has just written")
         if test.axes:
@@ -114,11 +114,19 @@ class VectorPlan:
             raise Inapplicable("an index is out of range")
         is_length = len(gap.terms) == 1 and gap.terms[0][1] > 0 and self.is_length(gap.terms[0][0])
         if gap.terms and not (is_length and gap.constant >= 0):
-            shift = larger.constant
-            strict = smaller - shift - 1
-            self.require(
-                f"{larger - shift} > {strict}" if not smaller.terms else f"{larger - shift} >= {smaller - shift}"
-            )
+            larger, smaller = larger - larger.constant, smaller - larger.constant
+            self.require(f"{larger} >= {smaller}" if smaller.terms else f"{larger} > {smaller - 1}")
+
+    def require_equal(self, size: Linear, other: Linear) -> None:
+        """From here on, a term of `size` is known in terms of the rest."""
+        self.require(f"{size} == {other}")
+        gap = self.resolved(size - other)
+        if codes := [code for code, factor in self.resolved(size).terms if factor == 1 and (code, 1) in gap.terms]:
+            self.equals[codes[0]] = Linear.of(codes[0]) - gap
+
+    def require_storable(self, value: Value) -> None:
+        if value.kind == INT:
+            self.require_within(value.bound, LARGEST_INT64)
 
     def require_work(self, *axes: Axis) -> None:
         for axis in axes:
@@ -152,16 +160,14 @@ class VectorPlan:
 
     def bound_of(self, number: Linear) -> Bound:
         number = self.resolved(number)
-        bound = Bound(abs(number.constant), abs(number.constant))
+        bound = Bound.known(abs(number.constant))
         for code, factor in number.terms:
             limit, text = self.limit_for(abs(self.seen_integers.get(code, 0)))
-            is_length = self.is_length(code)
-            own = Bound(
-                _LONGEST_POSSIBLE if is_length else math.inf,
-                limit,
-                (f"{code if is_length else f'abs({code})'} <= {text}",),
-            )
-            bound = bound.join(own.join(Bound(abs(factor), abs(factor)), operator.mul), operator.add)
+            if self.is_length(code):
+                own = Bound(_LONGEST_POSSIBLE, limit, (f"{code} <= {text}",))
+            else:
+                own = Bound(math.inf, limit, (f"abs({code}) <= {text}",))
+            bound = bound.join(own.join(Bound.known(abs(factor)), operator.mul), operator.add)
         return bound
 
     @staticmethod
@@ -179,16 +185,8 @@ class VectorPlan:
         return None
 
     def integer(self, number: Linear) -> Value:
-        known = self.resolved(number)
-        constant = None if known.terms else known.constant
-        return Value(
-            str(number),
-            str(number),
-            INT,
-            bound=self.bound_of(number),
-            constant=constant,
-            is_never_negative=(constant or -1) > 0,
-        )
+        known, value = self.resolved(number), Value(str(number), str(number), INT, bound=self.bound_of(number))
+        return value if known.terms else replace(value, constant=known.constant, is_never_negative=known.constant > 0)
 
     def emit(self, code: str) -> None:
         self.statements.append((None, code))
@@ -209,8 +207,7 @@ class VectorPlan:
             return value
         self.require_work(*axes)
         self.require_room(axes)
-        if value.kind == INT:
-            self.require_within(value.bound, LARGEST_INT64)
+        self.require_storable(value)
         template = f"{self.np}.broadcast_to({{0}}, {{1}})" if value.axes else f"{self.np}.full({{1}}, {{0}})"
         spans = (stop - start for start, stop in map(self.span, axes))
         shape = Value(", ".join(map(str, spans)), ", ".join(str(axis.length) for axis in axes), INT)
@@ -226,46 +223,27 @@ class VectorPlan:
             flat = whole if len(axes) == 1 else fill("{}.ravel()", value.kind, tuple(axes[:1]), whole)
         return replace(flat, bound=value.bound, is_mixed=value.is_mixed)
 
-    @staticmethod
-    def negated(test: Value) -> Value:
-        return combine("~{}" if test.axes else "not {}", BOOL, test, is_mixed=False)
-
-    @staticmethod
-    def both(first: Value, second: Value) -> Value:
-        return combine("{} & {}", BOOL, first, second, is_mixed=False)
-
-    @staticmethod
-    def either(first: Value, second: Value) -> Value:
-        return combine("{} | {}", BOOL, first, second, is_mixed=False)
+    def masked(self, test: Value) -> Value:
+        """The iterations that get here and pass this test."""
+        return self.mask & test if self.mask else test
 
     @contextlib.contextmanager
     def where(self, test: Value) -> Iterator[None]:
-        outer = self.mask
-        self.mask = self.both(outer, test) if outer else test
+        outer, self.mask = self.mask, self.masked(test)
         try:
             yield
         finally:
             self.mask = outer
 
 
-def _implies(mask: Value, test: Value) -> bool:
+def _implies(fact: ast.expr, wanted: ast.expr) -> bool:
     """Only for the plainest cases, such as a square root under `if x > 0`."""
-    if mask.inline is None or test.inline is None:
+    if isinstance(fact, ast.BinOp) and isinstance(fact.op, ast.BitAnd):
+        return _implies(fact.left, wanted) or _implies(fact.right, wanted)
+    if not (isinstance(fact, ast.Compare) and isinstance(wanted, ast.Compare) and syntax.same(fact.left, wanted.left)):
         return False
-    wanted, known = (ast.parse(code, mode="eval").body for code in (test.inline, mask.inline))
-    facts = [known]
-    while conjunction := next((f for f in facts if isinstance(f, ast.BinOp) and isinstance(f.op, ast.BitAnd)), None):
-        facts = [*(fact for fact in facts if fact is not conjunction), conjunction.left, conjunction.right]
-    if not isinstance(wanted, ast.Compare) or syntax.number_in(wanted.comparators[0]) != 0:
+    if (number := syntax.number_in(fact.comparators[0])) is None or syntax.number_in(wanted.comparators[0]) != 0:
         return False
-    for fact in facts:
-        if isinstance(fact, ast.Compare) and syntax.same(fact.left, wanted.left):
-            number = syntax.number_in(fact.comparators[0])
-            if number == 0 and type(fact.ops[0]) is type(wanted.ops[0]):
-                return True
-            is_positive = number is not None and (
-                number >= 0 if isinstance(fact.ops[0], ast.Gt) else number > 0 and isinstance(fact.ops[0], ast.GtE)
-            )
-            if is_positive and isinstance(wanted.ops[0], ast.Gt | ast.GtE | ast.NotEq):
-                return True
-    return False
+    known, asked = type(fact.ops[0]), type(wanted.ops[0])
+    is_positive = (known is ast.Gt and number >= 0) or (known is ast.GtE and number > 0)
+    return (number == 0 and known is asked) or (is_positive and asked in (ast.Gt, ast.GtE, ast.NotEq))

@@ -34,59 +34,41 @@ def learn(expressions: Expressions, statements: Sequence[ast.Assign], used: set[
     for statement in reversed(statements):
         if syntax.bound([statement]) & used:
             used = used | syntax.read([statement])
+    changing = syntax.bound([expressions.plan.region.main])
     for statement in statements:
-        if syntax.bound([statement]) & used and not syntax.bound([statement]) & syntax.bound(
-            [expressions.plan.region.main]
-        ):
+        if (names := syntax.bound([statement])) & used and not names & changing:
             with contextlib.suppress(Inapplicable):
                 _learn(expressions, statement.targets[0], statement.value)
 
 
-def build(expressions: Expressions, statement: ast.Assign, written: set[str]) -> Array | None:
+def build(expressions: Expressions, statement: ast.Assign, written: set[str]) -> None:
     plan, name = expressions.plan, ast.unparse(statement.targets[0])
     if not _builds_list(statement.value):
         expressions.inputs.made[name] = statement.value
         if (number := literal_number(statement.value)) is not None:  # a guard comes before it is assigned
-            expressions.inputs.known[name] = replace(
-                literal(number), code=name, inline=f"({ast.unparse(statement.value)})"
-            )
+            inline = f"({ast.unparse(statement.value)})"
+            expressions.inputs.known[name] = replace(literal(number), code=name, inline=inline)
         plan.emit(ast.unparse(statement))
-        return None
+        return
     listing = expressions.evaluate(statement.value)
-    if (
-        not isinstance(listing, ListValue)
-        or listing.mask
-        or listing.element.is_mixed
-        or not listing.element.kind.is_python
-    ):
+    if not isinstance(listing, ListValue) or listing.mask or not listing.element.is_surely_python:
         raise Inapplicable(f"{name} is not a full list of numbers of one type")
     plan.require_work(*listing.axes)
     whole = plan.spread(listing.element, listing.axes)
     is_shared = whole.is_view or any(whole.code == array.whole.code for array in expressions.inputs.arrays)
-    plan.emit(f"{name} = ({whole.code}){'.copy()' * is_shared}")
+    plan.emit(f"{name} = ({whole.code}){'.copy()' if is_shared else ''}")
     elements = Value(name, whole.inline, whole.kind, bound=listing.element.bound, error=whole.error)
-    array = Array(
-        name,
-        elements,
-        tuple(axis.length for axis in listing.axes),
-        is_list=True,
-        is_fresh=True,
-        is_writable=name in written,
-    )
+    shape = tuple(axis.length for axis in listing.axes)
+    array = Array(name, elements, shape, is_list=True, is_fresh=True, is_writable=name in written)
     expressions.inputs.known[name] = Part(array)
     expressions.inputs.arrays.append(array)
-    return array
 
 
 def _builds_list(value: ast.expr) -> bool:
     match value:
-        case (
-            ast.ListComp()
-            | ast.BinOp(ast.List([_]), ast.Mult())
-            | ast.Call(ast.Name("list"), [ast.Call(ast.Name("range"))])
-        ):
+        case ast.BinOp(ast.List([_]), ast.Mult()) | ast.Call(ast.Name("list"), [ast.Call(ast.Name("range"))]):
             return True
-    return False
+    return isinstance(value, ast.ListComp)
 
 
 def _learn(expressions: Expressions, target: ast.expr, value: ast.expr) -> None:
@@ -97,7 +79,8 @@ def _learn(expressions: Expressions, target: ast.expr, value: ast.expr) -> None:
         for axis, size in enumerate(list(map(expressions.linear, sizes))):
             plan.equals[f"{target.id}.shape[{axis}]" if axis else f"len({target.id})"] = size
         options = [*value.args[1:], *(keyword.value for keyword in value.keywords)]
-        if all(literal_number(option) is not None or _is_type(expressions, option) for option in options):
+        computed = (each for each in options if not isinstance(each, ast.Constant) and literal_number(each) is None)
+        if all(map(inputs.function, computed)):  # such as `np.int64`
             inputs.made_with_type.add(target.id)
     elif literal_number(value) is None and all(syntax.called_name(node) in (None, "len") for node in ast.walk(value)):
         names = target.elts if isinstance(target, ast.Tuple) else [target]
@@ -106,7 +89,3 @@ def _learn(expressions: Expressions, target: ast.expr, value: ast.expr) -> None:
             for name, symbolic in zip(names, things if isinstance(things, tuple) else [things], strict=False):
                 if isinstance(symbolic, Index) and not symbolic.axis:
                     plan.equals[ast.unparse(name)] = symbolic.offset
-
-
-def _is_type(expressions: Expressions, node: ast.expr) -> bool:
-    return isinstance(node, ast.Constant) or expressions.inputs.function(node) is not None

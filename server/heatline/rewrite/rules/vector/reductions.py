@@ -9,18 +9,7 @@ from heatline.rewrite.candidate import Inapplicable
 from heatline.rewrite.rules.vector import calls, operators
 from heatline.rewrite.rules.vector.kinds import BOOL, INT, ScalarKind, promote
 from heatline.rewrite.rules.vector.plan import LARGEST_INT64, VectorPlan
-from heatline.rewrite.rules.vector.values import (
-    EXACT,
-    INEXACT,
-    ROW_DEPTH,
-    Axis,
-    Bound,
-    Value,
-    axes_of,
-    combine,
-    fill,
-    literal,
-)
+from heatline.rewrite.rules.vector.values import EXACT, INEXACT, Axis, Bound, Value, axes_of, combine, fill, literal
 
 
 def types_of_total(plan: VectorPlan, term: Value) -> list[str]:
@@ -66,9 +55,8 @@ def added(plan: VectorPlan, total: Value, term: Value, axes: Sequence[Axis], *, 
     if plan.mask and kind != total.kind:
         if kind.dtype not in ("int64", "float64"):
             raise Inapplicable("its total has a type that depends on the branches taken")
-        return replace(
-            result, is_mixed=True, float_where=literal(False) if total.kind.is_integer and kind.is_float else None
-        )
+        float_where = literal(False) if total.kind.is_integer and kind.is_float else None
+        return replace(result, is_mixed=True, float_where=float_where)
     return result
 
 
@@ -80,7 +68,7 @@ def sum_over(
     count = Bound(1, 1)
     for axis in axes:
         block = plan.blocks.size if plan.blocks and plan.blocks.axis is axis else 0
-        count = count.join(Bound(block, block) if block else plan.bound_of(axis.length), operator.mul)
+        count = count.join(Bound.known(block) if block else plan.bound_of(axis.length), operator.mul)
     bound = term.bound.join(count, operator.mul)
     if plan.mask and term.kind == INT and term.constant == 1 and kind == INT:
         term, mask = replace(plan.mask, kind=BOOL, is_mixed=False), None
@@ -92,25 +80,19 @@ def sum_over(
     kept = tuple(axis for axis in spanned if axis not in axes)
     if any(axis not in plan.loops for axis in kept):
         raise Inapplicable("it adds up whole rows")
-    error = max(
-        term.error, start.error if start else EXACT, INEXACT if kind.is_float and not plan.keeps_order(kind) else EXACT
-    )
+    is_reordered = kind.is_float and not plan.keeps_order(kind)
+    error = INEXACT if is_reordered else max(term.error, start.error if start else EXACT)
     factors = term.factors or ()
     is_product = not mask and term.axes == spanned and all(f.axes and f.kind.dtype == kind.dtype for f in factors)
     if factors and is_product and kind.dtype in ("int64", "float64") and not plan.keeps_order(kind):
-        total = calls.contract(plan, factors[0], factors[1], kept, kind, error)
+        total = calls.contract(plan, factors[0], factors[1], kept, kind)
     else:
         plan.require_room(spanned)
         total = _plain_sum(plan, term, mask, spanned, kept, kind, start)
     if kind.is_python and not kept:
         total = fill("float({})" if kind.is_float else "int({})", kind, (), total)
-    return replace(
-        total,
-        bound=bound,
-        error=error,
-        is_mixed=False,
-        is_never_negative=term.is_never_negative and not start and (kind.is_float or kind.is_python),
-    )
+    is_never_negative = term.is_never_negative and not start and not kind.wraps
+    return replace(total, bound=bound, error=error, is_mixed=False, is_never_negative=is_never_negative)
 
 
 def built_in_sum(plan: VectorPlan, term: Value, axes: Sequence[Axis]) -> Value:
@@ -124,7 +106,7 @@ def built_in_sum(plan: VectorPlan, term: Value, axes: Sequence[Axis]) -> Value:
 
 
 def built_in_sum_of_row(plan: VectorPlan, row: Value) -> Value:
-    if not row.axes or row.axes[-1].depth != ROW_DEPTH or row.is_mixed:
+    if not row.is_row or row.is_mixed:
         raise Inapplicable("it calls sum on something that is not a row")
     mask, plan.mask = plan.mask, None
     total = added(plan, literal(0), row, row.axes[-1:])
@@ -170,9 +152,7 @@ def _kind_of_sum(plan: VectorPlan, total: Value, term: Value) -> ScalarKind:
         raise Inapplicable("the type of its total depends on the branches taken")
     if kind.dtype == "bool":
         raise Inapplicable("it adds NumPy's booleans")
-    if term.kind == INT and kind.is_integer and not kind.is_python:
-        operators.common_kind(plan, total, term)
-    if total.kind == INT and total.constant is None and kind.is_integer and not kind.is_python:
+    if kind.wraps and (term.kind == INT or (total.kind == INT and total.constant is None)):
         operators.common_kind(plan, total, term)
     return kind
 
@@ -196,7 +176,7 @@ def improve_variable(plan: VectorPlan, symbol: str, best: Value, value: Value, c
     winner = plan.names.fresh("winner")
     lines = [f"if {places}.size:", f"{winner} = {places}[({values.code})[{places}].{pick}()]"]
     chosen = {best.code: values} | {name: plan.selected(each, plan.loops) for name, each in companions.items()}
-    lines += [f"{name} = ({each.code})[{winner}]{'.item()' * each.kind.is_python}" for name, each in chosen.items()]
+    lines += [f"{name} = {each.kind.scalar(f'({each.code})[{winner}]')}" for name, each in chosen.items()]
     plan.emit("\n    ".join(lines))
 
 
@@ -206,23 +186,12 @@ def improved(plan: VectorPlan, symbol: str, best: Value, value: Value, axis: Axi
         raise Inapplicable("it keeps the last of equal values")
     value = plan.temporary("values", plan.spread(value, plan.loops))
     better = operators.compare(plan, symbol, value, best)
-    better = plan.temporary("better", plan.both(plan.mask, better) if plan.mask else better)
+    better = plan.temporary("better", plan.masked(better))
     contenders = plan.temporary("contenders", operators.choose(plan, better, value, best))
     name, kept = "min" if symbol == "<" else "max", tuple(plan.loops[:-1])
     plan.require_work(axis)
     float_where = literal(False) if contenders.float_where else None
-    return (
-        fill(
-            f"{{}}.{name}(axis=-1)", contenders.kind, kept, contenders, bound=contenders.bound, float_where=float_where
-        ),
-        fill("{}.any(axis=-1)", BOOL, kept, better, is_mixed=False, error=EXACT),
-        fill(
-            f"{{}}.arg{name}(axis=-1)",
-            INT,
-            kept,
-            contenders,
-            bound=plan.bound_of(axis.length),
-            is_mixed=False,
-            error=EXACT,
-        ),
-    )
+    extreme = fill(f"{{}}.{name}(axis=-1)", contenders.kind, kept, contenders, float_where=float_where)
+    found = fill("{}.any(axis=-1)", BOOL, kept, better, is_mixed=False, error=EXACT)
+    position = fill(f"{{}}.arg{name}(axis=-1)", INT, kept, contenders, is_mixed=False, error=EXACT)
+    return replace(extreme, bound=contenders.bound), found, replace(position, bound=plan.bound_of(axis.length))

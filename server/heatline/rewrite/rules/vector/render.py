@@ -1,12 +1,13 @@
 """Turn a finished plan into lines that a person could have written."""
 
 import ast
+import copy
 import re
 import textwrap
 from collections.abc import Sequence
 
 from heatline.agent.probe import syntax
-from heatline.rewrite.candidate import Candidate, Digits, Inapplicable, guarded, styled
+from heatline.rewrite.candidate import Candidate, Digits, Inapplicable, expression, guarded, styled
 from heatline.rewrite.rules.vector.inputs import Inputs
 from heatline.rewrite.rules.vector.plan import VectorPlan
 
@@ -33,20 +34,15 @@ def render(plan: VectorPlan, inputs: Inputs, first: ast.stmt, title: str) -> Can
     if blocks := plan.blocks:
         begin, end, axis = blocks.begin, blocks.end, blocks.axis
         inside = "\n".join([f"{end} = min({begin} + {blocks.size}, {axis.stop})", *_compacted(statements)])
-        statements = [
-            (
-                None,
-                f"for {begin} in range({axis.start}, {axis.stop}, {blocks.size}):\n{textwrap.indent(inside, '    ')}",
-            )
-        ]
+        header = f"for {begin} in range({axis.start}, {axis.stop}, {blocks.size}):"
+        statements = [(None, f"{header}\n{textwrap.indent(inside, '    ')}")]
     body = _tidied("\n".join(_compacted([*conversions, *plan.before, *statements, *plan.after])))
     if plan.computes_untaken_branches:
         body = f"with {plan.np}.errstate(all='ignore'):\n{textwrap.indent(body, '    ')}"
     kept = first.lineno - region.first_line
     fast = styled(body, region.source)
-    fast = [
-        line + _BLOCKS_COMMENT * bool(blocks and line.lstrip().startswith(f"for {blocks.begin} in")) for line in fast
-    ]
+    if blocks:
+        fast = [line + _BLOCKS_COMMENT if line.lstrip().startswith(f"for {begin} in") else line for line in fast]
     lines = guarded(region, conditions, fast, region.lines[kept:])
     used = _words("\n".join([body, *conditions]))
     imports = {alias: name for alias, name in plan.names.imports.items() if alias in used}
@@ -78,7 +74,9 @@ def _compacted(statements: Sequence[tuple[str | None, str]]) -> list[str]:
         if name and not any(uses):
             continue
         if name and sum(uses) == uses[0] == 1 and "\n" not in result[0] and " for " not in result[0]:
-            merged = _substituted(result[0], name, code.partition(" = ")[2])
+            user = ast.parse(result[0])
+            use = next(node for node in ast.walk(user) if isinstance(node, ast.Name) and node.id == name)
+            merged = with_replaced(user, use, code.partition(" = ")[2])
             if len(merged) <= _LONGEST_MERGED and not code.endswith(".copy()"):
                 result[0] = merged
                 continue
@@ -86,40 +84,24 @@ def _compacted(statements: Sequence[tuple[str | None, str]]) -> list[str]:
     return result
 
 
-def _substituted(code: str, name: str, value: str) -> str:
-    class Substitution(ast.NodeTransformer):
-        def visit_Name(self, node: ast.Name) -> ast.expr:
-            return ast.parse(value, mode="eval").body if node.id == name else node
-
-    return ast.unparse(Substitution().visit(ast.parse(code)))
+def with_replaced(tree: ast.AST, node: ast.expr, code: str) -> str:
+    """The text of a tree, with `code` in place of one of its nodes."""
+    return ast.unparse(copy.deepcopy(tree, {id(node): expression(code)}))
 
 
 class _Tidying(ast.NodeTransformer):
-    def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
-        """`points[:, 0][:, None]` is `points[:, 0, None]`."""
-        self.generic_visit(node)
-        if isinstance(node.value, ast.Subscript) and ast.unparse(node.slice) == "(:, None)":
-            inner = node.value.slice
-            keys = inner.elts if isinstance(inner, ast.Tuple) else [inner]
-            if isinstance(keys[0], ast.Slice) and all(syntax.number_in(key) is not None for key in keys[1:]):
-                return ast.Subscript(node.value.value, ast.Tuple([*keys, ast.Constant(None)]))
-        return node
-
-    def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
-        self.generic_visit(node)
-        match node:
+    def visit(self, node: ast.AST) -> ast.AST:
+        match self.generic_visit(node):
             case ast.Attribute(ast.Attribute(inner, "T"), "T"):
                 return inner
+            case ast.UnaryOp(ast.Invert(), ast.UnaryOp(ast.Invert(), inner)):
+                return inner
+            case ast.Subscript(ast.Subscript(owner, inner), outer) if ast.unparse(outer) == "(:, None)":
+                # `points[:, 0][:, None]` is `points[:, 0, None]`.
+                keys = inner.elts if isinstance(inner, ast.Tuple) else [inner]
+                if isinstance(keys[0], ast.Slice) and all(syntax.number_in(key) is not None for key in keys[1:]):
+                    return ast.Subscript(owner, ast.Tuple([*keys, ast.Constant(None)]))
         return node
-
-    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.expr:
-        self.generic_visit(node)
-        is_double = (
-            isinstance(node.op, ast.Invert)
-            and isinstance(node.operand, ast.UnaryOp)
-            and isinstance(node.operand.op, ast.Invert)
-        )
-        return node.operand.operand if is_double and isinstance(node.operand, ast.UnaryOp) else node
 
 
 def _tidied(code: str) -> str:

@@ -13,7 +13,8 @@ from heatline.rewrite.rules.vector.kinds import INT, NUMBERS, ScalarKind
 from heatline.rewrite.rules.vector.linear import Linear
 from heatline.rewrite.rules.vector.normalise import normalised
 from heatline.rewrite.rules.vector.plan import VectorPlan
-from heatline.rewrite.rules.vector.values import ROW_DEPTH, Axis, Value, literal
+from heatline.rewrite.rules.vector.values import Axis, Value, literal
+from heatline.source.syntax import stores
 
 _TURNED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
 
@@ -67,10 +68,8 @@ class Statements:
             match self._expressions.variables.get(name):
                 case Index() as index:
                     last[name] = str(index.offset + (plan.span(axis)[1] - 1 if index.axis else 0))
-                case Value() as value if (
-                    value.axes in ((), (axis,)) and value.kind.dtype in NUMBERS and not value.is_mixed
-                ):
-                    last[name] = f"({value.code})[-1]{'.item()' * value.kind.is_python}" if value.axes else value.code
+                case Value(axes=axes, is_mixed=False) as value if axes in ((), (axis,)) and value.kind.dtype in NUMBERS:
+                    last[name] = value.kind.scalar(f"({value.code})[-1]") if axes else value.code
                 case _:
                     raise Inapplicable(f"`{name}` is used after the loop")
         if last:
@@ -112,7 +111,7 @@ class Statements:
         # A mask that is a view would change with the array.
         test = plan.temporary("mask", replace(test, code=f"{test.code}.copy()") if test.is_view else test)
         before, after = expressions.variables, []
-        for taken, block in ((test, node.body), (plan.negated(test), node.orelse)):
+        for taken, block in ((test, node.body), (~test, node.orelse)):
             expressions.variables = dict(before)
             with plan.where(taken):
                 self._block(block)
@@ -134,9 +133,8 @@ class Statements:
     def _store(self, target: ast.Subscript, value: Value) -> None:
         if cell := self._expressions.cell(target):
             frame, name, index = cell
-            if [index.axis] != self._plan.loops or self._plan.resolved(
-                self._plan.loops[0].length - frame.length
-            ) != Linear():
+            loops = self._plan.loops
+            if [index.axis] != loops or self._plan.resolved(loops[0].length - frame.length) != Linear():
                 raise Inapplicable(f"it writes to only some rows of {frame.path}")
             frame.write(self._plan, name, value)
             return
@@ -149,7 +147,8 @@ class Statements:
         expressions, plan = self._expressions, self._plan
         path, term = syntax.path_of(node.target) or "", expressions.value(node.value)
         if path in expressions.variables:
-            self._assign(node.target, operators.binary(plan, node.op, expressions.scalar(node.target), term))
+            old = expressions.scalar(expressions.variables[path])
+            self._assign(node.target, operators.binary(plan, node.op, old, term))
             return
         part = self._target(node.target) if isinstance(node.target, ast.Subscript) else None
         if part and not _loops_left_out(plan, part):
@@ -171,18 +170,14 @@ class Statements:
         elif carried := self._carried.get(path):
             if carried.updates and plan.exact and term.kind.is_float:
                 raise Inapplicable("it adds floats to one total in two places, which fixes their order")
-            total = reductions.added(plan, self._carried_value(carried), term, plan.loops[carried.depth :])
+            total = reductions.added(plan, expressions.scalar(carried.symbolic), term, plan.loops[carried.depth :])
             carried.symbolic, carried.updates = plan.temporary(path, total, is_users_name=True), carried.updates + 1
         else:
             total, is_only_addition = self._output(path, "sum"), len(self.outputs[path]) == 1
-            kinds = reductions.types_of_total(plan, term) if self._is_updated_once(path) else []
-            if expressions.inputs.allow_types(path, kinds):
+            is_updated_once = sum(syntax.path_of(each) == path for each in stores(plan.region.main)) == 1
+            if is_updated_once and expressions.inputs.allow_types(path, reductions.types_of_total(plan, term)):
                 total = replace(total, kind=INT, is_mixed=True)
             reductions.add_to_variable(plan, total, term, is_only_addition=is_only_addition)
-
-    def _is_updated_once(self, path: str) -> bool:
-        stores = (n for n in ast.walk(self._plan.region.main) if isinstance(getattr(n, "ctx", None), ast.Store))
-        return sum(syntax.path_of(node) == path for node in stores) == 1
 
     def _add_to_element(self, part: Part, term: Value) -> None:
         """`c[i, j] += ...` in a loop over k."""
@@ -191,12 +186,6 @@ class Statements:
         array.accesses.pop()  # the sum's own read is no dependence between iterations
         result = reductions.added(plan, total, term, _loops_left_out(plan, part), into_array=not array.is_list)
         arrays.store(plan, part, result, is_masked=False)
-
-    def _carried_value(self, carried: _Carried) -> Value:
-        value = self._expressions.as_value(carried.symbolic)
-        if any(axis.depth == ROW_DEPTH for axis in value.axes):
-            raise Inapplicable("it changes a row in place")
-        return value
 
     def _output(self, path: str, how: str) -> Value:
         """A variable from outside the loop, which only updates of one kind may touch."""
@@ -215,9 +204,7 @@ class Statements:
             case ast.Assign([target], ast.Call(function, [first, second], [])) if syntax.same(target, first):
                 symbol = {"min": "<", "max": ">"}.get(expressions.inputs.function(function) or "")
                 contender = second
-            case ast.If(ast.Compare(left, [op], [right]), body, []) if all(
-                isinstance(each, ast.Assign) for each in body
-            ):
+            case ast.If(ast.Compare(left, [op], [right]), body, []) if {*map(type, body)} <= {ast.Assign}:
                 notes = {syntax.path_of(name) or "": value for each in body for name, value in _pairs(each)}
                 symbol, (contender, target) = operators.COMPARISONS.get(type(op), ""), (left, right)
                 if syntax.path_of(right) not in notes:
@@ -227,12 +214,7 @@ class Statements:
             case _:
                 return False
         path = syntax.path_of(target)
-        if (
-            not symbol
-            or not path
-            or path in expressions.variables
-            or any(name in expressions.variables for name in notes)
-        ):
+        if not symbol or not path or expressions.variables.keys() & {path, *notes}:
             return False
         value, noted = expressions.value(contender), {name: expressions.evaluate(note) for name, note in notes.items()}
         if path in self._carried:
@@ -250,24 +232,19 @@ class Statements:
         return True
 
     def _update_carried_best(self, symbol: str, path: str, value: Value, noted: dict[str, Symbolic]) -> None:
-        plan, axis = self._plan, self._plan.loops[-1]
-        carried = [self._carried.get(name) for name in (path, *noted)]
-        if any(each is None or each.depth != axis.depth or each.updates for each in carried) or not all(
-            isinstance(symbolic, Index) and symbolic.axis is axis for symbolic in noted.values()
-        ):
+        plan, axis, scalar = self._plan, self._plan.loops[-1], self._expressions.scalar
+        fresh = {name: each for name, each in self._carried.items() if each.depth == axis.depth and not each.updates}
+        offsets = {name: each.offset for name, each in noted.items() if isinstance(each, Index) and each.axis is axis}
+        if not {path, *noted} <= fresh.keys() or len(offsets) < len(noted):
             raise Inapplicable(f"an iteration uses the {path} of an earlier one")
-        best, found, position = reductions.improved(plan, symbol, self._carried_value(self._carried[path]), value, axis)
+        best, found, position = reductions.improved(plan, symbol, scalar(fresh[path].symbolic), value, axis)
         results = {path: best}
-        for name, index in noted.items():
-            assert isinstance(index, Index)
-            start = axis.start + index.offset
+        for name, offset in offsets.items():
+            start = axis.start + offset
             where = position if start == Linear() else operators.binary(plan, ast.Add(), position, plan.integer(start))
-            results[name] = operators.choose(plan, found, where, self._carried_value(self._carried[name]))
+            results[name] = operators.choose(plan, found, where, scalar(fresh[name].symbolic))
         for name, result in results.items():
-            self._carried[name].symbolic, self._carried[name].updates = (
-                plan.temporary(name, result, is_users_name=True),
-                1,
-            )
+            fresh[name].symbolic, fresh[name].updates = plan.temporary(name, result, is_users_name=True), 1
 
     def _append(self, owner: ast.expr, item: ast.expr) -> None:
         expressions, plan, path = self._expressions, self._plan, syntax.path_of(owner) or ""
@@ -275,9 +252,8 @@ class Statements:
         if path in self._empty_lists:
             if self._empty_lists.pop(path) != len(plan.loops) - 1 or plan.mask:
                 raise Inapplicable("it builds rows of different lengths")
-            self._filled_lists[path] = ListValue(
-                plan.temporary("cells", expressions.as_value(expressions.settled(symbolic))), (plan.loops[-1],)
-            )
+            cells = plan.temporary("cells", expressions.as_value(expressions.settled(symbolic)))
+            self._filled_lists[path] = ListValue(cells, (plan.loops[-1],))
             return
         if not path or path in self.outputs or path.partition(".")[0] in syntax.bound([plan.region.main]):
             raise Inapplicable("it appends to one list in two places")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from heatline.rewrite.candidate import Inapplicable
-from heatline.rewrite.rules.vector.kinds import PYTHON_KINDS, ScalarKind
+from heatline.rewrite.rules.vector.kinds import BOOL, PYTHON_KINDS, ScalarKind
 from heatline.rewrite.rules.vector.linear import Linear
 
 ROW_DEPTH = 99
@@ -33,6 +33,10 @@ class Bound:
     free: float = math.inf
     guarded: float = math.inf
     conditions: tuple[str, ...] = ()
+
+    @classmethod
+    def known(cls, size: float) -> "Bound":
+        return cls(size, size)
 
     def join(self, other: "Bound", rule: Callable[[float, float], float]) -> "Bound":
         # At least 1 each, so that infinity is never multiplied by zero.
@@ -62,9 +66,22 @@ class Value:
         return self.kind.is_python or self.is_mixed
 
     @property
-    def stored_kind(self) -> ScalarKind:
-        """As an array, one of Python's numbers has a dtype like any other."""
-        return ScalarKind(self.kind.dtype) if self.axes else self.kind
+    def is_surely_python(self) -> bool:
+        return self.kind.is_python and not self.is_mixed
+
+    @property
+    def is_row(self) -> bool:
+        """Whether each iteration has a whole row of numbers."""
+        return bool(self.axes) and self.axes[-1].depth == ROW_DEPTH
+
+    def __invert__(self) -> "Value":
+        return combine("~{}" if self.axes else "not {}", BOOL, self, is_mixed=False)
+
+    def __and__(self, other: "Value") -> "Value":
+        return combine("{} & {}", BOOL, self, other, is_mixed=False)
+
+    def __or__(self, other: "Value") -> "Value":
+        return combine("{} | {}", BOOL, self, other, is_mixed=False)
 
 
 def literal(value: object) -> Value:
@@ -73,10 +90,8 @@ def literal(value: object) -> Value:
     code = repr(value) if not isinstance(value, float) or math.isfinite(value) else f"float('{value}')"
     if not isinstance(value, int | float):
         return Value(code, code, kind)
-    size = min(abs(value), 1e300)
-    return Value(
-        code, code, kind, bound=Bound(size, size), constant=value, is_never_negative=value >= 0, is_positive=value > 0
-    )
+    bound = Bound.known(min(abs(value), 1e300))
+    return Value(code, code, kind, bound=bound, constant=value, is_never_negative=value >= 0, is_positive=value > 0)
 
 
 def axes_of(values: Sequence[Value]) -> tuple[Axis, ...]:
