@@ -1,5 +1,6 @@
 """Open a file that Heatline can show: a profile of any known format, or a device trace."""
 
+import contextlib
 import os
 import time
 from collections.abc import Callable, Sequence
@@ -38,11 +39,9 @@ Document = Profile | TraceFile
 
 def open_document(path: Path) -> Document:
     """By its content. A folder is a trace, and the user's functions are looked for in the current folder."""
-    try:
-        if not os.path.isdir(path):
+    if not os.path.isdir(path):
+        with contextlib.suppress(UnknownFormat):
             return open_profile(path)
-    except UnknownFormat:
-        pass
     try:
         return open_trace(path, [Path.cwd()])
     except HeatlineError as error:

@@ -2,9 +2,6 @@
 
 import collections
 from collections.abc import Iterator
-from typing import NamedTuple
-
-from msgspec.structs import asdict
 
 from heatline.analysis.metrics import CPU, GPU, METRICS, PEAK_MEMORY, TIME, WAIT, HeatMetric
 from heatline.analysis.ranking import THRESHOLDS, heat_level, is_worth_showing, ranking_of
@@ -12,12 +9,7 @@ from heatline.profiles.rows import Figures, FunctionRow, LineRow
 from heatline.profiles.summary import Summary
 from heatline.source.outline import Block, find_blocks
 
-
-class CostedBlock(NamedTuple):
-    """A function or a loop, with the cost of all that it calls."""
-
-    block: Block
-    cost: Figures  # a `FunctionRow` for a function
+CostedBlock = tuple[Block, Figures]  # a function, with its `FunctionRow`, or a loop; the cost is with all that it calls
 
 
 class HotSpots:
@@ -74,13 +66,12 @@ class HotSpots:
             numbers = range(block.first_line, block.last_line + 1)
             if block.keyword == "def":
                 if (row := functions.get(block.first_line)) and heat_level(self._largest_share(row)):
-                    yield CostedBlock(block, row)
+                    yield block, row
             elif any(line in numbers for line in warm):
-                region = asdict(self.summary.region(file, block.first_line, block.last_line))
-                await_s = sum(rows[line].await_s or 0 for line in numbers if line in rows)
-                cost = Figures(file=file, line=block.first_line, await_s=await_s, **region)
+                cost = self.summary.region(file, block.first_line, block.last_line)
+                cost.await_s = sum(rows[line].await_s or 0 for line in numbers if line in rows)
                 if self._largest_share(cost) >= THRESHOLDS.notable_share:
-                    yield CostedBlock(block, cost)
+                    yield block, cost
 
     def _largest_share(self, cost: Figures) -> float:
         """With all that it calls: of the time, the elapsed time, the GPU time or the peak memory."""

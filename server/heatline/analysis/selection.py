@@ -3,8 +3,8 @@
 import math
 from collections.abc import Callable, Sequence
 
-import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from heatline.analysis.hosts import NodeNames
 from heatline.errors import HeatlineError
@@ -71,14 +71,10 @@ def select(
         present = [thread for process in processes for thread in process.threads]
         for wanted in threads:
             if not any(wanted in (str(thread.id), thread.name) for thread in present):
-                known = ", ".join(
-                    f"{thread.id} ({thread.name})" for thread in [each for each in present if each.id][:20]
-                )
+                known = ", ".join([f"{thread.id} ({thread.name})" for thread in present if thread.id][:20])
                 raise HeatlineError("bad-selection", f"the profile has no thread {wanted!r}", f"choose from: {known}")
-        processes = [
-            _only_threads(each, lambda thread: bool({str(thread.id), thread.name} & {*threads})) for each in processes
-        ]
-    return msgspec.structs.replace(profile, processes=processes)
+        processes = [_only_threads(each, lambda it: str(it.id) in threads or it.name in threads) for each in processes]
+    return replace(profile, processes=processes)
 
 
 def narrow(profile: Profile, selection: Selection) -> Profile:
@@ -97,7 +93,7 @@ def narrow(profile: Profile, selection: Selection) -> Profile:
         wall_s = max((process.ended_s for process in processes), default=0)
     # The driver's gauges are of whole devices over the whole run.
     devices = profile.devices if selection == Selection() else []
-    return msgspec.structs.replace(profile, processes=processes, wall_s=wall_s, devices=devices)
+    return replace(profile, processes=processes, wall_s=wall_s, devices=devices)
 
 
 def _only_lanes(process: Process, node: str, lanes: Sequence[Lane]) -> Process | None:
@@ -112,7 +108,7 @@ def _only_threads(process: Process, is_wanted: Callable[[Thread], bool]) -> Proc
     kept = {index for index, thread in enumerate(process.threads) if is_wanted(thread)}
     samples = [sample for sample in process.samples if sample.thread in kept]
     # Live memory belongs to a process, so for a thread it is not measured.
-    return msgspec.structs.replace(process, samples=samples, holdings=None, gpu_memory=None)
+    return replace(process, samples=samples, holdings=None, gpu_memory=None)
 
 
 def _only_named(
@@ -165,11 +161,7 @@ def _only_range(process: Process, start_s: float, end_s: float) -> Process | Non
     ended_s = min(process.started_s + stop * process.bucket_s, process.ended_s)
     if first >= stop or started_s > ended_s:
         return None
-    samples = [
-        msgspec.structs.replace(sample, bucket=sample.bucket - first)
-        for sample in process.samples
-        if first <= sample.bucket < stop
-    ]
+    samples = [replace(each, bucket=each.bucket - first) for each in process.samples if first <= each.bucket < stop]
     resident = [(time, size) for time, size in process.resident if started_s <= time <= ended_s]
     kept, memories = _copy(process, started_s=started_s, ended_s=ended_s, samples=samples, resident=resident)
     for live in memories:
@@ -181,11 +173,11 @@ def _only_range(process: Process, start_s: float, end_s: float) -> Process | Non
 
 def _copy(process: Process, **changes: object) -> tuple[Process, list[Process | GpuMemory]]:
     """A changed copy, with its accounts of live memory, which are its own to change."""
-    kept = msgspec.structs.replace(process, **changes)
+    kept = replace(process, **changes)
     memories: list[Process | GpuMemory] = [] if kept.holdings is None else [kept]
     if kept.gpu_memory:
         # PyTorch's counters know no stacks.
-        kept.gpu_memory = msgspec.structs.replace(kept.gpu_memory, torch_allocated=[], torch_reserved=[])
+        kept.gpu_memory = replace(kept.gpu_memory, torch_allocated=[], torch_reserved=[])
         memories.append(kept.gpu_memory)
     return kept, memories
 
@@ -204,7 +196,7 @@ def _clip_memory(live: Process | GpuMemory, first: int, stop: int) -> None:
 
 def _clip(levels: Sequence[Level], first: int, stop: int) -> list[Level]:
     """The levels of these buckets, counted from the first, with what was already held when it began."""
-    kept = [msgspec.structs.replace(each, bucket=each.bucket - first) for each in levels if first <= each.bucket < stop]
+    kept = [replace(each, bucket=each.bucket - first) for each in levels if first <= each.bucket < stop]
     held = next((level.end_bytes for level in reversed(levels) if level.bucket < first), 0)
     if held and kept and kept[0].bucket == 0:
         kept[0].lead = 0
@@ -218,9 +210,5 @@ def _highest(levels: Sequence[Level]) -> Level:
 
 
 def _earlier(process: Process, seconds: float) -> Process:
-    return msgspec.structs.replace(
-        process,
-        started_s=process.started_s - seconds,
-        ended_s=process.ended_s - seconds,
-        resident=[(time - seconds, size) for time, size in process.resident],
-    )
+    resident = [(time - seconds, size) for time, size in process.resident]
+    return replace(process, started_s=process.started_s - seconds, ended_s=process.ended_s - seconds, resident=resident)

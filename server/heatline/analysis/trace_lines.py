@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from heatline.analysis.document import Document
 from heatline.profiles.findings import Finding
-from heatline.profiles.trace_analysis import SourceRow, TraceAnalysis
+from heatline.profiles.trace_analysis import SourceRow
 from heatline.source.outline import find_blocks
 
 
@@ -29,8 +29,8 @@ def traced_functions(document: Document) -> dict[str, list[TracedFunction]]:
     if (trace := document.trace) is None:
         return found
     on_device = any(row.device_us for row in trace.sources)
-    whole_us = trace.device_time_us if on_device else _host_us(trace)
-    whole = "device time" if on_device else "host operations' time"
+    host_us = max(sum(row.host_us or 0 for row in rows) for rows in (trace.host_ops, trace.sources))
+    whole_us, whole = (trace.device_time_us, "device time") if on_device else (host_us, "host operations' time")
     for row in trace.sources:
         time_us, count = (row.device_us, row.op_count) if on_device else (row.host_us, row.host_op_count)
         if time_us and whole_us:
@@ -44,10 +44,6 @@ def traced_functions(document: Document) -> dict[str, list[TracedFunction]]:
 def findings_on_source(document: Document) -> list[Finding]:
     findings = document.trace.findings if document.trace else ()
     return [each for each in findings if each.file and not each.minor]
-
-
-def _host_us(trace: TraceAnalysis) -> float:
-    return max(sum(row.host_us or 0 for row in rows) for rows in (trace.host_ops, trace.sources))
 
 
 def _first_line(document: Document, file: str, header_line: int) -> int:

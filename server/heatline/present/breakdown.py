@@ -143,15 +143,11 @@ def _gpu_facts(row: LineRow | FunctionRow) -> Iterator[Fact]:
     for kernel in (row.gpu_kernels or [])[:_KERNELS] if isinstance(row, LineRow) else ():
         yield "On the GPU", format_seconds(kernel.gpu_s), f"{kernel.count:,} × {_shorten(kernel.name)}"
     if row.gpu_sync_s:
-        calls = counted(row.gpu_syncs or 0, "synchronisation")
-        yield "Blocked on the GPU", format_seconds(row.gpu_sync_s), calls
+        yield "Blocked on the GPU", format_seconds(row.gpu_sync_s), counted(row.gpu_syncs or 0, "synchronisation")
     if row.gpu_copy_bytes:
         ways = ((row.gpu_to_device_bytes, "to the device"), (row.gpu_to_host_bytes, "to the host"))
-        yield (
-            "Transferred",
-            format_bytes(row.gpu_copy_bytes),
-            joined(f"{format_bytes(n)} {way}" for n, way in ways if n),
-        )
+        by_direction = joined(f"{format_bytes(n)} {way}" for n, way in ways if n)
+        yield "Transferred", format_bytes(row.gpu_copy_bytes), by_direction
     if row.gpu_peak_bytes or row.gpu_reserved_bytes:
         reserved = f"PyTorch reserved {format_bytes(row.gpu_reserved_bytes)}" if row.gpu_reserved_bytes else ""
         levels = row.gpu_memory_timeline if isinstance(row, LineRow) else None

@@ -93,9 +93,8 @@ def time_portion(spots: HotSpots, metric: HeatMetric, cost: Figures) -> Portion:
     cpu_s, whole_s, elapsed_s = cost.total_s or 0, spots.summary.totals.cpu_s, cost.total_wall_s or 0
     text = format_seconds(cpu_s)
     if elapsed_s > _NOTABLY_LONGER * cpu_s:
-        text += (
-            f"{SEPARATOR}{inclusive_seconds(spots, elapsed_s)} elapsed{'' if is_sequential else ' over all threads'}"
-        )
+        kind = "elapsed" if is_sequential else "elapsed over all threads"
+        text += f"{SEPARATOR}{inclusive_seconds(spots, elapsed_s)} {kind}"
     return Portion(cpu_s / whole_s if whole_s else 0, "CPU time", text, spots.is_rough_time(cpu_s))
 
 

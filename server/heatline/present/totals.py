@@ -16,12 +16,8 @@ def of_run(summary: Summary) -> Iterator[Total]:
     yield _figure("Elapsed", summary.profile.wall_s, format_seconds, "From the program's start to its end")
     if summary.profile.paused_s:
         yield _figure("Paused", summary.profile.paused_s, format_seconds, "Part of the elapsed time, with no figures")
-    yield _figure(
-        "CPU time",
-        totals.cpu_s if "cpu" in totals.samples else None,
-        format_seconds,
-        "Summed over threads and processes",
-    )
+    cpu_s = totals.cpu_s if "cpu" in totals.samples else None
+    yield _figure("CPU time", cpu_s, format_seconds, "Summed over threads and processes")
     if summary.startup.wall_s:
         yield _figure("Start-up", summary.startup.wall_s, format_seconds, "Elapsed while importing libraries")
     if totals.gc_s:

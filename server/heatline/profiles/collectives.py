@@ -5,8 +5,8 @@ import functools
 import re
 from dataclasses import dataclass, field
 
-from heatline.profiles.costs import Costs
-from heatline.profiles.model import NO_STACK, Function, Metric, Process, Profile, Scope
+from heatline.profiles.costs import costs_by_stack
+from heatline.profiles.model import NO_STACK, Function, Metric, Profile, Scope
 from heatline.profiles.stacks import Line, StackTree
 
 # DistributedDataParallel waits for its gradients inside `backward`, where no frame of torch.distributed shows.
@@ -29,44 +29,32 @@ def measure_ranks(profile: Profile, scope: Scope) -> dict[int, RankTime]:
     if len({process.rank for process in ranked}) < 2:
         return {}
     parents = {(process.host, process.pid, process.rank) for process in ranked}
-    splitter, ranks = _Splitter(profile, scope), dict[int, RankTime]()
+    tree, texts = StackTree(profile, scope), functools.cache(profile.line_texts)
+    library_calls = functools.cache(functools.partial(_library_calls, profile, tree))
+    ranks: dict[int, RankTime] = {}
     for process in ranked:
-        if process.rank is not None and (process.host, process.parent_pid, process.rank) not in parents:
-            splitter.add(process, ranks.setdefault(process.rank, RankTime(process.node)))
-    return ranks
-
-
-class _Splitter:
-    def __init__(self, profile: Profile, scope: Scope) -> None:
-        self._profile, self._tree = profile, StackTree(profile, scope)
-        self._texts = functools.cache(profile.line_texts)
-        self._library_calls = functools.cache(self._find_library_calls)
-
-    def add(self, process: Process, rank: RankTime) -> None:
-        by_stack: dict[int, Costs] = collections.defaultdict(Costs)
-        for sample in process.samples:
-            by_stack[sample.stack].add_sample(sample)
-        for stack, costs in by_stack.items():
-            line, calls = self._tree.owning_line(stack), self._library_calls(stack)
-            if line is None or self._tree.importing[stack] or any(call.name == _RENDEZVOUS for call in calls):
+        if process.rank is None or (process.host, process.parent_pid, process.rank) in parents:
+            continue
+        rank = ranks.setdefault(process.rank, RankTime(process.node))
+        for stack, costs in costs_by_stack([process]).items():
+            line, calls = tree.owning_line(stack), library_calls(stack)
+            if line is None or tree.importing[stack] or any(call.name == _RENDEZVOUS for call in calls):
                 continue
             # With NCCL a collective returns at once, and the wait is wherever the host next needs the device.
             waiting_s = costs.seconds(Metric.GPU_SYNC)
-            if self._is_collective(line, calls):
+            waits_for_handle = not calls and _WAITS_FOR_HANDLE.search(texts(line[0]).get(line[1], ""))
+            if waits_for_handle or any(part in call.file for call in calls for part in _COLLECTIVE_FILES):
                 waiting_s = max(waiting_s, costs.seconds(Metric.WAIT))
             rank.waiting_s += waiting_s
             rank.work_s[line] += costs.wall_s - waiting_s
             rank.preempted_s[line] += costs.seconds(Metric.PREEMPTED)
+    return ranks
 
-    def _is_collective(self, line: Line, calls: list[Function]) -> bool:
-        if not calls:
-            return bool(_WAITS_FOR_HANDLE.search(self._texts(line[0]).get(line[1], "")))
-        return any(part in call.file for call in calls for part in _COLLECTIVE_FILES)
 
-    def _find_library_calls(self, stack: int) -> list[Function]:
-        """The Python functions on top of the user's innermost line."""
-        calls = []
-        while stack != NO_STACK and self._tree.callee[stack] is not None:
-            calls.append(self._profile.functions[self._tree.frame(stack).function])
-            stack = self._profile.stacks[stack].parent
-        return [call for call in calls if not call.native]
+def _library_calls(profile: Profile, tree: StackTree, stack: int) -> list[Function]:
+    """The Python functions on top of the user's innermost line."""
+    calls = []
+    while stack != NO_STACK and tree.callee[stack] is not None:
+        calls.append(tree.function(stack))
+        stack = profile.stacks[stack].parent
+    return [call for call in calls if not call.native]

@@ -108,6 +108,14 @@ class Costs:
             row.gpu_reserved_bytes = weights[Metric.GPU_RESERVE]
 
 
+def costs_by_stack(processes: Iterable[Process]) -> dict[int, Costs]:
+    found: dict[int, Costs] = collections.defaultdict(Costs)
+    for process in processes:
+        for sample in process.samples:
+            found[sample.stack].add_sample(sample)
+    return found
+
+
 def seconds_by_thread(process: Process, metrics: Collection[Metric] = CPU) -> dict[int, float]:
     """By the index of each thread that has a sample of any kind."""
     weights: dict[int, int] = collections.defaultdict(int)

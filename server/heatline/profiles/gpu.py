@@ -2,19 +2,15 @@
 
 import collections
 import functools
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TypeVar
+from collections.abc import Iterable, Mapping
 
 from heatline.profiles import memory
 from heatline.profiles.costs import Costs
-from heatline.profiles.holdings import Holdings
 from heatline.profiles.leaks import find_growth
 from heatline.profiles.memory import TIMELINE_SLICES
-from heatline.profiles.model import GPU_FILE, NO_STACK, Device, Metric, Process, Profile
+from heatline.profiles.model import GPU_FILE, NO_STACK, Device, Metric, Profile
 from heatline.profiles.rows import DeviceUse, GpuUse, Kernel, LineRow
 from heatline.profiles.stacks import StackTree
-
-Number = TypeVar("Number", int, float)
 
 _KERNELS_PER_LINE = 5
 _KERNELS_PER_RUN = 20
@@ -24,8 +20,8 @@ class GpuQueries:
     def __init__(self, profile: Profile, tree: StackTree, by_stack: Mapping[int, Costs]) -> None:
         self._profile, self._tree, self._by_stack = profile, tree, by_stack
         self._is_timed = any(Metric.GPU in process.measured for process in profile.processes)
-        self._ledgers = [(process, process.gpu_memory) for process in profile.processes if process.gpu_memory]
-        self.memory = Holdings(tree, self._ledgers)
+        self._measured = [(process, process.gpu_memory) for process in profile.processes if process.gpu_memory]
+        self.memory = memory.Holdings(tree, self._measured)
 
     def seconds_below(self, entries: list[int]) -> float | None:
         return round(sum(self._below[stack] for stack in entries), 9) if self._is_timed else None
@@ -33,7 +29,7 @@ class GpuQueries:
     def fill_line(self, row: LineRow, stacks: list[int]) -> None:
         if self._is_timed:
             row.gpu_kernels = self._kernels(stacks)[:_KERNELS_PER_LINE]
-        if not self._ledgers:
+        if not self._measured:
             return
         by_process = self.memory.of_line((row.file, row.line))
         usages = list(by_process.values())
@@ -45,10 +41,10 @@ class GpuQueries:
 
     def whole_run(self) -> GpuUse | None:
         profile, run_s = self._profile, self._profile.wall_s
-        if not (self._is_timed or self._ledgers or profile.devices):
+        if not (self._is_timed or self._measured or profile.devices):
             return None
-        allocated = [memory.Usage(p, each.torch_allocated) for p, each in self._ledgers if each.torch_allocated]
-        reserved = [memory.Usage(p, each.torch_reserved) for p, each in self._ledgers if each.torch_reserved]
+        allocated = [memory.Usage(p, each.torch_allocated) for p, each in self._measured if each.torch_allocated]
+        reserved = [memory.Usage(p, each.torch_reserved) for p, each in self._measured if each.torch_reserved]
         return GpuUse(
             busy_s=self._by_stack.get(NO_STACK, Costs()).seconds(Metric.GPU_BUSY) if self._is_timed else None,
             busy_timeline=_busy_timeline(profile) if self._is_timed else None,
@@ -67,22 +63,20 @@ class GpuQueries:
 
     @functools.cached_property
     def _first_buckets(self) -> list[int]:
-        return [_first_bucket_on_device(process) for process in self.memory.processes]
+        """When each process first used a device."""
+        processes = self.memory.processes
+        return [min((each.bucket for each in p.samples if each.metric >= Metric.GPU), default=0) for p in processes]
 
     def _kernels(self, stacks: Iterable[int]) -> list[Kernel]:
         by_name: dict[str, list[Costs]] = collections.defaultdict(list)
         for stack in stacks:
             if stack != NO_STACK and self._by_stack[stack].weights[Metric.GPU]:
-                function = self._profile.functions[self._tree.frame(stack).function]
+                function = self._tree.function(stack)
                 if function.file == GPU_FILE:
                     by_name[function.name].append(self._by_stack[stack])
         sums = {name: Costs.sum(parts) for name, parts in by_name.items()}
         kernels = (Kernel(name, its.counts[Metric.GPU], its.seconds(Metric.GPU)) for name, its in sums.items())
         return sorted(kernels, key=lambda kernel: (-kernel.gpu_s, kernel.name))
-
-
-def _first_bucket_on_device(process: Process) -> int:
-    return min((sample.bucket for sample in process.samples if sample.metric >= Metric.GPU), default=0)
 
 
 def _busy_timeline(profile: Profile) -> list[float]:
@@ -118,19 +112,19 @@ def _describe_device(device: Device, run_s: float) -> DeviceUse:
         index=device.index,
         name=device.name,
         total_bytes=device.total_bytes,
-        utilisation=_of_known(_mean, (each.utilisation for each in readings)),
-        peak_bytes=_of_known(max, (each.used_bytes for each in readings)),
-        own_utilisation=_of_known(_mean, (each.own_utilisation for each in readings)),
-        own_peak_bytes=_of_known(max, (each.own_bytes for each in readings)),
-        utilisation_timeline=[_of_known(_mean, (readings[n].utilisation for n in part)) for part in slices],
-        memory_timeline=[_of_known(max, (readings[n].used_bytes for n in part)) for part in slices],
+        utilisation=_mean(each.utilisation for each in readings),
+        peak_bytes=_highest(each.used_bytes for each in readings),
+        own_utilisation=_mean(each.own_utilisation for each in readings),
+        own_peak_bytes=_highest(each.own_bytes for each in readings),
+        utilisation_timeline=[_mean(readings[n].utilisation for n in part) for part in slices],
+        memory_timeline=[_highest(readings[n].used_bytes for n in part) for part in slices],
     )
 
 
-def _of_known(combine: Callable[[Sequence[Number]], Number], values: Iterable[Number | None]) -> Number | None:
+def _highest(values: Iterable[int | None]) -> int | None:
+    return max((value for value in values if value is not None), default=None)
+
+
+def _mean(values: Iterable[float | None]) -> float | None:
     known = [value for value in values if value is not None]
-    return combine(known) if known else None
-
-
-def _mean(values: Sequence[float]) -> float:
-    return round(sum(values) / len(values), 4)
+    return round(sum(known) / len(known), 4) if known else None

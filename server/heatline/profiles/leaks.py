@@ -8,8 +8,9 @@ import bisect
 import itertools
 import math
 
+from heatline.profiles.costs import ALLOC
 from heatline.profiles.memory import Usage
-from heatline.profiles.model import Metric, Process
+from heatline.profiles.model import Process
 from heatline.profiles.rows import Leak
 
 _SAMPLE_BYTES = 512 << 10
@@ -82,6 +83,5 @@ def _largest_chance_rise(usage: Usage) -> float:
 
 def _sample_bytes(process: Process) -> float:
     """Samples stand for more than usual on very deep stacks, and if the user asked for that."""
-    kinds = Metric.ALLOC_NATIVE, Metric.ALLOC_PYTHON
-    sampled = [each for each in process.samples if each.metric in kinds and not each.exact]
+    sampled = [each for each in process.samples if each.metric in ALLOC and not each.exact]
     return max(sum(each.weight for each in sampled) / (sum(each.count for each in sampled) or 1), _SAMPLE_BYTES)

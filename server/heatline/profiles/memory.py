@@ -1,12 +1,14 @@
 """Live memory over time, for any set of stacks."""
 
 import collections
+import functools
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from heatline.profiles.model import BUCKET_PARTS, Holding, Level, Process
+from heatline.profiles.model import BUCKET_PARTS, GpuMemory, Holding, Level, Process
+from heatline.profiles.stacks import Line, StackTree
 
 TIMELINE_SLICES = 32
 
@@ -20,10 +22,8 @@ class Usage:
 
     def spans(self) -> Iterator[tuple[float, float, int]]:
         """Start, end and the most bytes alive, for each stretch of the run."""
-        starts = [
-            *(self._time(level.bucket + level.lead / BUCKET_PARTS) for level in self.levels),
-            self.process.ended_s,
-        ]
+        starts = [self._time(level.bucket + level.lead / BUCKET_PARTS) for level in self.levels]
+        starts.append(self.process.ended_s)
         for level, (start, until) in zip(self.levels, itertools.pairwise(starts), strict=True):
             end = self._time(level.bucket + 1 - level.tail / BUCKET_PARTS)
             yield start, end, level.max_bytes
@@ -38,6 +38,62 @@ class Usage:
 
     def _time(self, bucket: float) -> float:
         return min(self.process.started_s + bucket * self.process.bucket_s, self.process.ended_s)
+
+
+class Holdings:
+    """Who holds the host's or the devices' live memory. The figures are None if no process measured it."""
+
+    def __init__(self, tree: StackTree, measured: Sequence[tuple[Process, Process | GpuMemory]]) -> None:
+        self.processes = [process for process, _ in measured]
+        self._live = [live for _, live in measured]
+        self._footprints = [Usage(process, live.footprint) for process, live in measured]
+        self._line_peaks = [{(each.file, each.line): each.bytes for each in live.line_peaks} for live in self._live]
+        self._function_peaks = [dict(live.function_peaks) for live in self._live]
+        self._tree = tree
+
+    def peak(self) -> int | None:
+        return peak(self._footprints) if self.processes else None
+
+    def timeline(self, run_s: float) -> list[int] | None:
+        return timeline(self._footprints, run_s) if self.processes else None
+
+    def of_line(self, line: Line) -> dict[int, Usage]:
+        """By index in `processes`."""
+        return {
+            index: combine(self.processes[index], holdings, self._ceiling(index, holdings))
+            for index, holdings in self._by_line.get(line, {}).items()
+        }
+
+    def at_peak_bytes(self, line: Line) -> int:
+        return sum(holding.at_peak_bytes for holdings in self._by_line.get(line, {}).values() for holding in holdings)
+
+    def peak_below(self, entries: list[int], functions: set[int]) -> int | None:
+        """Of these stacks and those on top of them, all of which have one of `functions`."""
+        if not self.processes:
+            return None
+        stacks = self._tree.with_descendants(entries)
+        usages = []
+        for process, holdings, peaks in zip(self.processes, self._by_stack, self._function_peaks, strict=True):
+            if ceiling := sum(peaks.get(function, 0) for function in functions):
+                usages.append(combine(process, (holdings[s] for s in holdings.keys() & stacks), ceiling))
+        return peak(usages)
+
+    def _ceiling(self, index: int, holdings: list[Holding]) -> int | None:
+        peaks = self._line_peaks[index]
+        lines = {self._tree.innermost_beside_owner(holding.stack) for holding in holdings}
+        return sum(peaks[line] for line in lines if line) if lines <= peaks.keys() else None
+
+    @functools.cached_property
+    def _by_stack(self) -> list[dict[int, Holding]]:
+        return [{holding.stack: holding for holding in live.holdings or ()} for live in self._live]
+
+    @functools.cached_property
+    def _by_line(self) -> Mapping[Line | None, Mapping[int, list[Holding]]]:
+        found: dict[Line | None, dict[int, list[Holding]]] = collections.defaultdict(dict)
+        for index, live in enumerate(self._live):
+            for holding in live.holdings or ():
+                found[self._tree.owning_line(holding.stack)].setdefault(index, []).append(holding)
+        return found
 
 
 def combine(process: Process, holdings: Iterable[Holding], ceiling: int | None = None) -> Usage:

@@ -31,11 +31,8 @@ def _has_done_work(summary: Summary) -> bool:
         summary = Summary(profile)
     script = [row for row in summary.lines if row.file in profile.scope.roots[:1]]
     if script and _IMPORT_ERROR.match(profile.uncaught_error or ""):  # then its own modules were only being set up too
-        own_s = sum(row.total_wall_s or row.total_s or 0 for row in script if not (row.startup or _is_import(row.text)))
+        working = (row for row in script if not (row.startup or _IMPORT.match(row.text or "")))
+        own_s = sum(row.total_wall_s or row.total_s or 0 for row in working)
     else:
         own_s = sum(row.cpu_s + (row.wait_s or 0) for row in summary.lines if not row.startup)
     return own_s >= _LEAST_OWN_WORK_S or summary.outside_cpu_s + summary.outside_wait_s >= _LEAST_OTHER_WORK_S
-
-
-def _is_import(text: str | None) -> bool:
-    return bool(_IMPORT.match(text or ""))

@@ -28,6 +28,9 @@ class _On(enum.IntFlag):
     TRANSPORT = enum.auto()
 
 
+_MARKS_BY_NAME = dict.fromkeys(_WORKER_STARTS, _On.WORKER_START) | dict.fromkeys(_TASK_LOOPS, _On.TASK_LOOP)
+
+
 @dataclass(frozen=True)
 class PoolUse:
     elapsed_s: float  # that the lines spent in the pool's calls
@@ -37,7 +40,7 @@ class PoolUse:
 
 def starts_worker(function: Function) -> bool:
     """A forked worker keeps its parent's frames, so what lies on top of this one happened in another process."""
-    return _is_pool_code(function, _WORKER_STARTS)
+    return bool(_mark(function) & _On.WORKER_START)
 
 
 def measure_pool(profile: Profile, file: str, first_line: int, last_line: int) -> PoolUse | None:
@@ -87,15 +90,5 @@ def _mark_stacks(profile: Profile, file: str, lines: range) -> list[int]:
 def _mark(function: Function) -> int:
     if not any(part in function.file for part in POOL_FILES):
         return 0
-    mark = _On.POOL
-    if starts_worker(function):
-        mark |= _On.WORKER_START
-    if _is_pool_code(function, _TASK_LOOPS):
-        mark |= _On.TASK_LOOP
-    if function.file.endswith(_TRANSPORT_FILES):
-        mark |= _On.TRANSPORT
-    return mark
-
-
-def _is_pool_code(function: Function, names: tuple[str, ...]) -> bool:
-    return function.name.rpartition(".")[2] in names and any(part in function.file for part in POOL_FILES)
+    mark = _On.POOL | _MARKS_BY_NAME.get(function.name.rpartition(".")[2], 0)
+    return mark | _On.TRANSPORT if function.file.endswith(_TRANSPORT_FILES) else mark

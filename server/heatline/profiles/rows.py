@@ -98,13 +98,10 @@ class LibraryCall(Struct, frozen=True):
     alloc_bytes: int
 
 
-class Region(Struct, frozen=True):
-    """The cost of a range of lines, such as a loop, with all that they call."""
+class Region(Figures, kw_only=True):
+    """Lines such as a loop's, with all that they call. The peak is an upper bound, as tight as the time buckets."""
 
-    total_s: float
     total_wall_s: float
-    peak_bytes: int | None  # an upper bound, as tight as the profile's time buckets
-    gpu_total_s: float | None = None
 
 
 class Startup(Struct, frozen=True):

@@ -20,7 +20,8 @@ def adjust(scope: Scope, *, everything: bool, only: Sequence[str], exclude: Sequ
 @functools.lru_cache(maxsize=1 << 12)
 def includes(scope: Scope, file: str) -> bool:
     """Whether lines of `file` get rows of their own."""
-    if _is_generated(file) or any(part in file for part in scope.exclude):
+    # The cost of code without a file, such as `<string>` or `<frozen os>`, goes to the line that ran it.
+    if (file.startswith("<") and file != COMMAND_FILE) or any(part in file for part in scope.exclude):
         return False
     if scope.only:
         return any(part in file for part in scope.only)
@@ -65,11 +66,6 @@ def describe(scope: Scope) -> str:
     if scope.exclude:
         text += ", except paths that have " + " or ".join(map(repr, scope.exclude))
     return text
-
-
-def _is_generated(file: str) -> bool:
-    """Code without a file, such as `<string>` or `<frozen os>`: its cost goes to the line that ran it."""
-    return file.startswith("<") and file != COMMAND_FILE
 
 
 def _closest(folders: Sequence[str], file: str) -> str | None:

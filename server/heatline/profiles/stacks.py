@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Mapping
 from typing import TypeVar
 
 from heatline.profiles import scope as scopes
-from heatline.profiles.model import NO_STACK, Frame, Profile, Scope
+from heatline.profiles.model import NO_STACK, Frame, Function, Profile, Scope
 
 Key = TypeVar("Key", bound=Hashable)
 Line = tuple[str, int]
@@ -45,6 +45,9 @@ class StackTree:
 
     def frame(self, stack: int) -> Frame:
         return self._profile.frames[self._stacks[stack].frame]
+
+    def function(self, stack: int) -> Function:
+        return self._profile.functions[self.frame(stack).function]
 
     def line(self, frame: Frame) -> Line:
         return self._profile.functions[frame.function].file, frame.line

@@ -67,9 +67,10 @@ def load(path: Path) -> Profile:
             "cannot-read", f"cannot read {path}: {error.strerror}", f"name a readable *{SUFFIX} file"
         ) from error
     except EOFError:
-        raise _truncated(path) from None
+        raise HeatlineError("damaged", f"{path} is truncated", "copy it again or record it again") from None
     except MemoryError:
-        raise unpacking.too_large(path) from None
+        problem = f"{path} needs more memory to open than this process may use"
+        raise HeatlineError("out-of-memory", problem, "open it where there is more") from None
     except (zlib.error, msgspec.DecodeError, ValueError, RecursionError) as error:
         raise HeatlineError("damaged", f"{path} is damaged ({error})", "copy it again or record it again") from error
     profile.is_private |= is_private
@@ -79,13 +80,11 @@ def load(path: Path) -> Profile:
 def load_heading(path: Path) -> Profile | None:
     """What ran and how it ended, without the figures, and so at once. None unless it is a profile that opens here."""
     try:
-        if not path.is_file():
-            return None
-        with path.open("rb") as file:
-            _check_header(path, file.read(_HEADER.size))
-            text = zlib.decompressobj().decompress(file.read(_HEADING_BYTES), _HEADING_BYTES)
+        start = files.start_of(path, _HEADER.size + _HEADING_BYTES)
+        _check_header(path, start[: _HEADER.size])
+        text = zlib.decompressobj().decompress(start[_HEADER.size :], _HEADING_BYTES)
         return msgspec.json.decode(text.partition(_AFTER_HEADING)[0] + b"}", type=Profile)
-    except (HeatlineError, OSError, zlib.error, msgspec.DecodeError, ValueError, RecursionError):
+    except (HeatlineError, EOFError, zlib.error, msgspec.DecodeError, ValueError, RecursionError):
         return None
 
 
@@ -101,10 +100,6 @@ def _unwritable(path: Path, reason: str) -> HeatlineError:
     return HeatlineError("cannot-write", f"cannot write the profile to {path}: {reason}", "choose another file with -o")
 
 
-def _truncated(path: Path) -> HeatlineError:
-    return HeatlineError("damaged", f"{path} is truncated", "copy it again or record it again")
-
-
 def _check_header(path: Path, header: bytes) -> None:
     if not header:
         raise HeatlineError(
@@ -115,7 +110,7 @@ def _check_header(path: Path, header: bytes) -> None:
             "unknown-format", f"{path} is not a Heatline profile", f"name a *{SUFFIX} file that `heatline run` wrote"
         )
     if len(header) < _HEADER.size:
-        raise _truncated(path)
+        raise EOFError
     version = _HEADER.unpack(header)[1]
     if version > FORMAT_VERSION:
         raise HeatlineError(

@@ -8,9 +8,8 @@ from collections.abc import Callable, Iterable
 from heatline.errors import Notice
 from heatline.present.words import counted
 from heatline.profiles import memory
-from heatline.profiles.costs import ALLOC, CPU, Costs
+from heatline.profiles.costs import ALLOC, CPU, Costs, costs_by_stack
 from heatline.profiles.gpu import GpuQueries
-from heatline.profiles.holdings import Holdings
 from heatline.profiles.leaks import find_leak
 from heatline.profiles.model import GPU_FILE, Function, Metric, Process, Profile, Scope
 from heatline.profiles.rows import Figures, FunctionRow, GpuUse, LibraryCall, LineRow, Region, Startup
@@ -39,11 +38,8 @@ class Summary:
         self.scope = scope or profile.scope
         self.measured = frozenset(metric for process in profile.processes for metric in process.measured)
         self._tree = StackTree(profile, self.scope)
-        self._memory = Holdings(self._tree, [(each, each) for each in profile.processes if each.holdings is not None])
-        self._by_stack: dict[int, Costs] = collections.defaultdict(Costs)
-        for process in profile.processes:
-            for sample in process.samples:
-                self._by_stack[sample.stack].add_sample(sample)
+        self._memory = memory.Holdings(self._tree, [(p, p) for p in profile.processes if p.holdings is not None])
+        self._by_stack = costs_by_stack(profile.processes)
         self._stacks_by_line: dict[Line | None, list[int]] = collections.defaultdict(list)
         for stack in self._by_stack:
             self._stacks_by_line[self._tree.owning_line(stack)].append(stack)
@@ -171,24 +167,20 @@ class Summary:
         calls = []
         for callee, its_stacks in stacks.items():
             function, costs = self.profile.functions[callee], self._sum(its_stacks)
-            waited = costs.seconds(Metric.WAIT)
-            if function.file == GPU_FILE:
-                continue
-            calls.append(
-                LibraryCall(function.name, function.file, function.native, costs.cpu_s, waited, costs.total(ALLOC))
-            )
+            if function.file != GPU_FILE:
+                figures = costs.cpu_s, costs.seconds(Metric.WAIT), costs.total(ALLOC)
+                calls.append(LibraryCall(function.name, function.file, function.native, *figures))
         return sorted(calls, key=lambda call: (-call.cpu_s - call.wait_s, -call.alloc_bytes))
 
     def region(self, file: str, first_line: int, last_line: int) -> Region:
         """The cost with any of these lines on the stack."""
         entries = self._tree.without_nested(self._entries(file, first_line, last_line))
         functions = {self._tree.frame(stack).function for stack in entries}
-        return Region(
-            total_s=sum(self._cpu_below[stack] for stack in entries),
-            total_wall_s=sum(self._wall_below[stack] for stack in entries),
-            peak_bytes=self._memory.peak_below(entries, functions),
-            gpu_total_s=self._gpu.seconds_below(entries),
-        )
+        region = Region(file=file, line=first_line, total_wall_s=sum(self._wall_below[stack] for stack in entries))
+        region.total_s = sum(self._cpu_below[stack] for stack in entries)
+        region.gpu_total_s = self._gpu.seconds_below(entries)
+        region.peak_bytes = self._memory.peak_below(entries, functions)
+        return region
 
     def own_figures(self, file: str, first_line: int, last_line: int) -> Figures:
         """The sampled figures of these lines, added up. Imports are left out, here and in `inclusive_figures`."""
@@ -203,9 +195,7 @@ class Summary:
         stacks = self._tree.with_descendants(entries)
         if without:
             called = stacks.difference(entries)
-            stacks -= self._tree.with_descendants(
-                [stack for stack in called if without(self.profile.functions[self._tree.frame(stack).function])]
-            )
+            stacks -= self._tree.with_descendants([stack for stack in called if without(self._tree.function(stack))])
         return self._figures(file, first_line, stacks & self._by_stack.keys())
 
     def _entries(self, file: str, first_line: int, last_line: int) -> list[int]:

@@ -1,7 +1,6 @@
 """Unpack a profile's zlib stream, after making sure that the result can be held."""
 
 import contextlib
-import math
 import sys
 import zlib
 from collections.abc import Iterator
@@ -34,12 +33,6 @@ def unpack(path: Path, packed: bytes) -> bytearray:
     for piece in _pieces(packed):
         text[start : (start := start + len(piece))] = piece
     return text
-
-
-def too_large(path: Path) -> HeatlineError:
-    return HeatlineError(
-        "out-of-memory", f"{path} needs more memory to open than this process may use", "open it where there is more"
-    )
 
 
 def _pieces(packed: bytes) -> Iterator[bytes]:
@@ -83,7 +76,7 @@ def _memory_limit() -> float:
         import resource
 
         soft = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
-        limits += [math.inf if each == resource.RLIM_INFINITY else each for each in soft]
+        limits += [each for each in soft if each != resource.RLIM_INFINITY]
         for file in _CGROUP_LIMITS:
             with contextlib.suppress(OSError, ValueError):  # without a limit, it holds "max"
                 limits.append(int(Path(file).read_text()))
