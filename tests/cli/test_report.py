@@ -1,5 +1,6 @@
 """`heatline report`, in a terminal and as JSON."""
 
+import io
 import json
 import re
 import sys
@@ -8,6 +9,10 @@ from pathlib import Path
 import pytest
 from rich.cells import cell_len
 
+from heatline.profiles.model import Metric
+from heatline.profiles.summary import Summary
+from heatline.report.terminal import print_report
+from lsp.profiles import ProfileBuilder
 from support.running import Heatline, assert_refused
 
 DESIGNED_FIELDS = """file line python_s native_s system_s wait_s gil_wait_s await_s total_s total_wall_s alloc_bytes
@@ -127,3 +132,13 @@ def test_each_warning_has_a_code_and_only_the_terminal_names_flags(recorded):
     report, sentence = recorded.report(*flags), "No sample landed in the code that was taken as yours."
     assert (report["warnings"], report["warning_codes"]) == ([sentence], ["no-own-samples"])
     assert f"! {sentence} Use --profile-all" in recorded.call("report", recorded.output, *flags).stdout
+
+
+@pytest.mark.parametrize(("wait_s", "marked"), [(0.0001, []), (0.05, ["~50 ms", "~ rough"])])
+def test_the_legend_for_rough_figures_is_printed_only_with_a_marked_figure(tmp_path, monkeypatch, wait_s, marked):
+    """The shorter wait is rough too, but too small to be shown."""
+    monkeypatch.setenv("COLUMNS", "200")
+    run = ProfileBuilder(tmp_path / "a.py").spend(Metric.PYTHON, 4, ("crunch", 6))
+    run.spend(Metric.WAIT, wait_s, ("crunch", 6), count=1)
+    print_report(Summary(run.profile), text := io.StringIO())
+    assert re.findall(r"~\d* \w+", text.getvalue()) == marked

@@ -25,30 +25,26 @@ def without_controls(text: str, replacement: str = " ", kept: str = "") -> str:
     return _CONTROL.sub(lambda found: found[0] if found[0] in kept else replacement, text)
 
 
-def seconds(value: float | None, style: str, *, rough: bool = False) -> Text:
-    return _figure(format_seconds(value) if value and value >= THRESHOLDS.least_seconds else "", style, rough)
-
-
-def size(value: float | None, style: str, *, rough: bool = False) -> Text:
-    return _figure(format_bytes(value) if value else "", style, rough)
-
-
-def count(value: int | None, style: str) -> Text:
-    return Text(f"{value:,}" if value else "", style)
+def figure(row: object, field: str, style: str, *, rough: bool = False) -> Text:
+    """The end of the field's name tells its unit."""
+    value = getattr(row, field) or 0
+    if field.endswith("_s"):
+        return _styled(format_seconds(value) if value >= THRESHOLDS.least_seconds else "", style, rough)
+    write = format_bytes if field.endswith("bytes") else "{:,}".format
+    return _styled(write(value) if value else "", style, rough)
 
 
 def share(part: float, whole: float, *, rough: bool = False) -> Text:
     fraction = part / whole if whole else 0
     style = _HEAT_STYLES.get(heat_level(fraction), "")
-    return _figure(format_share(fraction) if fraction else "", style, rough)
+    return _styled(format_share(fraction) if fraction else "", style, rough)
 
 
 def sparkline(values: Sequence[int] | None, width: int, *, ascii_only: bool, top: int | None = None) -> Text:
     if not values or not any(values):
         return Text()
-    return Text(
-        words.sparkline(values, width, top=top, bars=words.ASCII_BARS if ascii_only else words.BARS, zero=" "), "green"
-    )
+    bars = words.ASCII_BARS if ascii_only else words.BARS
+    return Text(words.sparkline(values, width, top=top, bars=bars, zero=" "), "green")
 
 
 def place(summary: Summary, file: str, line: int | None) -> str:
@@ -60,5 +56,5 @@ def heading(title: str, note: str, shown: int = 0, total: int = 0) -> Text:
     return Text.assemble("\n", (title, "bold"), (f"  {words.joined([count, note], '; ')}", "dim"))
 
 
-def _figure(text: str, style: str, rough: bool) -> Text:
+def _styled(text: str, style: str, rough: bool) -> Text:
     return Text(words.approximate(text, rough), f"dim {style}".strip() if rough else style)

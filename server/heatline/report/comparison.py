@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from typing import Any, TextIO
 
 import msgspec
+from msgspec.structs import asdict
 from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from heatline.compare import measures
 from heatline.compare.comparison import Comparison, LineChange
 from heatline.compare.gate import Gate
-from heatline.compare.measures import MEASURES, Measure
+from heatline.compare.measures import CPU_TIME, MEASURES, Measure
 from heatline.compare.noise import Change
 from heatline.present import changes
 from heatline.present.units import format_seconds
@@ -38,7 +38,7 @@ def render_json(comparison: Comparison, gate: Gate | None) -> bytes:
         "warning_codes": [notice.code for notice in changes.notices(comparison)],
         "gate": gate,
         "totals": {name: comparison.totals.get(name) for name in MEASURES},
-        "lines": [_describe_line(line) for line in comparison.lines],
+        "lines": [asdict(each.place) | {"real": each.leading is not None} | asdict(each) for each in comparison.lines],
         "functions": comparison.functions,
     }
     return msgspec.json.encode(report)
@@ -50,10 +50,6 @@ def print_comparison(comparison: Comparison, gate: Gate | None, stream: TextIO) 
 
 def _describe_side(runs: Sequence[Summary]) -> dict[str, Any]:
     return {"program": runs[-1].profile.program, "runs": len(runs), "wall_s": _elapsed_s(runs)}
-
-
-def _describe_line(line: LineChange) -> dict[str, Any]:
-    return {**msgspec.structs.asdict(line.place), "real": line.leading is not None, **msgspec.structs.asdict(line)}
 
 
 def _elapsed_s(runs: Sequence[Summary]) -> float:
@@ -71,8 +67,8 @@ def _parts(comparison: Comparison, gate: Gate | None, width: int) -> Iterator[Re
         yield _line_table(comparison, lines[:_MOST_LINES], width)
     if functions := [each for each in comparison.functions if each.cpu.real and each.name != "<module>"]:
         yield cells.heading("Functions", "CPU time, with what they call")
-        rows = ([cells.plain(f.name), *_figures(measures.CPU_TIME, f.cpu)] for f in functions[:_MOST_FUNCTIONS])
-        yield _table(("Function", *_FIGURE_HEADINGS), list(rows))
+        rows = [[cells.plain(f.name), *_figures(CPU_TIME, f.cpu)] for f in functions[:_MOST_FUNCTIONS]]
+        yield tables.plain_table(("Function", *_FIGURE_HEADINGS), _FIGURE_HEADINGS, rows, no_wrap=True)
     yield Text()
     yield _totals(comparison)
     yield Text(f"\n{changes.method(comparison)}", "dim")
@@ -94,7 +90,7 @@ def _line_table(comparison: Comparison, lines: Sequence[LineChange], width: int)
             figures = [Text(MEASURES[name].title), *_figures(MEASURES[name], line.changes[name])]
             rows.append([place, *figures, source] if name == line.leading else [Text(), *figures, Text()])
     headings = ("Line", "Measure", *_FIGURE_HEADINGS, "Source")
-    table = _table(headings, rows)
+    table = tables.plain_table(headings, _FIGURE_HEADINGS, rows, no_wrap=True)
     widths = [max(len(heading), *(row[index].cell_len for row in rows)) + 2 for index, heading in enumerate(headings)]
     table.columns[-1].max_width = max(width - sum(widths[:-1]), 1)
     return table
@@ -108,7 +104,8 @@ def _totals(comparison: Comparison) -> Table:
             rows.append([Text(measure.title), *_figures(measure, change), Text(note, "dim")])
     elapsed = [Text(format_seconds(_elapsed_s(runs))) for runs in (comparison.before_runs, comparison.after_runs)]
     rows.append([Text("elapsed"), *elapsed, Text(), Text(), Text("not judged: it varies with load", "dim")])
-    return _table(("In all", *_FIGURE_HEADINGS, " "), rows)  # the notes have no heading, and are no figure
+    headings = "In all", *_FIGURE_HEADINGS, " "  # the notes have no heading, and are no figure
+    return tables.plain_table(headings, _FIGURE_HEADINGS, rows, no_wrap=True)
 
 
 def _figures(measure: Measure, change: Change) -> list[Text]:
@@ -119,7 +116,3 @@ def _figures(measure: Measure, change: Change) -> list[Text]:
         Text(changes.difference(measure, change), style),
         Text(changes.proportion(change), style),
     ]
-
-
-def _table(headings: Sequence[str], rows: Sequence[Sequence[Text]]) -> Table:
-    return tables.plain_table(headings, _FIGURE_HEADINGS, rows, no_wrap=True)

@@ -9,6 +9,7 @@ from heatline.profiles.summary import Summary
 from heatline.report import cells
 
 _MIB = 1 << 20
+_TIMES = {"python": "cpu", "native": "cpu", "system": "cpu", "wait": "wait", "await": "await"}  # with their samples
 _Cell = Callable[[LineRow], str]
 
 
@@ -26,8 +27,7 @@ def render(summary: Summary, name: str, texts: Sequence[str], calls: int, elapse
     heading, *body = (
         "   ".join([*map(str.rjust, row, widths), text]).rstrip() for row, text in zip(table, contents, strict=True)
     )
-    times = counted(calls, "call")
-    title = cells.without_controls(f"Function: {name} ({times} in {format_seconds(elapsed_s)})")
+    title = cells.without_controls(f"Function: {name} ({counted(calls, 'call')} in {format_seconds(elapsed_s)})")
     notes = [f"! {warning}" for warning in summary.profile.warnings]
     if any(ROUGH_MARK in cell for row in table for cell in row):
         notes.append(cells.ROUGH_LEGEND)
@@ -45,16 +45,10 @@ def _columns(summary: Summary, precision: int) -> Iterator[tuple[str, _Cell]]:
         return lambda row: approximate(write(v), group in row.rough) if (v := getattr(row, field)) else ""
 
     totals = summary.totals
-    for heading, field, group in (("Python", "python_s", "cpu"), ("Native", "native_s", "cpu")):
-        if getattr(totals, field) is not None:
-            yield heading, column(field, group, format_seconds)
-    for heading, field, group in (
-        ("System", "system_s", "cpu"),
-        ("Wait", "wait_s", "wait"),
-        ("Await", "await_s", "await"),
-    ):
-        if any(getattr(row, field) for row in summary.lines):
-            yield heading, column(field, group, format_seconds)
+    for kind, group in _TIMES.items():
+        is_measured = getattr(totals, field := f"{kind}_s") is not None
+        if is_measured if kind in ("python", "native") else any(getattr(row, field) for row in summary.lines):
+            yield kind.title(), column(field, group, format_seconds)
     if totals.alloc_bytes is not None:
         for heading, field in (("Allocated", "alloc_bytes"), ("Peak", "peak_bytes"), ("Kept", "at_end_bytes")):
             yield heading, column(field, "alloc", size)

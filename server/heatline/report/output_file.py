@@ -43,8 +43,5 @@ def write(path: Path, suffixes: tuple[str, ...], data: bytes, made_from: Iterabl
 def unnamed(default: Path) -> Path:
     """For a report whose file the user did not name: `default`, or a numbered name if that file is not Heatline's."""
     numbered = (default.with_stem(f"{default.stem}-{number}") for number in itertools.count(2))
-    return next(path for path in itertools.chain([default], numbered) if not os.path.lexists(path) or _is_own(path))
-
-
-def _is_own(path: Path) -> bool:
-    return bool(_OWN_REPORTS[path.suffix].match(files.start_of(path, _START_BYTES)))
+    paths, own = itertools.chain([default], numbered), _OWN_REPORTS[default.suffix]
+    return next(path for path in paths if not os.path.lexists(path) or own.match(files.start_of(path, _START_BYTES)))

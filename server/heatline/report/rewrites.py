@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 from rich.text import Text
 
+from heatline.present.words import counted
 from heatline.report import cells
 from heatline.report.terminal import PipeConsole
 from heatline.rewrite.applying import diff, may_apply
@@ -33,10 +34,8 @@ def print_diffs(outcomes: Sequence[Outcome], *, is_applied: bool, allows_roundin
         else:
             is_same = may_apply(rewrite, allows_rounding=False)
             console.print(cells.plain(f"{place}  {rewrite.headline}", "bold" if is_same else "bold yellow"))
-        for line in (
-            *(rewrite.evidence if rewrite else ()),
-            *(f"Refused ({r.origin}): {r.reason}." for r in outcome.refusals),
-        ):
+        refused = [f"Refused ({refusal.origin}): {refusal.reason}." for refusal in outcome.refusals]
+        for line in [*rewrite.evidence, *refused] if rewrite else refused:
             console.print(cells.plain(f"  {line}", "dim"))
         for line in diff(name, rewrite) if rewrite else ():
             # Outside a terminal, tabs have to stay for the diff to apply.
@@ -47,9 +46,8 @@ def print_diffs(outcomes: Sequence[Outcome], *, is_applied: bool, allows_roundin
         places = ", ".join(f"{os.path.relpath(outcome.file)}:{outcome.first_line}" for outcome in untried)
         console.print(cells.plain(f"No rule fits {places}; --model asks a language model.", "dim"))
     checked = [outcome.rewrite for outcome in outcomes if outcome.rewrite and outcome.rewrite.checked]
-    count = sum(may_apply(rewrite, allows_rounding=allows_rounding) for rewrite in checked)
-    if count:
-        rewrites = f"{count} checked rewrite{'s' * (count > 1)}"
+    if count := sum(may_apply(rewrite, allows_rounding=allows_rounding) for rewrite in checked):
+        rewrites = counted(count, "checked rewrite")
         console.print(f"Applied {rewrites}." if is_applied else f"Found {rewrites}; --apply writes {_them(count)}.")
     if left := len(checked) - count:
         which = f"{left} rewrites change" if left > 1 else "1 rewrite changes"

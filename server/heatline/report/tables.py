@@ -1,23 +1,22 @@
 """The line and function tables: which rows matter, and which columns fit."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
+from msgspec.structs import replace
 from rich.table import Table
 from rich.text import Text
 
 from heatline.analysis.ranking import is_partly_inferred, is_worth_showing
+from heatline.present.words import ROUGH_MARK
 from heatline.profiles.rows import Figures, FunctionRow, Kernel, LineRow
 from heatline.profiles.summary import Summary
 from heatline.report import cells
 
-Row = TypeVar("Row", bound=Figures)
-
 MOST_LINES = 20
 MOST_FUNCTIONS = 10
 MOST_KERNELS = 8
-INFERRED_MARK = "*"
+_INFERRED_MARK = "*"
 _SPARKLINE_WIDTH = 8
 _LEAST_TEXT_WIDTH = 24
 _LONGEST_PLACE = 28
@@ -33,47 +32,53 @@ class _Column:
 
     @property
     def width(self) -> int:
-        return max(len(self.heading), *(cell.cell_len for cell in self.cells))
+        return max([len(self.heading), *(cell.cell_len for cell in self.cells)])
 
 
 def line_table(summary: Summary, rows: Sequence[LineRow], width: int, *, ascii_only: bool) -> Table:
-    def spark(row: LineRow) -> Text:
-        timeline = row.memory_timeline if is_worth_showing(row.peak_bytes) else None
-        return cells.sparkline(timeline, _SPARKLINE_WIDTH, ascii_only=ascii_only)
-
-    def copied(row: LineRow) -> Text:
-        rate = row.copy_mb_s if (row.copy_mb_s or 0) >= 1 else 0
-        return Text(f"{rate:,.0f}" if rate else "", "yellow")
-
+    # A peak of a sample or two says only that the line allocates.
+    no_memory = dict.fromkeys(("peak_bytes", "average_bytes", "memory_timeline"))
+    rows = [row if is_worth_showing(row.peak_bytes) else replace(row, **no_memory) for row in rows]
+    timelines = [cells.sparkline(row.memory_timeline, _SPARKLINE_WIDTH, ascii_only=ascii_only) for row in rows]
+    copy_rates = [row.copy_mb_s or 0 for row in rows]
     columns = [
-        _Column("Line", [_place(summary, row, width) for row in rows], 100, align_left=True),
+        _places(summary, rows, width),
         _Column("% CPU", [cells.share(r.cpu_s, summary.totals.cpu_s, rough="cpu" in r.rough) for r in rows], 99),
-        *_time_columns(rows),
-        *_gpu_columns(rows),
-        _column("Peak", rows, _peak, 95),
-        _column("Over time", rows, spark, 75, align_left=True),
-        _column("Alloc", rows, lambda row: cells.size(row.alloc_bytes, "green", rough="alloc" in row.rough), 50),
-        _column(
-            "Average", rows, lambda r: cells.size(r.average_bytes if is_worth_showing(r.peak_bytes) else 0, "green"), 10
-        ),
-        _column("Copied", rows, lambda row: cells.size(row.copy_bytes, "yellow", rough="copy" in row.rough), 45),
-        _column("MB/s", rows, copied, 20),
+        _column("Time", rows, "unsplit_s", "blue", 98, "cpu"),
+        _column("Python", rows, "python_s", "blue", 97, "cpu"),
+        _column("Native", rows, "native_s", "cyan", 96, "cpu"),
+        _column("System", rows, "system_s", "blue", 70, "cpu"),
+        _column("GC", rows, "gc_s", "blue", 30, "gc"),
+        _column("Wait", rows, "wait_s", "magenta", 90, "wait"),
+        _column("GIL wait", rows, "gil_wait_s", "magenta", 60, "gil_wait"),
+        _column("Await", rows, "await_s", "magenta", 80, "await"),
+        _column("GPU", rows, "gpu_s", _GPU_STYLE, 98),
+        _column("Launches", rows, "gpu_launches", _GPU_STYLE, 72),
+        _column("GPU sync", rows, "gpu_sync_s", _GPU_STYLE, 92),
+        _column("GPU peak", rows, "gpu_peak_bytes", _GPU_STYLE, 96),
+        _column("GPU copies", rows, "gpu_copy_bytes", _GPU_STYLE, 71),
+        _column("Peak", rows, "peak_bytes", "green", 95, "alloc"),
+        _Column("Over time", timelines, 75, align_left=True),
+        _column("Alloc", rows, "alloc_bytes", "green", 50, "alloc"),
+        _column("Average", rows, "average_bytes", "green", 10),
+        _column("Copied", rows, "copy_bytes", "yellow", 45, "copy"),
+        _Column("MB/s", [Text(f"{rate:,.0f}" if rate >= 1 else "", "yellow") for rate in copy_rates], 20),
     ]
     return _fit(columns, "Source", [_source(row) for row in rows], width)
 
 
 def function_table(summary: Summary, rows: Sequence[FunctionRow], width: int) -> Table:
-    total = summary.totals.cpu_s
+    rows = [row if is_worth_showing(row.peak_bytes) else replace(row, peak_bytes=None) for row in rows]
     columns = [
-        _Column("Line", [_place(summary, row, width) for row in rows], 100, align_left=True),
-        _Column("% CPU", [cells.share(row.total_s or 0, total) for row in rows], 99),
-        _column("CPU", rows, lambda row: cells.seconds(row.total_s, "blue"), 90),
-        _column("Own CPU", rows, lambda row: cells.seconds(row.cpu_s, "blue", rough="cpu" in row.rough), 70),
-        _column("Elapsed", rows, lambda row: cells.seconds(row.total_wall_s, "magenta"), 80),
-        _column("Await", rows, lambda row: cells.seconds(row.await_s, "magenta", rough="await" in row.rough), 60),
-        _column("Peak", rows, _peak, 85),
-        _column("GPU", rows, lambda row: cells.seconds(row.gpu_total_s, _GPU_STYLE), 95),
-        _column("GPU peak", rows, lambda row: cells.size(row.gpu_peak_bytes, _GPU_STYLE), 75),
+        _places(summary, rows, width),
+        _Column("% CPU", [cells.share(row.total_s or 0, summary.totals.cpu_s) for row in rows], 99),
+        _column("CPU", rows, "total_s", "blue", 90),
+        _column("Own CPU", rows, "cpu_s", "blue", 70, "cpu"),
+        _column("Elapsed", rows, "total_wall_s", "magenta", 80),
+        _column("Await", rows, "await_s", "magenta", 60, "await"),
+        _column("Peak", rows, "peak_bytes", "green", 85, "alloc"),
+        _column("GPU", rows, "gpu_total_s", _GPU_STYLE, 95),
+        _column("GPU peak", rows, "gpu_peak_bytes", _GPU_STYLE, 75),
     ]
     return _fit(columns, "Function", [cells.plain(row.name) for row in rows], width)
 
@@ -81,12 +86,21 @@ def function_table(summary: Summary, rows: Sequence[FunctionRow], width: int) ->
 def kernel_table(summary: Summary, launched: Sequence[tuple[LineRow, Kernel]], width: int) -> Table:
     kernels = [kernel for _, kernel in launched]
     columns = [
-        _Column("Line", [_place(summary, row, width) for row, _ in launched], 100, align_left=True),
+        _places(summary, [row for row, _ in launched], width),
         _Column("% GPU", [cells.share(kernel.gpu_s, summary.totals.gpu_s or 0) for kernel in kernels], 99),
-        _Column("GPU", [cells.seconds(kernel.gpu_s, _GPU_STYLE) for kernel in kernels], 90),
-        _Column("Count", [cells.count(kernel.count, _GPU_STYLE) for kernel in kernels], 80),
+        _Column("GPU", [cells.figure(kernel, "gpu_s", _GPU_STYLE) for kernel in kernels], 90),
+        _Column("Count", [cells.figure(kernel, "count", _GPU_STYLE) for kernel in kernels], 80),
     ]
     return _fit(columns, "Kernel", [cells.plain(kernel.name) for kernel in kernels], width)
+
+
+def legend(rows: Sequence[LineRow], *tables: Table) -> str:
+    """A rough figure may be too small to show, or its column may not fit, so the tables tell if there is a mark."""
+    figures = (cell for table in tables for each in table.columns if each.justify == "right" for cell in each.cells)
+    notes = [cells.ROUGH_LEGEND] if any(str(cell).startswith(ROUGH_MARK) for cell in figures) else []
+    if any(map(_inferred_fields, rows)):
+        notes.append(f"{_INFERRED_MARK} includes time inferred from a library's own threads")
+    return "   ".join(notes)
 
 
 def plain_table(
@@ -101,59 +115,25 @@ def plain_table(
     return table
 
 
-def _column(heading: str, rows: Sequence[Row], cell: Callable[[Row], Text], priority: int, **more: bool) -> _Column:
-    return _Column(heading, [cell(row) for row in rows], priority, **more)
+def _column(heading: str, rows: Sequence[Figures], field: str, style: str, priority: int, group: str = "") -> _Column:
+    """`group` names the samples that the figure rests on, if it can be rough."""
+    figures = [cells.figure(row, field, style, rough=group in row.rough) for row in rows]
+    for cell, row in zip(figures, rows, strict=True):
+        if cell and field in _inferred_fields(row):
+            cell.append(_INFERRED_MARK)
+    return _Column(heading, figures, priority)
 
 
-def _time_columns(rows: Sequence[LineRow]) -> list[_Column]:
-    def column(heading: str, field: str, group: str, style: str, priority: int) -> _Column:
-        return _column(
-            heading, rows, lambda r: cells.seconds(getattr(r, field), style, rough=group in r.rough), priority
-        )
-
-    native = column("Native", "native_s", "cpu", "cyan", 96)
-    for cell, row in zip(native.cells, rows, strict=True):
-        if cell and is_partly_inferred(row.inferred_s, row.cpu_s):
-            cell.append(INFERRED_MARK)
-    return [
-        column("Time", "unsplit_s", "cpu", "blue", 98),
-        column("Python", "python_s", "cpu", "blue", 97),
-        native,
-        column("System", "system_s", "cpu", "blue", 70),
-        column("GC", "gc_s", "gc", "blue", 30),
-        column("Wait", "wait_s", "wait", "magenta", 90),
-        column("GIL wait", "gil_wait_s", "gil_wait", "magenta", 60),
-        column("Await", "await_s", "await", "magenta", 80),
-    ]
+def _inferred_fields(row: Figures) -> list[str]:
+    times = {"native_s": (row.inferred_s, row.cpu_s), "gpu_s": (row.gpu_inferred_s, row.gpu_s)}
+    return [field for field, (inferred_s, of_s) in times.items() if is_partly_inferred(inferred_s, of_s)]
 
 
-def _gpu_columns(rows: Sequence[LineRow]) -> list[_Column]:
-    def device_time(row: LineRow) -> Text:
-        cell = cells.seconds(row.gpu_s, _GPU_STYLE)
-        return cell + INFERRED_MARK if cell and is_partly_inferred(row.gpu_inferred_s, row.gpu_s) else cell
-
-    return [
-        _column("GPU", rows, device_time, 98),
-        _column("Launches", rows, lambda row: cells.count(row.gpu_launches, _GPU_STYLE), 72),
-        _column("GPU sync", rows, lambda row: cells.seconds(row.gpu_sync_s, _GPU_STYLE), 92),
-        _column("GPU peak", rows, lambda row: cells.size(row.gpu_peak_bytes, _GPU_STYLE), 96),
-        _column("GPU copies", rows, lambda row: cells.size(row.gpu_copy_bytes, _GPU_STYLE), 71),
-    ]
-
-
-def has_inferred_time(row: Figures) -> bool:
-    return is_partly_inferred(row.inferred_s, row.cpu_s) or is_partly_inferred(row.gpu_inferred_s, row.gpu_s)
-
-
-def _peak(row: Figures) -> Text:
-    """A peak of a sample or two says only that the line allocates."""
-    return cells.size(row.peak_bytes if is_worth_showing(row.peak_bytes) else 0, "green", rough="alloc" in row.rough)
-
-
-def _place(summary: Summary, row: Figures, width: int) -> Text:
-    place = cells.place(summary, row.file, row.line)
+def _places(summary: Summary, rows: Sequence[Figures], width: int) -> _Column:
     longest = min(_LONGEST_PLACE, width // 4) if width < 120 else width // 4
-    return cells.plain(place if len(place) <= longest else ".." + place[2 - longest :], "bold")
+    places = (cells.place(summary, row.file, row.line) for row in rows)
+    texts = [cells.plain(place if len(place) <= longest else ".." + place[2 - longest :], "bold") for place in places]
+    return _Column("Line", texts, 100, align_left=True)
 
 
 def _source(row: LineRow) -> Text:
@@ -173,7 +153,7 @@ def _fit(columns: list[_Column], last_heading: str, last_cells: list[Text], widt
         return width - sum(column.width + 2 for column in columns)
 
     columns = [column for column in columns if any(column.cells)]
-    wanted = min(max(_LEAST_TEXT_WIDTH, width // 4), max(len(last_heading), *(cell.cell_len for cell in last_cells)))
+    wanted = min(max(_LEAST_TEXT_WIDTH, width // 4), _Column(last_heading, last_cells, 0).width)
     while room() < (wanted if len(columns) > 6 else min(wanted, _LEAST_TEXT_WIDTH // 2)) and len(columns) > 2:
         columns.remove(min(columns, key=lambda column: column.priority))
     figures = [column.heading for column in columns if not column.align_left]

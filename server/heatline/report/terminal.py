@@ -11,20 +11,16 @@ from rich.cells import cell_len
 from rich.console import Console, RenderableType
 from rich.padding import Padding
 from rich.segment import Segment, Segments
-from rich.table import Table
 from rich.text import Text
 
 from heatline.analysis.ranking import THRESHOLDS, Thresholds, functions_that_matter, lines_that_matter, ranking_of
-from heatline.present.units import NOT_MEASURED, format_bytes, format_seconds, format_share
+from heatline.present.units import format_bytes, format_seconds
 from heatline.present.words import joined
 from heatline.profiles.costs import seconds_by_thread
-from heatline.profiles.rows import LineRow
-from heatline.profiles.scope import describe
 from heatline.profiles.summary import Summary
-from heatline.report import cells, gpu_overview, tables
+from heatline.report import cells, overview, tables
 
 _WIDTH_WITHOUT_TERMINAL = 132
-_TIMELINE_WIDTH = 16
 _MOST_LISTED = 5
 _MOST_VARIABLES = 10
 _REMEDIES = {
@@ -83,19 +79,22 @@ def report_parts(
     """`remedies` are what this front end adds to the warnings, by their codes."""
     yield Text()
     yield cells.plain(f"Heatline: {summary.profile.program}", "bold")
-    yield _overview(summary, ascii_only)
+    yield overview.table(summary, ascii_only)
     for code, message in summary.notices:
         yield cells.plain(joined(["!", message, remedies.get(code)], " "), "yellow")
     ranking = ranking_of(summary, least)
-    shown, count = lines_that_matter(summary, ranking, tables.MOST_LINES)
-    if shown:
-        yield cells.heading("Lines", "% CPU is a line's own share of all CPU time", len(shown), count)
-        yield tables.line_table(summary, shown, width, ascii_only=ascii_only)
-        yield from _legend(shown)
-    if functions := functions_that_matter(summary, ranking):
-        count = min(len(functions), tables.MOST_FUNCTIONS)
-        yield cells.heading("Functions", "with what they call; % CPU is of all CPU time", count, len(functions))
-        yield tables.function_table(summary, functions[:count], width)
+    lines, count = lines_that_matter(summary, ranking, tables.MOST_LINES)
+    functions = functions_that_matter(summary, ranking)
+    top = functions[: tables.MOST_FUNCTIONS]
+    function_table = tables.function_table(summary, top, width)
+    if lines:
+        yield cells.heading("Lines", "% CPU is a line's own share of all CPU time", len(lines), count)
+        yield (line_table := tables.line_table(summary, lines, width, ascii_only=ascii_only))
+        if legend := tables.legend(lines, line_table, function_table):
+            yield Text(legend, "dim")
+    if functions:
+        yield cells.heading("Functions", "with what they call; % CPU is of all CPU time", len(top), len(functions))
+        yield function_table
     yield from _kernels(summary, width)
     yield from _findings(summary)
     yield from _memory_at_death(summary)
@@ -108,66 +107,9 @@ def report_parts(
     yield Text()
 
 
-def _overview(summary: Summary, ascii_only: bool) -> Table:
-    grid = Table.grid(padding=(0, 2, 0, 0))
-    grid.add_column(style="bold", no_wrap=True)
-    grid.add_column(overflow="fold")
-    grid.add_row("Elapsed", format_seconds(summary.profile.wall_s))
-    if summary.profile.processes:
-        grid.add_row("Sampled" if summary.totals.unsplit_s else "CPU time", _describe_cpu(summary))
-        if (startup := summary.startup).cpu_s:
-            memory = f", {format_bytes(startup.alloc_bytes)} allocated" if startup.alloc_bytes else ""
-            cost = f"{format_seconds(startup.cpu_s)} ({format_share(startup.cpu_s / summary.totals.cpu_s)} of CPU time)"
-            grid.add_row("Start-up", f"imports took {cost}{memory}")
-    grid.add_row(
-        "Memory", _describe_memory("allocated", summary.totals.peak_bytes, summary.footprint_timeline, ascii_only)
-    )
-    resident = summary.resident_timeline
-    grid.add_row("", _describe_memory("resident", max(resident) if resident else None, resident, ascii_only))
-    for label, text in gpu_overview.rows(summary.gpu, summary.totals, ascii_only) if summary.gpu else ():
-        grid.add_row(label, text)
-    grid.add_row("Your code", cells.plain(describe(summary.scope)))
-    return grid
-
-
-def _describe_cpu(summary: Summary) -> str:
-    totals, processes = summary.totals, summary.profile.processes
-    threads = sum(s > 0 for process in processes for s in seconds_by_thread(process).values())
-    text = format_seconds(totals.cpu_s)
-    if threads > 1:
-        text += f", summed over {threads} threads" + (f" in {len(processes)} processes" if len(processes) > 1 else "")
-    if totals.cpu_s and not totals.unsplit_s:
-        kinds = (("Python", totals.python_s), ("native", totals.native_s), ("system", totals.system_s))
-        text += ": " + ", ".join(f"{format_share(s / totals.cpu_s)} {kind}" for kind, s in kinds if s is not None)
-    if totals.gc_s:
-        text += f"; {format_seconds(totals.gc_s)} of it collecting garbage"
-    if summary.outside_cpu_s > THRESHOLDS.notable_share * totals.cpu_s:
-        text += f"; {format_seconds(summary.outside_cpu_s)} of it outside your code"
-    return text
-
-
-def _describe_memory(kind: str, peak: int | None, timeline: list[int] | None, ascii_only: bool) -> Text:
-    if peak is None:
-        return Text(f"{kind}: {NOT_MEASURED}")
-    return Text(f"{kind}: peak {format_bytes(peak)}".ljust(24)) + cells.sparkline(
-        timeline, _TIMELINE_WIDTH, ascii_only=ascii_only
-    )
-
-
-def _legend(rows: list[LineRow]) -> Iterator[Text]:
-    notes = []
-    if any(row.rough for row in rows):
-        notes.append(cells.ROUGH_LEGEND)
-    if any(map(tables.has_inferred_time, rows)):
-        notes.append(f"{tables.INFERRED_MARK} includes time inferred from a library's own threads")
-    if notes:
-        yield Text("   ".join(notes), "dim")
-
-
 def _kernels(summary: Summary, width: int) -> Iterator[RenderableType]:
     launched = [(row, kernel) for row in summary.lines for kernel in row.gpu_kernels or ()]
-    if launched:
-        costliest = sorted(launched, key=lambda pair: -pair[1].gpu_s)[: tables.MOST_KERNELS]
+    if costliest := sorted(launched, key=lambda pair: -pair[1].gpu_s)[: tables.MOST_KERNELS]:
         yield cells.heading("Kernels", "the costliest, by the line that launched them")
         yield tables.kernel_table(summary, costliest, width)
 
@@ -177,8 +119,7 @@ def _findings(summary: Summary) -> Iterator[RenderableType]:
         return
     from heatline import advice  # its many rules are slow to import
 
-    findings = advice.find(summary)
-    if not findings:
+    if not (findings := advice.find(summary)):
         return
     shown = findings[:_MOST_LISTED]
     yield cells.heading("Findings", "`# heatline: ignore[code]` silences one", len(shown), len(findings))
@@ -206,10 +147,10 @@ def _variables(summary: Summary) -> Iterator[RenderableType]:
         return
     note = "at exit, each with all that it holds" if variables else "none: at exit, your modules had no variable"
     yield cells.heading("Largest variables", note)
-    rows = [
-        [cells.size(v.bytes, "green"), *map(cells.plain, (v.name, v.kind, cells.place(summary, v.file, v.line)))]
-        for v in variables[:_MOST_VARIABLES]
-    ]
+    rows = []
+    for each in variables[:_MOST_VARIABLES]:
+        texts = each.name, each.kind, cells.place(summary, each.file, each.line)
+        rows.append([cells.figure(each, "bytes", "green"), *map(cells.plain, texts)])
     if rows:
         yield tables.plain_table(["Size", "Name", "Type", "Assigned at"], ["Size"], rows)
 
@@ -217,7 +158,7 @@ def _variables(summary: Summary) -> Iterator[RenderableType]:
 def _processes(summary: Summary) -> Iterator[Text]:
     cpu_s: dict[tuple[int, str], float] = collections.defaultdict(float)
     for process in summary.profile.processes:
-        place = " on ".join(filter(None, [process.worker, process.node]))
+        place = joined([process.worker, process.node], " on ")
         name = f"{process.name} ({place})" if place else process.name
         cpu_s[process.pid, name] += sum(seconds_by_thread(process).values())
     if len(cpu_s) < 2:
