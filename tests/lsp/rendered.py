@@ -27,7 +27,7 @@ class Rendered:
         self.levels = {line.line + 1: line.level for line in heat if line.level}
         self.lenses = {lens.range.start.line + 1: lens.command.title for lens in profile_lenses(heatmap, document)}
         self.diagnostics = [*diagnostics.of_findings(shown, document, ()), *diagnostics.of_hot_spots(heatmap, document)]
-        self.overview = build_overview(shown, heatmap, lambda place: (place.line, False), shown.findings, 0)
+        self.overview = build_overview(shown, heatmap, _as_profiled, shown.findings, 0)
         self.sections = {section.id: section.entries for section in self.overview.sections}
 
     def hover(self, line):
@@ -35,3 +35,7 @@ class Rendered:
 
     def facts(self, line):
         return {name: (figure, remark) for name, figure, remark in self.hover(line).facts}
+
+
+def _as_profiled(place):
+    return f"{Path(place.file).name}:{place.line}"

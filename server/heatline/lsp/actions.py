@@ -9,9 +9,8 @@ from lsprotocol import types
 from heatline.advice import is_silenced
 from heatline.analysis import metrics
 from heatline.analysis.ranking import THRESHOLDS, is_hot
-from heatline.lsp import diagnostics
+from heatline.lsp.diagnostics import SOURCE, PlacedFinding, placed_findings
 from heatline.lsp.documents import TextDocument
-from heatline.lsp.findings import PlacedFinding, placed_findings
 from heatline.lsp.messages import Command, OptimizeRequest, Options, Place
 from heatline.lsp.shown import Shown, ShownProfile
 from heatline.profiles.rows import FunctionRow, LineRow
@@ -43,15 +42,15 @@ def code_actions(
     index = params.range.start.line
     findings = placed_findings(shown, document, options.ignored_findings)
     here = [each for each in findings if each.first <= index <= each.last]
-    ours = [each for each in params.context.diagnostics if each.source == diagnostics.SOURCE]
+    ours = [each for each in params.context.diagnostics if each.source == SOURCE]
     silencing = [action for each in here if (action := _silencing(document, each, ours))]
     targets = [each for each in _targets(shown, document, options) if each.first <= index <= each.last]
-    lines = [each.line for each in targets]
     # A trace names a whole function, which gives the optimiser nothing to start from.
-    lines = lines or [each.finding.line for each in here if each.finding not in shown.trace_findings]
-    if not _can_rewrite(shown, document) or not (lines := lines or _hot_line(shown, document, index)):
+    of_profile = (each.finding for each in here if each.finding not in shown.trace_findings)
+    start = targets[0] if targets else next(of_profile, None)
+    if not _can_rewrite(shown, document) or not (code := start or _hot_row(shown, document, index)):
         return silencing
-    place = Place(document.file, lines[0])
+    place = Place(document.file, code.line)
     requests = [
         ("Optimise: look for a checked rewrite", OptimizeRequest(place)),
         ("Ask the model for a rewrite", OptimizeRequest(place, ask_model=True)),
@@ -111,13 +110,11 @@ def _hottest(rows: Mapping[int, LineRow], first_line: int, last_line: int) -> in
     return max(range(first_line, last_line + 1), key=lambda line: rows[line].cpu_s if line in rows else 0)
 
 
-def _hot_line(shown: ShownProfile, document: TextDocument, index: int) -> list[int]:
+def _hot_row(shown: ShownProfile, document: TextDocument, index: int) -> LineRow | None:
     """The profiled line at this index if it is hot in time or in memory, whichever metric is shown."""
     line = document.line_map.origin(index) if document.line_map else None
     row = shown.spots.lines.get(document.file, {}).get(line or 0)
-    if row is None or row.startup:
-        return []
-    return [row.line] if any(is_hot(shown.spots.share(metric, row)) for metric in _HEAT_METRICS) else []
+    return row if row and not row.startup and any(is_hot(shown.spots.share(m, row)) for m in _HEAT_METRICS) else None
 
 
 def _silencing(document: TextDocument, placed: PlacedFinding, ours: list[types.Diagnostic]) -> types.CodeAction | None:

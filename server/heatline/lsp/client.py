@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import functools
 import logging
 import os
 import threading
@@ -20,8 +19,6 @@ from pygls.uris import to_fs_path
 from heatline.errors import HeatlineError
 from heatline.lsp.messages import Message, Notification, Options, Request
 from heatline.rewrite.interface import Cancelled
-
-_CANNOT_ASK = "this editor cannot show the questions that a rewrite needs"
 
 T = TypeVar("T")
 
@@ -45,6 +42,9 @@ class Client:
         paths = [to_fs_path(folder.uri) for folder in workspace.folders.values()] or [workspace.root_path]
         return [Path(path) for path in paths if path]
 
+    def path_of(self, name: str) -> Path:
+        return Path(*self.folders[:1], name).absolute()
+
     def uri_of(self, file: str) -> str:
         """Spell a real path as the editor does, which may have opened the workspace through a link."""
         for folder in self.folders:
@@ -62,9 +62,8 @@ class Client:
         try:
             chosen = await self._server.window_show_message_request_async(params)
         except JsonRpcMethodNotFound:
-            raise HeatlineError(
-                "editor-cannot-ask", _CANNOT_ASK, "run `heatline optimize SCRIPT` in a terminal"
-            ) from None
+            problem = "this editor cannot show the questions that a rewrite needs"
+            raise HeatlineError("editor-cannot-ask", problem, "run `heatline optimize SCRIPT` in a terminal") from None
         except JsonRpcException:
             return None
         return chosen.title if chosen else None
@@ -99,15 +98,9 @@ class Client:
         if self._capability("workspace.inlay_hint.refresh_support") and not self.options.decorations:
             self._server.workspace_inlay_hint_refresh(None)
 
-    def reveal(self, location: types.Location) -> types.Location:
+    def show_document(self, uri: str, selection: types.Range | None = None) -> None:
         if self._capability("window.show_document.support"):
-            cursor = types.Range(location.range.start, location.range.start)
-            self._server.window_show_document(types.ShowDocumentParams(location.uri, take_focus=True, selection=cursor))
-        return location
-
-    def show_file(self, path: Path) -> None:
-        if self._capability("window.show_document.support"):
-            self._server.window_show_document(types.ShowDocumentParams(path.as_uri(), take_focus=True))
+            self._server.window_show_document(types.ShowDocumentParams(uri, take_focus=True, selection=selection))
 
     @contextlib.asynccontextmanager
     async def progress(
@@ -162,10 +155,10 @@ class Client:
 
     def _capability(self, name: str) -> Any:
         """None if the client left out that capability, or one that it belongs to."""
-        parts = name.split(".")
-        return functools.reduce(
-            lambda value, part: value and getattr(value, part), parts, self._server.client_capabilities
-        )
+        value: Any = self._server.client_capabilities
+        for part in name.split("."):
+            value = value and getattr(value, part)
+        return value
 
 
 def visible(text: str) -> str:

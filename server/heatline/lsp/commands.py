@@ -2,9 +2,9 @@
 
 import asyncio
 import inspect
+import os
 import typing
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,32 +12,37 @@ import msgspec
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
+from heatline import extras
 from heatline.analysis.document import open_in_workspace
 from heatline.analysis.history import History, past_runs
 from heatline.errors import HeatlineError
-from heatline.lsp import exports
+from heatline.exchange.export import FORMATS, export
 from heatline.lsp.client import Client
 from heatline.lsp.display import Display
-from heatline.lsp.messages import Command, Cursor, ExportRequest, PastRun, Place, PreparedRun, RunRequest
+from heatline.lsp.messages import Command, ExportFormat, ExportRequest, PastRun, PreparedRun, RunRequest, Workers
 from heatline.lsp.optimizing import Optimizer
 from heatline.lsp.presenter import Presenter
+from heatline.lsp.programs import EditorRun
 from heatline.lsp.review import Review
 from heatline.lsp.runner import Runner
-from heatline.lsp.shown import LoadedProfile, ShownProfile
+from heatline.lsp.shown import LoadedProfile, Shown, ShownProfile
 from heatline.profiles import storage
 from heatline.profiles.summary import Summary
-from heatline.viewer.page import render_page
+from heatline.rewrite.llm.endpoint import take_endpoint
+from heatline.viewer.page import render_page, write_page
+
+_PAGE = ExportFormat("html", "Interactive report, as one page", ".html")
+_WORKBOOK = ExportFormat("xlsx", "Workbook of the trace's analysis", ".xlsx")
 
 
-@dataclass
 class Commands:
-    client: Client
-    display: Display
-    presenter: Presenter
-    history: History[RunRequest]
-    runner: Runner
-    optimizer: Optimizer
-    review: Review
+    def __init__(self, client: Client, display: Display) -> None:
+        self.client, self.display = client, display
+        self.presenter = Presenter(client, display)
+        self.history = History[RunRequest]()
+        self.runner = Runner(client, self.presenter, self.history)
+        self.review = Review(client, display, self.runner)
+        self.optimizer = Optimizer(client, display, self.runner, self.history, self.review, take_endpoint(os.environ))
 
     def register(self, server: LanguageServer) -> None:
         presenter, runner = self.presenter, self.runner
@@ -45,26 +50,26 @@ class Commands:
             Command.PROFILE: self._profile,
             Command.PREPARE_RUN: self._prepare_run,
             Command.RUN_EXITED: runner.note_exit,
-            Command.STOP: runner.stop,
-            Command.KILL: runner.kill,
+            Command.STOP: lambda: runner.end(EditorRun.stop),
+            Command.KILL: lambda: runner.end(EditorRun.kill),
             Command.PAUSE: lambda: runner.pause(True),
             Command.RESUME: lambda: runner.pause(False),
             Command.OPEN_PROFILE: self._open_profile,
-            Command.ANALYZE_TRACE: self._analyze_trace,
+            Command.ANALYZE_TRACE: presenter.open_trace,
             Command.PAST_RUNS: self._past_runs,
             Command.COMPARE: self._compare,
-            Command.END_COMPARISON: presenter.end_comparison,
+            Command.END_COMPARISON: lambda: presenter.change(comparison=None),
             Command.SELECT: presenter.select,
             Command.CHOOSE_WORKERS: presenter.choose_workers,
-            Command.CLEAR_FILTERS: presenter.clear_filters,
-            Command.EXPORT_FORMATS: lambda: exports.formats(presenter.require_shown()),
+            Command.CLEAR_FILTERS: lambda: presenter.change(workers=Workers(), selection=None),
+            Command.EXPORT_FORMATS: lambda: _export_formats(presenter.require_shown()),
             Command.EXPORT: self._export,
             Command.VIEWER_PAGE: lambda: asyncio.to_thread(render_page),
             Command.VIEWER_DATA: self._viewer_data,
             Command.CLEAR: presenter.clear,
-            Command.SHOW_PLACE: self._show_place,
+            Command.SHOW_PLACE: self.display.show_place,
             Command.LOCATE: self.display.locate,
-            Command.NEXT_HOT_LINE: self._next_hot_line,
+            Command.NEXT_HOT_LINE: self.display.next_hot_line,
             Command.OPTIMIZE: self.optimizer.begin,
             Command.APPLY_REWRITE: self.review.apply,
         }
@@ -79,13 +84,10 @@ class Commands:
 
     async def _open_profile(self, path: str) -> bool:
         before = self.presenter.loaded
-        loaded = await self.presenter.open(self._path(path))
+        loaded = await self.presenter.open(self.client.path_of(path))
         if loaded and loaded.notes and not (before and before.is_same_run(loaded)):
             self.client.tell(" ".join(loaded.notes), types.MessageType.Warning)
         return loaded is not None
-
-    async def _analyze_trace(self, path: str) -> bool:
-        return await self.presenter.open_trace(self._path(path))
 
     def _past_runs(self) -> list[PastRun]:
         folders = [folder / storage.DEFAULT_FOLDER for folder in self.client.folders]
@@ -95,38 +97,28 @@ class Commands:
     async def _compare(self, path: str | None) -> bool:
         loaded = self.presenter.require_finished()
         if path:
-            earlier = await asyncio.to_thread(lambda: [Summary(open_in_workspace(self._path(path)))])
+            earlier = await asyncio.to_thread(lambda: [Summary(open_in_workspace(self.client.path_of(path)))])
         else:
             earlier = await asyncio.to_thread(self.history.before, loaded.path, loaded.profile, self.client.folders)
         self.client.tell(await self.presenter.compare(loaded, earlier))
         return True
 
     async def _export(self, request: ExportRequest) -> bool:
-        await asyncio.to_thread(exports.write, self.presenter.require_shown(), request.format, self._path(request.path))
+        shown = self.presenter.require_shown()
+        await asyncio.to_thread(_write_export, shown, request.format, self.client.path_of(request.path))
         return True
 
     async def _viewer_data(self, path: str | None) -> dict[str, str]:
         """The message for the page, with the data of that file or, without one, of whatever is shown."""
         shown = self.presenter.shown
         try:
-            if path and (file := self._path(path)) != (shown and shown.path):
+            if path and (file := self.client.path_of(path)) != (shown and shown.path):
                 profile = await asyncio.to_thread(open_in_workspace, file, self.client.folders)
                 shown = ShownProfile(LoadedProfile(profile, file))
-            return {
-                "type": "data",
-                "data": await asyncio.to_thread((shown or self.presenter.require_shown()).page_data),
-            }
+            shown = shown or self.presenter.require_shown()
+            return {"type": "data", "data": await asyncio.to_thread(shown.page_data)}
         except HeatlineError as error:
             return {"type": "error", "message": str(error)}
-
-    def _show_place(self, place: Place) -> types.Location:
-        return self.client.reveal(self.display.locate(place))
-
-    def _next_hot_line(self, cursor: Cursor | None) -> types.Location:
-        return self.client.reveal(self.display.next_hot_line(cursor))
-
-    def _path(self, path: str) -> Path:
-        return Path(*self.client.folders[:1], path).absolute()
 
     def _handler(self, name: Command, action: Callable[..., Any]) -> Callable[..., Any]:
         hints = typing.get_type_hints(action)
@@ -145,3 +137,26 @@ class Commands:
             return None
 
         return execute
+
+
+def _export_formats(shown: Shown) -> list[ExportFormat]:
+    others = FORMATS.values() if isinstance(shown, ShownProfile) else ()
+    of_trace = [_WORKBOOK] if shown.document.trace else []
+    return [_PAGE, *(ExportFormat(each.id, each.title, each.suffix) for each in others), *of_trace]
+
+
+def _write_export(shown: Shown, format_id: str, path: Path) -> None:
+    if format_id not in (known := [each.id for each in _export_formats(shown)]):
+        raise HeatlineError("usage", f"this cannot be exported as {format_id!r}", f"choose from: {', '.join(known)}")
+    if format_id == _WORKBOOK.id and shown.document.trace:
+        extras.require("traces", "a workbook")
+        from heatline.report.trace_workbook import write as write_workbook  # slow to import
+
+        write_workbook(shown.document.trace, path)
+    elif not isinstance(shown, ShownProfile):
+        write_page(shown.page_data(), path)
+    elif format_id == _PAGE.id:
+        compared = shown.comparison.runs if shown.comparison else []
+        write_page(shown.page_data(), path, [shown.loaded.profile, *(run.profile for run in compared)])
+    else:
+        export(shown.chosen_profile(), format_id, path)

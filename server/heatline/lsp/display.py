@@ -1,12 +1,14 @@
 """The shown profile and the open documents, and keeping the editor up to date with both."""
 
+import contextlib
+from pathlib import Path
+
 from lsprotocol import types
 
 from heatline.errors import HeatlineError
 from heatline.lsp import diagnostics
 from heatline.lsp.client import Client
 from heatline.lsp.documents import TextDocument
-from heatline.lsp.findings import listed_findings
 from heatline.lsp.heatmap import Heatmap, header_heat
 from heatline.lsp.messages import Cursor, Heat, LineHeat, Notification, Overview, Place, ProfileState
 from heatline.lsp.overview import build_overview
@@ -98,8 +100,13 @@ class Display:
             )
         return types.Location(document.uri, document.code_range(max(index, 0)))
 
+    def show_place(self, place: Place) -> types.Location:
+        location = self.locate(place)
+        self._client.show_document(location.uri, types.Range(location.range.start, location.range.start))
+        return location
+
     def next_hot_line(self, cursor: Cursor | None) -> types.Location:
-        """The next cooler line after the one at the cursor, else the hottest."""
+        """Show the next cooler line after the one at the cursor, else the hottest."""
         heatmap = self.require_heatmap()
         places = [Place(mark.row.file, mark.row.line) for mark in heatmap.hot]
         document = self.documents.get(cursor.uri) if cursor else None
@@ -108,10 +115,8 @@ class Display:
             start = places.index(here) + 1 if here in places else 0
             places = places[start:] + places[:start]
         for place in places:
-            try:
-                return self.locate(place)
-            except HeatlineError:
-                continue
+            with contextlib.suppress(HeatlineError):
+                return self.show_place(place)
         raise HeatlineError(
             "no-hot-spots", f"no line stands out by {heatmap.metric.title.lower()}", "try another metric"
         )
@@ -160,22 +165,24 @@ class Display:
                 self._client.publish_diagnostics(document.uri, self._diagnose(document))
 
     def publish_overview(self, *, always: bool = False) -> None:
-        if not self._client.options.decorations:
+        if not (options := self._client.options).decorations:
             return
         overview = None
         if shown := self.shown:
-            findings = listed_findings(shown, self.documents.values(), self._client.options.ignored_findings)
-            overview = build_overview(shown, self.heatmap, self._line_now, findings, self._revision)
+            findings = diagnostics.listed_findings(shown, self.documents.values(), options.ignored_findings)
+            overview = build_overview(shown, self.heatmap, self._where, findings, self._revision)
         if always or overview != self._overview:
             self._overview = overview
             self._client.notify(Notification.PROFILE, ProfileState(overview))
 
-    def _line_now(self, place: Place) -> tuple[int | None, bool]:
-        document = self._open_document(place.file)
-        if document is None or document.line_map is None:
-            return place.line, False
-        index = document.line_map.index(place.line)
-        return None if index is None else index + 1, document.line_map.is_edited(place.line)
+    def _where(self, place: Place) -> str:
+        number, state = place.line, ""
+        if (document := self._open_document(place.file)) and document.line_map:
+            if (index := document.line_map.index(place.line)) is None:
+                state = " (deleted)"
+            else:
+                number, state = index + 1, " (edited)" if document.line_map.is_edited(place.line) else ""
+        return f"{Path(place.file).name}:{number}{state}"
 
     def _open_document(self, file: str) -> TextDocument | None:
         return next((document for document in self.documents.values() if document.file == file), None)

@@ -1,21 +1,24 @@
-"""Look for one rewrite at a time, as cancellable work on another thread."""
+"""Look for one rewrite at a time, with the user's consent, as cancellable work on another thread."""
 
 import asyncio
 import concurrent.futures
+import json
+import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
+from lsprotocol import types
 
 from heatline.analysis.history import History
 from heatline.analysis.hot_spots import HotSpots
 from heatline.errors import HeatlineError
-from heatline.lsp.client import Client
-from heatline.lsp.consent import Permissions
+from heatline.lsp.client import Client, visible
 from heatline.lsp.display import Display
-from heatline.lsp.messages import OptimizeRequest, Place, RunRequest
+from heatline.lsp.messages import OptimizeRequest, Place, Question, Request, RunRequest
 from heatline.lsp.programs import launch_of, request_without_arguments, root_of
 from heatline.lsp.review import Review
 from heatline.lsp.runner import Runner
@@ -28,25 +31,17 @@ _POLL_S = 0.1
 T = TypeVar("T")
 
 
+@dataclass
 class Optimizer:
-    def __init__(
-        self,
-        client: Client,
-        display: Display,
-        runner: Runner,
-        history: History[RunRequest],
-        review: Review,
-        endpoint: Endpoint | None,
-    ) -> None:
-        self._client = client
-        self._display = display
-        self._runner = runner
-        self._history = history
-        self._review = review
-        self._endpoint = endpoint
-        self._permissions = Permissions(client)
-        self._cancelled: threading.Event | None = None  # set while a search runs
-        self._tasks: set[asyncio.Task[None]] = set()
+    _client: Client
+    _display: Display
+    _runner: Runner
+    _history: History[RunRequest]
+    _review: Review
+    _endpoint: Endpoint | None
+    _cancelled: threading.Event | None = None  # set while a search runs
+    _tasks: set[asyncio.Task[None]] = field(default_factory=set)
+    _always: set[str] = field(default_factory=set)  # consents; a client that reviews keeps its own, across restarts
 
     def begin(self, request: OptimizeRequest) -> None:
         if self._cancelled:
@@ -93,18 +88,22 @@ class Optimizer:
     ) -> list[Outcome] | None:
         loop = asyncio.get_running_loop()
 
-        def run_program(check_folder: Path) -> Ran:
-            ended = _result(asyncio.run_coroutine_threadsafe(self._runner.capture(run, check_folder), loop), cancelled)
-            return Ran(f"exit status {ended.exit_code}" if ended.exit_code else None)
+        def on_loop(work: Coroutine[Any, Any, T]) -> T:
+            future = asyncio.run_coroutine_threadsafe(work, loop)
+            while not cancelled.is_set():
+                if concurrent.futures.wait([future], _POLL_S).done:
+                    return future.result()
+            future.cancel()
+            raise Cancelled
 
-        def allows(consent: Consent, detail: str) -> bool:
-            answer = asyncio.run_coroutine_threadsafe(self._permissions.allows(consent, detail, launch), loop)
-            return _result(answer, cancelled)
+        def run_program(check_folder: Path) -> Ran:
+            ended = on_loop(self._runner.capture(run, check_folder))
+            return Ran(f"exit status {ended.exit_code}" if ended.exit_code else None)
 
         def search(tell: Callable[[str], None]) -> list[Outcome]:
             from heatline.rewrite.optimizer import optimize  # slow to import, and most sessions never need it
 
-            supervisor = Supervisor(tell, allows, cancelled)
+            supervisor = Supervisor(tell, lambda *asked: on_loop(self._allows(launch, *asked)), cancelled)
             return optimize([spot], launch, run_program, supervisor, endpoint=self._endpoint, use_rules=use_rules)
 
         try:
@@ -113,10 +112,36 @@ class Optimizer:
         finally:
             self._cancelled = None
 
+    async def _allows(self, launch: Launch, consent: Consent, detail: str) -> bool:
+        """Ask the user before the optimiser runs anything, or sends source away."""
+        question = _question(consent, visible(detail), launch)
+        if self._client.options.reviews:
+            return await self._client.request(Request.CONSENT, question) is True
+        if question.key in self._always:
+            return True
+        text = f"{question.message}\n{question.detail}"
+        answer = await self._client.ask(text, question.allow, question.always, "Cancel", kind=types.MessageType.Warning)
+        if answer == question.always:
+            self._always.add(question.key)
+        return answer in (question.allow, question.always)
 
-def _result(future: concurrent.futures.Future[T], cancelled: threading.Event) -> T:
-    while not cancelled.is_set():
-        if concurrent.futures.wait([future], _POLL_S).done:
-            return future.result()
-    future.cancel()
-    raise Cancelled
+
+def _question(consent: Consent, detail: str, launch: Launch) -> Question:
+    if consent is Consent.SEND_SOURCE:
+        return Question(
+            key=json.dumps([consent.name, detail]),
+            message=f"Send this code to {detail}?",
+            detail="The model gets the code around this line, its figures, and the types and shapes of its data. "
+            "It gets no data values.",
+            allow="Send",
+            always="Always for This Host",
+        )
+    # `-m pytest` is another program in each folder.
+    first, *rest = launch.arguments
+    program = [launch.cwd, rest[0]] if first == "-m" else os.path.realpath(first)
+    if consent is Consent.RUN_PROGRAM:
+        message = "Run your program again, to capture this code's inputs?"
+        detail += f"\n\nIt runs in {visible(launch.cwd)}, once and to its end, and does all that a plain run does."
+    else:
+        message = "Run the model's code, to check it? It is kept from writing and from the network, but can read."
+    return Question(json.dumps([consent.name, program]), message, detail, "Run", "Always for This Script")

@@ -8,10 +8,9 @@ from pathlib import Path
 from heatline.advice import Finding
 from heatline.analysis import metrics
 from heatline.analysis.ranking import heat_level
-from heatline.lsp.changes import Changes
 from heatline.lsp.heatmap import Heatmap
 from heatline.lsp.messages import Entry, MetricChoice, Overview, Place, Section, Workers
-from heatline.lsp.shown import Shown, ShownProfile
+from heatline.lsp.shown import Changes, Shown, ShownProfile
 from heatline.present import totals
 from heatline.present.figures import hot_functions, own_portion, trace_portion
 from heatline.present.units import format_bytes, format_seconds
@@ -20,8 +19,8 @@ from heatline.profiles.model import Profile
 from heatline.profiles.rows import FunctionRow, LineRow
 from heatline.profiles.trace_analysis import TraceAnalysis
 
-Locate = Callable[[Place], tuple[int | None, bool]]
-"""Gives a profiled line's number now, or None if it is gone, and whether it was edited."""
+Locate = Callable[[Place], str]
+"""Says where a profiled line is now, such as `train.py:12 (edited)`."""
 
 _MOST_ENTRIES = 30
 _SECTION_ORDER = typing.get_args(typing.get_type_hints(Section)["id"])
@@ -90,13 +89,13 @@ def _entry(row: LineRow | FunctionRow, lead: str, figures: str, level: int, loca
     """`lead` is the figure that starts the label, where it stays in sight in a narrow view."""
     name = row.name if isinstance(row, FunctionRow) else (row.text or "").strip() or f"line {row.line}"
     place = Place(row.file, row.line)
-    return Entry(f"{lead}  {name}", _where(place, locate), f"{name}\n{figures}\n{row.file}", level, place)
+    return Entry(f"{lead}  {name}", locate(place), f"{name}\n{figures}\n{row.file}", level, place)
 
 
 def _finding(finding: Finding, locate: Locate) -> Entry:
     place = Place(finding.file, finding.line)
     tooltip = f"{finding.rule}: {finding.cost.text}\n{finding.explanation}\n{finding.advice}"
-    return Entry(finding.title, _where(place, locate) + SEPARATOR + finding.cost.text, tooltip, place=place)
+    return Entry(finding.title, locate(place) + SEPARATOR + finding.cost.text, tooltip, place=place)
 
 
 def _changes(changes: Changes, locate: Locate) -> Iterator[Entry]:
@@ -105,14 +104,8 @@ def _changes(changes: Changes, locate: Locate) -> Iterator[Entry]:
         trend, then = change.text, line.place
         code = (then.text or "").strip() or f"line {then.line}"
         place = Place(then.file, then.line) if line.after else None
-        where = _where(place, locate) if place else f"removed from {Path(then.file).name}"
+        where = locate(place) if place else f"removed from {Path(then.file).name}"
         yield Entry(trend, where + SEPARATOR + code, f"{code}\n{trend}\n{then.file}", place=place)
-
-
-def _where(place: Place, locate: Locate) -> str:
-    number, edited = locate(place)
-    state = " (deleted)" if number is None else " (edited)" if edited else ""
-    return f"{Path(place.file).name}:{number or place.line}{state}"
 
 
 def _functions(heatmap: Heatmap, locate: Locate) -> Iterator[Entry]:
@@ -128,7 +121,7 @@ def _trace_functions(shown: Shown, locate: Locate) -> list[Entry]:
         name, portion = each.row.place.function, trace_portion(each)
         place = Place(each.row.place.file, each.row.place.line)
         tooltip, level = f"{name}\n{portion}\n{place.file}", heat_level(each.share)
-        entries.append(Entry(f"{portion.percent}  {name}", _where(place, locate), tooltip, level, place))
+        entries.append(Entry(f"{portion.percent}  {name}", locate(place), tooltip, level, place))
     why = "The trace has no Python stacks, or their files are not in this workspace."
     return entries or [Entry("None of yours", why, why)]
 
@@ -136,7 +129,7 @@ def _trace_functions(shown: Shown, locate: Locate) -> list[Entry]:
 def _variables(profile: Profile, locate: Locate) -> Iterator[Entry]:
     for each in (profile.variables or [])[:_MOST_ENTRIES]:
         place = Place(each.file, each.line) if each.line else None
-        where = _where(place, locate) if place else Path(each.file).name
+        where = locate(place) if place else Path(each.file).name
         yield Entry(f"{format_bytes(each.bytes)}  {each.name}", each.kind + SEPARATOR + where, place=place)
 
 

@@ -58,9 +58,10 @@ class Presenter:
             await self.show(loaded)
         return loaded if choice == self.choices else None
 
-    async def open_trace(self, path: Path) -> bool:
+    async def open_trace(self, name: str) -> bool:
         """False in the same cases, and if the user cancelled it."""
         self.choices = choice = self.choices + 1
+        path = self._client.path_of(name)
 
         def read(tell: Callable[[str], None]) -> ShownTrace:
             trace = open_trace(path, self._client.folders, tell)
@@ -87,13 +88,10 @@ class Presenter:
     async def select(self, request: SelectRequest) -> None:
         if request.selection or self.shown:
             selection = msgspec.convert(request.selection, Selection | None)
-            await self._change(selection=selection, selection_label=request.label)
+            await self.change(selection=selection, selection_label=request.label)
 
     async def choose_workers(self, workers: Workers) -> None:
-        await self._change(workers=workers, selection=None, comparison=None)
-
-    async def clear_filters(self) -> None:
-        await self._change(workers=Workers(), selection=None)
+        await self.change(workers=workers, selection=None, comparison=None)
 
     async def compare(self, loaded: LoadedProfile, earlier: Sequence[Summary]) -> str:
         """Returns the verdict."""
@@ -103,10 +101,7 @@ class Presenter:
         await self._present(ShownProfile(loaded, comparison=comparison))
         return await asyncio.to_thread(verdict, comparison)
 
-    async def end_comparison(self) -> None:
-        await self._change(comparison=None)
-
-    async def _change(self, **changes: Any) -> None:
+    async def change(self, **changes: Any) -> None:
         """A trace has no filters and no comparison."""
         if isinstance(shown := self.require_shown(), ShownProfile):
             await self._present(dataclasses.replace(shown, **changes))

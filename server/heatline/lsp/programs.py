@@ -20,12 +20,11 @@ _SHARED_WITH_OPTIONS = ("cpu_only", "trace", "ray", "variables", "profile_all", 
 class EditorRun(BackgroundRun):
     def __init__(self, request: RunRequest, root: Path, check_folder: Path | None = None) -> None:
         """With a `check_folder`, it captures inputs for the optimiser."""
-        cwd = working_directory(request, root)
+        program, cwd = _program_and_folder(request, root)
         if check_folder:
             chosen: dict[str, Any] = {"capture_into": str(check_folder), "cpu_only": True, "no_gpu": True}
         else:
             chosen = {name: getattr(request, name) for name in _SHARED_WITH_OPTIONS}
-        program = _program_of(request, cwd)
         options = RunOptions(
             program=program, python=request.python or None, root=str(root), off=request.start_paused, **chosen
         )
@@ -47,32 +46,28 @@ def root_of(request: RunRequest, folders: Sequence[Path]) -> Path:
     return folders[0] if folders else Path.cwd()
 
 
-def working_directory(request: RunRequest, root: Path) -> Path:
+def _program_and_folder(request: RunRequest, root: Path) -> tuple[Program, Path]:
     if bool(request.script) == bool(request.module):
         raise HeatlineError("usage", "nothing to run: give either a script or a module")
     cwd = root / (request.cwd or "")
     if not cwd.is_dir():
         raise HeatlineError("not-found", f"the working directory {cwd} does not exist", "create it or choose another")
-    return cwd
-
-
-def _program_of(request: RunRequest, cwd: Path) -> Program:
     if request.script:
-        return Program("script", str(cwd / request.script), tuple(request.args))
-    return Program("module", str(request.module), tuple(request.args))
+        return Program("script", str(cwd / request.script), tuple(request.args)), cwd
+    return Program("module", str(request.module), tuple(request.args)), cwd
 
 
 def launch_of(request: RunRequest, root: Path) -> Launch:
     """The program as a run starts it."""
-    cwd = working_directory(request, root)
+    program, cwd = _program_and_folder(request, root)
     if request.script and not (cwd / request.script).exists():
         raise HeatlineError("not-found", f"there is no script at {cwd / request.script}", "profile the program again")
     is_path = request.python is not None and bool(os.path.dirname(request.python))
     python = interpreter.choose(str(cwd / os.path.expanduser(request.python or "")) if is_path else request.python)
     interpreter.check_for_rewrites(python)
-    options = RunOptions(program=_program_of(request, cwd), python=request.python and python)
+    options = RunOptions(program=program, python=request.python and python)
     environment = os.environ | Handover(options, str(cwd), request.env).added_environment()
-    return Launch(python, tuple(options.program.interpreter_arguments()), str(cwd), environment)
+    return Launch(python, tuple(program.interpreter_arguments()), str(cwd), environment)
 
 
 def request_without_arguments(profile: Profile) -> RunRequest:

@@ -71,7 +71,7 @@ class Review:
         with tempfile.TemporaryDirectory(prefix="heatline-diff-") as folder:
             diff = Path(folder, f"{file.stem}.diff")
             diff.write_text("\n".join([*lines, ""]), encoding="utf-8", errors="replace")
-            self._client.show_file(diff)
+            self._client.show_document(diff.as_uri())
             text = " ".join([f"{proposal.headline}.", *proposal.evidence, f"The diff is in {diff}"])
             choices = (_APPLY, "Discard") if proposal.checked else ("Close",)
             return await self._client.ask(text, *choices) == _APPLY

@@ -1,7 +1,9 @@
-"""Run one profile at a time as cancellable work, and show its result."""
+"""Run one profile at a time as cancellable work, and show its figures as it runs and when it has ended."""
 
 import asyncio
 import contextlib
+import logging
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,10 +12,10 @@ from lsprotocol import types
 from heatline.analysis.history import History
 from heatline.errors import HeatlineError
 from heatline.lsp.client import Client
-from heatline.lsp.live import show_live
 from heatline.lsp.messages import Notification, RunRequest, RunState
 from heatline.lsp.presenter import Presenter
 from heatline.lsp.programs import EditorRun, root_of
+from heatline.lsp.shown import LoadedProfile
 from heatline.present.units import format_bytes, format_seconds
 from heatline.present.words import SEPARATOR, joined
 from heatline.profiles import storage
@@ -21,6 +23,8 @@ from heatline.profiles.outcome import describe_exit
 from heatline.record import destination
 from heatline.record.runfolder import Status
 
+_LIVE_INTERVAL_S = 1.0
+_MOST_OF_A_CORE = 0.2
 _STOP_PATIENCE_S = 4
 _WAIT, _KILL = "Keep Waiting", "Kill It"
 
@@ -59,7 +63,7 @@ class Runner:
 
         async def watch() -> None:
             try:
-                await self._wait(run, lambda _: None)
+                await self._wait(run)
             finally:
                 self._current = None
                 self._announce(run, running=False)
@@ -87,51 +91,45 @@ class Runner:
         if self._current:
             self._current[0].stop()
 
-    async def stop(self) -> None:
-        """Returns when the profile so far is shown."""
-        self.request_stop()
+    async def end(self, how: Callable[[EditorRun], None]) -> None:
+        """Stop or kill the run. Returns when the profile so far is shown."""
         if self._current:
+            how(self._current[0])
             await asyncio.wait([self._current[1]])
 
-    async def kill(self) -> None:
-        """Returns when the profile so far is shown."""
-        if self._current:
-            self._current[0].kill()
-            await asyncio.wait([self._current[1]])
-
-    async def _wait(self, run: EditorRun, on_status: Callable[[Status], None]) -> bool:
-        """As `run.wait`. A program that goes on after Stop may be saving its work, so only the user kills it."""
-
-        async def offer_to_kill() -> None:
-            await asyncio.sleep(_STOP_PATIENCE_S)
-            question = f"{run.title} did not end within {_STOP_PATIENCE_S} s of Stop. It may be saving its work."
-            with contextlib.suppress(HeatlineError):  # this editor asks no questions, but has the command
-                asking = self._client.ask(question, _WAIT, _KILL, kind=types.MessageType.Warning)
-                if await asyncio.shield(asking) == _KILL:  # a question cannot be taken back, so its answer will come
-                    run.kill()
-
-        offer: asyncio.Task[None] | None = None
+    async def _wait(self, run: EditorRun, report: Callable[[str], None] | None = None) -> bool:
+        """As `run.wait`. With `report`, its progress and its figures so far are shown meanwhile."""
+        tasks = {"live": asyncio.create_task(self._show_live(run))} if report else {}
 
         def follow(status: Status) -> None:
-            nonlocal offer
             self._announce(run, running=True)  # `heatline pause` can pause it too
-            if run.stopped and not offer:
-                offer = asyncio.create_task(offer_to_kill())
-            if offer and status.state == "finishing":
-                offer.cancel()
-            on_status(status)
+            if run.stopped and "offer" not in tasks:
+                tasks["offer"] = asyncio.create_task(self._offer_to_kill(run))
+            if report:
+                report(_describe(status, run.stopped))
+            for task in tasks.values() if status.state == "finishing" else ():
+                task.cancel()
 
         try:
             return await run.wait(follow)
         finally:
-            if offer:
-                offer.cancel()
+            for task in tasks.values():
+                task.cancel()
+
+    async def _offer_to_kill(self, run: EditorRun) -> None:
+        """A program that goes on after Stop may be saving its work, so only the user kills it."""
+        await asyncio.sleep(_STOP_PATIENCE_S)
+        question = f"{run.title} did not end within {_STOP_PATIENCE_S} s of Stop. It may be saving its work."
+        with contextlib.suppress(HeatlineError):  # this editor asks no questions, but has the command
+            asking = self._client.ask(question, _WAIT, _KILL, kind=types.MessageType.Warning)
+            if await asyncio.shield(asking) == _KILL:  # a question cannot be taken back, so its answer will come
+                run.kill()
 
     async def _watch(self, run: EditorRun) -> None:
         try:
             with self._client.telling_failure(f"cannot show the profile of {run.title}"):
                 async with self._client.progress(run.id, f"Profiling {run.title}", run.stop) as report:
-                    if await self._follow(run, report):
+                    if await self._wait(run, report):
                         await self._show_result(run)
         except asyncio.CancelledError:
             run.stop()  # the server is leaving, and nothing else could stop a program that has no terminal
@@ -142,19 +140,27 @@ class Runner:
             self._presenter.clear()  # no profile came of that run
         self._announce(run, running=False)
 
-    async def _follow(self, run: EditorRun, report: Callable[[str], None]) -> bool:
-        """As `EditorRun.wait`."""
-        live = asyncio.create_task(show_live(run, self._client, self._presenter))
-
-        def on_status(status: Status) -> None:
-            report(_describe(status, run.stopped))
-            if status.state == "finishing":
-                live.cancel()
-
-        try:
-            return await self._wait(run, on_status)
-        finally:
-            live.cancel()
+    async def _show_live(self, run: EditorRun) -> None:
+        """Show the figures so far, until this is cancelled or the user opens or clears a profile."""
+        choices, was_paused = self._presenter.choices, False
+        began, cpu_before = time.monotonic(), time.process_time()
+        while True:
+            await asyncio.sleep(_LIVE_INTERVAL_S - (time.monotonic() - began))
+            # All that the server did counts, so an open panel slows the updates of a large profile too.
+            await asyncio.sleep((time.process_time() - cpu_before) / _MOST_OF_A_CORE - (time.monotonic() - began))
+            began, cpu_before = time.monotonic(), time.process_time()
+            is_unchanged, was_paused = was_paused and run.is_paused, run.is_paused
+            if is_unchanged or not self._client.options.live:
+                continue
+            try:
+                profile = await asyncio.to_thread(run.snapshot)
+                if self._presenter.choices != choices:
+                    return
+                if profile and profile.processes:
+                    await self._presenter.show(LoadedProfile(profile, run.profile_path, live=True))
+            except (HeatlineError, OSError) as error:
+                # The run's files change while they are read. The next turn may do better.
+                logging.getLogger(__name__).info("No live figures this time: %s", error)
 
     def _announce(self, run: EditorRun, *, running: bool) -> None:
         state = RunState(run.id, running, paused=running and run.is_paused, stopping=running and run.stopped)

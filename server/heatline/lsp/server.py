@@ -14,7 +14,6 @@ from pygls.lsp.server import LanguageServer
 from pygls.protocol import LanguageServerProtocol, lsp_method
 
 from heatline import __version__
-from heatline.analysis.history import History
 from heatline.errors import HeatlineError
 from heatline.lsp.actions import code_actions, optimize_lenses
 from heatline.lsp.client import Client
@@ -22,13 +21,8 @@ from heatline.lsp.commands import Commands
 from heatline.lsp.display import Display
 from heatline.lsp.hover import breakdowns_at
 from heatline.lsp.lenses import profile_lenses, trace_lenses
-from heatline.lsp.messages import Options, RunRequest
-from heatline.lsp.optimizing import Optimizer
-from heatline.lsp.presenter import Presenter
-from heatline.lsp.review import Review
-from heatline.lsp.runner import Runner
+from heatline.lsp.messages import Options
 from heatline.profiles.files import DEFAULT_FOLDER
-from heatline.rewrite.llm.endpoint import take_endpoint
 
 
 class _Protocol(LanguageServerProtocol):
@@ -43,19 +37,14 @@ def create_server() -> LanguageServer:
     server = LanguageServer("heatline", __version__, protocol_cls=_Protocol)
     client = Client(server)
     display = Display(client)
-    presenter, history = Presenter(client, display), History[RunRequest]()
-    runner = Runner(client, presenter, history)
-    review = Review(client, display, runner)
-    optimizer = Optimizer(client, display, runner, history, review, take_endpoint(os.environ))
-    _register_lifecycle(server, client, display, presenter, runner, optimizer)
+    commands = Commands(client, display)
+    _register_lifecycle(server, client, display, commands)
     _register_documents(server, client, display)
-    Commands(client, display, presenter, history, runner, optimizer, review).register(server)
+    commands.register(server)
     return server
 
 
-def _register_lifecycle(
-    server: LanguageServer, client: Client, display: Display, presenter: Presenter, runner: Runner, optimizer: Optimizer
-) -> None:
+def _register_lifecycle(server: LanguageServer, client: Client, display: Display, commands: Commands) -> None:
     def configure(changes: object) -> None:
         if isinstance(changes, dict):
             try:
@@ -69,14 +58,13 @@ def _register_lifecycle(
 
     @server.feature(types.INITIALIZED)
     async def restore(_: types.InitializedParams) -> None:
-        wanted = client.options.restore
-        if not wanted:
+        if not (wanted := client.options.restore):
             return
         try:
             if not (path := await asyncio.to_thread(_profile_to_restore, wanted, client.folders)):
                 return
-            if os.path.exists(path) and not presenter.choices:
-                await presenter.open(path)
+            if os.path.exists(path) and not commands.presenter.choices:
+                await commands.presenter.open(path)
         except HeatlineError as error:
             client.tell(f"the last profile cannot be shown: {error}", types.MessageType.Warning)
         if display.shown is None:
@@ -90,22 +78,15 @@ def _register_lifecycle(
 
     @server.feature(types.SHUTDOWN)
     def shutdown(_: None) -> None:
-        runner.request_stop()
-        optimizer.cancel()
+        commands.runner.request_stop()
+        commands.optimizer.cancel()
 
 
 def _register_documents(server: LanguageServer, client: Client, display: Display) -> None:
-    @server.feature(types.TEXT_DOCUMENT_DID_OPEN)
-    def did_open(params: types.DidOpenTextDocumentParams) -> None:
-        display.open(params.text_document)
-
-    @server.feature(types.TEXT_DOCUMENT_DID_CHANGE)
-    def did_change(params: types.DidChangeTextDocumentParams) -> None:
-        display.change(params)
-
-    @server.feature(types.TEXT_DOCUMENT_DID_CLOSE)
-    def did_close(params: types.DidCloseTextDocumentParams) -> None:
-        display.close(params.text_document.uri)
+    # pygls sets attributes on a handler, which a bound method does not allow.
+    server.feature(types.TEXT_DOCUMENT_DID_OPEN)(lambda params: display.open(params.text_document))
+    server.feature(types.TEXT_DOCUMENT_DID_CHANGE)(lambda params: display.change(params))
+    server.feature(types.TEXT_DOCUMENT_DID_CLOSE)(lambda params: display.close(params.text_document.uri))
 
     @server.feature(types.TEXT_DOCUMENT_CODE_LENS)
     def code_lens(params: types.CodeLensParams) -> list[types.CodeLens]:

@@ -3,6 +3,7 @@
 Indexing it is slow, so `index` and `add_detail` are called off the event loop.
 """
 
+import collections
 import functools
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,12 +13,15 @@ from heatline.analysis.document import Document, TraceFile
 from heatline.analysis.hot_spots import CostedBlock, HotSpots
 from heatline.analysis.selection import Selection, narrow, select
 from heatline.analysis.trace_lines import findings_on_source, traced_functions
-from heatline.compare.comparison import Comparison
-from heatline.lsp.changes import Changes
-from heatline.lsp.messages import Workers
+from heatline.compare.comparison import Comparison, LineChange
+from heatline.compare.measures import CPU_TIME, MEASURES
+from heatline.compare.noise import Change
+from heatline.lsp.messages import Trend, Workers
+from heatline.present import changes
 from heatline.present.words import joined
 from heatline.profiles.model import Profile
 from heatline.profiles.outcome import describe_exit
+from heatline.profiles.rows import Figures, FunctionRow
 from heatline.profiles.summary import Summary
 from heatline.viewer import data
 
@@ -72,6 +76,37 @@ class LoadedProfile:
         elif profile.exit_code and not profile.warnings:  # the recorder warns of a failure itself
             notes.insert(0, f"{ending}.")
         return list(dict.fromkeys(notes))
+
+
+class Changes:
+    """A comparison, indexed by the lines of the later run."""
+
+    def __init__(self, comparison: Comparison) -> None:
+        self.verdict, self.method = changes.verdict(comparison), changes.method(comparison)
+        self.caveats = changes.caveats(comparison)
+        self.real: list[tuple[LineChange, Trend]] = [
+            (line, _trend(line.leading, line.changes[line.leading])) for line in comparison.lines if line.leading
+        ]
+        self._lines = {(line.after.file, line.after.line): line.changes for line in comparison.lines if line.after}
+        self._functions = {(each.file, each.name): {CPU_TIME.id: each.cpu} for each in comparison.functions}
+        self.trends: dict[str, dict[int, Trend]] = collections.defaultdict(dict)
+        for line, trend in self.real:
+            if line.after:
+                self.trends[line.after.file][line.after.line] = trend
+
+    def of_row(self, row: Figures) -> dict[str, Change]:
+        """By measure. For a function, with all that it calls."""
+        if isinstance(row, FunctionRow):
+            return self._functions.get((row.file, row.name), {})
+        return self._lines.get((row.file, row.line), {})
+
+    def function_trends(self, row: FunctionRow) -> list[str]:
+        return [_trend(name, change).text for name, change in self.of_row(row).items() if change.real]
+
+
+def _trend(measure: str, change: Change) -> Trend:
+    worse = change.difference > 0
+    return Trend(f"{'▲' if worse else '▼'} {changes.describe(MEASURES[measure], change)}", worse)
 
 
 class Shown:
