@@ -12,8 +12,7 @@ HEADER = Path(__file__).resolve().with_name("format.h")
 PACKAGE = HEADER.parents[2] / "server" / "heatline" / "agent" / "journal"
 
 _ORIGIN = "`native/journal/generate_python.py` writes this from `format.h`, which explains each name."
-_FLAG_ENUMS = ("problem",)
-_VALUE_ENUMS = ("metric", "thread_role", "function_kind", "gpu_status")
+_CLASSES = ("metric", "thread_role", "function_kind", "gpu_status", "problem")  # the enums that `enums.py` has
 
 
 def modules() -> dict[Path, str]:
@@ -27,9 +26,11 @@ def _layout(ffi: Any, text: str) -> Iterator[str]:
     yield f'"""Numbers and offsets, for code that may import nothing.\n\n{_ORIGIN}\n"""\n\n'
     for name, value in re.findall(r'^#define (\w+) ("\w+"|\d+)', text, flags=re.MULTILINE):
         yield f"{name} = {value if value.isdigit() else 'b' + value}\n"
+    # The portable recorder may not import `enum`, so the members that it names are here too, as plain numbers.
+    portable = "".join(path.read_text("utf-8") for path in PACKAGE.with_name("portable").glob("*.py"))
     for enum in re.findall(r"^enum (\w+) {", text, flags=re.MULTILINE):
-        if enum != "gpu_status":  # no writer in Python records a GPU
-            yield from (f"{name} = {value}\n" for name, value in _members(ffi, enum))
+        members = _members(ffi, enum)
+        yield from (f"{name} = {value}\n" for name, value in members if enum not in _CLASSES or name in portable)
     yield "\n# Each struct's size, and each field's offset and type. An array has the type of its elements.\n"
     yield 'STRUCTS: "dict[str, tuple[int, dict[str, tuple[int, str]]]]" = {\n'
     for name in re.findall(r"^struct (\w+) {", text, flags=re.MULTILINE):
@@ -42,8 +43,8 @@ def _layout(ffi: Any, text: str) -> Iterator[str]:
 
 def _enums(ffi: Any) -> Iterator[str]:
     yield f'"""The enumerations that readers use.\n\n{_ORIGIN}\n"""\n\nimport enum\n'
-    for enum in (*_VALUE_ENUMS, *_FLAG_ENUMS):
-        yield f"\n\nclass {enum.title().replace('_', '')}(enum.{'IntFlag' if enum in _FLAG_ENUMS else 'IntEnum'}):\n"
+    for enum in _CLASSES:
+        yield f"\n\nclass {enum.title().replace('_', '')}(enum.{'IntFlag' if enum == 'problem' else 'IntEnum'}):\n"
         yield from (f"    {name.partition('_')[2]} = {value}\n" for name, value in _members(ffi, enum))
 
 

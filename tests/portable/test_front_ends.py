@@ -84,9 +84,9 @@ def test_a_rewrite_is_found_and_checked(heatline):
 
 def test_a_replay_is_interrupted_when_its_time_is_up(heatline):
     script = heatline.write(f"""
-        import runpy, sys
+        import runpy, signal, sys
         alarm = runpy.run_path({alarm.__file__!r})
-        alarm["install"](lambda *_: sys.exit(7))
+        signal.signal(alarm["SIGNAL"], lambda *_: sys.exit(7))
         with alarm["after"](0.05):
             while True: pass
     """)

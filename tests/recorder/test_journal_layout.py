@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from heatline.agent.journal import layout, reader
-from heatline.agent.journal.enums import FunctionKind
+from heatline.agent.journal.enums import FunctionKind, GpuStatus, Metric, Problem, ThreadRole
 from heatline.agent.journal.packing import locate, packer
 from heatline.agent.portable.journal import JournalWriter
 from heatline.agent.recorder import describe_process
@@ -23,6 +23,8 @@ def test_the_generated_modules_are_current():
 
 def test_the_compiler_agrees_with_every_offset_size_and_number():
     claims = [f"{name} == {value}" for name, value in vars(layout).items() if isinstance(value, int)]
+    prefixes = {Metric: "METRIC", ThreadRole: "ROLE", FunctionKind: "FUNCTION", GpuStatus: "GPU", Problem: "PROBLEM"}
+    claims += [f"{prefix}_{member.name} == {member.value}" for enum, prefix in prefixes.items() for member in enum]
     for name, (size, fields) in layout.STRUCTS.items():
         claims.append(f"sizeof(struct {name}) == {size}")
         claims += [f"offsetof(struct {name}, {field}) == {offset}" for field, (offset, _) in fields.items()]
@@ -49,7 +51,7 @@ def test_offsets_addresses_and_labels_reach_the_reader(tmp_path):
     (path,) = tmp_path.glob("*.journal")
     data = bytearray(path.read_bytes())
     for table, record, field, value in (
-        (layout.TABLE_FUNCTIONS, "function_record", "kind", layout.FUNCTION_LABEL),
+        (layout.TABLE_FUNCTIONS, "function_record", "kind", FunctionKind.LABEL),
         (layout.TABLE_FRAMES, "frame_record", "instruction", 43),
         (layout.TABLE_FRAMES, "frame_record", "address", 0xF000_1234),
     ):

@@ -22,10 +22,13 @@ def start(settings: "dict[str, str]") -> None:
         if function is None:
             return profile
         for each in list(vars(function).values()) if issubclass(type(function), type) else [function]:
-            place = place_of(each)
-            if place and place not in noted:
+            if (place := place_of(each)) and place not in noted:
                 noted.add(place)
-                _note(path, place)
+                try:
+                    with open(path, "ab") as file:
+                        file.write(os.fsencode("".join(f"{part}{SEPARATOR}" for part in place)))
+                except OSError:
+                    pass  # then the report is not limited
         return function
 
     if not hasattr(builtins, "profile"):
@@ -62,11 +65,3 @@ def _last_line(code: "Any") -> int:
         lines = [line for _, line in __import__("dis").findlinestarts(code)]
     nested = [_last_line(constant) for constant in code.co_consts if isinstance(constant, type(code))]
     return int(max([code.co_firstlineno, *lines, *nested]))
-
-
-def _note(path: str, place: "tuple[str, int, int]") -> None:
-    try:
-        with open(path, "ab") as file:
-            file.write(os.fsencode("".join(f"{part}{SEPARATOR}" for part in place)))
-    except OSError:
-        pass  # then the report is not limited

@@ -14,7 +14,7 @@ from .shipping import archive, load
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
     from typing import Any
 
 INBOX = "ray"  # in the run folder
@@ -151,8 +151,6 @@ class _Job:
         return job_config
 
     def begin(self) -> None:
-        import ray
-
         self._store = self._node.JobStore(self._id)
         self._notes["node"] = self._node.describe_node()
         self._notes["script"] = getattr(sys.modules["__main__"], "__file__", None)
@@ -160,15 +158,13 @@ class _Job:
         with open(self._settings["library"], "rb") as library:
             self._store.put(self._node.LIBRARY_KEY, library.read())
         self._send_control(self._node.RECORD)
-        self._ray = ray
         _thread.start_new_thread(self._fetch_until_finished, ())
 
     def finish(self) -> None:
         with self._lock:
             self._is_finished = True
         try:
-            self._send_control(self._node.FINISH)
-            self._fetch()
+            self._exchange(self._node.FINISH)
             self._sweep()
         finally:
             self._store.clear()
@@ -181,8 +177,7 @@ class _Job:
                 if self._is_finished:
                     return
                 try:
-                    self._send_control(self._node.RECORD)
-                    self._fetch()
+                    self._exchange(self._node.RECORD)
                 except Exception:
                     continue  # the cluster's head may be restarting
 
@@ -194,15 +189,15 @@ class _Job:
         options = {**options_in(self._settings), "sandbox_allows_copy": 0}
         self._store.put_control(self._node.ControlMessage(state, options, is_paused, interval_s))
 
-    def _fetch(self) -> None:
-        for name, data in self._store.take_deliveries():
-            self._keep(name, data)
+    def _exchange(self, state: str) -> None:
+        self._send_control(state)
+        self._keep(self._store.take_deliveries())
 
     def _sweep(self) -> None:
         """A journal outlives its worker, so a last task on each node gets all of it."""
         from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-        ray, modules, job_id = self._ray, self._modules, self._id
+        ray, modules, job_id = sys.modules["ray"], self._modules, self._id
 
         def collect_heatline_journals() -> "Any":
             return load(modules, "ray_node").sweep(job_id)
@@ -220,15 +215,15 @@ class _Job:
                 deliveries = ray.get(ready[0])
             except ray.exceptions.RayError:
                 continue
-            for name, data in deliveries.items():
-                self._keep(name, data)
+            self._keep(deliveries.items())
             swept.append(node)
 
-    def _keep(self, name: str, data: bytes) -> None:
+    def _keep(self, deliveries: "Iterable[tuple[str, bytes]]") -> None:
         """The time of arrival is what places a node's clock against this one."""
-        if name.startswith(self._node.WORKER_PREFIX):
-            self._workers.add(name)
-        self._write(f"{os.path.basename(name)}{DELIVERY_SUFFIX}", b"%d\n%s" % (time.monotonic_ns(), data))
+        for name, data in deliveries:
+            if name.startswith(self._node.WORKER_PREFIX):
+                self._workers.add(name)
+            self._write(f"{os.path.basename(name)}{DELIVERY_SUFFIX}", b"%d\n%s" % (time.monotonic_ns(), data))
 
     def _write(self, name: str, data: bytes) -> None:
         path = os.path.join(self._run_folder, INBOX, name)

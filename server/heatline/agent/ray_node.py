@@ -61,9 +61,10 @@ class JobStore:
         """None once the job is over."""
         return ControlMessage(*json.loads(text)) if (text := self.get(_CONTROL_KEY)) else None
 
-    def deliver(self, name: str, data: bytes) -> None:
-        """It replaces an earlier one of that name, so the store never holds more than one for each worker."""
-        self.put(_DELIVERIES + name, data)
+    def deliver(self, deliveries: dict[str, bytes]) -> None:
+        """Each replaces an earlier one of its name, so the store never holds more than one for each worker."""
+        for name, data in deliveries.items():
+            self.put(_DELIVERIES + name, data)
 
     def take_deliveries(self) -> Iterator[tuple[str, bytes]]:
         for key in self._client.internal_kv_keys(self._key(_DELIVERIES), _NAMESPACE, timeout=_PATIENCE_S):
@@ -130,7 +131,8 @@ class _Worker:
         except Exception as error:
             self._facts["refusal"] = str(error).replace(str(self._folder.parent) + "/", "") or type(error).__name__
             shutil.rmtree(self._folder, ignore_errors=True)
-        self._deliver()  # so the driver knows of this node, however short the job is
+        # The first delivery is made at once, so the driver knows of this node, however short the job is.
+        self._store.deliver(self._packer.pack(self._folder, self._facts))
         if "refusal" not in self._facts:
             atexit.register(self._stop_delivering)
             # Unlike one of `threading`, this thread is not seen by a task that lists or joins them all.
@@ -164,7 +166,7 @@ class _Worker:
                     break
                 if control.state == RECORD:
                     began_s = time.thread_time()
-                    self._deliver()
+                    self._store.deliver(self._packer.pack(self._folder, self._facts))
                     interval_s = max(control.interval_s, _REST_PER_WORK * (time.thread_time() - began_s))
                     with (self._folder / "pause").open("r+b") as switch:  # in place, for the recorder maps it
                         switch.write(bytes([control.is_paused]))
@@ -175,10 +177,6 @@ class _Worker:
         """The interpreter ends its other threads wherever they are, which Ray's C++ code does not survive."""
         if os.getpid() == self._facts["pid"]:
             self._is_in_ray.acquire(timeout=_PATIENCE_S)
-
-    def _deliver(self) -> None:
-        for name, data in self._packer.pack(self._folder, self._facts).items():
-            self._store.deliver(name, data)
 
     def _save_facts(self) -> None:
         points = self._facts["resident"]
@@ -220,11 +218,8 @@ class _Packer:
         if name not in self._digests:
             self._digests[name] = None
             path = Path(description.folder, name)
-            if (
-                path.suffix == ".py"
-                and "-packages/" not in name
-                and not path.is_relative_to(description.standard_library)
-            ):
+            is_library = "-packages/" in name or path.is_relative_to(description.standard_library)
+            if path.suffix == ".py" and not is_library:
                 with contextlib.suppress(OSError, SyntaxError, ValueError):
                     if path.is_file() and path.stat().st_size <= _LARGEST_SOURCE_BYTES:
                         text = importlib.util.decode_source(path.read_bytes()).encode()

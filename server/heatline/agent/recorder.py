@@ -34,40 +34,36 @@ class Recorder:
         # `_ctypes` alone loads in a tenth of the time that `ctypes` takes.
         ctypes = _import_quietly("_ctypes")
         flags = ctypes.FUNCFLAG_CDECL | ctypes.FUNCFLAG_PYTHONAPI
-        self._function_type = type("Function", (ctypes.CFuncPtr,), {"_flags_": flags})
-        self._text_type = type("Text", (ctypes._SimpleCData,), {"_type_": "z"})
-        self._object_type = type("Object", (ctypes._SimpleCData,), {"_type_": "O"})
-        self._dlsym = ctypes.dlsym
-        self._library = ctypes.dlopen(library, os.RTLD_NOW | os.RTLD_LOCAL)
-        self._stop = self._function("heatline_stop")
+        handle = ctypes.dlopen(library, os.RTLD_NOW | os.RTLD_LOCAL)
+
+        def function(name: str, result_format: str = "i") -> "Any":
+            result = type("Result", (ctypes._SimpleCData,), {"_type_": result_format})
+            kind = type("Function", (ctypes.CFuncPtr,), {"_flags_": flags, "_restype_": result})
+            return kind(ctypes.dlsym(handle, name))
+
+        self._start, self._stop = function("heatline_start"), function("heatline_stop")
+        self._explain = function("heatline_explain", "z")
+        self._fork_callbacks = function("heatline_fork_callbacks", "O")
 
     def start(self, folder: str, options: "dict[str, int]") -> None:
-        start = self._function("heatline_start")
         fields = [4 * (1 + len(OPTIONS)), *(options.get(name, 0) for name in OPTIONS)]
         packed = b"".join(field.to_bytes(4, sys.byteorder) for field in fields)
-        result = start(os.fsencode(folder), layout_name().encode(), os.fsencode(describe_process()), packed)
+        result = self._start(os.fsencode(folder), layout_name().encode(), os.fsencode(describe_process()), packed)
         if result:
-            explain = self._function("heatline_explain")
-            explain.restype = self._text_type
-            raise RecorderError(explain(result).decode())
+            raise RecorderError(self._explain(result).decode())
 
     def stop(self, outcome: str = "") -> None:
         self._stop(outcome.encode(errors="replace"))
 
     def follow_forks(self) -> None:
         """Give the child of each `os.fork()` a journal of its own. Call it once, after a start."""
-        callbacks = self._function("heatline_fork_callbacks")
-        callbacks.restype = self._object_type
-        pause, resume, follow = callbacks()
+        pause, resume, follow = self._fork_callbacks()
         os.register_at_fork(before=pause, after_in_parent=resume, after_in_child=follow)
         # native/os/linux/hooks/fork.c says why `resume` must come last, and why no Python function may see to that.
         partial, is_ = _import_quietly("_functools").partial, _import_quietly("_operator").is_
         for registered in _import_quietly("gc").get_referrers(resume):  # the interpreter's list has no public name
             if type(registered) is list:
                 os.register_at_fork(before=partial(registered.sort, key=partial(is_, resume)))
-
-    def _function(self, name: str) -> "Any":
-        return self._function_type(self._dlsym(self._library, name))
 
 
 def layout_name() -> str:

@@ -99,11 +99,8 @@ class _Window:
                 self._guarded(lambda chosen=profiler: self._open_if_due(chosen, name))  # type: ignore[misc]
 
     def _open_if_due(self, profiler: "FrameworkProfiler", name: str) -> None:
-        in_script = {
-            value.__name__.partition(".")[0]
-            for value in list(vars(sys.modules["__main__"]).values())
-            if type(value) is type(sys)
-        }
+        variables = list(vars(sys.modules["__main__"]).values())
+        in_script = {value.__name__.partition(".")[0] for value in variables if type(value) is type(sys)}
         preferred = next((each for each in self._imported if each.package in in_script), profiler)
         if preferred is profiler and profiler.is_ready():
             sys.setprofile(None)
@@ -178,7 +175,7 @@ class _Window:
             closed_at = time.monotonic()
             with Quiet():
                 profiler.stop(self._window_folder)
-            self._paused_s += (time.monotonic() - closed_at) * (reason != "exit")
+            self._paused_s += 0 if reason == "exit" else time.monotonic() - closed_at
             times = self._opened_at - self._born, closed_at - self._born, self._paused_s
             _write(os.path.join(self._window_folder, NOTE_FILE), reason, profiler.title, *map(str, times))
             self._note("closed")
@@ -272,23 +269,16 @@ _HOOKS = (_Window._watch.__code__, _Window._count.__code__)
 class _Timer:
     """One thread, which `threading` does not list, and which starts only if it is needed."""
 
-    def __init__(self) -> None:
-        self._jobs: list[tuple[float, Callable[[], None]]] = []
-        self._has_job = _thread.allocate_lock()
-        self._is_started = False
+    _jobs: "Any" = None
 
     def after(self, wait_s: float, work: "Callable[[], None]") -> None:
-        """Takes one job at a time."""
-        self._jobs.append((wait_s, work))
-        if self._is_started:
-            self._has_job.release()
-        else:
-            self._is_started = True
+        if self._jobs is None:
+            self._jobs = __import__("_queue").SimpleQueue()
             _thread.start_new_thread(self._run, ())
+        self._jobs.put((wait_s, work))
 
     def _run(self) -> None:
-        while self._has_job.acquire():
-            wait_s, work = self._jobs.pop()
+        for wait_s, work in iter(self._jobs.get, None):
             time.sleep(wait_s)
             work()
 

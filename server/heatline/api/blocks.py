@@ -5,16 +5,15 @@ import contextlib
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, TextIO, TypeVar, overload
+from typing import Any, TextIO, overload
 
-from heatline.api import cells, decorating, streams
+from heatline.api import cells, streams
+from heatline.api.decorating import Function, decorate
 from heatline.api.recording import Recording
 from heatline.api.result import FilePath, Result
 from heatline.errors import HeatlineError
 from heatline.profiles import storage
 from heatline.record import destination, live
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _started: list["Profiler"] = []
 
@@ -30,7 +29,7 @@ class Profiler:
     def __enter__(self) -> Result:
         if self._output:
             storage.check_writable(self._output)
-        result = Result()
+        result = Result("the block has not ended yet; read its figures after the `with` statement")
         recording = Recording(cpu_only=self._cpu_only, is_reported_by_run=not (self._output or self._stream))
         self._open.append((recording, result))
         return result
@@ -43,7 +42,7 @@ class Profiler:
             raise HeatlineError(
                 "bad-argument", "a decorator prints a table", "`output` and `quiet` are for `with heatline.profile()`"
             )
-        return decorating.decorate(function, cpu_only=self._cpu_only, stream=self._stream, precision=self._precision)
+        return decorate(function, self._cpu_only, self._stream, self._precision)
 
     def finish(self) -> Result:
         recording, result = self._open.pop()

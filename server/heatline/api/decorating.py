@@ -13,10 +13,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _METHODS_OF_CACHES = ("cache_info", "cache_clear")  # they belong to its class, so `wraps` misses them
 
 
-def decorate(function: Function, *, cpu_only: bool, stream: TextIO | None, precision: int) -> Function:
+def decorate(function: Function, cpu_only: bool, stream: TextIO | None, precision: int) -> Function:
     if isinstance(function, staticmethod | classmethod):
-        inner = decorate(function.__func__, cpu_only=cpu_only, stream=stream, precision=precision)
-        return cast(Function, type(function)(inner))
+        return cast(Function, type(function)(decorate(function.__func__, cpu_only, stream, precision)))
     calls = Calls(function, cpu_only, stream, precision)
 
     def call(*arguments: Any, **keywords: Any) -> Any:

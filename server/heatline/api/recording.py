@@ -8,7 +8,6 @@ import re
 import sys
 import threading
 import time
-from collections.abc import Iterator
 
 import msgspec
 
@@ -110,10 +109,10 @@ class Recording:
             return None
         wall_s = (time.monotonic_ns() - self._started_ns) / 1e9
         with locked():
+            source, self._joined = self._joined, None
             try:
-                with self._leaving() as source:
-                    if source and self._failure is None:
-                        return self._cut(_read(source), source, wall_s)
+                if source and (profile := self._leave(source, wall_s)):
+                    return profile
             except Exception as error:
                 self._failure = str(error)
         empty = Profile(program="python", started_at=0, wall_s=wall_s, exit_code=None, scope=Scope())
@@ -129,36 +128,28 @@ class Recording:
             source = _shared.source = _Source(cpu_only)
         self._joined, self.is_inside_run = source, source.session is None
         source.users += 1
-        if self.is_inside_run and is_reported_by_run and _has_read_too_much(source):
+        allowed_s = _READING_ALLOWED_S + _READING_ALLOWED_SHARE * (time.monotonic_ns() - source.plan.started_ns) / 1e9
+        if self.is_inside_run and is_reported_by_run and _shared.reading_s > allowed_s:
             raise HeatlineError(
                 "too-many-blocks", "with so many blocks, their figures are only in the profile of `heatline run`"
             )
         if self.is_inside_run or source.users > 1:
             self._before = _read(source)
 
-    @contextlib.contextmanager
-    def _leaving(self) -> Iterator[_Source | None]:
+    def _leave(self, source: _Source, wall_s: float) -> Profile | None:
         """The last to leave stops the recorder before its journal is read, and removes that afterwards."""
-        source, self._joined = self._joined, None
+        source.users -= 1
         with contextlib.ExitStack() as afterwards:
-            if source:
-                source.users -= 1
-                if not source.users:
-                    _shared.source = None
-                    afterwards.callback(source.discard)
-                    source.stop()
-            yield source
-
-    def _cut(self, profile: Profile, source: _Source, wall_s: float) -> Profile:
-        start_s = (self._started_ns - source.plan.started_ns) / 1e9
-        profile = windows.since(profile, self._before, self._pid, start_s, wall_s)
-        profile.started_at = self._started_at
-        return omitting.without_own_work(profile)
-
-
-def _has_read_too_much(source: _Source) -> bool:
-    elapsed_s = (time.monotonic_ns() - source.plan.started_ns) / 1e9
-    return _shared.reading_s > _READING_ALLOWED_S + _READING_ALLOWED_SHARE * elapsed_s
+            if not source.users:
+                _shared.source = None
+                afterwards.callback(source.discard)
+                source.stop()
+            if self._failure is not None:
+                return None
+            start_s = (self._started_ns - source.plan.started_ns) / 1e9
+            profile = windows.since(_read(source), self._before, self._pid, start_s, wall_s)
+            profile.started_at = self._started_at
+            return omitting.without_own_work(profile)
 
 
 def _read(source: _Source) -> Profile:

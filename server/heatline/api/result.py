@@ -21,9 +21,7 @@ FilePath = str | os.PathLike[str]
 class Result:
     """Rows have the fields of `heatline report --json` as attributes."""
 
-    def __init__(
-        self, why_absent: str = "the block has not ended yet; read its figures after the `with` statement"
-    ) -> None:
+    def __init__(self, why_absent: str) -> None:
         self._profile: Profile | None = None
         self._why_absent = why_absent
 

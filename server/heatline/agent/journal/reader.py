@@ -55,6 +55,9 @@ class Cell(NamedTuple):
     most: int
 
 
+# The fields of the header that `Journal` takes as they are.
+_PROCESS_NUMBERS = ("pid", "parent_pid", "started_ns", "latest_ns")
+_GPU_NUMBERS = ("gpu.status", "gpu.dropped", "gpu.untimed", "gpu.unplaced", "gpu.unreadable", "gpu.trial_ms")
 _PEAKS = f"memory.{layout.SPACE_HOST}.peak", f"memory.{layout.SPACE_DEVICE}.peak"
 _CELL = packer("cell", "stack", "thread", "metric", "flags", "bucket", "count", "weight", "most")
 # Each table comes before those that it refers to.
@@ -129,8 +132,8 @@ def read_files(path: Path, skipped: int) -> tuple[Description, list[str]] | None
         first = _Reader(file)
         if not (paths := first.records(layout.TABLE_FILES, _RECORDS[layout.TABLE_FILES])[skipped:]):
             return None
-        text = _Reader(file).text()
-    return _parse_description(text.at(first["description"])), [text.at(offset) for (offset,) in paths]
+        last = _Reader(file)
+        return _parse_description(last.text_at(first["description"])), [last.text_at(offset) for (offset,) in paths]
 
 
 def read_gpus(path: Path) -> list[str]:
@@ -140,23 +143,13 @@ def read_gpus(path: Path) -> list[str]:
     return bytes.hex(header["gpu.uuids"][: header["gpu.device_count"] * _UUID_BYTES], " ", _UUID_BYTES).split()
 
 
-class _Text:
-    def __init__(self, data: bytes) -> None:
-        self._data = data
-
-    def at(self, offset: int) -> str:
-        end = self._data.find(0, offset)
-        if end < 0:
-            raise JournalError("a name lies outside the text")
-        return self._data[offset:end].decode(errors="replace")
-
-
 class _Reader:
     """The header at one moment, and the tables as far as it counts them."""
 
     def __init__(self, file: BinaryIO) -> None:
-        self._file = file
-        self._header = self._read(0, layout.STRUCTS[_HEADER][0])
+        self._file, self._text = file, b""
+        file.seek(0)
+        self._header = file.read(layout.STRUCTS[_HEADER][0])
         if len(self._header) < layout.STRUCTS[_HEADER][0] or self["magic"] != layout.JOURNAL_MAGIC:
             raise JournalError("it has no header")
         if (version := self["version"]) != layout.JOURNAL_VERSION:
@@ -169,19 +162,19 @@ class _Reader:
         offset, kind = locate(_HEADER, path)
         return struct.unpack_from(f"<{kind}", self._header, offset)[0]
 
-    def text(self) -> _Text:
-        return _Text(self._bytes(layout.TABLE_TEXT, 1))
+    def text_at(self, offset: int) -> str:
+        self._text = self._text or self._bytes(layout.TABLE_TEXT, 1)
+        if (end := self._text.find(0, offset)) < 0:
+            raise JournalError("a name lies outside the text")
+        return self._text[offset:end].decode(errors="replace")
 
     def records(self, table: int, record: struct.Struct) -> list[Any]:
         return list(record.iter_unpack(self._bytes(table, record.size)))
 
-    def _read(self, offset: int, size: int) -> bytes:
-        self._file.seek(offset)
-        return self._file.read(size)
-
     def _bytes(self, table: int, record_size: int) -> bytes:
         size = self[f"tables.{table}.count"] * record_size
-        if size > _LARGEST_TABLE_BYTES or len(data := self._read(self[f"tables.{table}.offset"], size)) < size:
+        self._file.seek(self[f"tables.{table}.offset"])
+        if size > _LARGEST_TABLE_BYTES or len(data := self._file.read(size)) < size:
             raise JournalError("it is truncated")
         return data
 
@@ -198,26 +191,21 @@ def _try_read(file: BinaryIO) -> Journal | None:
     holders, threads, stacks, frames, lines, functions, files = (
         _Reader(file).records(table, record) for table, record in _RECORDS.items()
     )
-    last = _Reader(file)
-    text, kinds = last.text(), list(FunctionKind)
+    last, kinds = _Reader(file), list(FunctionKind)
     if any(space >= layout.SPACE_COUNT for _, space, *_ in holders) or any(f[3] >= len(kinds) for f in functions):
         raise JournalError("its records do not fit together")
     peak_numbers = [last[f"peak_numbers.{space}"] for space in range(layout.SPACE_COUNT)]
     has_text = last["gpu.status"] in (GpuStatus.MISSING_SYMBOL, GpuStatus.UNLOADABLE)
     return Journal(
-        pid=last["pid"],
-        parent_pid=last["parent_pid"],
-        description=_parse_description(text.at(last["description"])),
-        outcome=text.at(last["outcome"]),
+        description=_parse_description(last.text_at(last["description"])),
+        outcome=last.text_at(last["outcome"]),
         finished=bool(first["finished"]),
         measured=[metric for metric in Metric if last["measured"] >> metric & 1],
         problems=Problem(last["problems"]),
-        started_ns=last["started_ns"],
-        latest_ns=last["latest_ns"],
         bucket_ns=first["first_bucket_ns"] << first["generation"],
-        files=[text.at(offset) for (offset,) in files],
+        files=[last.text_at(offset) for (offset,) in files],
         functions=[
-            FunctionRecord(text.at(name), file, first_line, kinds[kind], (host, device))
+            FunctionRecord(last.text_at(name), file, first_line, kinds[kind], (host, device))
             for name, file, first_line, kind, host, device in functions
         ],
         lines=[LineRecord(file, number, (host, device)) for file, number, host, device in lines],
@@ -229,14 +217,9 @@ def _try_read(file: BinaryIO) -> Journal | None:
             for stack, space, live, at_peak, peak_number in holders
         ],
         cells=list(map(tuple.__new__, itertools.repeat(Cell), cells)),  # a third of the time that `Cell(*each)` takes
-        gpu_status=last["gpu.status"],
-        gpu_detail=text.at(last["gpu.detail"]) if has_text else str(last["gpu.detail"]),
-        gpu_dropped=last["gpu.dropped"],
-        gpu_untimed=last["gpu.untimed"],
-        gpu_unplaced=last["gpu.unplaced"],
-        gpu_unreadable=last["gpu.unreadable"],
-        gpu_trial_ms=last["gpu.trial_ms"],
+        gpu_detail=last.text_at(last["gpu.detail"]) if has_text else str(last["gpu.detail"]),
         gpu_is_collecting=bool(last["gpu.is_collecting"]),
+        **{field.replace(".", "_"): last[field] for field in (*_PROCESS_NUMBERS, *_GPU_NUMBERS)},
     )
 
 

@@ -7,12 +7,13 @@ import os
 import sys
 from time import monotonic_ns, perf_counter_ns, sleep, time_ns
 
+from ..journal.layout import PROBLEM_SAMPLER_FAILED
 from ..recorder import RecorderError, describe_process
 from . import thread_hiding
-from .forks import call_in_child, fork_warning
 from .journal import JournalFull, JournalWriter
 from .mapping import MappedFile
 from .sampler import Sampler
+from .thread_hiding import call_in_child, fork_warning
 
 _MEAN_PAUSE_MS = 8
 _LONGEST_SLEEP_NS = 50_000_000  # which is how long stopping can take
@@ -75,7 +76,7 @@ class _Recording:
         self.folder, self.description, self.mean_pause_ns, self.pid = folder, description, mean_pause_ns, os.getpid()
         self._journal = JournalWriter(folder, description, started_ns)
         try:
-            self._pause_switch: MappedFile | None = MappedFile.read(os.path.join(folder, "pause"), 1)
+            self._pause_switch: MappedFile | None = MappedFile(os.path.join(folder, "pause"), 1)
         except (OSError, ValueError):
             self._pause_switch = None
         self._sampler = Sampler(self._journal)
@@ -105,7 +106,7 @@ class _Recording:
         except JournalFull:
             pass  # the journal says so
         except BaseException:  # such as from the program's audit hook; nothing of ours may reach its stderr
-            self._journal.note_failure()
+            self._journal.note(PROBLEM_SAMPLER_FAILED)
         finally:
             fork_warning.note_sampler(is_running=False)
             self._sampler.close()
@@ -121,6 +122,7 @@ class _Recording:
                 sleep(_LONGEST_SLEEP_NS / 1e9)
             if (left_ns := due_ns - perf_counter_ns()) > 0 and not self._is_over:
                 sleep(left_ns / 1e9)
+            # A method of an imported name is bound before it is called, and that could itself set off a collection.
             thread_hiding.collector.hold()
             try:
                 fork_warning.withdraw_if_stale()

@@ -31,9 +31,6 @@ if sys.platform == "linux":
             both, user = _read_clock(self._clocks | _USER_AND_SYSTEM_TICKS), _read_clock(self._clocks | _USER_TICKS)
             return _read_clock(self._clocks | _EXACT), both - user
 
-        def close(self) -> None:
-            pass
-
 elif sys.platform == "win32":
     _QUERY_LIMITED_INFORMATION = 0x800
     _NS_PER_UNIT = 100
@@ -62,8 +59,9 @@ elif sys.platform == "win32":
             _, _, system, user = self._times
             return (system + user) * _NS_PER_UNIT, system * _NS_PER_UNIT
 
-        def close(self) -> None:
-            _close_handle(self._handle)
+        def __del__(self) -> None:
+            if self._handle:
+                _close_handle(self._handle)
 
 else:
     _THREAD_BASIC_INFO, _ITS_WORDS = 3, 10
@@ -84,6 +82,3 @@ else:
             user_s, user_us, system_s, system_us = self._facts[:4]
             system_ns = system_s * 10**9 + system_us * 1000
             return system_ns + user_s * 10**9 + user_us * 1000, system_ns
-
-        def close(self) -> None:
-            pass

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from sys import _current_frames
 
-from .thread_hiding import ctypes
+from .thread_hiding import CALLS_C_API, ctypes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,20 +16,13 @@ if TYPE_CHECKING:
 _IS_PYPY = sys.implementation.name == "pypy"
 _itertools: Any = __import__("itertools")
 
-
-def _frames_while_alone() -> Iterator[dict[int, FrameType] | None]:
-    """Since 3.12 a sub-interpreter has its own allocator and GIL, and `_current_frames` corrupts memory if one exists.
-
-    Builtins alone look and then call, so that the GIL cannot change hands in between.
-    """
-    if sys.version_info >= (3, 12) and hasattr(ctypes, "pythonapi"):
-        function, call = ctypes.PYFUNCTYPE(ctypes.c_void_p), __import__("_operator").call
-        newest, main = (function((f"PyInterpreterState_{name}", ctypes.pythonapi)) for name in ("Head", "Main"))
-        return map(call, map({main(): _current_frames}.get, iter(newest, None), _itertools.repeat(type(None))))
-    return iter(_current_frames, None)
-
-
-_frames = _frames_while_alone()
+_frames: Iterator[dict[int, FrameType] | None] = iter(_current_frames, None)
+if CALLS_C_API:
+    # Since 3.12 a sub-interpreter has its own allocator and GIL, and `_current_frames` corrupts memory if one exists.
+    # Builtins alone look and then call, so that the GIL cannot change hands in between.
+    _function, _call = ctypes.PYFUNCTYPE(ctypes.c_void_p), __import__("_operator").call
+    _newest, _main = (_function((f"PyInterpreterState_{name}", ctypes.pythonapi)) for name in ("Head", "Main"))
+    _frames = map(_call, map({_main(): _current_frames}.get, iter(_newest, None), _itertools.repeat(type(None))))
 
 
 def current_frames() -> tuple[dict[int, FrameType] | None, dict[FrameType, FrameType | None] | None]:

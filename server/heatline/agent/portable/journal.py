@@ -31,6 +31,7 @@ class _Table:
         self.number = number
         self.record, self.capacity = record, capacity
         self.offset = self.count = self.reserved = 0
+        self.numbers: dict[object, int] = {}  # of the records that are written only once, by their content
 
 
 class JournalWriter:
@@ -53,16 +54,13 @@ class JournalWriter:
             size += table.record.size * table.capacity
         self._started_ns = started_ns
         self._problems = self._generation = self._bucket = 0
-        self._numbers: dict[tuple[_Table, object], int] = {}
-        self._children: dict[tuple[int, int], int] = {}
         self._sampled: set[int] = set()
         self._cells: dict[tuple[int, int, int, int, int], tuple[int, int, int]] = {}  # to index, count and weight
 
         path = os.path.join(folder, f"{os.getpid()}-{started_ns}.journal")
         while os.path.exists(path):  # the clock may be coarse
             path = path.replace(".journal", "0.journal")
-        self._file = MappedFile.create(path, size)
-        self._bytes = self._file.bytes
+        self._file = MappedFile(path, size, is_new=True)
         if not self._file.reserve(0, _CHUNK):
             self._file.close()
             os.unlink(path)
@@ -87,9 +85,6 @@ class JournalWriter:
     def note(self, problem: int) -> None:
         self._problems |= problem
         self._store("problems", self._problems)
-
-    def note_failure(self) -> None:
-        self.note(layout.PROBLEM_SAMPLER_FAILED)
 
     def finish(self, outcome: str) -> None:
         try:  # noqa: SIM105 - contextlib is slow to import
@@ -136,7 +131,7 @@ class JournalWriter:
             self._accumulate(self._generation, (stack, thread, metric, flags, self._bucket), count, weight)
 
     def _descend(self, frames: list[tuple[int, int]], may_add: bool) -> int | None:
-        stack, children = NO_STACK, self._children
+        stack, children = NO_STACK, self._stacks.numbers
         for frame, _ in reversed(frames):
             child = children.get((stack, frame))
             if child is None:
@@ -151,7 +146,7 @@ class JournalWriter:
         if key in self._cells:
             index, old_count, old_weight = self._cells[key]
             count, weight = count + old_count, weight + old_weight
-            self._write(table, index, _CELL.pack(*key, count, weight))
+            self._write(table.offset + index * _CELL.size, _CELL.pack(*key, count, weight))
         else:
             index = self._append(table, *key, count, weight)
         self._cells[key] = index, count, weight
@@ -167,15 +162,15 @@ class JournalWriter:
         self._bucket //= 2
 
     def _text(self, text: str) -> int:
-        if (self._texts, text) not in self._numbers:
+        if text not in self._texts.numbers:
             data = text.encode(errors="backslashreplace").replace(b"\0", b"") + b"\0"
-            self._numbers[self._texts, text] = self._extend(self._texts, data)
-        return self._numbers[self._texts, text]
+            self._texts.numbers[text] = self._extend(self._texts, data)
+        return self._texts.numbers[text]
 
     def _intern(self, table: _Table, *fields: int) -> int:
-        if (table, fields) not in self._numbers:
-            self._numbers[table, fields] = self._append(table, *fields)
-        return self._numbers[table, fields]
+        if fields not in table.numbers:
+            table.numbers[fields] = self._append(table, *fields)
+        return table.numbers[fields]
 
     def _append(self, table: _Table, *fields: int) -> int:
         return self._extend(table, table.record.pack(*fields))
@@ -190,7 +185,7 @@ class JournalWriter:
                 self.note(layout.PROBLEM_DISK_FULL)
                 raise JournalFull
             table.reserved += _CHUNK
-        self._write(table, first, data)
+        self._write(table.offset + first * table.record.size, data)
         self._set_count(table, count)
         return first
 
@@ -198,11 +193,10 @@ class JournalWriter:
         table.count = count
         self._store(f"tables.{table.number}.count", count)
 
-    def _write(self, table: _Table, index: int, data: bytes) -> None:
-        start = table.offset + index * table.record.size
-        self._bytes[start : start + len(data)] = data
+    def _write(self, offset: int, data: bytes) -> None:
+        """Not with `pack_into`, which clears its target first: a reader could see that."""
+        self._file.bytes[offset : offset + len(data)] = data
 
     def _store(self, field: str, value: int | bytes) -> None:
         offset, kind = locate("journal_header", field)
-        data = pack(f"<{kind}", value)  # not `pack_into`, which clears its target first: a reader could see that
-        self._bytes[offset : offset + len(data)] = data
+        self._write(offset, pack(f"<{kind}", value))

@@ -14,29 +14,23 @@ _SPARE_DISK_BYTES = 16 << 20
 class MappedFile:
     """Before Python 3.13 a map keeps a descriptor, which the program may close, and then use for a file of its own."""
 
-    def __init__(self, path: str, descriptor: int, size: int, access: int) -> None:
+    def __init__(self, path: str, size: int, *, is_new: bool = False) -> None:
+        """A new file is made for writing. One that exists is only read."""
         self._path = path
         self._kept: tuple[int, os.stat_result] | None = None
-        if sys.platform == "win32":
-            self.bytes = mmap.mmap(descriptor, size, access=access)
-        elif sys.version_info >= (3, 13):
-            self.bytes = mmap.mmap(descriptor, size, access=access, trackfd=False)
-        else:
-            next_free = os.dup(descriptor)
-            os.close(next_free)
-            self.bytes = mmap.mmap(descriptor, size, access=access)
-            self._kept = next_free, os.fstat(descriptor)
-
-    @classmethod
-    def create(cls, path: str, size: int) -> MappedFile:
-        with open(path, "xb+", buffering=0) as file:
-            file.truncate(size)
-            return cls(path, file.fileno(), size, mmap.ACCESS_WRITE)
-
-    @classmethod
-    def read(cls, path: str, size: int) -> MappedFile:
-        with open(path, "rb", buffering=0) as file:
-            return cls(path, file.fileno(), size, mmap.ACCESS_READ)
+        with open(path, "xb+" if is_new else "rb", buffering=0) as file:
+            descriptor, access = file.fileno(), mmap.ACCESS_WRITE if is_new else mmap.ACCESS_READ
+            if is_new:
+                file.truncate(size)
+            if sys.platform == "win32":
+                self.bytes = mmap.mmap(descriptor, size, access=access)
+            elif sys.version_info >= (3, 13):
+                self.bytes = mmap.mmap(descriptor, size, access=access, trackfd=False)
+            else:
+                next_free = os.dup(descriptor)
+                os.close(next_free)
+                self.bytes = mmap.mmap(descriptor, size, access=access)
+                self._kept = next_free, os.fstat(descriptor)
 
     def reserve(self, offset: int, size: int) -> bool:
         """Whether this part can be written. Writing to a hole on a full disk would raise SIGBUS."""

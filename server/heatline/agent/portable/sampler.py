@@ -10,6 +10,7 @@ from __future__ import annotations
 import sys
 from _thread import get_ident
 from opcode import opname
+from sys import getswitchinterval
 from time import perf_counter_ns, process_time_ns
 
 from ..journal import layout
@@ -17,17 +18,22 @@ from ..journal.layout import METRIC_NATIVE, METRIC_PREEMPTED, METRIC_PYTHON, MET
 from .clocks import ThreadClock, own_time_ns
 from .frames import current_frames
 from .journal import NO_STACK, JournalWriter
-from .wakeup import HANDOVER_NS, PROMPT_NS, Wakeup
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import CodeType, FrameType
 
+if sys.platform == "linux":
+    from resource import RUSAGE_SELF, getrusage
+
+_RUSAGE_THREAD = 1  # PyPy lacks the name
+_PROMPT_NS = 1_000_000
+_HANDOVER_NS = 17_000_000 if sys.platform == "win32" else 1_000_000  # how late a wait for the GIL can time out
 _USUAL_INTERVAL_NS = 10_000_000
 _FAR_TOO_LATE = 4  # switch intervals
 _MOST_FRAMES = 2048
 _MOST_CODES = 20_000
-_LEAST_LEFTOVER_NS = 20_000_000 + 2 * HANDOVER_NS  # a process's clock and its threads' do not tick together
+_LEAST_LEFTOVER_NS = 20_000_000 + 2 * _HANDOVER_NS  # a process's clock and its threads' do not tick together
 _THREADS_SETTLE_NS = 1_000_000_000
 _CANNOT_BLOCK = {code for code, name in enumerate(opname) if "JUMP" in name or "RESUME" in name}
 _CALLS = {code for code, name in enumerate(opname) if "CALL" in name}
@@ -35,10 +41,31 @@ _YIELDS_ANYWHERE = sys.implementation.name != "cpython" or sys.version_info[:2] 
 _native_id = getattr(__import__("_thread"), "get_native_id", lambda: None)
 
 
+class _Wakeup:
+    """What the sampler can tell of the program from how it last got the GIL."""
+
+    def __init__(self) -> None:
+        self._blockings: tuple[int, int] | None = None
+        self.pause_ns = self.late_ns = self.switch_interval_ns = 0
+        self.found_gil_free = self.none_has_blocked = False
+
+    def note(self, pause_ns: int, late_ns: int) -> None:
+        """It slept for `pause_ns`, and then waited `late_ns` for the GIL or for a core."""
+        self.pause_ns, self.late_ns, self.switch_interval_ns = pause_ns, late_ns, int(getswitchinterval() * 1e9)
+        self.found_gil_free = late_ns < _PROMPT_NS
+        if sys.platform == "linux":
+            # Count how often this thread has blocked, and all others. Unlike lateness, that holds on a crowded core.
+            own = getrusage(_RUSAGE_THREAD).ru_nvcsw
+            others = getrusage(RUSAGE_SELF).ru_nvcsw - own
+            before, self._blockings, self.none_has_blocked = self._blockings, (own, others), False
+            if before and own > before[0]:  # some sandboxes do not count
+                self.found_gil_free |= own - before[0] == 1  # which was the sleep
+                self.none_has_blocked = others == before[1]
+
+
 class _Thread:
-    def __init__(self, journal: JournalWriter, ident: int, native_id: int | None, role: int) -> None:
-        self.number = journal.thread(native_id or ident, role)
-        self.clock: ThreadClock | None = None
+    def __init__(self, number: int, ident: int, native_id: int | None) -> None:
+        self.number = number
         self.cpu_ns = self.system_ns = 0  # as far as they have been charged
         self.overdrawn_ns = 0  # a coarse clock can run ahead of elapsed time
         self.used_ns = self.system_used_ns = 0  # since the last look
@@ -48,10 +75,10 @@ class _Thread:
         self.is_runnable = False  # it is known not to have blocked since it last ran
         self.last_state = METRIC_PYTHON  # or METRIC_NATIVE, or METRIC_WAIT
         try:
-            self.clock = ThreadClock(ident, native_id)
+            self.clock: ThreadClock | None = ThreadClock(ident, native_id)
             self.cpu_ns, self.system_ns = self.clock.read()
         except OSError:
-            self.close()
+            self.clock = None
 
     def read_clock(self) -> None:
         if self.clock:
@@ -59,11 +86,6 @@ class _Thread:
             self.used_ns = max(cpu_ns - self.cpu_ns, 0)
             self.system_used_ns = min(max(system_ns - self.system_ns, 0), self.used_ns)
             self.cpu_ns, self.system_ns = cpu_ns, self.system_ns + self.system_used_ns
-
-    def close(self) -> None:
-        if self.clock:
-            self.clock.close()
-        self.clock = None
 
 
 class Sampler:
@@ -78,13 +100,12 @@ class Sampler:
         self._main_ident = main.ident if main else get_ident()
         first = self._new_thread(get_ident(), _native_id())
         self._threads = {get_ident(): first}
-        self._wakeup = Wakeup()
+        self._wakeup = _Wakeup()
         self._is_blind = False
         self._library_thread: int | None = None
         self._process_ns, self._leftover_ns = process_time_ns(), 0
-        journal.set_measured(
-            METRIC_PYTHON, METRIC_NATIVE, METRIC_WAIT, METRIC_PREEMPTED, *([METRIC_SYSTEM] if first.clock else [])
-        )
+        system = [METRIC_SYSTEM] if first.clock else []
+        journal.set_measured(METRIC_PYTHON, METRIC_NATIVE, METRIC_WAIT, METRIC_PREEMPTED, *system)
 
     def sample(self, due_ns: int, pause_ns: int, is_paused: bool) -> int:
         """The sampler slept for `pause_ns`, and should have woken at `due_ns`. Returns the CPU time that this took."""
@@ -108,22 +129,19 @@ class Sampler:
             if all(thread.clock for thread in threads):
                 self._charge_ended(ended, min(unclaimed_ns, elapsed_ns))
             self._share_among_clockless(threads, elapsed_ns)
-            busy = sum(thread.used_ns > PROMPT_NS for thread in threads)
+            busy = sum(thread.used_ns > _PROMPT_NS for thread in threads)
             for thread in threads:
                 thread.is_runnable = self._wakeup.none_has_blocked and (thread.is_runnable or thread.used_ns > 0)
                 state = _state_of(thread, elapsed_ns, self._wakeup, busy)
                 # A call that kept the sampler out for long was timed whole, which is as good as many samples.
-                count = (
-                    max(min(now_ns - due_ns, thread.used_ns) // _USUAL_INTERVAL_NS, 1) if state == METRIC_NATIVE else 1
-                )
-                self._charge(thread, elapsed_ns, state, count)
+                kept_out_ns = min(now_ns - due_ns, thread.used_ns) if state == METRIC_NATIVE else 0
+                self._charge(thread, elapsed_ns, state, count=max(kept_out_ns // _USUAL_INTERVAL_NS, 1))
             self._charge_leftover(threads)
         # Each clock overstates it: one counts time off the core, and the other may tick coarsely.
-        return min(perf_counter_ns() - now_ns, own_time_ns() - own_ns + HANDOVER_NS - PROMPT_NS)
+        return min(perf_counter_ns() - now_ns, own_time_ns() - own_ns + _HANDOVER_NS - _PROMPT_NS)
 
     def close(self) -> None:
-        for thread in self._threads.values():
-            thread.close()
+        self._threads.clear()
         self._codes.clear()
 
     def _look(self) -> tuple[list[_Thread], list[_Thread]] | None:
@@ -148,15 +166,11 @@ class Sampler:
                 thread = self._identify(ident, None)
             self._threads[ident] = thread
             self._locate(thread, frame, callers)
-        ended = []
-        for ident, thread in known.items():
-            if ident == self._main_ident:  # it has no frame before the script, nor between exit handlers
-                self._threads[ident] = thread
-            else:
-                thread.close()
-                ended.append(thread)
-                self._thread_ended_ns = self._looked_ns
-        return [self._threads[ident] for ident in frames], ended
+        if self._main_ident in known:  # it has no frame before the script, nor between exit handlers
+            self._threads[self._main_ident] = known.pop(self._main_ident)
+        if known:
+            self._thread_ended_ns = self._looked_ns
+        return [self._threads[ident] for ident in frames], list(known.values())
 
     def _identify(self, ident: int, clockless: _Thread | None) -> _Thread:
         """`threading` learns a thread's native id only once it runs."""
@@ -171,7 +185,7 @@ class Sampler:
 
     def _new_thread(self, ident: int, native_id: int | None) -> _Thread:
         role = layout.ROLE_MAIN if ident == self._main_ident else layout.ROLE_PYTHON
-        return _Thread(self._journal, ident, native_id, role)
+        return _Thread(self._journal.thread(native_id or ident, role), ident, native_id)
 
     def _locate(self, thread: _Thread, innermost: FrameType, callers: dict[FrameType, FrameType | None] | None) -> None:
         if len(self._codes) > _MOST_CODES:
@@ -203,7 +217,7 @@ class Sampler:
     def _share_among_clockless(self, threads: list[_Thread], elapsed_ns: int) -> None:
         clockless = [thread for thread in threads if not thread.clock]
         running = [thread for thread in clockless if thread.has_moved or not thread.may_be_in_call]
-        if len(clockless) == 1 and not any(thread.used_ns > PROMPT_NS for thread in threads if thread.clock):
+        if len(clockless) == 1 and not any(thread.used_ns > _PROMPT_NS for thread in threads if thread.clock):
             running = clockless  # nothing else can have used it
         share_ns = min(max(self._leftover_ns, 0) // (len(running) or 1), elapsed_ns)
         for thread in clockless:
@@ -216,7 +230,7 @@ class Sampler:
     def _charge(self, thread: _Thread, elapsed_ns: int, state: int, count: int) -> None:
         """If the thread has begun or ceased to wait since the last look, each place gets its own kind of time."""
         idle_ns = elapsed_ns - thread.used_ns - thread.overdrawn_ns
-        thread.overdrawn_ns = min(max(-idle_ns, 0), 2 * HANDOVER_NS)
+        thread.overdrawn_ns = min(max(-idle_ns, 0), 2 * _HANDOVER_NS)
         worked_at = idled_at = thread.stack
         work, idleness = state, METRIC_PREEMPTED
         if state == METRIC_WAIT:
@@ -256,11 +270,11 @@ class Sampler:
         self._leftover_ns = 0
 
 
-def _state_of(thread: _Thread, elapsed_ns: int, wakeup: Wakeup, busy_threads: int) -> int:
+def _state_of(thread: _Thread, elapsed_ns: int, wakeup: _Wakeup, busy_threads: int) -> int:
     """METRIC_PYTHON, METRIC_NATIVE or METRIC_WAIT."""
-    is_busy, interval_ns = thread.used_ns > PROMPT_NS, wakeup.switch_interval_ns
+    is_busy, interval_ns = thread.used_ns > _PROMPT_NS, wakeup.switch_interval_ns
     is_alone = busy_threads == is_busy
-    overran_ns = min(wakeup.late_ns, thread.used_ns - wakeup.pause_ns) - HANDOVER_NS
+    overran_ns = min(wakeup.late_ns, thread.used_ns - wakeup.pause_ns) - _HANDOVER_NS
     if not thread.may_be_in_call:
         return METRIC_NATIVE if is_alone and overran_ns > _FAR_TOO_LATE * interval_ns else METRIC_PYTHON
     if is_alone and is_busy and not wakeup.found_gil_free and wakeup.late_ns >= interval_ns:

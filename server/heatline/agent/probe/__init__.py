@@ -7,6 +7,7 @@ own modules, keeps to Python 3.10, and uses NumPy, pandas and PyTorch only if th
 import importlib
 import sys
 import zlib
+from collections.abc import Callable
 from typing import Any
 
 PACKAGE = "heatline_rewrite"  # a name for the copy of its parent package; the probe works under any
@@ -36,20 +37,14 @@ def is_a(value: object, library: str, name: str) -> bool:
     return isinstance(kind, type) and issubclass(type(value), kind)
 
 
-def is_array(value: object) -> bool:
-    return is_a(value, "numpy", "ndarray")
+def _test_for(library: str, name: str) -> Callable[[object], bool]:
+    return lambda value: is_a(value, library, name)
 
 
-def is_tensor(value: object) -> bool:
-    return is_a(value, "torch", "Tensor")
-
-
-def is_frame(value: object) -> bool:
-    return is_a(value, "pandas", "DataFrame")
-
-
-def is_series(value: object) -> bool:
-    return is_a(value, "pandas", "Series")
+is_array = _test_for("numpy", "ndarray")
+is_tensor = _test_for("torch", "Tensor")
+is_frame = _test_for("pandas", "DataFrame")
+is_series = _test_for("pandas", "Series")
 
 
 def library_of(value: object) -> str:

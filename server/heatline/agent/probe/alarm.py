@@ -4,12 +4,12 @@ import contextlib
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 _REPEAT_S = 0.1
 
 if sys.platform == "win32":
-    _SIGNAL = signal.SIGBREAK
+    SIGNAL = signal.SIGBREAK
 
     @contextlib.contextmanager
     def after(limit_s: float) -> Iterator[None]:
@@ -19,7 +19,7 @@ if sys.platform == "win32":
         def ring() -> None:
             pause_s = limit_s
             while not is_over.wait(pause_s):
-                signal.raise_signal(_SIGNAL)
+                signal.raise_signal(SIGNAL)
                 pause_s = _REPEAT_S
 
         timer = threading.Thread(target=ring, daemon=True)
@@ -30,7 +30,7 @@ if sys.platform == "win32":
             is_over.set()
             timer.join()
 else:
-    _SIGNAL = signal.SIGALRM
+    SIGNAL = signal.SIGALRM
 
     @contextlib.contextmanager
     def after(limit_s: float) -> Iterator[None]:
@@ -39,7 +39,3 @@ else:
             yield
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
-
-
-def install(handler: Callable[[int, object], None]) -> None:
-    signal.signal(_SIGNAL, handler)

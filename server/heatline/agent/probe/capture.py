@@ -25,7 +25,7 @@ from typing import Any
 
 from . import CAPTURES_FOLDER, HOT_FILE, LIBRARIES, capture_name, is_array, is_frame, is_series, is_tensor, snapshots
 from .fields import fields_of
-from .pickling import OverBudget, is_from_signal_handler
+from .pickling import OverBudget, raise_if_from_signal_handler
 from .sites import Site
 
 _LARGEST_SNAPSHOT_BYTES = 4 << 30
@@ -42,6 +42,7 @@ _INSPECTION_REST, _SAVING_REST, _COLD_SAVING_REST = 30, 5, 50
 # A region is given up after so many entries, if they are closer together than this: for a loop, and for any other.
 _TOO_BRIEF = {True: (100_000, 5e-6), False: (2000, 2e-4)}
 _SAFE_DEPTH = 5000
+_UNREACHABLE = (FileNotFoundError, PermissionError)
 
 _write_back: Any = None
 if sys.version_info[:2] == (3, 11) and sys.implementation.name == "cpython":
@@ -71,10 +72,7 @@ class Budget:
     def hot_lines(self, file: str) -> list[int]:
         if perf_counter() > self._hot_read_at + 0.1:
             self._hot_read_at = perf_counter()
-            with (
-                contextlib.suppress(FileNotFoundError, PermissionError),
-                open(f"{self.folder}/{HOT_FILE}", "rb") as lines,
-            ):
+            with contextlib.suppress(*_UNREACHABLE), open(f"{self.folder}/{HOT_FILE}", "rb") as lines:
                 self._hot = json.load(lines)
         return self._hot.get(file, [])
 
@@ -116,8 +114,7 @@ class WatchedRegion:
         try:
             self._inspect(frame)
         except Exception as error:
-            if is_from_signal_handler(error):
-                raise
+            raise_if_from_signal_handler(error)
             self.is_given_up = True
         finally:
             self._budget.lock.release()
@@ -133,7 +130,7 @@ class WatchedRegion:
             "loaded": [name for name in LIBRARIES if name in sys.modules],
             "path": [os.path.abspath(entry) for entry in sys.path if isinstance(entry, str)],
         }
-        with contextlib.suppress(FileNotFoundError, PermissionError):  # after cancelling, the folder is gone
+        with contextlib.suppress(*_UNREACHABLE):  # after cancelling, the folder is gone
             with open(f"{self._name}.tmp", "wb") as file:
                 file.write(json.dumps(report).encode())
             os.replace(f"{self._name}.tmp", f"{self._name}.json")
@@ -141,8 +138,7 @@ class WatchedRegion:
     def _inspect(self, frame: FrameType) -> None:
         if self._pid != os.getpid():
             self._reset()
-        if self._name is None:
-            self._name = self._claim()
+        self._name = self._name or self._claim()
         start = perf_counter()
         local, shared = _variables(frame, self.site.names)
         self._current = group = self._group_of([*local.values(), *(frame.f_globals[name] for name in shared)])
@@ -212,12 +208,11 @@ class WatchedRegion:
         limit_bytes = min(_LARGEST_SNAPSHOT_BYTES, self._budget.room_bytes)
         try:
             with open(path, "wb") as file, _bounded_recursion():
-                snapshots.save(file, local, namespace, shared, limit_s=limit_s, limit_bytes=limit_bytes)
+                snapshots.save(snapshots.LimitedFile(file, limit_s, limit_bytes), local, namespace, shared)
                 self._budget.room_bytes -= file.tell()
             group.snapshots.append((group.entries, path))
         except Exception as error:
-            if is_from_signal_handler(error):
-                raise
+            raise_if_from_signal_handler(error)
             if not isinstance(error, OverBudget):
                 group.failure = str(error) if isinstance(error, snapshots.CannotSave) else type(error).__name__
             os.unlink(path)

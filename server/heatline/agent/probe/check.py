@@ -19,14 +19,18 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from . import LIBRARIES, confinement, timing
+from . import LIBRARIES, confinement
 from .compare import Comparer, Difference
-from .confinement import ReachedOutside
+from .confinement import ReachedOutside, unconfinable_need
 from .describe import describe_paths
 from .execute import Code, RunResult, TookTooLong, prepare_process
 from .pickling import NeedsUnsaved
 from .snapshots import load
+from .timing import Measured, Memory, take_rounds
 from .trials import Trials
+
+Job = dict[str, Any]
+Tell = Callable[..., None]
 
 _LEAST_CANDIDATE_LIMIT_S = 10
 _COVERAGE_LIMIT_S = 10
@@ -38,7 +42,7 @@ class Uncheckable(Exception):
 
 def main(job_file: str, answer_file: str) -> None:
     job = json.loads(Path(job_file).read_bytes())
-    memory = timing.Memory()
+    memory = Memory()
     with open(answer_file, "w", encoding="ascii") as answer:
 
         def tell(**fields: Any) -> None:
@@ -61,7 +65,7 @@ def main(job_file: str, answer_file: str) -> None:
     os._exit(0)  # the objects of the program may have finalisers
 
 
-def _work(job: dict[str, Any], memory: timing.Memory, tell: Callable[..., None]) -> None:
+def _work(job: Job, memory: Memory, tell: Tell) -> None:
     start = time.perf_counter()
     for name in job["new_libraries"]:
         importlib.import_module(name)
@@ -72,21 +76,18 @@ def _work(job: dict[str, Any], memory: timing.Memory, tell: Callable[..., None])
             load(data)
         versions = [Code(ast.parse(job[version]), job["setting"]) for version in ("original", "candidate")]
     except Exception as error:
-        if library := confinement.unconfinable_library():
-            raise Uncheckable(f"it needs {library}, which this system cannot keep from writing in a replay") from None
-        raise Uncheckable(f"its inputs cannot be restored ({type(error).__name__})") from None
+        raise Uncheckable(unconfinable_need() or f"its inputs cannot be restored ({type(error).__name__})") from None
     prepare_process()
     confinement.end_loading()
     tell(stage="original")
     if job["paths"] is not None:
         snapshot = load(captures[0][0])
-        namespace = snapshot.namespace
         variables = _accepted(versions[0].run(snapshot, job["limit_s"]), job["limit_s"]).variables
-        observed = describe_paths(job["paths"], collections.ChainMap(variables, namespace, vars(builtins)))
+        observed = describe_paths(job["paths"], collections.ChainMap(variables, snapshot.namespace, vars(builtins)))
         tell(observed=observed, installed=[name for name in LIBRARIES if importlib.util.find_spec(name)])
         return
-    original, candidate = map(timing.Measured, versions)
-    on_captures = max(_check_capture(job, original, candidate, capture, memory, tell) for capture in captures)
+    original, candidate = (Measured(code, memory) for code in versions)
+    on_captures = max(_check_capture(job, original, candidate, data, weight, tell) for data, weight in captures)
 
     tell(stage="changed inputs")
     trials = Trials(job, [data for data, _ in captures])
@@ -95,7 +96,7 @@ def _work(job: dict[str, Any], memory: timing.Memory, tell: Callable[..., None])
     def time_both() -> None:
         if not (trials.failures or candidate.rounds):
             tell(stage="timing")
-            timing.take_rounds(original, candidate, captures, job["limit_s"])
+            take_rounds(original, candidate, captures, job["limit_s"])
             tell(stage="changed inputs")
 
     # The search takes longest, and is not needed for a candidate that gains nothing.
@@ -120,10 +121,8 @@ def _accepted(result: RunResult, limit_s: float) -> RunResult:
     match result.raised:
         case None:
             return result
-        case ReachedOutside() if library := confinement.unconfinable_library():
-            raise Uncheckable(f"it needs {library}, which this system cannot keep from writing in a replay")
         case ReachedOutside() as error:
-            raise Uncheckable(f"it does I/O: it {error}")
+            raise Uncheckable(unconfinable_need() or f"it does I/O: it {error}")
         case NeedsUnsaved() as error:
             raise Uncheckable(f"it uses a {error}, which cannot be captured")
         case TookTooLong():
@@ -131,23 +130,16 @@ def _accepted(result: RunResult, limit_s: float) -> RunResult:
     raise Uncheckable(f"it raises {type(result.raised).__name__} when it runs apart from the program")
 
 
-def _check_capture(
-    job: dict[str, Any],
-    original: timing.Measured,
-    candidate: timing.Measured,
-    capture: tuple[bytes, float],
-    memory: timing.Memory,
-    tell: Callable[..., None],
-) -> float:
+def _check_capture(job: Job, original: Measured, candidate: Measured, data: bytes, weight: float, tell: Tell) -> float:
     """Returns the largest difference of a float."""
     tell(stage="original")
-    old = _accepted(original.run_first(*capture, job["limit_s"], memory), job["limit_s"])
+    old = _accepted(original.run_first(data, weight, job["limit_s"]), job["limit_s"])
     tell(stage="candidate")
-    new = candidate.run_first(*capture, max(4 * old.seconds, _LEAST_CANDIDATE_LIMIT_S), memory)
+    new = candidate.run_first(data, weight, max(4 * old.seconds, _LEAST_CANDIDATE_LIMIT_S))
     try:
         (comparer := Comparer(job["setting"])).results(old, new, minding_warnings=True)
     except Difference:
-        again = _accepted(original.code.run(load(capture[0]), job["limit_s"]), job["limit_s"])
+        again = _accepted(original.code.run(load(data), job["limit_s"]), job["limit_s"])
         try:
             (repeated := Comparer(job["setting"])).results(old, again, minding_warnings=False)
             if repeated.largest_difference:

@@ -157,9 +157,8 @@ class Comparer:
 
     def _are_new_pairs(self, old: Any, new: Any) -> bool:
         """`_has_seen` for many rows at once, if each is an object of its own."""
-        partners = dict(zip(map(id, old), new, strict=True)) | dict(
-            zip(map(operator.neg, map(id, new)), old, strict=True)
-        )
+        partners = dict(zip(map(id, old), new, strict=True))
+        partners.update(zip(map(operator.neg, map(id, new)), old, strict=True))
         if len(partners) < 2 * len(old) or not self._partners.keys().isdisjoint(partners):
             return False
         self._partners |= partners
@@ -217,9 +216,8 @@ class Comparer:
                 raise Difference(f"{where} has {attribute} {getattr(new, attribute)}, not {getattr(old, attribute)}")
         dense = [tensor.detach().to_dense().cpu() for tensor in (old, new)]
         before, after = (tensor.double() if old.is_floating_point() else tensor for tensor in dense)
-        self._arrays(
-            before.numpy(), after.numpy(), where, max(old.element_size(), 2) if old.is_floating_point() else None
-        )
+        float_bytes = max(old.element_size(), 2) if old.is_floating_point() else None
+        self._arrays(before.numpy(), after.numpy(), where, float_bytes)
         if old.is_leaf and new.is_leaf:
             self._values(old.grad, new.grad, f"the gradient of {where}")
 
@@ -248,8 +246,7 @@ class Comparer:
         self._arrays(old.to_numpy(), new.to_numpy(), where)
 
     def _rounded(self, difference: float, float_bytes: int, where: str) -> None:
-        if not difference <= TOLERANCES[float_bytes]:
-            raise Difference(f"{where} has other values")
+        self._require(difference <= TOLERANCES[float_bytes], where)
         self.largest_difference = max(self.largest_difference, difference, _SMALLEST_DIFFERENCE)
 
     def _require(self, is_same: bool, where: str) -> None:

@@ -106,9 +106,10 @@ def confine(scratch: str, loaded: list[str]) -> None:
         _hook.is_alone = True
 
 
-def unconfinable_library() -> str | None:
-    """The one that was refused because this system could not keep it from writing."""
-    return _hook.unconfinable
+def unconfinable_need() -> str | None:
+    """Why the code cannot be checked, if a library was refused."""
+    library = _hook.unconfinable
+    return library and f"it needs {library}, which this system cannot keep from writing in a replay"
 
 
 def end_loading() -> None:

@@ -3,7 +3,6 @@
 import ast
 import math
 import numbers
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,9 +32,6 @@ class Coverage:
 
     def begin_run(self) -> None:
         self.features, self.distances, self.pairs = set(), {}, {}
-
-    def unreached(self) -> Iterator[Branch]:
-        return (branch for number, branch in enumerate(self.branches) if number not in self.reached)
 
     def enter(self, number: int) -> bool:
         self.reached.add(number)

@@ -46,11 +46,9 @@ def describe(value: Any) -> dict[str, Any]:
             facts |= _extremes(value.min().item(), value.max().item())
     elif is_a(value, "numpy", "number") or type(value) in (int, float):
         facts |= _extremes(value, value)
-    elif type(value) in (str, bytes):
-        facts["length"] = len(value)
     elif type(value) in (list, tuple, set, frozenset, dict, range):
         facts |= _describe_items(value)
-    elif isinstance(value, dict | collections.deque):
+    elif type(value) in (str, bytes) or isinstance(value, dict | collections.deque):
         facts["length"] = len(value)
     return facts
 
@@ -94,7 +92,6 @@ def _describe_items(items: Any) -> dict[str, Any]:
     if kinds and kinds <= {int, float}:
         facts |= _extremes(min(items), max(items))
     elif kinds == {dict}:
-        facts["columns"] = {
-            key: {"type": type_name(type(item))} for key, item in next(iter(items)).items() if type(key) is str
-        }
+        row = next(iter(items))
+        facts["columns"] = {key: {"type": type_name(type(item))} for key, item in row.items() if type(key) is str}
     return facts

@@ -4,11 +4,14 @@ import ast
 import builtins
 import contextlib
 import ctypes
+import functools
 import gc
 import importlib
+import itertools
 import logging
 import os
 import random
+import signal
 import sys
 import time
 import warnings
@@ -58,7 +61,7 @@ class Code:
         self._setting = setting
         self._globals = {alias: importlib.import_module(name) for alias, name in setting["imports"].items()}
         self._globals |= {"__builtins__": builtins, **(extra_globals or {})}
-        self._compiled: dict[tuple[str, ...], Any] = {}
+        self._compiled = functools.cache(lambda parameters: compile(self._wrapped(parameters), "<region>", "exec"))
 
     def run(
         self, snapshot: Snapshot, limit_s: float, *, clean_memory: bool = True, before: Sequence[Snapshot] = ()
@@ -100,29 +103,23 @@ class Code:
         return RunResult(inputs, _variables(snapshot), returned, raised, _printed(), categories, _draws(), seconds)
 
     def _prepare(self, namespace: dict[str, Any], local: dict[str, Any], kept: dict[str, Any]) -> Any:
-        parameters = tuple(local)
-        if parameters not in self._compiled:
-            self._compiled[parameters] = compile(self._wrapped(parameters), "<region>", "exec")
+        code = self._compiled(", ".join(local))
         if not self._setting["in_function"]:
-            return lambda: exec(self._compiled[parameters], namespace)
+            return lambda: exec(code, namespace)
         namespace.update(__heatline_keep__=kept.update, __heatline_locals__=locals, __heatline_ran_on__=RAN_ON)
         made: dict[str, Any] = {}
-        exec(self._compiled[parameters], namespace, made)
+        exec(code, namespace, made)
         function, arguments = made.popitem()[1].region, list(local.values())
         return lambda: function(*arguments)
 
-    def _wrapped(self, parameters: tuple[str, ...]) -> ast.Module:
+    def _wrapped(self, parameters: str) -> ast.Module:
         if not self._setting["in_function"]:
             return ast.fix_missing_locations(self._tree)
         # The class gives private names, such as `self.__total`, their real spelling.
+        owner = self._setting["class_name"] or "_"
         declared = ", ".join(self._setting["declared_global"])
-        wrapper: Any = ast.parse(
-            _WRAPPER.format(
-                owner=self._setting["class_name"] or "_",
-                parameters=", ".join(parameters),
-                declarations=f"global {declared}" if declared else "pass",
-            )
-        )
+        declarations = f"global {declared}" if declared else "pass"
+        wrapper: Any = ast.parse(_WRAPPER.format(owner=owner, parameters=parameters, declarations=declarations))
         wrapper.body[0].body[0].body[1].body[:1] = self._tree.body
         return ast.fix_missing_locations(wrapper)  # type: ignore[no-any-return]
 
@@ -131,7 +128,7 @@ def prepare_process() -> None:
     """Its standard output and error must be files that it can also read."""
     logging.basicConfig(level=logging.DEBUG, force=True)
     warnings.simplefilter("ignore")
-    alarm.install(_ring)
+    signal.signal(alarm.SIGNAL, _ring)
     _seed()  # NumPy loads its generator on first use
 
 
@@ -181,14 +178,11 @@ def _synchronise() -> None:
 @contextlib.contextmanager
 def _zeroed_arrays() -> Iterator[None]:
     libraries: list[Any] = [sys.modules[name] for name in ("numpy", "torch") if name in sys.modules]
-    originals = [(library.empty, library.empty_like) for library in libraries]
-    for library, (empty, empty_like) in zip(libraries, originals, strict=True):
-        library.empty, library.empty_like = _zeroing(empty), _zeroing(empty_like)
-    try:
+    with contextlib.ExitStack() as afterwards:
+        for library, name in itertools.product(libraries, ("empty", "empty_like")):
+            afterwards.callback(setattr, library, name, allocate := getattr(library, name))
+            setattr(library, name, _zeroing(allocate))
         yield
-    finally:
-        for library, original in zip(libraries, originals, strict=True):
-            library.empty, library.empty_like = original
 
 
 def _zeroing(allocate: Any) -> Any:

@@ -1,7 +1,6 @@
 """Put another function in place of one that the original calls, as a test, a subclass or a later edit may."""
 
 import ast
-import functools
 import types
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
@@ -19,11 +18,7 @@ class Replacement:
     def __init__(self, name: str) -> None:
         self.name = name
         self.is_learning = True
-        self._signatures: set[tuple[type, ...]] = set()
-
-    @property
-    def was_called(self) -> bool:
-        return bool(self._signatures)
+        self.signatures: set[tuple[type, ...]] = set()  # of the original's calls
 
     def put_into(self, snapshot: Snapshot) -> Snapshot:
         for name, function, assign in list(_functions(snapshot)):
@@ -40,8 +35,8 @@ class Replacement:
         def replaced(*arguments: Any, **options: Any) -> Any:
             signature = tuple(map(type, (*arguments, *options.values())))
             if self.is_learning:
-                self._signatures.add(signature)
-            elif signature not in self._signatures:
+                self.signatures.add(signature)
+            elif signature not in self.signatures:
                 raise TypeError("the replacement was given other types")
             return _other(function(*arguments, **options))
 
@@ -68,12 +63,9 @@ def _functions(snapshot: Snapshot) -> Iterator[tuple[str, Any, Callable[[Any], N
             if is_function or isinstance(value, property | staticmethod | classmethod):
                 yield name, value, assign
             else:
-                deeper += [(key, field, functools.partial(_set, value, key)) for key, field in fields.items()]
+                for key, field in fields.items():
+                    deeper.append((key, field, lambda new, owner=value, key=key: set_fields(owner, {key: new})))
         places = deeper
-
-
-def _set(owner: object, name: str, value: object) -> None:
-    set_fields(owner, {name: value})
 
 
 def _other(result: Any) -> Any:

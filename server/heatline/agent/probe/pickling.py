@@ -19,6 +19,7 @@ _RESOURCE_MODULES = {
     "tempfile", "shelve", "dbm", "socket", "zipfile", "tarfile",
 }  # fmt: skip
 _ANCHOR = (lambda: None).__code__
+_CACHED_FUNCTION = type(functools.cache(len))  # it has no public name
 
 
 class OverBudget(Exception):
@@ -56,15 +57,16 @@ class ModuleCopy:
         self.__dict__ = anchor.__globals__
 
 
-def is_from_signal_handler(error: BaseException) -> bool:
+def raise_if_from_signal_handler(error: BaseException) -> None:
     """The program's handler can run at any moment, and what it raises is meant for the program."""
     handlers = map(signal.getsignal, signal.valid_signals())
     functions = (each for handler in handlers for each in (getattr(handler, "func", handler), type(handler).__call__))
     codes = {id(getattr(function, "__code__", None)) for function in functions}
     entry = error.__traceback__
-    while entry and id(entry.tb_frame.f_code) not in codes:
+    while entry:
+        if id(entry.tb_frame.f_code) in codes:
+            raise error
         entry = entry.tb_next
-    return entry is not None
 
 
 def anchor_of(namespace: dict[str, Any]) -> types.FunctionType:
@@ -104,7 +106,7 @@ class Writer(pickler().Pickler):  # type: ignore[misc]
             return self._definition
         if issubclass(kind, (types.ModuleType, ModuleCopy)):
             return _module
-        if kind is type(_cached):
+        if kind is _CACHED_FUNCTION:
             return lambda function: (_recached, (function.__wrapped__, function.cache_parameters()))
         if issubclass(kind, io.IOBase) and kind not in (io.StringIO, io.BytesIO):
             return lambda file: NotImplemented if file is sys.__stdout__ or file is sys.__stderr__ else _unsaved(file)
@@ -119,8 +121,7 @@ class Writer(pickler().Pickler):  # type: ignore[misc]
         try:
             value.__reduce_ex__(5)
         except Exception as error:
-            if is_from_signal_handler(error):
-                raise
+            raise_if_from_signal_handler(error)
             return _unsaved
         return None
 
@@ -190,11 +191,6 @@ def _method_of(owner: Any, name: str) -> Any:
 
 def _unsaved(value: object) -> Any:
     return Unsaved, (type_name(type(value)),)
-
-
-@functools.cache
-def _cached() -> None:
-    """Its type has no public name."""
 
 
 def _recached(function: Any, parameters: dict[str, Any]) -> Any:

@@ -6,6 +6,7 @@ The changes use the constants in the code, and the values that its comparisons w
 import ast
 import datetime
 import enum
+import functools
 import math
 import random
 import string
@@ -29,15 +30,15 @@ def constants_in(sources: Iterable[str], snapshot: Snapshot) -> list[Any]:
     """Those of the code, and of the program's functions that it can call."""
     nodes = [node for source in sources for node in ast.walk(ast.parse(source))]
     found: list[Any] = [node.value for node in nodes if isinstance(node, ast.Constant) and node.value is not None]
-    found += [None] * any(isinstance(node, ast.Compare) and ast.unparse(node).endswith(" None") for node in nodes)
+    found += [None for node in nodes if isinstance(node, ast.Compare) and ast.unparse(node).endswith(" None")]
     functions = (value.fget if isinstance(value, property) else value for _, value, _ in snapshot.variables())
     pending: list[Any] = [function.__code__ for function in functions if isinstance(function, types.FunctionType)]
     while pending:
         each = pending.pop()
-        pending += (
-            each.co_consts if isinstance(each, types.CodeType) else each if type(each) in (tuple, frozenset) else ()
-        )
-        found += [each] if type(each) in (int, float) or (type(each) is str and len(each) < 30) else []
+        if type(each) in (types.CodeType, tuple, frozenset):
+            pending += getattr(each, "co_consts", each)
+        elif type(each) in (int, float) or (type(each) is str and len(each) < 30):
+            found.append(each)
     return list({(type(each), each): each for each in found if each is not ...}.values())
 
 
@@ -77,17 +78,13 @@ class Search:
         while self._parents:
             near = [parent for distance, parent in self._nearest.values() if distance]
             parent = chance.choice(near if near and chance.random() < 0.3 else self._parents)
+            data = changed(parent.data, functools.partial(self._change, parent=parent))
+            yield Variant("values", "a changed input", data, is_random=True) if data else None
 
-            def change(snapshot: Snapshot, parent: _Parent = parent) -> None:
-                for _ in range(chance.choice((1, 1, 1, 2, 2, 3, 5))):
-                    if chance.random() < 0.3:
-                        self._change_items(snapshot, parent)
-                    else:
-                        self._change_scalars(snapshot, parent)
-
-            yield (
-                (data := changed(parent.data, change)) and Variant("values", "a changed input", data, is_random=True)
-            ) or None
+    def _change(self, snapshot: Snapshot, parent: _Parent) -> None:
+        for _ in range(self._chance.choice((1, 1, 1, 2, 2, 3, 5))):
+            change = self._change_items if self._chance.random() < 0.3 else self._change_scalars
+            change(snapshot, parent)
 
     def _change_items(self, snapshot: Snapshot, parent: _Parent) -> None:
         chance, fields = self._chance, self._texts
@@ -229,7 +226,7 @@ class Search:
     def _text(self, old: str) -> str:
         chance = self._chance
         known = chance.choice(self._texts) if self._texts else chance.choice(_CHARACTERS)
-        codes = [ord(chance.choice(known)), *(n for n in self._numbers if type(n) is int and 9 <= n < 0xD000)]
+        codes = [ord(chance.choice(known)), *(n for n in self._integers if 9 <= n < 0xD000)]
         neighbour = chr(max(chance.choice(codes) + chance.randint(-1, 1), 0))
         spaced = chance.choice((f" {known}", f"{known} ", f" {known} "))
         letters = chance.choices(_CHARACTERS, k=3)
@@ -237,17 +234,12 @@ class Search:
         if known in old and chance.random() < 0.15:
             return old.replace(known, piece, chance.choice((1, -1)))
         at = chance.randint(0, len(old))
-        length = chance.choice([n for n in self._numbers if type(n) is int and 0 < n < 200] or [1]) + chance.randint(
-            -1, 1
-        )
-        return chance.choice(
-            (
-                *(piece, piece + old, old + piece, old[:at] + piece + old[at:], old[:at] + piece + old[at + 1 :]),
-                *(old[:at] + piece * 2 + old[at:], old[:at] + old[at + 1 :], old[:at], old[at:], "", f" {old} "),
-                *(old.upper(), old.title(), old[:at] + old[at:].swapcase(), old[::-1], old + old[::-1], old * 2),
-                ((old or "a") * length)[:length],
-            )
-        )
+        length = chance.choice([n for n in self._integers if 0 < n < 200] or [1]) + chance.randint(-1, 1)
+        head, tail = old[:at], old[at:]
+        with_piece = piece, piece + old, old + piece, head + piece + tail, head + piece + tail[1:]
+        spliced = head + piece * 2 + tail, head + tail[1:], head, tail, "", f" {old} "
+        reworked = old.upper(), old.title(), head + tail.swapcase(), old[::-1], old + old[::-1], old * 2
+        return chance.choice((*with_piece, *spliced, *reworked, ((old or "a") * length)[:length]))
 
 
 def _is_equal(value: Any, seen: Any) -> bool:

@@ -42,19 +42,24 @@ class Snapshot:
                     yield f"{kind.__qualname__}.{name}", value, functools.partial(type.__setattr__, kind, name)
 
 
-def save(
-    file: BinaryIO,
-    local: dict[str, Any],
-    namespace: dict[str, Any],
-    names: Iterable[str],
-    *,
-    limit_s: float = math.inf,
-    limit_bytes: float = math.inf,
-) -> None:
+class LimitedFile:
+    def __init__(self, file: BinaryIO, limit_s: float = math.inf, limit_bytes: float = math.inf) -> None:
+        self._file, self._limit_bytes = file, limit_bytes
+        self.deadline = perf_counter() + limit_s
+
+    def write(self, data: Any) -> int:
+        size = memoryview(data).nbytes
+        if self._file.tell() + size > self._limit_bytes:
+            raise CannotSave(f"they are larger than the {self._limit_bytes / 2**30:.1f} GB that there is room for")
+        if perf_counter() + size / _BYTES_PER_S > self.deadline:
+            raise OverBudget
+        return self._file.write(data)
+
+
+def save(file: LimitedFile, local: dict[str, Any], namespace: dict[str, Any], names: Iterable[str]) -> None:
     """`names` are the globals to keep, beside those that the saved functions use."""
     shared = {name: namespace[name] for name in names if name in namespace and not name.startswith("__")}
-    limited = _LimitedFile(file, limit_s, limit_bytes)
-    writer = Writer(limited, limited.deadline, [*local.values(), *shared.values()])
+    writer = Writer(file, file.deadline, [*local.values(), *shared.values()])
     try:
         writer.dump((local, shared, anchor_of(namespace)))
         writer.dump(list(writer.definitions))
@@ -63,7 +68,7 @@ def save(
 
 
 def dumps(snapshot: Snapshot) -> bytes:
-    save(file := io.BytesIO(), snapshot.local, snapshot.namespace, snapshot.namespace)
+    save(LimitedFile(file := io.BytesIO()), snapshot.local, snapshot.namespace, snapshot.namespace)
     return file.getvalue()
 
 
@@ -75,17 +80,3 @@ def load(data: bytes) -> Snapshot:
     namespaces.pop(id(anchor.__globals__), None)
     classes = [each for each in definitions if isinstance(each, type)]
     return Snapshot(local, anchor.__globals__, list(namespaces.values()), classes)
-
-
-class _LimitedFile:
-    def __init__(self, file: BinaryIO, limit_s: float, limit_bytes: float) -> None:
-        self._file, self._limit_bytes = file, limit_bytes
-        self.deadline = perf_counter() + limit_s
-
-    def write(self, data: Any) -> int:
-        size = memoryview(data).nbytes
-        if self._file.tell() + size > self._limit_bytes:
-            raise CannotSave(f"they are larger than the {self._limit_bytes / 2**30:.1f} GB that there is room for")
-        if perf_counter() + size / _BYTES_PER_S > self.deadline:
-            raise OverBudget
-        return self._file.write(data)

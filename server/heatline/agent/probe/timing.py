@@ -51,13 +51,14 @@ class Measured:
     """One version. Each capture's time counts once for every run of the code that it stands for."""
 
     code: Code
+    memory: Memory
     first_s: float = 0  # of the runs whose results were compared
     rounds: list[float] = field(default_factory=list)
     peak_bytes: int | None = None
 
-    def run_first(self, data: bytes, weight: float, limit_s: float, memory: Memory) -> RunResult:
+    def run_first(self, data: bytes, weight: float, limit_s: float) -> RunResult:
         snapshot = load(data)
-        growth = memory.watch()
+        growth = self.memory.watch()
         result = self.code.run(snapshot, limit_s)
         self.first_s += weight * result.seconds
         if (grown := growth()) is not None:

@@ -50,9 +50,8 @@ class Trials:
         with _limited_memory():
             smalls = [shrunk(data, SMALL, fields, self._time) for data in self._captures[:_MOST_SEEDS]]
             if seeds := list(dict.fromkeys(filter(None, smalls))):
-                variants = Variants(
-                    seeds[0], shrunk(self._captures[0], MEDIUM, fields, self._time), fields, job["original"]
-                )
+                medium = shrunk(self._captures[0], MEDIUM, fields, self._time)
+                variants = Variants(seeds[0], medium, fields, job["original"])
                 self._search = Search(self.coverages, constants, variants.ceilings)
                 self._try_variants(seeds, variants, self._search)
                 self._try_replacements(seeds[0])
@@ -69,7 +68,7 @@ class Trials:
         for coverage, code in zip(self.coverages, (self._original, self._candidate), strict=True):
             deadline = time.monotonic() + limit_s
             for data in self._captures:
-                if any(coverage.unreached()) and time.monotonic() < deadline:
+                if len(coverage.reached) < len(coverage.branches) and time.monotonic() < deadline:
                     code.run(load(data), deadline - time.monotonic() + 0.01)
 
     def _try_variants(self, seeds: list[bytes], variants: Variants, search: Search) -> None:
@@ -88,7 +87,7 @@ class Trials:
     def _try_replacements(self, data: bytes) -> None:
         for replacement in replacements(self._job["original"], load(data), self._job["library_names"]):
             old = self._original.run(replacement.put_into(load(data)), _ORIGINAL_LIMIT_S)
-            if replacement.was_called and not isinstance(old.raised, Stopped):
+            if replacement.signatures and not isinstance(old.raised, Stopped):
                 replacement.is_learning = False
                 new = self._candidate.run(replacement.put_into(load(data)), _CANDIDATE_LIMIT_S)
                 try:
@@ -148,9 +147,8 @@ class Trials:
             self._compare(old, new, minding_warnings=is_ordinary)
         except Difference as difference:
             if self._is_repeatable(old, variant.data):
-                self.failures.append(
-                    {"category": variant.category, "reason": f"with {variant.description}, {difference}"}
-                )
+                reason = f"with {variant.description}, {difference}"
+                self.failures.append({"category": variant.category, "reason": reason})
         else:
             self.inputs, self.completed = self.inputs + is_new, self.completed + (is_new and not old.raised)
         return old

@@ -5,7 +5,6 @@ Each has a category, which tells what kind of guard would keep such an input fro
 
 import collections
 import datetime
-import functools
 import itertools
 import math
 import numbers
@@ -14,6 +13,7 @@ import sys
 import time
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from . import is_a, is_array, is_frame, is_series, is_tensor
@@ -28,6 +28,7 @@ _HOUR = datetime.timedelta(hours=1)
 _MAGNITUDES = (10**3, 10**5, 10**7, 3 * 10**9, 2**53, 2**62, 10**30)
 
 Values = Callable[[list[Any], random.Random], list[Any]]
+_Change = tuple[str, str, bytes, Callable[[Snapshot], object]]  # category, description, the input, and its change
 
 
 @dataclass(frozen=True)
@@ -140,7 +141,10 @@ class Variants:
             if data := changed(base, change):
                 yield Variant(category, description, data)
 
-    def _of_length(self) -> Iterator[tuple[str, str, bytes, Callable[[Snapshot], object]]]:
+    def _of_length(self) -> Iterator[_Change]:
+        def cut(column: str, length: int, at: str, size: int) -> range | None:
+            return range(min(length, size)) if at == column else None
+
         outermost = {sizes[0] for column, sizes in self._lengths.items() if "[" not in column}
         long = {size for size in outermost if size > min(max(outermost) - 1, 8)}
         choices: list[tuple[str, str, Callable[[int], list[int]]]] = [
@@ -154,31 +158,22 @@ class Variants:
         ]
         for category, description, keep in choices:
             positions = {size: keep(size) for size in long if size}
-            yield (
-                category,
-                description,
-                self._small,
-                functools.partial(resize, fields=self._fields, positions=positions),
-            )
+            yield category, description, self._small, partial(resize, fields=self._fields, positions=positions)
         for column, sizes in list(self._lengths.items())[: 2 * _MOST_SINGLED_OUT] if len(self._lengths) > 1 else ():
             for length in sorted({0, 1, max(sizes[0] - 3, 0)}):
+                change = Walk(self._fields, choose=partial(cut, column, length)).over
+                yield "length" if length else "empty", f"a shorter `{_variable(column)}`", self._small, change
 
-                def cut(at: str, size: int, column: str = column, length: int = length) -> range | None:
-                    return range(min(length, size)) if at == column else None
-
-                category = "length" if length else "empty"
-                yield category, f"a shorter `{_variable(column)}`", self._small, Walk(self._fields, choose=cut).over
-
-    def _of_values(self) -> Iterator[tuple[str, str, bytes, Callable[[Snapshot], object]]]:
+    def _of_values(self) -> Iterator[_Change]:
         for base, changes in ((self._small, _ORDINARY + _UNUSUAL), (self._medium, _ORDINARY)):
             for category, description, values in changes if base else ():
-                yield category, description, base or b"", functools.partial(self._replace, values=values, only=None)
+                yield category, description, base or b"", partial(self._replace, values=values, only=None)
         for column in list(self._columns)[: 2 * _MOST_SINGLED_OUT]:
             for category, description, values in _BY_COLUMN:
-                change = functools.partial(self._replace, values=values, only=column)
+                change = partial(self._replace, values=values, only=column)
                 yield category, f"{description} in `{_variable(column)}`", self._small, change
 
-    def _of_magnitude(self) -> Iterator[tuple[str, str, bytes, Callable[[Snapshot], object]]]:
+    def _of_magnitude(self) -> Iterator[_Change]:
         def scaled(size: float) -> Values:
             return _numbers(lambda i, n, _: (size if size < 10**30 or not is_float(n) else 1e200) + i % 7 + 1)
 
@@ -187,35 +182,35 @@ class Variants:
             seen = max(abs(n) for n in self._columns[column] if is_number(n))
             self.ceilings[column] = max(seen, 4 * SMALL) if seen == seen else 4 * SMALL
             for size in (size for size in _MAGNITUDES if size > seen) if position < 2 * _MOST_SINGLED_OUT else ():
-                change = functools.partial(self._replace, values=scaled(size), only=column)
+                change = partial(self._replace, values=scaled(size), only=column)
                 yield "huge", f"large values in `{_variable(column)}`", self._small, change
                 if self.was_slow:
                     break
                 self.ceilings[column] = size if size < _MAGNITUDES[-1] else math.inf
         for size in _MAGNITUDES[2:]:
-            change = functools.partial(self._replace, values=scaled(size), only=None, least_ceiling=size)
+            change = partial(self._replace, values=scaled(size), only=None, least_ceiling=size)
             yield "huge", "large values", self._small, change
 
-    def _of_type(self) -> Iterator[tuple[str, str, bytes, Callable[[Snapshot], object]]]:
+    def _of_type(self) -> Iterator[_Change]:
         def convert(snapshot: Snapshot, name: str, conversion: Callable[[Any], Any]) -> None:
             _, value, assign = next(each for each in snapshot.variables() if each[0] == name)
             assign(conversion(value))
 
         for name, value in self._collections().items():
             for description, conversion in _conversions(value):
-                change = functools.partial(convert, name=name, conversion=conversion)
+                change = partial(convert, name=name, conversion=conversion)
                 yield "type", f"`{name}` {description}", self._small, change
             for position in range(value.shape[1] if is_frame(value) else is_series(value))[: 2 * _MOST_SINGLED_OUT]:
-                change = functools.partial(convert, name=name, conversion=functools.partial(_with_missing, position))
+                change = partial(convert, name=name, conversion=partial(_with_missing, position))
                 yield "nan", f"missing values in `{name}`", self._small, change
         for column in list(self._columns)[: 2 * _MOST_SINGLED_OUT]:
             retypings = [("integers", _retyped(int)), ("floats", _retyped(float))]
             retypings += [("lists", lambda values, _: [[each] for each in values])] if self._copies_deeply else []
             for description, values in retypings:
-                change = functools.partial(self._replace, values=values, only=column)
+                change = partial(self._replace, values=values, only=column)
                 yield "type", f"`{_variable(column)}` as {description}", self._small, change
 
-    def _of_identity(self) -> Iterator[tuple[str, str, bytes, Callable[[Snapshot], object]]]:
+    def _of_identity(self) -> Iterator[_Change]:
         def alias(snapshot: Snapshot, first: str, second: str, is_shifted: bool) -> None:
             variables = {name: (value, assign) for name, value, assign in snapshot.variables()}
             (old, assign_first), (new, assign_second) = variables[first], variables[second]
@@ -229,7 +224,7 @@ class Variants:
         for (a, old), (b, new) in itertools.permutations(self._collections().items(), 2):
             for is_shifted, words in ((False, "the same object as"), (True, "overlapping")):
                 if type(old) is type(new) and not isinstance(old, str | bytes | range):
-                    change = functools.partial(alias, first=a, second=b, is_shifted=is_shifted)
+                    change = partial(alias, first=a, second=b, is_shifted=is_shifted)
                     yield "alias", f"`{a}` {words} `{b}`", self._small, change
 
     def _collections(self) -> dict[str, Any]:
@@ -239,9 +234,8 @@ class Variants:
     def _replace(self, snapshot: Snapshot, values: Values, only: str | None, least_ceiling: float = 0) -> None:
         """With no column singled out, an integer that is a length stays as it is."""
         chance, columns = random.Random(0), columns_of(snapshot, self._fields)
-        lengths = {
-            size + by for sizes in lengths_of(snapshot, self._fields).values() for size in sizes for by in (-1, 0, 1)
-        }
+        sizes = itertools.chain.from_iterable(lengths_of(snapshot, self._fields).values())
+        lengths = {size + by for size in sizes for by in (-1, 0, 1)}
 
         def is_changed(column: str) -> bool:
             is_length = "[" not in column and type(columns[column][0]) is int and columns[column][0] in lengths
@@ -282,10 +276,7 @@ def _conversions(value: Any) -> Iterator[tuple[str, Callable[[Any], Any]]]:
             yield f"with {new} columns", lambda f, old=old, new=new: f.astype(dict.fromkeys(f.select_dtypes(old), new))  # type: ignore[misc]
     if is_frame(value) or is_series(value):
         yield "with its index reversed", lambda labelled: labelled.set_axis(labelled.index[::-1])
-        yield (
-            "with repeated labels",
-            lambda labelled: labelled.set_axis(labelled.index[[n // 2 for n in range(len(labelled))]]),
-        )
+        yield "with repeated labels", lambda rows: rows.set_axis(rows.index[[n // 2 for n in range(len(rows))]])
         yield "with attrs", lambda labelled: labelled.attrs.update(source="changed") or labelled
     if type(value) is list:
         yield "with an unhashable item", lambda items: [*items, []]

@@ -20,12 +20,17 @@ from typing import Any
 from . import WATCH_FILE, capture, fields, pickler, pickling, unpatched
 from .capture import Budget, WatchedRegion
 from .fields import is_own_file
-from .pickling import is_from_signal_handler
+from .pickling import raise_if_from_signal_handler
 from .sites import sites_in
 
 _UNASSIGNED_TOOL = 4
+_FILTER_CALLS = (
+    "PyFrame_GetCode", "PyFrame_GetLasti", "PyFrame_GetLineNumber",
+    "PyObject_CallFunction", "PyObject_IsTrue", "Py_DecRef",
+)  # fmt: skip
 
 Tracer = Callable[[FrameType, str, object], Any]
+Entries = dict[int, list[WatchedRegion]]  # by the offset of a first instruction
 
 
 def start(folder: str, library_file: str) -> None:
@@ -37,7 +42,7 @@ def start(folder: str, library_file: str) -> None:
         atexit.register(_monitor(watcher))
         return
     atexit.register(sys.settrace, None)
-    if not _filter_lines(watcher, library_file):
+    if sys.implementation.name != "cpython" or not _filter_lines(watcher, library_file):
         _trace(watcher)
 
 
@@ -49,13 +54,11 @@ class _Watcher:
         self._with_plain_statements: bool = wanted["with_plain_statements"]
         self._budget = Budget(folder)
         self.by_file: dict[str, list[WatchedRegion]] = {}
-        self.by_code: dict[
-            int, dict[int, list[WatchedRegion]]
-        ] = {}  # by its id, then by the offset of a first instruction
+        self.by_code: dict[int, Entries] = {}  # by its id
         self._resizing_files: set[str] = set()
         self._codes: list[CodeType] = []  # so that no id is used again
 
-    def entries_of(self, code: CodeType) -> dict[int, list[WatchedRegion]]:
+    def entries_of(self, code: CodeType) -> Entries:
         if code.co_filename not in self.by_file:
             self.by_file[code.co_filename] = self._read(code.co_filename)
         if code.co_filename in self._resizing_files and "resize" in code.co_names:
@@ -64,7 +67,7 @@ class _Watcher:
             return {}
         if not self.by_file[code.co_filename]:
             return {}
-        entries: dict[int, list[WatchedRegion]] = {}
+        entries: Entries = {}
         for watched in self.by_file[code.co_filename]:
             site = watched.site
             if site.scope == (code.co_name, code.co_firstlineno) and not watched.is_given_up:
@@ -91,15 +94,13 @@ class _Watcher:
             if sys.version_info < (3, 12) and ".resize" in text and any(map(_resizes_in_place, ast.walk(tree))):
                 self._resizing_files.add(name)
         except Exception as error:
-            if is_from_signal_handler(error):
-                raise
+            raise_if_from_signal_handler(error)
             return []
-        if self._targets is not None:
-            return [
-                WatchedRegion(file, site, self._budget, True) for site in sites if site.main_line in self._targets[file]
-            ]
-        wanted = (site for site in sites if site.iterates or (self._with_plain_statements and site.names))
-        return [WatchedRegion(file, site, self._budget, False) for site in wanted]
+        if self._targets is None:
+            sites = [site for site in sites if site.iterates or (self._with_plain_statements and site.names)]
+        else:
+            sites = [site for site in sites if site.main_line in self._targets[file]]
+        return [WatchedRegion(file, site, self._budget, self._targets is not None) for site in sites]
 
 
 def _resizes_in_place(node: ast.AST) -> bool:
@@ -161,23 +162,32 @@ def _monitor(watcher: _Watcher) -> Callable[[], None]:
 
 
 def _filter_lines(watcher: _Watcher, library_file: str) -> bool:
-    """Returns whether that can be done here."""
+    """Hear of only the wanted lines, through `native/cpython/line_filter.c`. Returns whether that can be done here."""
+    import ctypes
+
     by_code = watcher.by_code
 
     def on_line(frame: FrameType, previous_line: int) -> bool:
+        """Returns whether it wants this place again."""
         if (entries := by_code.get(id(frame.f_code))) is None:
             entries = watcher.entries_of(frame.f_code)
         regions = entries.get(frame.f_lasti)
         return regions is not None and (_is_next_iteration(regions, previous_line) or _enter(regions, frame))
 
-    if sys.implementation.name != "cpython":
-        return False
-    try:
-        from .line_filter import trace_lines
+    def install(*_: object) -> None:
+        """It is also what `sys.gettrace` gives, so a program that restores that gets the filter back."""
+        python.PyEval_SetTrace(library.heatline_line_filter, ctypes.py_object(install))
 
-        trace_lines(library_file, on_line)
+    try:
+        library, python = ctypes.PyDLL(library_file), ctypes.PyDLL(None)
     except OSError:
         return False
+    addresses = (ctypes.cast(getattr(python, name, 0), ctypes.c_void_p) for name in _FILTER_CALLS)
+    functions = (ctypes.c_void_p * len(_FILTER_CALLS))(*addresses)
+    python.Py_IncRef(ctypes.py_object(on_line))
+    library.heatline_line_filter_setup(functions, ctypes.py_object(on_line))
+    threading.settrace(install)
+    install()
     return True
 
 
@@ -194,7 +204,7 @@ def _trace(watcher: _Watcher) -> None:
     sys.settrace(_sparing_closures(on_call))
 
 
-def _line_tracer(entries: dict[int, list[WatchedRegion]]) -> Tracer:
+def _line_tracer(entries: Entries) -> Tracer:
     last_line = 0
 
     def on_line(frame: FrameType, event: str, argument: object) -> None:
