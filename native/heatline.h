@@ -64,7 +64,7 @@ int heatline_capabilities(void);
 int heatline_can_copy_memory(void);
 
 /* cffi: end */
-/* For `heatline.agent.probe.line_filter`: these are the interpreter's own functions. */
+/* For `heatline.agent.probe.watching`: these are the interpreter's own functions. */
 struct heatline_line_filter_api {
     void *(*frame_code)(void *frame);
     int (*frame_offset)(void *frame); /* NULL on 3.10 */

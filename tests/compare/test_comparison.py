@@ -165,8 +165,8 @@ def test_call_paths_of_both_sides_form_one_tree():
 
     after = calls("\n\nkept\nfresh\ngo()", "/new", kept=3, fresh=1)
     changes = compare_stacks(compare(calls("kept\nstale\ngo()", "/old", kept=1, stale=2), after), measures.CPU_TIME)
-    found = {path.function and path.function.name: (path.change.before, path.change.after) for path in changes.paths}
+    found = {path.function and path.function.name: (path.change.before, path.change.after) for path in changes}
     assert found == {None: (3, 4), "<module>": (3, 4), "kept": (1, 3), "stale": (2, 0), "fresh": (0, 1)}
-    kept = changes.paths[changes.path_of_stack[after.process.samples[0].stack]]
+    (kept,) = (path for path in changes if path.function and path.function.name == "kept")
     assert (kept.function.file, kept.change.real) == ("/new/main.py", True)
-    assert changes.paths[kept.parent].function.name == "<module>"
+    assert changes[kept.parent].function.name == "<module>"

@@ -19,7 +19,8 @@ from heatline.compare.comparison import Comparison
 from heatline.profiles import storage
 from heatline.profiles.findings import Finding
 from heatline.profiles.summary import Summary
-from heatline.traces.analysis import analyze
+from heatline.traces.analysis import analyze_capture
+from heatline.traces.capture import read
 from heatline.viewer import data
 from heatline.viewer.page import render_page, write_page
 from support.running import REPOSITORY, TIMEOUT_S
@@ -47,7 +48,7 @@ def folder(tmp_path_factory):
     before, after = samples.shop(), samples.shop(search_s=12, load_s=0.2, started_at=2e9)
     storage.save(before, folder / "before.heatline")
     storage.save(after, folder / "after.heatline")
-    traced = msgspec.structs.replace(before, trace=analyze(folder / "trace.json"))
+    traced = msgspec.structs.replace(before, trace=analyze_capture(read([folder / "trace.json"])))
     wording = {"problem": "They are short.", "evidence": "Two of three.", "advice": "Fuse them."}
     table = {"columns": ["Kernel", "Calls"], "rows": [["gemm_kernel", 1200]]}
     traced.trace.findings = [

@@ -21,11 +21,22 @@ ERROR_STATUS = 2
 _BROKEN_PIPE_STATUS = 141
 _OBJECTS_PER_COLLECTION = 200_000
 
-# Each is a module of this package, with `add_arguments` and `execute`.
-_COMMANDS = (
-    "run", "pause", "resume", "report", "view", "diff", "export", "merge",
-    "optimize", "analyze", "gpus", "doctor", "lsp",
-)  # fmt: skip
+# Each is a module of this package, with `add_arguments` and `execute`. Its docstring heads its own help.
+_COMMANDS = {
+    "run": "run a Python program, and report what each line cost",
+    "pause": "stop recording a running program",
+    "resume": "go on recording it",
+    "report": "show a saved profile",
+    "view": "open a profile or a device trace in the browser",
+    "diff": "show what really changed between two runs",
+    "export": "write a profile in another tool's format",
+    "merge": "join the profiles of several hosts or ranks",
+    "optimize": "look for faster code, and check it by running it",
+    "analyze": "say what is slow in a TensorFlow, JAX, PyTorch or Ascend trace",
+    "gpus": "list this machine's NVIDIA and Ascend devices",
+    "doctor": "say what can be measured here, and why not",
+    "lsp": "serve an editor",
+}
 # Where the commands keep the files and folders that they may read a profile from.
 _INPUTS = ("file", "files", "before", "after", "profile", "paths")
 
@@ -78,10 +89,10 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     parser = _Parser(prog="heatline", description="Shows what each line of a Python program costs.", allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"heatline {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    named = [name for name in _COMMANDS if [name] == arguments[:1]]
-    for name in named or (() if arguments[:1] == ["--version"] else _COMMANDS):
-        module = importlib.import_module(f"{__name__}.{name}")
-        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)
+    parsers = {name: commands.add_parser(name, help=text, allow_abbrev=False) for name, text in _COMMANDS.items()}
+    if name := next((word for word in arguments if word in parsers), None):
+        module, command = importlib.import_module(f"{__name__}.{name}"), parsers[name]
+        command.description = module.__doc__
         command.set_defaults(execute=module.execute)
         module.add_arguments(command)
 

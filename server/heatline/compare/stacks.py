@@ -18,12 +18,8 @@ class StackChange(Struct, frozen=True):
     change: Change  # with everything on top of it
 
 
-class StackChanges(Struct, frozen=True):
-    paths: list[StackChange]  # those of both sides; a parent comes before its children
-    path_of_stack: list[int]  # for each stack of the last run
-
-
-def compare_stacks(comparison: Comparison, measure: Measure) -> StackChanges:
+def compare_stacks(comparison: Comparison, measure: Measure) -> list[StackChange]:
+    """The call paths of both sides. A parent comes before its children."""
     """`measure` is one of the comparison's that has `metrics`."""
     numbers: dict[tuple[int, str, str], int] = {}
     parents: list[int] = [ROOT]
@@ -53,4 +49,4 @@ def compare_stacks(comparison: Comparison, measure: Measure) -> StackChanges:
             costs[parents[number]] += costs[number]
     unit = 1 if measure.counts_bytes else 1e-9
     changes = (comparison.judge(measure, [cost * unit for cost in each]) for each in zip(*own_costs, strict=True))
-    return StackChanges(list(map(StackChange, parents, functions, changes)), path_of_stack)
+    return list(map(StackChange, parents, functions, changes))

@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from heatline.errors import Notice
 from heatline.profiles.trace_analysis import TraceAnalysis
 from heatline.traces import advisor, graphs
 from heatline.traces.callers import Callers
-from heatline.traces.capture import Progress, read
 from heatline.traces.evidence import TraceEvidence
 from heatline.traces.model import Capture, Cores, Events, Kind, Launches, Trace
 from heatline.traces.tables import OpTables
@@ -27,12 +25,8 @@ _GAPS_INCLUDED = Notice(
 )
 
 
-def analyze(path: Path, *, roots: Sequence[str] = (), on_progress: Progress | None = None) -> TraceAnalysis:
-    """`roots` are the folders in which the user's code is looked for. Raises HeatlineError."""
-    return analyze_capture(read([path], on_progress), roots=roots)
-
-
 def analyze_capture(capture: Capture, *, roots: Sequence[str] = (), cores: Cores | None = None) -> TraceAnalysis:
+    """`roots` are the folders in which the user's code is looked for."""
     user_code, tables, advice = UserCode(roots), OpTables(), advisor.Advice()
     analysis = TraceAnalysis(format=_format(capture), files=capture.files)
     analysis.warn(*capture.notices)

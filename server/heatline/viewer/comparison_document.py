@@ -108,7 +108,7 @@ def _describe_line(comparison: Comparison, line: LineChange) -> ChangedLine:
 
 
 def _describe_graph(comparison: Comparison, measure: Measure) -> ChangeGraph:
-    paths = compare_stacks(comparison, measure).paths
+    paths = compare_stacks(comparison, measure)
     numbers: dict[Function, int] = {}
     functions = Uint32Array(numbers.setdefault(path.function, len(numbers)) if path.function else 0 for path in paths)
     after, before = comparison.after.scope, comparison.before.scope

@@ -85,7 +85,7 @@ def _learn(expressions: Expressions, target: ast.expr, value: ast.expr) -> None:
     elif literal_number(value) is None and all(syntax.called_name(node) in (None, "len") for node in ast.walk(value)):
         names = target.elts if isinstance(target, ast.Tuple) else [target]
         if all(getattr(plan.observed.get(ast.unparse(name)), "type", "") == "int" for name in names):
-            things = expressions.evaluate(value)
-            for name, symbolic in zip(names, things if isinstance(things, tuple) else [things], strict=False):
+            results = expressions.evaluate(value)
+            for name, symbolic in zip(names, results if isinstance(results, tuple) else [results], strict=False):
                 if isinstance(symbolic, Index) and not symbolic.axis:
                     plan.equals[ast.unparse(name)] = symbolic.offset
