@@ -197,7 +197,7 @@ step(
   "the key runs a program with its terminal, .env and selected interpreter; imported files get figures",
   async () => {
     await ui.status("Peak memory").click();
-    await ui.pick("summed over threads");
+    await ui.pick("waiting that held the program up");
     await ui.open("问候 greet.py");
     await ui.clickLine("import helper");
     await ui.page.keyboard.press("Control+Alt+p");

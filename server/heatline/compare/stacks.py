@@ -19,8 +19,7 @@ class StackChange(Struct, frozen=True):
 
 
 def compare_stacks(comparison: Comparison, measure: Measure) -> list[StackChange]:
-    """The call paths of both sides. A parent comes before its children."""
-    """`measure` is one of the comparison's that has `metrics`."""
+    """The call paths of both sides. A parent comes before its children. `measure` must have `metrics`."""
     numbers: dict[tuple[int, str, str], int] = {}
     parents: list[int] = [ROOT]
     functions: list[Function | None] = [None]
