@@ -94,11 +94,12 @@ def kernel_table(summary: Summary, launched: Sequence[tuple[LineRow, Kernel]], w
     return _fit(columns, "Kernel", [cells.plain(kernel.name) for kernel in kernels], width)
 
 
-def legend(rows: Sequence[LineRow], *tables: Table) -> str:
-    """A rough figure may be too small to show, or its column may not fit, so the tables tell if there is a mark."""
-    figures = (cell for table in tables for each in table.columns if each.justify == "right" for cell in each.cells)
-    notes = [cells.ROUGH_LEGEND] if any(str(cell).startswith(ROUGH_MARK) for cell in figures) else []
-    if any(map(_inferred_fields, rows)):
+def legend(*tables: Table) -> str:
+    """A figure may be too small to show, or its column may not fit, so the tables tell which marks there are."""
+    columns = [column for table in tables for column in table.columns if column.justify == "right"]
+    figures = [str(cell) for column in columns for cell in column.cells]
+    notes = [cells.ROUGH_LEGEND] if any(text.startswith(ROUGH_MARK) for text in figures) else []
+    if any(text.endswith(_INFERRED_MARK) for text in figures):
         notes.append(f"{_INFERRED_MARK} includes time inferred from a library's own threads")
     return "   ".join(notes)
 

@@ -90,7 +90,7 @@ def report_parts(
     if lines:
         yield cells.heading("Lines", "% CPU is a line's own share of all CPU time", len(lines), count)
         yield (line_table := tables.line_table(summary, lines, width, ascii_only=ascii_only))
-        if legend := tables.legend(lines, line_table, function_table):
+        if legend := tables.legend(line_table, function_table):
             yield Text(legend, "dim")
     if functions:
         yield cells.heading("Functions", "with what they call; % CPU is of all CPU time", len(top), len(functions))
