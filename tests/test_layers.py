@@ -31,6 +31,7 @@ PLANTED = [
     ("advice.search", "openai"),
     ("analysis.ranking", "heatline.lsp.messages"),
     ("lsp.runner", "heatline.record.journal.collect"),
+    ("profiles.rows", "heatline"),
     ("present.units", "heatline.profiles.model"),
     ("report.terminal", "a_package_that_nobody_listed"),
 ]
@@ -65,7 +66,9 @@ names = [each.name for each in pkgutil.walk_packages(copied.__path__, "copied.")
 for name in names:
     if not name.endswith("sitecustomize"):  # importing it starts a recording
         importlib.import_module(name)
-print(len(names), *{name.partition(".")[0] for name in sys.modules.keys() - before} - sys.stdlib_module_names)
+unlisted = ("_missing_stdlib_info", "_sysconfigdata")  # of the standard library, but written when Python is built
+loaded = {name.partition(".")[0] for name in sys.modules.keys() - before if not name.startswith(unlisted)}
+print(len(names), *loaded - sys.stdlib_module_names)
 """
 
 

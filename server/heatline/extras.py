@@ -1,15 +1,17 @@
 """The optional parts of an install, which `pyproject.toml` calls extras."""
 
-from importlib.util import find_spec
+import re
 
 from heatline.errors import HeatlineError
 
-MODULES = {
-    "optimize": ("cloudpickle",),
-    "llm": ("cloudpickle", "httpx2", "openai", "socksio"),
-    "lsp": ("cloudpickle", "lsprotocol", "pygls"),
-    "traces": ("google", "google.protobuf", "numpy", "xlsxwriter"),
-    "yaml": ("yaml",),
+# The oldest version of each package. A program's environment may well hold an older one of its own.
+_OPTIMIZE = {"cloudpickle": "3.1"}
+PACKAGES = {
+    "optimize": _OPTIMIZE,
+    "llm": _OPTIMIZE | {"httpx2": "2.7", "openai": "3", "socksio": "1"},
+    "lsp": _OPTIMIZE | {"lsprotocol": "2025", "pygls": "2.1"},
+    "traces": {"numpy": "1.26", "protobuf": "5", "xlsxwriter": "3.2"},
+    "yaml": {"pyyaml": "6"},
 }
 
 
@@ -18,6 +20,14 @@ def require(extra: str, task: str) -> None:
 
     It imports none of them: NumPy starts threads as it is imported, and those would take a program's signals.
     """
-    if not all(map(find_spec, MODULES[extra])):
-        remedy = f'install it with `pip install "heatline[{extra}]"`'
-        raise HeatlineError("missing-extra", f"{task} needs Heatline's extra {extra!r}", remedy)
+    from importlib import metadata  # slow to import
+
+    for package, oldest in PACKAGES[extra].items():
+        installed = next((each.version for each in metadata.distributions(name=package)), "")
+        if _numbers(installed) < _numbers(oldest):
+            problem = f"{task} needs Heatline's extra {extra!r}, which has {package} {oldest} or newer"
+            raise HeatlineError("missing-extra", problem, f'install it with `pip install "heatline[{extra}]"`')
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)]

@@ -6,12 +6,12 @@ import re
 import subprocess
 import sys
 import urllib.request
-from importlib import metadata
+from http.client import parse_headers
 
 import pytest
 import tomllib
 
-from heatline import extras
+from heatline import HeatlineError, extras
 from support.installs import Installed, copy_of_source
 from support.running import REPOSITORY, assert_refused
 
@@ -22,6 +22,12 @@ import heatline
 with heatline.profile(quiet=True) as result:
     kept = bytearray(50 << 20)
 print(round(max(row.peak_bytes for row in result.lines) / 2**20))
+"""
+CELLS = """
+from IPython.core.interactiveshell import InteractiveShell
+shell = InteractiveShell.instance(ipython_dir=".")
+for cell in ("%load_ext heatline", "def hold():\\n    return bytearray(50 << 20)", "%%heatline\\nkept = hold()"):
+    shell.run_cell(cell, store_history=True).raise_error()
 """
 IMPORT_ALL = """
 import importlib, pkgutil, heatline
@@ -54,6 +60,20 @@ def python(installed, *arguments):
     done = subprocess.run(command, cwd=installed.folder, env=installed.environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def answer_of_server(installed, command, argument):
+    requests = [
+        {"id": 1, "method": "initialize", "params": {"capabilities": {}, "processId": None}},
+        {"id": 2, "method": "workspace/executeCommand", "params": {"command": command, "arguments": [argument]}},
+    ]
+    with subprocess.Popen([installed.command, "lsp"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+        for request in requests:
+            body, answer = json.dumps({"jsonrpc": "2.0", **request}).encode(), {}
+            os.write(server.stdin.fileno(), b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
+            while answer.get("id") != request["id"]:
+                answer = json.loads(server.stdout.read(int(parse_headers(server.stdout)["Content-Length"])))
+        return answer
 
 
 @pytest.fixture(scope="module", params=["newest", pytest.param("oldest", marks=pytest.mark.long)])
@@ -121,29 +141,45 @@ class TestBase:
         (base.folder / "settings.yaml").write_text("cpu-only: true")
         assert_refused(base(*command.split()), f'pip install "heatline[{extra}]"')
 
-    def test_a_block_and_the_magics(self, base):
+    def test_a_block(self, base):
         (base.folder / "block.py").write_text(BLOCK)
         assert python(base, "block.py") == "50\n"
-        pip(base, "install", "--no-compile", "ipython")
-        (base.folder / "cell.ipy").write_text("%load_ext heatline\n%heatline kept = bytearray(50 << 20)\n")
-        assert "50 MB" in python(base, "-m", "IPython", "--HistoryManager.enabled=False", "cell.ipy")
+
+    @pytest.mark.parametrize("ipython", ["7.34.0", pytest.param("8.5.0", marks=pytest.mark.long), "8.37.0"])
+    def test_the_magics(self, base, ipython):
+        pip(base, "install", "--no-compile", f"ipython=={ipython}")
+        assert re.search(r"Cell 2:2 .*50 MB", python(base, "-c", CELLS))
 
 
 @pytest.mark.parametrize("versions", ["newest", pytest.param("oldest", marks=pytest.mark.long)])
-def test_with_all_extras_every_module_imports_on_the_oldest_python(tmp_path, versions):
-    every = [each for name in extras.MODULES for each in PROJECT["optional-dependencies"][name]]
+def test_with_all_extras_every_module_imports_and_the_server_answers(tmp_path, versions):
+    every = [each for name in extras.PACKAGES for each in PROJECT["optional-dependencies"][name]]
     installed = install(tmp_path, "[all]", every if versions == "oldest" else ())
     python(installed, "-c", IMPORT_ALL)
-    python(installed, "-c", "from heatline import extras; [extras.require(name, 'it') for name in extras.MODULES]")
+    installed.assert_profiles(natively=True)
+    assert "result" in answer_of_server(installed, "heatline.server.openProfile", str(tmp_path / "out.heatline"))
+    python(installed, "-c", "from heatline import extras; [extras.require(name, 'it') for name in extras.PACKAGES]")
 
 
-def test_each_extra_is_recognised_by_its_own_packages():
-    def names(extra):
+def test_each_extra_is_checked_for_its_own_packages_and_versions():
+    def oldest(extra):
+        found = {}
         for requirement in PROJECT["optional-dependencies"][extra]:
-            name, inner = re.match(r"([\w-]+)(?:\[(.*)\])?", requirement).groups()
-            yield from [each for other in inner.split(",") for each in names(other)] if name == "heatline" else [name]
+            name, inner, version = re.match(r"([\w-]+)(?:\[(.*)\])?(?:>=([\d.]+))?", requirement).groups()
+            for other in inner.split(",") if name == "heatline" else ():
+                found |= oldest(other)
+            found |= {name: version.removesuffix(".0.0")} if version else {}
+        return found
 
-    owners = metadata.packages_distributions()
-    for extra, modules in extras.MODULES.items():
-        assert set(names(extra)) <= {owner.lower() for module in modules for owner in owners.get(module, ())}
-    assert set(names("all")) == {name for extra in extras.MODULES for name in names(extra)}
+    for extra, packages in extras.PACKAGES.items():
+        assert oldest(extra) == {name: version for name, version in packages.items() if name != "socksio"}
+    assert oldest("all") == {name: version for extra in extras.PACKAGES for name, version in oldest(extra).items()}
+
+
+def test_an_older_package_of_the_programs_own_does_not_pass_for_the_extra(tmp_path, monkeypatch):
+    extras.require("traces", "it")
+    (tmp_path / "protobuf-3.20.3.dist-info").mkdir()
+    (tmp_path / "protobuf-3.20.3.dist-info/METADATA").write_text("Name: protobuf\nVersion: 3.20.3\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(HeatlineError, match=r"protobuf 5 or newer.*heatline\[traces\]"):
+        extras.require("traces", "it")

@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -33,9 +34,10 @@ FULL_SUPPORT = types.ClientCapabilities(
 
 async def until(condition: Callable):
     """Wait for a condition to hold, and return its value."""
-    async with asyncio.timeout(PATIENCE_S):
-        while not (value := condition()):
-            await asyncio.sleep(0.01)
+    deadline = time.monotonic() + PATIENCE_S
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        await asyncio.sleep(0.01)
     return value
 
 

@@ -1,9 +1,8 @@
 """A session asks no more of its target than the protocol says."""
 
-import sys
-
 import pytest
 
+from heatline import extras
 from heatline.errors import HeatlineError
 from heatline.record.options import Program, RunOptions
 from heatline.record.plugins.trace_capture import TraceCapture
@@ -58,7 +57,7 @@ def test_a_front_end_gets_the_parts_of_an_error(options, tmp_path):
 
 
 def test_a_trace_that_could_not_be_read_is_refused_before_the_start(options, temporary, monkeypatch):
-    monkeypatch.setitem(sys.modules, "numpy", None)
+    monkeypatch.setitem(extras.PACKAGES, "traces", {"numpy": "1000"})
     target = Outliving()
     with pytest.raises(HeatlineError) as raised:
         Session(options, target, [TraceCapture()])

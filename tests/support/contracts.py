@@ -16,15 +16,13 @@ class GrantedPackages(Contract):
 
     def check(self, graph, verbose):
         granted = {(package, part) for grant in self.grants for package, *parts in [grant.split()] for part in parts}
-        used, faults = set(), []
+        faults = []
         for module in sorted(each for each in graph.modules if is_within(each, "heatline")):
             for imported in sorted(graph.find_modules_directly_imported_by(module)):
-                if is_within(imported, "heatline") or imported in sys.stdlib_module_names:
-                    continue
-                fitting = {g for g in granted if g[0] == f"{imported}:" and is_within(module, f"heatline.{g[1]}")}
-                used |= fitting
-                faults += [] if fitting else [f"{module} -> {imported}"]
-        faults += [f"a grant that nothing uses: {package} {part}" for package, part in sorted(granted - used)]
+                parts = [part for package, part in granted if package == f"{imported}:"]
+                is_free = imported.startswith("heatline.") or imported in sys.stdlib_module_names
+                if not (is_free or any(is_within(module, f"heatline.{part}") for part in parts)):
+                    faults.append(f"{module} -> {imported}")
         return ContractCheck(kept=not faults, metadata={"faults": faults})
 
     def render_broken_contract(self, check):

@@ -44,6 +44,7 @@ def random_profile(seed):
         if _GPU in optional:
             process.gpu_memory = GpuMemory()
             _add_holdings(run, chance, paths[25:40], process.gpu_memory, Metric.GPU_ALLOC)
+    run.profile.wall_s *= 3 if seed % 3 == 2 else 1  # so that some idle time is left for waiting in the background
     run.profile.paused_s = chance.choice([0, 0, 1.5])
     run.profile.unmeasured = chance.sample(_OPTIONAL_FIGURES, 3) if seed % 4 == 3 else []
     return run.profile
@@ -59,15 +60,23 @@ def _add_sample(run, chance, path):
 
 
 def _add_lines_with_notes(run, chance):
-    """One line imports, one waits for workers, and one runs an event loop."""
+    """One line imports, one waits for workers, one runs an event loop, and two wait in the background."""
     callees = [
         ("a_08", "<frozen importlib._bootstrap>", Metric.PYTHON),
         ("a_09", "/lib/python3.12/multiprocessing/pool.py", Metric.WAIT),
         ("a_10", "/lib/python3.12/asyncio/runners.py", Metric.WAIT),
+        ("b_08", "/lib/python3.12/queue.py", Metric.WAIT),
     ]
     for text, file, metric in callees:
         for bucket in chance.sample(range(100), 4):
-            run.spend([run.at(text), (file, "call", 7)], chance.uniform(0.01, 0.5), metric, bucket=bucket)
+            run.spend(
+                [run.at(text), (file, "call", 7)],
+                chance.uniform(0.01, 9 if text == "b_08" else 0.5),
+                metric,
+                bucket=bucket,
+            )
+    for bucket in range(100) if Metric.AWAIT in run.process.measured else ():
+        run.spend([run.at("b_09")], run.process.bucket_s, Metric.AWAIT, bucket=bucket)
 
 
 def _add_holdings(run, chance, paths, owner, metric):

@@ -92,6 +92,7 @@ class Case:
                 yield from self._compare(key, theirs[key], ours[key])
         yield from _differ("recorded_s", page["recorded_s"], summary.recorded_s)
         yield from _differ("weights", page["ranking"]["line_weights"], ranking.line_weights)
+        yield from _differ("background", page["ranking"]["background_weights"], ranking.background_weights)
         yield from _differ("whole_s", page["ranking"]["whole_s"], ranking.whole_s)
         yield from self._compare_curve("footprint", page["footprint"], summary.footprint_timeline)
         for most, places in zip((4, 8, 1000), page["lines_that_matter"], strict=True):
@@ -235,6 +236,8 @@ def test_every_figure_is_compared_with_a_value_or_is_not_in_the_page(random_case
         ("costs", "/ divisor : null", "/ divisor : 0"),
         ("slice", "isWall && inferred[index]", "false"),
         ("slice", "- 0.5)", ")"),
+        ("ranking", "- tasks - workers", "- tasks"),
+        ("ranking", "tasks - awaited", "tasks"),
         ("slice", "memory && !stretch.threads", "memory"),
         ("run", "position + sizes[stack]", "position"),
         ("memory", "Math.min(live + rise, ceiling)", "live + rise"),

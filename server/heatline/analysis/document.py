@@ -63,7 +63,7 @@ def open_in_workspace(path: Path, folders: Sequence[Path] = ()) -> Profile:
 
 def open_trace(path: Path, folders: Sequence[Path], on_step: Callable[[str], None] = lambda _: None) -> TraceFile:
     """The user's functions are looked for in `folders`. `on_step` is told the progress, and may raise to cancel."""
-    extras.require("traces", f"{path.name or path} is not a profile, and to read it as a trace")
+    extras.require("traces", f"{path.name or path} is not a profile, and reading it as a trace")
     from heatline.traces.analysis import analyze_capture
     from heatline.traces.capture import read
     from heatline.traces.inputs import shown_name

@@ -22,8 +22,22 @@ def known() -> Iterator[tuple[str, str, str]]:
     """Each cell's file as a profile names it, IPython's name for that, and its label, such as "Cell 3"."""
     shell = running_shell()
     for name in list(linecache.cache) if shell else ():
-        if described := shell.compile.format_code_name(name):
-            yield name if name.startswith("<") else real_path(name), name, f"Cell {described[1].strip('In[]')}"
+        if number := _number_of(name, shell):
+            yield name if name.startswith("<") else real_path(name), name, f"Cell {number}"
+
+
+def _number_of(name: str, shell: Any) -> str | None:
+    """None unless the file is a cell."""
+    if hasattr(shell.compile, "format_code_name"):
+        described = shell.compile.format_code_name(name)
+        return str(described[1]).strip("In[]") if described else None
+    if name not in getattr(linecache, "_ipython_cache", getattr(shell.compile, "_filename_map", ())):
+        return None
+    # Before IPython 8.7, which includes Colab's, only the history tells. The code of a magic is a part of its cell.
+    text, history = "".join(linecache.getlines(name)).strip(), shell.history_manager
+    inputs = zip(history.input_hist_parsed, history.input_hist_raw, strict=False)
+    found = [(parsed.strip() == text, number) for number, (parsed, raw) in enumerate(inputs) if text in parsed + raw]
+    return str(max(found)[1] if found else shell.execution_count)
 
 
 def add_to(profile: Profile, *also: str) -> dict[str, str]:

@@ -124,10 +124,12 @@ def _convert(table: Any, path: Path, base: Path) -> Layer:
             raise HeatlineError("bad-settings", f"{word} in {path} is only for the command line", "remove it")
         if name not in _TYPES:
             raise HeatlineError("bad-settings", f"in {path}: there is no {scalene.flag_of(name)}", _SEE_HELP)
+        if value == [] or (value is False and _TYPES[name] is not bool):
+            continue
         try:
             layer[name] = msgspec.convert(_leniently(value, _TYPES[name]), _TYPES[name], strict=False)
-        except msgspec.ValidationError as error:
-            raise HeatlineError("bad-settings", f"{word} in {path} has no usable value ({error})", _SEE_HELP) from None
+        except msgspec.ValidationError:
+            raise HeatlineError("bad-settings", f"{word} in {path} has no usable value", _SEE_HELP) from None
         if name in _PATHS and layer[name] and (name != "python" or "/" in layer[name]):
             layer[name] = str(base / os.path.expanduser(layer[name]))
     _read_numbers(layer, f"in {path}: ")
@@ -135,9 +137,10 @@ def _convert(table: Any, path: Path, base: Path) -> Layer:
 
 
 def _leniently(value: Any, kind: Any) -> Any:
-    """A number may be meant as text, and one value as a list of one."""
+    """A number may be meant as text, and one value as a list of one. Of several values for one, the last counts."""
     if typing.get_origin(kind) is tuple:
         return [_leniently(each, str) for each in (value if isinstance(value, list) else [value])]
+    value = value[-1] if isinstance(value, list) and value else value
     return str(value) if type(value) in (int, float) else value
 
 

@@ -136,6 +136,7 @@ class Commands:
                 return result if isinstance(result, types.Location) else msgspec.to_builtins(result)
             return None
 
+        execute.__annotations__ = {}  # pygls 2 takes them for classes, which `Any` is not on Python 3.10
         return execute
 
 

@@ -91,4 +91,6 @@ def _mark(function: Function) -> int:
     if not any(part in function.file for part in POOL_FILES):
         return 0
     mark = _On.POOL | _MARKS_BY_NAME.get(function.name.rpartition(".")[2], 0)
+    if function.file.endswith("/multiprocessing/process.py") and function.name.rpartition(".")[2] == "run":
+        mark |= _On.TASK_LOOP  # the target of a plain `Process` is its one task
     return mark | _On.TRANSPORT if function.file.endswith(_TRANSPORT_FILES) else mark

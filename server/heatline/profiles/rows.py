@@ -75,6 +75,7 @@ class LineRow(Figures, kw_only=True):
     memory_timeline: list[int] | None = None  # the most bytes alive in each of equal slices of the run
     waits_for_workers: bool = False
     waits_for_tasks: bool = False  # it runs an event loop, and the lines that await show what that waited for
+    waits_in_background: bool = False  # it waits for another thread, or a thread or a task sat here all along
     gpu_kernels: list[Kernel] | None = None  # the costliest few
     gpu_leak_bytes: int | None = None
     gpu_leak_bytes_per_s: float | None = None

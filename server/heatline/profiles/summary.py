@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from heatline.errors import Notice
 from heatline.present.words import counted
 from heatline.profiles import memory
+from heatline.profiles.background import parked_seconds
 from heatline.profiles.costs import ALLOC, CPU, Costs, costs_by_stack
 from heatline.profiles.gpu import GpuQueries
 from heatline.profiles.leaks import find_leak
@@ -107,6 +108,7 @@ class Summary:
         """Each line in scope that was on a sampled stack, by file and number."""
         texts = functools.cache(self.profile.line_texts)
         is_awaiting = any(costs.weights[Metric.AWAIT] for line, costs in self._by_line.items() if line)
+        parked_s = parked_seconds(self.profile.processes, self._tree)
         rows = []
         for (file, number), entries in sorted(self._line_entries.items()):
             row = LineRow(file=file, line=number, text=texts(file).get(number))
@@ -120,6 +122,9 @@ class Summary:
                 for_workers_s += self._waited_in(stacks, _has_workers)
                 row.waits_for_workers = for_workers_s >= _MOSTLY * (row.cpu_s + row.wait_s)
                 row.waits_for_tasks = is_awaiting and self._waited_in(stacks, _is_event_loop) >= _MOSTLY * row.wait_s
+            if waited_s := (row.wait_s or 0) + (row.await_s or 0):
+                background_s = max(parked_s.get((file, number), 0), self._waited_in(stacks, _waits_for_thread))
+                row.waits_in_background = background_s >= _MOSTLY * waited_s
             self._blank_unmeasured(row)
             if self._has_samples_below(entries):
                 rows.append(row)
@@ -290,6 +295,10 @@ class Summary:
 def _has_workers(function: Function) -> bool:
     joins = function.name in _WORKER_FUNCTIONS and function.file.endswith("/threading.py")
     return joins or any(part in function.file for part in _WORKER_FILES)
+
+
+def _waits_for_thread(function: Function) -> bool:
+    return function.file.endswith(("/threading.py", "/queue.py"))
 
 
 def _is_event_loop(function: Function) -> bool:

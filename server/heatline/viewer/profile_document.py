@@ -104,6 +104,7 @@ class LineNotes(Struct):
     startup: bool
     waits_for_workers: bool
     waits_for_tasks: bool
+    waits_in_background: bool
     leak_bytes: int | None
     gpu_leak_bytes: int | None
 
@@ -145,7 +146,7 @@ def profile_document(summary: Summary, *, live: bool) -> ProfileDocument:
     document.ranking = ranking_of(summary)
     for row in summary.lines:
         leaks = (None, None) if live else (row.leak_bytes, row.gpu_leak_bytes)  # what is being built grows too
-        if any(notes := (row.startup, row.waits_for_workers, row.waits_for_tasks, *leaks)):
+        if any(notes := (row.startup, row.waits_for_workers, row.waits_for_tasks, row.waits_in_background, *leaks)):
             document.line_notes.append((row.file, row.line, LineNotes(*notes)))
     if not live:  # the rules are made for a whole run
         nodes = NodeNames(summary.profile)

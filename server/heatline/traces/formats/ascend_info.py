@@ -23,6 +23,6 @@ def read(source: Input) -> Cores:
     try:
         devices = msgspec.json.decode(source.text(), type=_Info, strict=False).devices
         device = next(device for device in devices if 0 < device.ai_core_num < 10_000)
-    except (ValueError, RecursionError, StopIteration) as error:
+    except (ValueError, msgspec.DecodeError, RecursionError, StopIteration) as error:
         raise source.unreadable("is an info.json without core counts", "copy it again, or give --cores") from error
     return Cores(device.ai_core_num, device.aiv_num, "from info.json")

@@ -73,6 +73,7 @@ class _ExactEvent(Event, gc=False):
     ts: Decimal | None = None
 
 
+_INVALID = ValueError, msgspec.DecodeError  # the second is a kind of the first only from msgspec 0.21
 _QUICK_DECODER = msgspec.json.Decoder(list[_QuickEvent], strict=False)
 _EXACT_DECODER = msgspec.json.Decoder(list[_ExactEvent], strict=False)
 
@@ -133,7 +134,7 @@ class EventList:
             return None
         try:
             return _Piece(self._decode(_as_list(text[: cuts[-1]])), text[cuts[-1] :])
-        except (ValueError, RecursionError):
+        except (*_INVALID, RecursionError):
             return None
 
     def _find_cut(self, text: bytes) -> _Piece:
@@ -145,7 +146,7 @@ class EventList:
         whole = ends[-1] if ends else 0
         try:
             events = self._decode(_as_list(text[:whole]))
-        except ValueError:
+        except _INVALID:
             parts = (text[first:last] for first, last in zip([0, *ends], ends, strict=False))
             events = [event for part in parts for event in self._decode_leniently(_as_list(part))]
         return _Piece(events, text[whole:], is_last)
@@ -172,14 +173,14 @@ class EventList:
         """Kineto writes raw control characters, broken UTF-8 and `inf`, and any tool may give our args other types."""
         try:
             return self._decode(text)
-        except ValueError:
+        except _INVALID:
             pass
         try:
             (event,) = json.loads(_NOT_FINITE.sub("null", text.decode(errors="replace")), strict=False)
             args = event.pop("args", None) or {}
             usable = {key: value for key, value in args.items() if _is_usable(key, value)}
             return self._decode(msgspec.json.encode([{**event, "args": usable}]))
-        except (ValueError, TypeError, AttributeError):
+        except (*_INVALID, TypeError, AttributeError):
             self.damaged += 1
             return []
 
@@ -191,7 +192,7 @@ def _has_lost_digits(event: Event) -> bool:
 def _is_usable(key: str, value: object) -> bool:
     try:
         msgspec.json.decode(msgspec.json.encode({key: value}), type=Args, strict=False)
-    except ValueError:
+    except _INVALID:
         return False
     return True
 

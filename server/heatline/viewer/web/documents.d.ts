@@ -88,6 +88,7 @@ export interface ProcessData {
 }
 export interface Ranking {
   line_weights: Record<string, number>;
+  background_weights: Record<string, number>;
   function_weights: Record<string, number>;
   wait_ignored_if: Array<string>;
   whole_s: number;
@@ -98,6 +99,7 @@ export interface LineNotes {
   startup: boolean;
   waits_for_workers: boolean;
   waits_for_tasks: boolean;
+  waits_in_background: boolean;
   leak_bytes: number | null;
   gpu_leak_bytes: number | null;
 }

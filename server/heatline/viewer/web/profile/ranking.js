@@ -13,20 +13,34 @@ import { highest, sum } from "../base/collections.js";
 export function rankingOf(slice) {
   const { ranking, state } = slice.run.data;
   if (slice.isWhole && state !== "summarising") return ranking;
-  const waited = (/** @type {(row: LineRow) => boolean | undefined} */ isWanted) =>
-    sum(slice.lines().filter(isWanted), (row) => row.wait_s);
-  const forWorkers = waited((row) => row.notes.waits_for_workers);
-  const forTasks = waited((row) => row.notes.waits_for_tasks);
-  const blocked = waited((row) => !isWaitIgnored(ranking, row));
-  const awaited = sum(slice.lines(), (row) => row.await_s);
-  const idle = Math.max(slice.recordedSeconds() - busiestThread(slice), 0);
-  const countedBlocked = Math.min(blocked, idle);
-  const countedAwaited = Math.min(awaited, idle, Math.max(forTasks, idle - blocked));
-  const counted = (slice.totals().cpu_s ?? 0) + countedBlocked + countedAwaited;
-  const waits = { wait_s: blocked ? countedBlocked / blocked : 1, await_s: awaited ? countedAwaited / awaited : 1 };
-  const whole_s = Math.max(counted, Math.min(counted + forWorkers + forTasks, slice.recordedSeconds()));
-  return { ...ranking, line_weights: { ...ranking.line_weights, ...waits }, whole_s };
+  const total = (/** @type {"wait_s" | "await_s"} */ figure, /** @type {(row: LineRow) => unknown} */ isWanted) =>
+    sum(slice.lines().filter(isWanted), (row) => row[figure]);
+  const forWorkers = total("wait_s", (row) => row.notes.waits_for_workers);
+  const forTasks = total("wait_s", (row) => row.notes.waits_for_tasks);
+  const blocked = total("wait_s", (row) => !isWaitIgnored(ranking, row) && !row.notes.waits_in_background);
+  const awaited = total("await_s", (row) => !row.notes.waits_in_background);
+  const backgroundBlocked = total("wait_s", (row) => !isWaitIgnored(ranking, row) && row.notes.waits_in_background);
+  const backgroundAwaited = total("await_s", (row) => row.notes.waits_in_background);
+  const [cpu, busiest] = [slice.totals().cpu_s ?? 0, busiestThread(slice)];
+  const idle = Math.max(slice.recordedSeconds() - busiest, 0);
+  const tasks = Math.min(awaited + backgroundAwaited, idle, Math.max(forTasks, idle - blocked));
+  const workers = Math.min(forWorkers, Math.max(cpu - busiest, 0));
+  const unexplained = Math.max(idle - blocked - tasks - workers, 0);
+  const counted = cpu + Math.min(blocked, idle) + tasks + Math.min(backgroundBlocked, unexplained);
+  return {
+    ...ranking,
+    line_weights: { ...ranking.line_weights, wait_s: fit(blocked, idle), await_s: fit(awaited, tasks) },
+    background_weights: {
+      ...ranking.background_weights,
+      wait_s: fit(backgroundBlocked, unexplained),
+      await_s: fit(backgroundAwaited, Math.max(tasks - awaited, 0)),
+    },
+    whole_s: Math.max(counted, Math.min(counted + forWorkers + forTasks, slice.recordedSeconds())),
+  };
 }
+
+/** @type {(waited: number, room: number) => number} */
+const fit = (waited, room) => (waited ? Math.min(room / waited, 1) : 1);
 
 /**
  * A line's part of the time that counts.
@@ -35,8 +49,8 @@ export function rankingOf(slice) {
  */
 export function heatShare(slice, row) {
   const ranking = slice.ranking();
-  const weights = isWaitIgnored(ranking, row) ? { ...ranking.line_weights, wait_s: 0 } : ranking.line_weights;
-  return weighed(row, weights) / (ranking.whole_s || 1);
+  const weights = row.notes.waits_in_background ? ranking.background_weights : ranking.line_weights;
+  return weighed(row, isWaitIgnored(ranking, row) ? { ...weights, wait_s: 0 } : weights) / (ranking.whole_s || 1);
 }
 
 /**
