@@ -162,6 +162,12 @@ def test_settings_are_read_leniently(parse, tmp_path):
     assert (run.trace_after, run.root, run.off) == (2, str(tmp_path / "src"), False)
 
 
+def test_a_setting_may_be_false_or_a_list_of_one(parse, tmp_path):
+    (tmp_path / "pyproject.toml").write_text("[tool.heatline]\nprofile-interval = false\nroot = ['src']")
+    run = parse("run p.py").run
+    assert (run.profile_interval, run.root) == (None, str(tmp_path / "src"))
+
+
 def test_a_front_ends_options_count_over_the_projects(parse, tmp_path, monkeypatch):
     monkeypatch.setenv("PWD", "/")
     (tmp_path / "pyproject.toml").write_text("[tool.heatline]\nmemory = true\nmarks = true\nweb = true")

@@ -22,6 +22,7 @@ from heatline.profiles import storage
 from heatline.profiles.model import Device
 from heatline.profiles.summary import Summary
 from heatline.viewer import data
+from support.invented import Invented
 from support.running import COMMAND, assert_refused, eventually
 from viewer import samples
 
@@ -91,6 +92,13 @@ def test_a_page_names_hosts_only_to_tell_them_apart(places, shown):
     document = unpack(data.profile_data(Summary(profile)))
     assert [process["node"] for process in document["processes"]] == shown
     assert ("secret-box" in json.dumps(document)) == ("secret-box" in shown)
+
+
+def test_a_node_that_is_named_like_a_word_does_not_garble_findings():
+    run = Invented({"main.py": "total = 0\nfor item in range(10**8):\n    total += item * item"}, node="a")
+    run.spend([run.at("total +=")], 5)
+    (finding,) = unpack(data.profile_data(Summary(run.profile)))["findings"]
+    assert "one element at a time" in finding["problem"]
 
 
 def test_the_browsers_command_line_has_only_a_private_file(heatline, saved):

@@ -60,7 +60,8 @@ class Client:
         actions = [types.MessageActionItem(choice) for choice in choices]
         params = types.ShowMessageRequestParams(kind, _without_links(f"Heatline: {text}"), actions)
         try:
-            chosen = await self._server.window_show_message_request_async(params)
+            # Shielded, because pygls 2 reports an error if a request that was cancelled gets its answer.
+            chosen = await asyncio.shield(self._server.window_show_message_request_async(params))
         except JsonRpcMethodNotFound:
             problem = "this editor cannot show the questions that a rewrite needs"
             raise HeatlineError("editor-cannot-ask", problem, "run `heatline optimize SCRIPT` in a terminal") from None
@@ -73,7 +74,7 @@ class Client:
             self._server.protocol.notify(method, msgspec.to_builtins(message))
 
     async def request(self, method: Request, message: Message) -> object:
-        return await self._server.protocol.send_request_async(method, msgspec.to_builtins(message))
+        return await asyncio.shield(self._server.protocol.send_request_async(method, msgspec.to_builtins(message)))
 
     async def apply_edits(self, label: str, uri: str, version: int | None, edits: list[types.TextEdit]) -> bool:
         """As one undo step. The version lets the editor refuse if a keystroke came in between."""

@@ -11,6 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from heatline import advice
+from heatline.advice.rules import straggler
 from heatline.analysis.hosts import NodeNames
 from heatline.analysis.ranking import Ranking, ranking_of
 from heatline.profiles import scope as scopes
@@ -153,7 +154,11 @@ def profile_document(summary: Summary, *, live: bool) -> ProfileDocument:
         document.warnings = list(map(nodes.in_text, summary.warnings))
         document.startup_cpu_s = summary.startup.cpu_s
         document.function_peaks = [(row.file, row.line, row.name, row.peak_bytes) for row in summary.functions]
-        document.findings = [each.replace(problem=nodes.in_text(each.problem)) for each in advice.find(summary)]
+        # Only this rule names nodes. In another's sentence, a word could be mistaken for one.
+        document.findings = [
+            each.replace(problem=nodes.in_text(each.problem)) if each.rule == straggler.RULE.code else each
+            for each in advice.find(summary)
+        ]
     return document
 
 
