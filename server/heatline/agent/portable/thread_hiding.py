@@ -62,10 +62,12 @@ class _Collector:
     """A collection that a sample set off would run the program's finalizers on the sampler's thread.
 
     The threshold is moved, not `gc.disable` called: should the program run meanwhile, its own choice must stand.
+    PyPy has no threshold, and leaves every finalizer to its collector, so there `gc.disable` is the lesser harm.
     """
 
     _has_threshold = hasattr(gc, "set_threshold")
     _threshold = 0
+    _has_disabled = False
 
     def hold(self) -> None:
         if self._has_threshold:
@@ -77,10 +79,16 @@ class _Collector:
                 gc.enable()
             if threshold != _NEVER:
                 self._threshold = threshold
+        elif gc.isenabled():
+            self._has_disabled = True
+            gc.disable()
 
     def release(self) -> None:
         if self._has_threshold and gc.get_threshold()[0] == _NEVER:
             gc.set_threshold(self._threshold)
+        elif self._has_disabled:
+            self._has_disabled = False
+            gc.enable()
 
 
 def _callback(steps: Iterator[Any]) -> Any:
