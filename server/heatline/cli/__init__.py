@@ -89,7 +89,9 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     parser = _Parser(prog="heatline", description="Shows what each line of a Python program costs.", allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"heatline {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    parsers = {name: commands.add_parser(name, help=text, allow_abbrev=False) for name, text in _COMMANDS.items()}
+    # The other commands are needed only to list them, in the help or in an error.
+    listed = [name for name in _COMMANDS if [name] == arguments[:1]] or _COMMANDS
+    parsers = {name: commands.add_parser(name, help=_COMMANDS[name], allow_abbrev=False) for name in listed}
     if name := next((word for word in arguments if word in parsers), None):
         module, command = importlib.import_module(f"{__name__}.{name}"), parsers[name]
         command.description = module.__doc__
