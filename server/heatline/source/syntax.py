@@ -223,10 +223,6 @@ def method_name(call: ast.expr) -> str:
     return call.func.attr if isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute) else ""
 
 
-def names_in(node: ast.AST) -> set[str]:
-    return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
-
-
 def contains(node: ast.AST, *kinds: type[ast.AST]) -> bool:
     return any(isinstance(each, kinds) for each in ast.walk(node))
 

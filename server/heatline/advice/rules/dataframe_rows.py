@@ -4,8 +4,9 @@ import ast
 from collections.abc import Iterator
 
 from heatline.advice.evidence import Evidence
+from heatline.agent.probe.syntax import mentioned
 from heatline.profiles.findings import Finding, Rule
-from heatline.source.syntax import Loop, Statement, method_name, names_in
+from heatline.source.syntax import Loop, Statement, method_name
 
 RULE = Rule("dataframe-rows", "Data frame walked row by row")
 
@@ -47,7 +48,7 @@ def _walk_in(loop: Loop) -> str | None:
     for node in ast.walk(loop):
         match node:
             case ast.Subscript(ast.Attribute(attr=how), ast.Name(row) | ast.Tuple([ast.Name(row), *_])):
-                if how in _INDEXERS and row in names_in(loop.target):
+                if how in _INDEXERS and row in mentioned([loop.target]):
                     return how
     return None
 

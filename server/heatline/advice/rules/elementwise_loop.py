@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from heatline.advice.evidence import Evidence
 from heatline.advice.kinds import ValueKind
+from heatline.agent.probe.syntax import mentioned
 from heatline.profiles.findings import Finding, Rule
 from heatline.profiles.rows import Figures
-from heatline.source.syntax import Loop, Source, Span, method_name, names_in, same_place
+from heatline.source.syntax import Loop, Source, Span, method_name, same_place
 
 RULE = Rule("elementwise-loop", "Element-wise Python loop")
 
@@ -41,7 +42,7 @@ def find(evidence: Evidence) -> Iterator[Finding]:
         for node in statement.walk():
             if isinstance(node, ast.ListComp | ast.GeneratorExp):
                 parts: list[ast.AST] = [node.elt, *(test for each in node.generators for test in each.ifs)]
-                elements = {name for each in node.generators for name in names_in(each.target)}
+                elements = mentioned(each.target for each in node.generators)
                 if _computes(statement.source, parts, elements) and (
                     own := _interpreted(evidence, statement.span, parts)
                 ):
@@ -70,15 +71,15 @@ def _is_elementwise(evidence: Evidence, source: Source, loop: Loop) -> bool:
         if isinstance(node, ast.AugAssign) and evidence.kinds.of(source, node.target) in _JOINED_BY_ADDING:
             return False
     if isinstance(loop, ast.For):
-        elements = names_in(loop.target)
+        elements = mentioned([loop.target])
     else:
-        indices = {name for node in nodes if isinstance(node, ast.Subscript) for name in names_in(node.slice)}
-        elements = indices & names_in(loop.test)
+        indices = {name for node in nodes if isinstance(node, ast.Subscript) for name in mentioned([node.slice])}
+        elements = indices & mentioned([loop.test])
     for node in nodes:
-        if isinstance(node, ast.For) and names_in(node.iter) & elements:
-            elements |= names_in(node.target)
-        elif isinstance(node, ast.Assign) and names_in(node.value) & elements:
-            elements |= {name for target in node.targets for name in names_in(target)}
+        if isinstance(node, ast.For) and mentioned([node.iter]) & elements:
+            elements |= mentioned([node.target])
+        elif isinstance(node, ast.Assign) and mentioned([node.value]) & elements:
+            elements |= mentioned(node.targets)
     return _computes(source, loop.body, elements)
 
 
@@ -86,7 +87,7 @@ def _computes(source: Source, parts: Sequence[ast.AST], elements: set[str]) -> b
     """Whether this is nothing but arithmetic, and some of it is on the elements."""
     nodes = [node for part in parts for node in ast.walk(part)]
     return all(_is_arithmetic(source, node) for node in nodes) and any(
-        names_in(operand) & elements for node in nodes if (operand := _operand(node))
+        mentioned([operand]) & elements for node in nodes if (operand := _operand(node))
     )
 
 
