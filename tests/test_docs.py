@@ -105,7 +105,7 @@ def test_the_tutorial_ends_in_an_applied_fix(heatline):
     ):
         assert shown in blocks
         assert shown in done.stdout
-    assert re.search(r"^squared_error .* (-\d+%|gone)", done.stdout, re.MULTILINE), done.stdout
+    assert re.search(r"^squared_error .*( -\d+%|× less| gone)", done.stdout, re.MULTILINE), done.stdout
     runs = sum("prices.py" in command and not command.startswith("cp ") for command in commands)
     assert done.stdout.count("error 333232; 3000 in stock\n") == runs
     fixed = (heatline.folder.parent / "heatline-tutorial/prices.py").read_text()

@@ -60,7 +60,7 @@ def test_the_line_that_matters_most_comes_first_and_imports_are_one_figure(recor
 def test_it_fits_the_terminal(recorded, width):
     text = show(recorded, COLUMNS=str(width))
     assert max(map(cell_len, text.splitlines())) <= width
-    assert re.search(r"py:6 +\d\d%.* for i", text)
+    assert re.search(r"py:6 +>?\d\d%.* for i", text)
 
 
 def test_source_is_shown_as_text_and_colour_only_where_wanted(recorded):

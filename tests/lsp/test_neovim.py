@@ -41,6 +41,6 @@ def test_a_profile_gives_hints_and_a_quick_fix(workspace, tmp_path):
 
     hint = json.loads((workspace / "seen.json").read_text())
     assert hint["position"] == {"line": 5, "character": len(HOT_LINE.encode())}
-    assert re.match(r"\d\d+% · .*s (Python|native)", hint["label"])
+    assert re.match(r">?\d\d+% · .*s (Python|native)", hint["label"])
     assert "set(allowed)" in script.read_text()
     assert subprocess.check_output([sys.executable, script, "100"], text=True) == "50\n"

@@ -267,12 +267,13 @@ def test_units_read_the_same():
     edges += [10, 12.5, 99.94, 99.95, 100.5, 999.4, 999.5, 1000, 1234.5, 98765.4]
     chance = random.Random(1)
     values = edges + [10 ** chance.uniform(-4, 5) for _ in range(200)]
+    shares = [(v, w) for v in values for w in (1e5, v + 1)] + [(v, 1) for v in (0.005, 0.9949, 0.995, 1 - 1e-12, 1, 12)]
     nouns = ["line", "process", "launch", "copy", "key"]
     tables = {
         "seconds": (units.format_seconds, [(value,) for value in values]),
         "microseconds": (units.format_microseconds, [(value * 1000**n,) for value in values for n in range(3)]),
         "bytes": (units.format_bytes, [(value * 1024**n,) for value in values for n in range(5)]),
-        "share": (lambda part, whole: units.format_share(part / whole), [(v, w) for v in values for w in (1e5, v + 1)]),
+        "share": (lambda part, whole: units.format_share(part / whole), shares),
         "count": (words.counted, list(itertools.product([0, 1, 2, 1200], nouns))),
     }
     answers = ask([{"unit": unit, "values": rows} for unit, (_, rows) in tables.items()])

@@ -119,7 +119,7 @@ step("the run button sets up the server, and puts heat, figures and lenses on th
   await ui.expectLine(
     PYTHON_LINE,
     ({ label, bar }) => {
-      assert.match(label ?? "", /^\d+% · [\d.]+ m?s Python/);
+      assert.match(label ?? "", /^>?\d+% · [\d.]+ m?s Python/);
       assert.equal(bar?.style, "solid");
     },
     SET_UP_PATIENCE_MS,
@@ -128,8 +128,8 @@ step("the run button sets up the server, and puts heat, figures and lenses on th
   await ui.expectLine(NATIVE_LINE, ({ label }) => assert.match(label ?? "", /s native/));
   await ui.expectLine(WAITING_LINE, ({ label }) => assert.match(label ?? "", /s waiting/));
   await ui.expectLine(MEMORY_LINE, ({ label }) => assert.match(label ?? "", /\d\d MB( peak)?$/));
-  await ui.expectLine("def main", ({ lens }) => assert.match(lens ?? "", /^\d+% of the run · .* · peak \d+ MB$/));
-  await ui.expectLine("for byte in", ({ lens }) => assert.match(lens ?? "", /^loop: \d+%/));
+  await ui.expectLine("def main", ({ lens }) => assert.match(lens ?? "", /^>?\d+% of the run · .* · peak \d+ MB$/));
+  await ui.expectLine("for byte in", ({ lens }) => assert.match(lens ?? "", /^loop: >?\d+%/));
   await ui.expectLine("return vowels", ({ label, bar, lens }) => assert.ok(!label && !bar && !lens));
   await ui.terminalShows("800,000 words");
 });
@@ -175,7 +175,7 @@ step("a click sets a breakpoint on a hot line, and a setting moves the heat to t
 step("the status bar switches the metric, and the tree and Next Hot Line follow it", async () => {
   await ui.status("Time").click();
   await ui.pick("Peak memory");
-  const hottest = await ui.expectLine(MEMORY_LINE, ({ label }) => assert.match(label ?? "", /^\d+% · \d+ MB peak$/));
+  const hottest = await ui.expectLine(MEMORY_LINE, ({ label }) => assert.match(label ?? "", /^>?\d+% · \d+ MB peak$/));
   await ui.expectLine(WAITING_LINE, ({ label, bar }) => assert.ok(!label && !bar));
   await ui.clickLine("import zlib");
   await ui.run("Heatline: Go to Next Hot Line");
@@ -227,7 +227,7 @@ longStep("Profile… takes arguments, and Repeat saves the edited file and runs 
   await ui.run("Heatline: Repeat Last Profile");
   await ui.terminalShows("repeated");
   await ui.terminalShows("Hello two words");
-  await ui.expectLine("time.sleep", ({ label }) => assert.match(label ?? "", /^\d+%/));
+  await ui.expectLine("time.sleep", ({ label }) => assert.match(label ?? "", /^>?\d+%/));
   await ui.status("Stop profiling").waitFor({ state: "hidden" });
 });
 

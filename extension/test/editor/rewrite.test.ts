@@ -240,7 +240,7 @@ longStep("the lens works too; a changed text is refused, and an applied rewrite 
   await ui.status("Stop profiling").waitFor({ state: "hidden" });
   await ui.treeRow("Element-wise Python loop").waitFor({ state: "hidden" });
   await eventually(async () => assert.ok(!(await ui.lines()).some(({ lens }) => lens?.includes("edited"))));
-  await ui.expectLine(RANKING, ({ label }) => assert.match(label ?? "", /^\d+%/));
+  await ui.expectLine(RANKING, ({ label }) => assert.match(label ?? "", /^>?\d+%/));
 });
 
 longStep("for a profile that was made elsewhere, it asks what to run; permissions can be taken back", async () => {

@@ -7,6 +7,7 @@ from heatline.compare.gate import Gate
 from heatline.compare.measures import MEASURES, Measure
 from heatline.compare.noise import FLOOR_BESIDE_OTHERS, Change
 from heatline.errors import Notice
+from heatline.present.units import format_share
 from heatline.present.words import counted
 from heatline.profiles.outcome import describe_exit
 from heatline.profiles.summary import Summary
@@ -22,11 +23,13 @@ def difference(measure: Measure, change: Change) -> str:
 
 
 def proportion(change: Change) -> str:
-    """Such as "+45%", "3.1×", "new" or "gone"."""
+    """Such as "+45%", "3.1×", "250× less", "new" or "gone"."""
     if not change.before or not change.after:
         return "new" if change.after else "gone" if change.before else "+0%"
     ratio = change.after / change.before
-    return f"{ratio - 1:+.0%}" if ratio < 1.95 else f"{ratio:,.1f}×"
+    if ratio < 0.01:
+        return f"{1 / ratio:,.0f}× less"
+    return ("-" if ratio < 1 else "+") + format_share(abs(ratio - 1)) if ratio < 1.95 else f"{ratio:,.1f}×"
 
 
 def describe(measure: Measure, change: Change) -> str:
@@ -74,7 +77,9 @@ def gate_result(gate: Gate) -> str:
     if not gate.failed:
         watched = ", ".join(MEASURES[name].title for name in gate.growth_percent)
         return f"Passed: no real growth above {gate.limit_percent:g}% in {watched}."
-    grown = ", ".join(f"{MEASURES[name].title} grew by {gate.growth_percent[name]:,.0f}%" for name in gate.failed)
+    grown = ", ".join(
+        f"{MEASURES[name].title} grew by {format_share(gate.growth_percent[name] / 100)}" for name in gate.failed
+    )
     return f"Failed: {grown}, and the limit is {gate.limit_percent:g}%."
 
 

@@ -3,6 +3,7 @@
 import signal
 
 NOT_MEASURED = "not measured"
+_SUMMING_ERROR = 1e-9  # by which floats that make up a whole may fall short of it
 
 
 def format_seconds(seconds: float) -> str:
@@ -34,8 +35,14 @@ def format_bytes(size: float) -> str:
     return f"{size:.1f} {unit}" if size < 9.95 else f"{size:,.0f} {unit}"
 
 
-def format_share(share: float) -> str:
-    return "<1%" if 0 < share < 0.005 else f"{share:.0%}"
+def format_share(share: float, decimals: int = 0) -> str:
+    """Only nothing is written as 0%, and only all as 100%."""
+    step = 10.0 ** -(decimals + 2)
+    if 0 < share <= step / 2:
+        return f"<{step:.{decimals}%}"
+    if 1 - step / 2 <= share < 1 - _SUMMING_ERROR:
+        return f">{1 - step:.{decimals}%}"
+    return f"{share:,.{decimals}%}"
 
 
 def signal_name(number: int) -> str:

@@ -1,10 +1,11 @@
 """The tables of a trace's analysis, as figures. The terminal and the workbook each write them in their own way."""
 
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
-from heatline.present.units import format_bytes, format_microseconds
+from heatline.present.units import format_bytes, format_microseconds, format_share
 from heatline.present.words import joined
 from heatline.profiles.findings import Cell
 from heatline.profiles.trace_analysis import GraphSummary, OpRow, TraceAnalysis, XlaModule
@@ -12,7 +13,7 @@ from heatline.profiles.trace_analysis import GraphSummary, OpRow, TraceAnalysis,
 Row = TypeVar("Row")
 Format = Callable[[float], str] | None  # how people read a column's figures; None for a column of text
 
-_TEXT, _COUNT, _SHARE = None, "{:,}".format, "{:.1%}".format
+_TEXT, _COUNT, _SHARE = None, "{:,}".format, functools.partial(format_share, decimals=1)
 
 
 class ListingColumn(NamedTuple):

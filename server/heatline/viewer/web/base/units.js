@@ -1,6 +1,8 @@
 // How figures are written. Times, bytes, shares and counts read as in `heatline.present`.
 
 export const NOT_MEASURED = "not measured";
+/** By which floats that make up a whole may fall short of it. */
+const SUMMING_ERROR = 1e-9;
 
 /** @param {number} value */
 export function seconds(value) {
@@ -20,12 +22,14 @@ export function bytes(value) {
 }
 
 /**
+ * Only nothing is written as 0%, and only all as 100%.
  * @param {number} part
  * @param {number} whole
  */
 export function share(part, whole) {
   const fraction = whole ? part / whole : 0;
-  return fraction > 0 && fraction < 0.005 ? "<1%" : `${fixed(fraction * 100, 0)}%`;
+  if (fraction > 0 && fraction <= 0.005) return "<1%";
+  return fraction >= 0.995 && fraction < 1 - SUMMING_ERROR ? ">99%" : `${fixed(fraction * 100, 0)}%`;
 }
 
 /**
