@@ -2,12 +2,11 @@
 
 import collections
 import functools
-import re
 from collections.abc import Callable, Iterable
 
 from heatline.errors import Notice
 from heatline.present.words import counted
-from heatline.profiles import memory
+from heatline.profiles import blocking, memory
 from heatline.profiles.background import parked_seconds
 from heatline.profiles.costs import ALLOC, CPU, Costs, costs_by_stack
 from heatline.profiles.gpu import GpuQueries
@@ -18,19 +17,6 @@ from heatline.profiles.stacks import Line, StackTree
 
 _MOSTLY = 0.9
 _FEW_SAMPLES = 20
-# Library code in which a blocked thread is waiting for other threads or processes to do the work.
-_WORKER_FILES = (
-    "/multiprocessing/",
-    "/concurrent/futures/",
-    "/subprocess.py",
-    "/joblib/",
-    "/data/dataloader.py",
-    "/ray/_private/",
-    "/torch/distributed/",
-)
-_EVENT_LOOP_FILES = ("/asyncio/", "/uvloop/")
-_WORKER_FUNCTIONS = ("Thread.join", "join")
-_WAITS_FOR_CHILD = re.compile(r"\bos\.(wait(pid|id|3|4)?|system)\(")  # written in C, so they leave no frame
 
 
 class Summary:
@@ -118,12 +104,13 @@ class Summary:
                 self._fill_memory(row)
             self._gpu.fill_line(row, stacks)
             if row.wait_s:
-                for_workers_s = row.wait_s if _WAITS_FOR_CHILD.search(row.text or "") else 0
-                for_workers_s += self._waited_in(stacks, _has_workers)
+                for_workers_s = row.wait_s if blocking.waits_for_child(row.text) else 0
+                for_workers_s += self._waited_in(stacks, blocking.has_workers)
                 row.waits_for_workers = for_workers_s >= _MOSTLY * (row.cpu_s + row.wait_s)
-                row.waits_for_tasks = is_awaiting and self._waited_in(stacks, _is_event_loop) >= _MOSTLY * row.wait_s
+                in_loop_s = self._waited_in(stacks, blocking.is_event_loop)
+                row.waits_for_tasks = is_awaiting and in_loop_s >= _MOSTLY * row.wait_s
             if waited_s := (row.wait_s or 0) + (row.await_s or 0):
-                background_s = max(parked_s.get((file, number), 0), self._waited_in(stacks, _waits_for_thread))
+                background_s = max(parked_s.get((file, number), 0), self._waited_in(stacks, blocking.waits_for_thread))
                 row.waits_in_background = background_s >= _MOSTLY * waited_s
             self._blank_unmeasured(row)
             if self._has_samples_below(entries):
@@ -290,16 +277,3 @@ class Summary:
                 return Notice("few-samples", f"Only {length} were recorded, too little to measure: {few}. {remedy}")
             return Notice("few-samples", f"The program ended after {length}, too soon to measure: {few}. {remedy}")
         return None if self.lines else Notice("no-own-samples", "No sample landed in the code that was taken as yours.")
-
-
-def _has_workers(function: Function) -> bool:
-    joins = function.name in _WORKER_FUNCTIONS and function.file.endswith("/threading.py")
-    return joins or any(part in function.file for part in _WORKER_FILES)
-
-
-def _waits_for_thread(function: Function) -> bool:
-    return function.file.endswith(("/threading.py", "/queue.py"))
-
-
-def _is_event_loop(function: Function) -> bool:
-    return any(part in function.file for part in _EVENT_LOOP_FILES)
