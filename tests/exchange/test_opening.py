@@ -65,6 +65,27 @@ def test_pyinstrument_has_functions(project):
     ]
 
 
+@pytest.mark.parametrize(
+    ("tool", "started_at", "elapsed_s"),
+    [("scalene", 1798210601.749737, 4.931972503662109), ("py-spy", 0, None), ("pyinstrument", 0, 3.747401237487793)],
+)
+def test_a_date_and_an_elapsed_time_come_only_from_what_the_file_says(project, tool, started_at, elapsed_s):
+    profile = open_profile(project / f"{tool}.json")
+    assert (profile.started_at, profile.elapsed_s) == (started_at, pytest.approx(elapsed_s))
+
+
+def test_an_older_scalene_file_has_no_date(project):
+    path = project / "scalene.json"
+    path.write_text(path.read_text().replace("start_time_absolute", "unknown"))
+    assert open_profile(path).started_at == 0
+
+
+def test_reports_say_that_the_elapsed_time_was_not_measured(project, heatline):
+    assert "Elapsed    not measured" in heatline.call("report", project / "py-spy.json").stdout
+    report = json.loads(heatline.call("report", project / "py-spy.json", "--json").stdout)
+    assert (report["wall_s"], report["processes"][0]["ended_s"], report["cpu_s"]) == (None, None, pytest.approx(1.92))
+
+
 @pytest.mark.parametrize("tool", TOOLS[1:])
 def test_figures_are_not_put_on_a_file_that_no_longer_fits(project, tool):
     (project / "program.py").write_text("\n" * 40 + (RECORDED / "program.py.txt").read_text())

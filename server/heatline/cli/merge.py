@@ -61,7 +61,7 @@ def _open_parts(files: Sequence[Path]) -> Iterator[tuple[str, Profile]]:
     for file in files:
         profile, label = open_profile(file), printable(file.name if has_unique_names else str(file))
         identity = profile.started_at, profile.wall_s, *((each.host, each.pid) for each in profile.processes[:1])
-        if identity in runs:
+        if profile.started_at and identity in runs:
             profile.warn(Notice("same-run", f"It is the same run as {runs[identity]}, which therefore counts twice."))
         runs[identity] = label
         yield label, profile

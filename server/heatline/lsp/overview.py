@@ -77,7 +77,9 @@ def _profile_sections(heatmap: Heatmap, locate: Locate) -> list[Section]:
 
 def _headline(shown: ShownProfile) -> str:
     summary = shown.spots.summary
-    parts = [shown.loaded.name, format_seconds(summary.profile.wall_s) + (" so far" if shown.loaded.live else "")]
+    parts = [shown.loaded.name]
+    if (elapsed_s := summary.profile.elapsed_s) is not None:
+        parts.append(format_seconds(elapsed_s) + (" so far" if shown.loaded.live else ""))
     if (peak := summary.totals.peak_bytes) is not None:
         parts.append(f"peak {format_bytes(peak)}")
     if shown.filter_label:

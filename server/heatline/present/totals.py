@@ -13,7 +13,7 @@ Total = tuple[str, str, str]  # a label, its figure, and a longer text that stan
 
 def of_run(summary: Summary) -> Iterator[Total]:
     totals = summary.totals
-    yield _figure("Elapsed", summary.profile.wall_s, format_seconds, "From the program's start to its end")
+    yield _figure("Elapsed", summary.profile.elapsed_s, format_seconds, "From the program's start to its end")
     if summary.profile.paused_s:
         yield _figure("Paused", summary.profile.paused_s, format_seconds, "Part of the elapsed time, with no figures")
     cpu_s = totals.cpu_s if "cpu" in totals.samples else None

@@ -171,8 +171,8 @@ class Scope(Struct, frozen=True, kw_only=True):
 
 class Profile(HasNotices, Struct, kw_only=True):
     program: str  # the script, `-m module` or `-c`; never its arguments, which may hold secrets
-    started_at: float  # seconds since the Unix epoch
-    wall_s: Seconds
+    started_at: float  # seconds since the Unix epoch; 0 if another tool's file does not say
+    wall_s: Seconds  # the length of its time axis; `elapsed_s` is the figure to show
     exit_code: int | None  # None if nobody saw the program end
     signal: str | None = None  # the signal that ended it
     uncaught_error: str | None = None  # the type and place of the exception that ended it
@@ -195,6 +195,11 @@ class Profile(HasNotices, Struct, kw_only=True):
     variables: list[Variable] | None = None  # what `run --variables` found, the largest first
     sources: dict[str, str] = {}  # the user's files as they were profiled, with "\n" line ends
     excerpts: dict[str, dict[int, str]] = {}  # of other files, only the lines that ran
+
+    @property
+    def elapsed_s(self) -> float | None:
+        """None if the tool that recorded it did not measure that. `wall_s` is then the least that it can be."""
+        return None if "wall_s" in self.unmeasured else self.wall_s
 
     def line_texts(self, file: str) -> dict[int, str]:
         """The known lines of a file, by number."""

@@ -7,7 +7,7 @@ import msgspec
 
 from heatline.analysis.prospects import Prospects
 from heatline.profiles.costs import seconds_by_thread
-from heatline.profiles.model import Process
+from heatline.profiles.model import Process, Profile
 from heatline.profiles.scope import describe
 from heatline.profiles.summary import Summary
 from heatline.report import trace_json
@@ -23,7 +23,7 @@ def render(summary: Summary) -> bytes:
         "program": profile.program,
         "exit_code": profile.exit_code,
         "signal": profile.signal,
-        "wall_s": profile.wall_s,
+        "wall_s": profile.elapsed_s,
         "paused_s": profile.paused_s,
         "cpu_s": summary.totals.cpu_s if profile.processes else None,
         "warnings": summary.warnings,
@@ -34,7 +34,7 @@ def render(summary: Summary) -> bytes:
         "footprint_timeline": summary.footprint_timeline,
         "resident_timeline": summary.resident_timeline,
         "gpu": summary.gpu,
-        "processes": [_describe_process(process) for process in profile.processes],
+        "processes": [_describe_process(process, profile) for process in profile.processes],
         "lines": summary.lines,
         "functions": summary.functions,
         "findings": Prospects(summary).findings(),
@@ -44,11 +44,12 @@ def render(summary: Summary) -> bytes:
     return msgspec.json.encode(report)
 
 
-def _describe_process(process: Process) -> dict[str, Any]:
+def _describe_process(process: Process, profile: Profile) -> dict[str, Any]:
     cpu_s = seconds_by_thread(process)
-    names = ("host", "pid", "parent_pid", "name", "python", "node", "worker", "rank", "started_s", "ended_s")
+    names = ("host", "pid", "parent_pid", "name", "python", "node", "worker", "rank")
     return {
         **{name: getattr(process, name) for name in names},
+        **{name: None if profile.elapsed_s is None else getattr(process, name) for name in ("started_s", "ended_s")},
         "cpu_s": round(math.fsum(cpu_s.values()), 9),
         "threads": [{**msgspec.structs.asdict(process.threads[index]), "cpu_s": s} for index, s in cpu_s.items()],
     }

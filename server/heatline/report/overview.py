@@ -22,7 +22,8 @@ def table(summary: Summary, ascii_only: bool) -> Table:
     grid = Table.grid(padding=(0, 2, 0, 0))
     grid.add_column(style="bold", no_wrap=True)
     grid.add_column(overflow="fold")
-    grid.add_row("Elapsed", format_seconds(summary.profile.wall_s))
+    elapsed_s = summary.profile.elapsed_s
+    grid.add_row("Elapsed", NOT_MEASURED if elapsed_s is None else format_seconds(elapsed_s))
     if summary.profile.processes:
         grid.add_row("Sampled" if totals.unsplit_s else "CPU time", _describe_cpu(summary))
         if (startup := summary.startup).cpu_s:

@@ -114,6 +114,7 @@ class ProfileDocument(Struct, tag="profile", tag_field="kind"):
     program: str
     started_at: float
     wall_s: float
+    elapsed_s: float | None
     paused_s: float
     exit_code: int | None
     signal: str | None
@@ -169,6 +170,7 @@ def document_without_summary(profile: Profile, scope: Scope) -> ProfileDocument:
     nodes = NodeNames(profile)
     return ProfileDocument(
         **{name: getattr(profile, name) for name in copied},
+        elapsed_s=profile.elapsed_s,
         trace=profile.trace and for_people(profile.trace),
         warnings=list(map(nodes.in_text, profile.warnings)),
         devices=[replace(device, host=nodes.of_host(device.host)) for device in profile.devices],

@@ -90,7 +90,7 @@ def read(document: dict[str, Any], path: Path) -> Profile:
     file = msgspec.convert(document, _File, strict=False)
     profile = Profile(
         program=os.path.basename((file.program or "").replace("\\", "/")) or "program",
-        started_at=file.start_time_absolute or path.stat().st_mtime,
+        started_at=file.start_time_absolute,
         wall_s=file.elapsed_time_sec,
         exit_code=None,
         scope=Scope(),

@@ -26,7 +26,7 @@ _THREAD_TITLE = re.compile(r'(?:Process (\d{1,18}) )?Thread (0x[0-9A-Fa-f]{1,15}
 _WHAT_TOOLS_SAMPLE = {
     "py-spy": (
         "py-spy samples running threads or, with --idle, all of them. It does not tell Python, native and waiting time "
-        "apart, and measures no memory. The elapsed time is that of the busiest thread."
+        "apart, and measures no memory."
     ),
     "pyinstrument": (
         "pyinstrument measures one thread's elapsed time by function, so a function's time stands on its first line. "
@@ -50,6 +50,8 @@ class _Track(Struct, kw_only=True):
     type: Literal["sampled", "evented"]
     unit: str
     name: str = ""
+    start: float | None = msgspec.field(default=None, name="startValue")
+    end: float | None = msgspec.field(default=None, name="endValue")
     samples: list[list[Index]] = []
     weights: list[_Value] = []
     events: list[_Event] = []
@@ -77,10 +79,9 @@ def read(document: dict[str, Any], path: Path) -> Profile:
         )
     tool = (file.exporter or "").partition("@")[0][:40] or "an unnamed tool"
     frames = FrameEntries(file.shared.frames, path)
-    profile = Profile(
-        program=printable(path.name), started_at=path.stat().st_mtime, wall_s=0, exit_code=None, scope=Scope()
-    )
-    profile.origin, profile.unmeasured = tool, ["inferred_s"]
+    elapsed_s = _elapsed_s(tracks)
+    profile = Profile(program=printable(path.name), started_at=0, wall_s=elapsed_s or 0, exit_code=None, scope=Scope())
+    profile.origin, profile.unmeasured = tool, ["inferred_s"] if elapsed_s else ["inferred_s", "wall_s"]
     tables = Tables(profile)
     numbers = frames.number(tables)
     processes: dict[int, Process] = {}
@@ -109,11 +110,23 @@ def read(document: dict[str, Any], path: Path) -> Profile:
     return profile
 
 
+def _elapsed_s(tracks: Sequence[_Track]) -> float | None:
+    """Only events lie on a time axis. A sampled track ends at the sum of its weights, whatever the clock said."""
+    starts_ns, ends_ns = [], []
+    for track in tracks:
+        if track.type != "evented" or track.start is None or track.end is None:
+            return None
+        starts_ns.append(track.start * _NANOSECONDS[track.unit])
+        ends_ns.append(track.end * _NANOSECONDS[track.unit])
+    elapsed_ns = max(ends_ns) - min(starts_ns)
+    return elapsed_ns / 1e9 if 0 < elapsed_ns <= _LONGEST_RUN_NS else None
+
+
 def _identify(track: _Track, position: int) -> tuple[int, Thread]:
     """Other titles are not kept: pyinstrument's holds the program's arguments."""
     if title := _THREAD_TITLE.fullmatch(track.name):
         return int(title[1] or 0), Thread(int(title[2], 16 if "x" in title[2] else 10), title[3] or "thread")
-    return 0, Thread(position, "thread" if position else "main")
+    return 0, Thread(position, "thread")
 
 
 def _weighed_stacks(track: _Track, frames: Sequence[int | None], tables: Tables) -> Iterator[tuple[int, float]]:

@@ -39,7 +39,7 @@ class FrameEntries:
         for entry in self._entries:
             if entry.file and not entry.file.startswith("<") and not _is_native(entry):
                 by_file[entry.file].append(entry)
-        self._files = list(by_file)
+        self._files, self._profile_path = list(by_file), profile_path
         self._found = {
             file: sources.find_source(file, profile_path, functools.partial(_fits, its_entries))
             for file, its_entries in by_file.items()
@@ -85,7 +85,8 @@ class FrameEntries:
             profile.warn(
                 Notice("source-missing", f"{problem} Keep the profile beside the code, as it was when it ran.")
             )
-        if newer := [file for file in profile.sources if os.path.getmtime(file) > profile.started_at]:
+        saved_at = os.path.getmtime(self._profile_path)
+        if newer := [file for file in profile.sources if os.path.getmtime(file) > saved_at]:
             problem = "Newer than the profile, so figures may be on the wrong lines if it was edited"
             profile.warn(Notice("source-newer", f"{problem}: {some_of(newer)}."))
 

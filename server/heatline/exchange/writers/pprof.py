@@ -34,7 +34,7 @@ def encode(profile: Profile, quantity: Quantity) -> bytes:
         # Given a system name, pprof would take `<module>` for a C++ template and drop it.
         described = {1: number, 2: text(function.name), 4: text(function.file), 5: function.first_line}
         fields.append(_message(5, _numbers(described)))  # function
-    times = {9: max(round(profile.started_at * 1e9), 0), 10: round(profile.wall_s * 1e9)}
+    times = {9: max(round(profile.started_at * 1e9), 0), 10: round((profile.elapsed_s or 0) * 1e9)}  # 0 is unset
     fields.append(_numbers({**times, 14: text(quantity.id)}))  # time_nanos, duration_nanos, default_sample_type
     fields += (_message(6, each.encode()) for each in strings)  # string_table
     return gzip.compress(b"".join(fields), compresslevel=6, mtime=0)

@@ -5,6 +5,7 @@ export interface ProfileDocument {
   program: string;
   started_at: number;
   wall_s: number;
+  elapsed_s: number | null;
   paused_s: number;
   exit_code: number | null;
   signal: string | null;

@@ -34,8 +34,10 @@ function overall(session) {
   const subject = slice.isWhole
     ? `The program ${state === "live" ? "has run" : "ran"} for ${seconds(wall_s)}`
     : "The selection";
+  if (totals.unsplit_s !== null) {
+    return [`${origin} sampled `, strong(seconds(totals.unsplit_s)), slice.isWhole ? "." : " of the selection."];
+  }
   if (!cpu) return [slice.isWhole ? `${subject}, and no CPU time was recorded.` : `${subject} has no CPU time.`];
-  if (totals.unsplit_s) return [`${origin} sampled `, strong(seconds(cpu)), slice.isWhole ? "." : " of the selection."];
   const notable = slice.run.thresholds.notable_share * cpu;
   const kinds = ranked(WHERE, ([field]) => totals[field]).filter(([field]) => (totals[field] ?? 0) >= notable);
   const imports = slice.isWhole && startup_cpu_s !== null && startup_cpu_s >= notable;

@@ -121,15 +121,17 @@ function findings(session) {
 function tiles(session) {
   const slice = session.slice();
   const totals = slice.totals();
-  const [from, to] = session.selection.range ?? [0, slice.run.data.wall_s];
-  const processes = new Set(slice.parts.map(({ process }) => `${process.pid} ${process.node}`)).size;
+  const { range } = session.selection;
+  const elapsed = range ? range[1] - range[0] : slice.run.data.elapsed_s;
+  // Another tool's file may not tell processes apart, and they then have no id.
+  const processes = new Set(slice.parts.flatMap(({ process: { pid, node } }) => (pid ? `${pid} ${node}` : []))).size;
   const resident = highest(slice.parts, ({ process }) => highest(process.resident, ([, size]) => size));
   const remark = `${processes > 1 ? "largest process" : "resident"}: ${bytes(resident)}`;
   const copied = totals.copy_bytes ? `${bytes(totals.copy_bytes)} copied` : null;
   const gpuMemory = totals.gpu_peak_bytes ? `peak ${bytes(totals.gpu_peak_bytes)}` : null;
   const kinds = bar(parts(totals, CPU_KINDS), totals.cpu_s ?? 0);
   return [
-    tile("Elapsed", figure(to - from, seconds), count(processes, "process")),
+    tile("Elapsed", figure(elapsed, seconds), processes > 0 && count(processes, "process")),
     tile(totals.unsplit_s === null ? "CPU time" : "Sampled time", figure(totals.cpu_s, seconds), kinds),
     tile("Peak memory", figure(totals.peak_bytes, bytes), slice.isWhole && resident > 0 && remark),
     tile("Allocated", figure(totals.alloc_bytes, bytes), copied),
