@@ -32,6 +32,10 @@ def unpack(text):
     return json.loads(content[8 : 8 + struct.unpack_from("<Q", content)[0]])
 
 
+def embedded(page):
+    return unpack(re.search(r'id="data">([^<]*)<', page.read_text())[1])
+
+
 @pytest.fixture
 def saved(heatline):
     storage.save(samples.shop(), heatline.output)
@@ -70,10 +74,19 @@ def test_a_page_holds_the_chosen_part_of_the_profile(heatline, saved):
     done = heatline.call("report", saved, "--html", "new/report.html", "--thread", "sender")
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
     page = (heatline.folder / "new/report.html").read_text()
-    (process,) = unpack(re.search(r'id="data">([^<]*)<', page)[1])["processes"]
+    document = embedded(heatline.folder / "new/report.html")
+    (process,) = document["processes"]
+    assert document["narrowed_to"] == "thread sender"
     assert process["samples"]["stack"]["length"] == 50
     assert "default-src 'none'" in page
     assert not re.search(r"unsafe-|connect-src", page)
+
+
+def test_the_other_reports_say_which_part_they_are_of(heatline, saved):
+    assert re.search(r"Only +thread sender\n", heatline.call("report", saved, "--thread", "sender").stdout)
+    assert (
+        json.loads(heatline.call("report", saved, "--process", "100", "--json").stdout)["narrowed_to"] == "process 100"
+    )
 
 
 @pytest.mark.parametrize(
@@ -134,8 +147,7 @@ def test_viewing_a_profile_needs_no_library_for_traces(saved):
 def test_a_trace_makes_a_page_too(heatline):
     trace = heatline.write(samples.kineto(), "trace.json")
     assert heatline.call("report", trace, "--html", "trace.html").returncode == 0
-    page = (heatline.folder / "trace.html").read_text()
-    assert unpack(re.search(r'id="data">([^<]*)<', page)[1])["timeline"]["length_us"] == 1000
+    assert embedded(heatline.folder / "trace.html")["timeline"]["length_us"] == 1000
     assert_refused(heatline.call("report", trace, "--html", "trace.html", "--thread", "1"), "cannot be narrowed")
 
 

@@ -1,11 +1,11 @@
 """Narrow a profile: by the names of its parts, or to what is selected in the page, as `web/profile/slice.js` does."""
 
-import math
 from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from heatline.analysis import ranges
 from heatline.analysis.hosts import NodeNames
 from heatline.errors import HeatlineError
 from heatline.present.words import some_of
@@ -74,7 +74,9 @@ def select(
                 known = ", ".join([f"{thread.id} ({thread.name})" for thread in present if thread.id][:20])
                 raise HeatlineError("bad-selection", f"the profile has no thread {wanted!r}", f"choose from: {known}")
         processes = [_only_threads(each, lambda it: str(it.id) in threads or it.name in threads) for each in processes]
-    return replace(profile, processes=processes)
+    chosen = {"node": nodes, "worker": workers, "process": pids, "thread": threads}
+    parts = [f"{kind} {' or '.join(map(str, names))}" for kind, names in chosen.items() if names]
+    return replace(profile, processes=processes, narrowed_to=" of ".join(reversed(parts)) or profile.narrowed_to)
 
 
 def narrow(profile: Profile, selection: Selection) -> Profile:
@@ -83,6 +85,8 @@ def narrow(profile: Profile, selection: Selection) -> Profile:
     if selection.lanes:
         nodes = NodeNames(profile)
         processes = [kept for each in processes if (kept := _only_lanes(each, nodes.of(each), selection.lanes))]
+    if selection.range:  # while each thread still has all of its time
+        processes = [ranges.fitted(process, *selection.range) for process in processes]
     if selection.frame:
         stacks = _stacks_through(profile, selection.frame)
         processes = [_only_stacks(process, stacks) for process in processes]
@@ -156,7 +160,7 @@ def _only_stacks(process: Process, stacks: set[int]) -> Process:
 
 
 def _only_range(process: Process, start_s: float, end_s: float) -> Process | None:
-    first, stop = (max(math.ceil((time - process.started_s) / process.bucket_s - 0.5), 0) for time in (start_s, end_s))
+    first, stop = ranges.buckets(process, start_s, end_s)
     started_s = process.started_s + first * process.bucket_s
     ended_s = min(process.started_s + stop * process.bucket_s, process.ended_s)
     if first >= stop or started_s > ended_s:

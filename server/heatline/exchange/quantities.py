@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from heatline.profiles.costs import ALLOC, CPU
+from heatline.profiles.costs import ALLOC, CPU, ELAPSED
 from heatline.profiles.model import Metric, Process, Profile, Sample
 
 
@@ -40,7 +40,7 @@ class Quantity:
 
 
 CPU_TIME = Quantity("cpu", "CPU time", "nanoseconds", CPU)
-WALL_TIME = Quantity("wall", "elapsed time", "nanoseconds", (*CPU, Metric.WAIT, Metric.GIL_WAIT, Metric.PREEMPTED))
+WALL_TIME = Quantity("wall", "elapsed time", "nanoseconds", ELAPSED)
 
 QUANTITIES = {
     each.id: each

@@ -10,8 +10,9 @@ from heatline.profiles.rows import ROUGH_BELOW_SAMPLES, Figures
 CPU = (Metric.PYTHON, Metric.NATIVE, Metric.SYSTEM, Metric.UNSPLIT)
 ALLOC = (Metric.ALLOC_NATIVE, Metric.ALLOC_PYTHON)
 TRANSFERS = (Metric.GPU_TO_DEVICE, Metric.GPU_TO_HOST)
+ELAPSED = (*CPU, Metric.WAIT, Metric.GIL_WAIT, Metric.PREEMPTED)  # a thread is in one of these at a time
 _of_cpu = operator.itemgetter(*CPU)
-_of_elapsed_time = operator.itemgetter(*CPU, Metric.WAIT, Metric.GIL_WAIT, Metric.PREEMPTED)
+_of_elapsed_time = operator.itemgetter(*ELAPSED)
 _GROUPS = {
     "cpu": CPU,
     "wait": (Metric.WAIT,),

@@ -182,6 +182,7 @@ class Profile(HasNotices, Struct, kw_only=True):
     paused_s: Seconds = 0
     origin: str | None = None  # the tool that recorded it, if not Heatline
     unmeasured: list[str] = []  # figures that its samples seem to give, but that this tool did not measure
+    narrowed_to: str | None = None  # if it is a part of a run: which, such as "thread loader"
     scope: Scope
     # `storage.load_heading` reads only what comes before this.
     warnings: Sequence[str] = []

@@ -28,6 +28,7 @@ def render(summary: Summary) -> bytes:
         "cpu_s": summary.totals.cpu_s if profile.processes else None,
         "warnings": summary.warnings,
         "warning_codes": [notice.code for notice in summary.notices],
+        "narrowed_to": profile.narrowed_to,
         "scope": describe(summary.scope),
         "totals": {name: value for name, value in totals.items() if name not in ("file", "line", "startup")},
         "startup": summary.startup if profile.processes else None,

@@ -22,6 +22,8 @@ def table(summary: Summary, ascii_only: bool) -> Table:
     grid = Table.grid(padding=(0, 2, 0, 0))
     grid.add_column(style="bold", no_wrap=True)
     grid.add_column(overflow="fold")
+    if summary.profile.narrowed_to:
+        grid.add_row("Only", cells.plain(summary.profile.narrowed_to))
     elapsed_s = summary.profile.elapsed_s
     grid.add_row("Elapsed", NOT_MEASURED if elapsed_s is None else format_seconds(elapsed_s))
     if summary.profile.processes:

@@ -13,9 +13,10 @@ from msgspec.structs import replace
 from heatline.advice.rules import straggler
 from heatline.analysis.hosts import NodeNames
 from heatline.analysis.prospects import Prospects
+from heatline.analysis.ranges import TIMES
 from heatline.analysis.ranking import Ranking, ranking_of
 from heatline.profiles import scope as scopes
-from heatline.profiles.costs import ALLOC, CPU
+from heatline.profiles.costs import ALLOC, CPU, ELAPSED
 from heatline.profiles.findings import Finding
 from heatline.profiles.model import (
     Device,
@@ -120,6 +121,7 @@ class ProfileDocument(Struct, tag="profile", tag_field="kind"):
     signal: str | None
     origin: str | None
     unmeasured: list[str]
+    narrowed_to: str | None
     variables: list[Variable] | None
     trace: TraceAnalysis | None
     warnings: list[str]
@@ -171,12 +173,13 @@ def document_without_summary(profile: Profile, scope: Scope) -> ProfileDocument:
     return ProfileDocument(
         **{name: getattr(profile, name) for name in copied},
         elapsed_s=profile.elapsed_s,
+        narrowed_to=profile.narrowed_to,
         trace=profile.trace and for_people(profile.trace),
         warnings=list(map(nodes.in_text, profile.warnings)),
         devices=[replace(device, host=nodes.of_host(device.host)) for device in profile.devices],
         scope=scopes.describe(scope),
         metrics={metric.name.lower(): metric for metric in Metric},
-        groups={"cpu": CPU, "alloc": ALLOC},
+        groups={"cpu": CPU, "alloc": ALLOC, "wall": ELAPSED, "times": TIMES},
         files=[
             SourceFile(file, short_name(file, scope), profile.sources.get(file), profile.excerpts.get(file, {}))
             for file in files

@@ -11,6 +11,7 @@ export interface ProfileDocument {
   signal: string | null;
   origin: string | null;
   unmeasured: Array<string>;
+  narrowed_to: string | null;
   variables: Array<Variable> | null;
   trace: TraceAnalysis | null;
   warnings: Array<string>;

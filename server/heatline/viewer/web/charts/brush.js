@@ -14,18 +14,23 @@ export class Brush {
   element = h("div", "brush", h("i"));
   /** @type {Span} */ #span = { from: 0, to: 1 };
   /** @type {Range} */ #range = null;
+  /** The keys go on from what was asked for, since a step may be too small to change what is taken. */
+  #latest = { asked: this.#range, taken: this.#range };
   #dragging = false;
   #select;
 
   /**
    * @param {HTMLElement} area
    * @param {object} listeners
-   * @param {(range: Range) => void} listeners.select
+   * @param {(range: Range) => Range} listeners.select returns the range that it took, which may be rounded
    * @param {(event: PointerEvent) => void} [listeners.click]
    * @param {(event: PointerEvent) => void} [listeners.hover]
    */
   constructor(area, { select, click, hover }) {
-    this.#select = select;
+    this.#select = (/** @type {Range} */ asked) => {
+      this.#latest = { asked, taken: select(asked) };
+      this.#draw(this.#latest.taken);
+    };
     onGesture(area, {
       drag: (now, start) => {
         hideTooltip();
@@ -35,7 +40,7 @@ export class Brush {
       },
       drop: () => {
         this.#dragging = false;
-        select(this.#range && this.#range[0] < this.#range[1] ? this.#range : null);
+        this.#select(this.#range && this.#range[0] < this.#range[1] ? this.#range : null);
       },
       click,
       hover,
@@ -76,7 +81,8 @@ export class Brush {
     if (!step) return;
     event.preventDefault();
     if (!this.#range) return this.#select(step > 0 ? [from, from + step] : [to + step, to]);
-    const [start, end] = this.#range;
+    const { asked, taken } = this.#latest;
+    const [start, end] = asked && String(taken) === String(this.#range) ? asked : this.#range;
     if (event.shiftKey) return this.#select([start, Math.min(Math.max(end + step, start + Math.abs(step)), to)]);
     const shift = clamp(step, from - start, to - end);
     this.#select([start + shift, end + shift]);

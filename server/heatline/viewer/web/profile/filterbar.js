@@ -20,8 +20,10 @@ export function filterBar(session) {
   const [chart, axis, key] = [h("div", "chart"), h("div", "axis"), h("div")];
   const overview = h("div", { class: "overview", tabindex: 0, role: "application", "aria-label": HOW }, chart, axis);
   const filters = h("div", { class: "chips", "aria-live": "polite" });
-  const select = (/** @type {[number, number] | null} */ range) => session.select({ range });
-  const brush = new Brush(overview, { select, click: () => select(null) });
+  const brush = new Brush(overview, {
+    select: (range) => session.selectRange(range),
+    click: () => session.clear("range"),
+  });
   overview.append(brush.element);
   new ResizeObserver(() => drawAxis(axis, 0, session.run.data.wall_s)).observe(axis);
   /** @type {import("./slice.js").Slice | undefined} */
@@ -33,8 +35,11 @@ export function filterBar(session) {
       const attributes = { class: "chip", "data-key": filter, title: "Remove this filter" };
       return h("button", { ...attributes, onclick: () => session.clear(filter) }, h("span", {}, label));
     });
-    const hint = hasTimes ? "Whole run. Drag above to select a range." : "Whole run. This file does not say when.";
-    fill(filters, chips.length ? [h("span", "dim", "Showing only"), ...chips] : h("span", "dim", hint));
+    const { narrowed_to } = session.run.data;
+    const parts = [...(narrowed_to ? [h("b", {}, narrowed_to)] : []), ...chips];
+    const hint = hasTimes ? "Drag above to select a range." : "This file does not say when.";
+    const lead = h("span", "dim", parts.length ? "Showing only" : "Whole run.");
+    fill(filters, lead, parts, !chips.length && h("span", "dim", hint));
     overview.hidden = !hasTimes;
 
     const slice = session.slice("range");

@@ -7,6 +7,7 @@ import { strong } from "../base/widgets.js";
 import { functionLabel } from "./calltree.js";
 import { holdsMemory, link, waiting } from "./cells.js";
 import { heatShare, linesThatMatter } from "./ranking.js";
+import { isAnonymous } from "./run.js";
 
 /** @import { Child } from "../base/dom.js" */
 /** @import { Session } from "./session.js" */
@@ -28,21 +29,25 @@ export function narrative(session) {
 /** @param {Session} session */
 function overall(session) {
   const slice = session.slice();
-  const { wall_s, paused_s, state, startup_cpu_s, origin } = slice.run.data;
+  const { wall_s, paused_s, state, startup_cpu_s, origin, narrowed_to } = slice.run.data;
   const totals = slice.totals();
   const cpu = totals.cpu_s;
-  const subject = slice.isWhole
-    ? `The program ${state === "live" ? "has run" : "ran"} for ${seconds(wall_s)}`
-    : "The selection";
+  const ran = `The program ${state === "live" ? "has run" : "ran"} for ${seconds(wall_s)}`;
+  const used = !slice.isWhole
+    ? "The selection has"
+    : narrowed_to
+      ? `${ran}, and ${narrowed_to} used`
+      : `${ran} and used`;
   if (totals.unsplit_s !== null) {
-    return [`${origin} sampled `, strong(seconds(totals.unsplit_s)), slice.isWhole ? "." : " of the selection."];
+    const part = slice.isWhole ? narrowed_to : "the selection";
+    return [`${origin} sampled `, strong(seconds(totals.unsplit_s)), part ? ` of ${part}.` : "."];
   }
-  if (!cpu) return [slice.isWhole ? `${subject}, and no CPU time was recorded.` : `${subject} has no CPU time.`];
+  if (!cpu) return [slice.isWhole && !narrowed_to ? `${ran}, and no CPU time was recorded.` : `${used} no CPU time.`];
   const notable = slice.run.thresholds.notable_share * cpu;
   const kinds = ranked(WHERE, ([field]) => totals[field]).filter(([field]) => (totals[field] ?? 0) >= notable);
   const imports = slice.isWhole && startup_cpu_s !== null && startup_cpu_s >= notable;
   return [
-    `${subject} ${slice.isWhole ? "and used" : "has"} `,
+    `${used} `,
     strong(`${seconds(cpu)} of CPU time`),
     `: ${LIST.format(kinds.map(([field, where]) => `${share(totals[field] ?? 0, cpu)} ${where}`))}.`,
     slice.isWhole && paused_s > 0 && ` That leaves out the ${seconds(paused_s)} in which recording was paused.`,
@@ -130,8 +135,7 @@ function leaders(session, value) {
  * @param {LineRow} row
  */
 function named(session, row) {
-  const anonymous = row.func.name.endsWith(">");
-  return [link(session, row), ...(anonymous ? [] : [" in ", h("code", {}, functionLabel(row.func))])];
+  return [link(session, row), ...(isAnonymous(row.func) ? [] : [" in ", h("code", {}, functionLabel(row.func))])];
 }
 
 /**

@@ -50,11 +50,12 @@ export class ProfileReport {
   }
 
   #name() {
-    const { program, started_at, origin, state, signal, exit_code } = this.session.run.data;
+    const { program, started_at, origin, state, signal, exit_code, narrowed_to } = this.session.run.data;
     const failure = signal ? `ended by ${signal}` : exit_code ? `exit status ${exit_code}` : null;
     const unfinished = exit_code === null && !origin && h("span", "badge", "no end recorded");
     const badge =
       state === "live" ? h("span", "badge live", "running") : failure ? h("span", "badge alarm", failure) : unfinished;
-    this.shell.name(program.replace(/^[^-].*\//, ""), date(started_at), origin && `recorded by ${origin}`, badge);
+    const part = narrowed_to && h("span", "badge", `only ${narrowed_to}`);
+    this.shell.name(program.replace(/^[^-].*\//, ""), part, date(started_at), origin && `recorded by ${origin}`, badge);
   }
 }

@@ -7,6 +7,9 @@ import { Outline } from "./calltree.js";
 
 export const NONE = -1;
 
+/** @param {Func} func */
+export const isAnonymous = ({ name }) => name.endsWith(">");
+
 /** A profile, with its stack tree indexed. Stack 0 is the empty one, and a parent comes before its children. */
 export class Run {
   /** @type {Map<string, Line>} */
@@ -33,7 +36,10 @@ export class Run {
     this.lineOfFrame = data.frames.line.map((line, frame) => {
       const func = this.functions[data.frames.function[frame]];
       const make = () => ({ id: this.#linesByPlace.size, file: func.file, line, func, notes: {} });
-      return entry(this.#linesByPlace, `${line} ${func.file.path}`, make).id;
+      const place = entry(this.#linesByPlace, `${line} ${func.file.path}`, make);
+      // A line that holds a lambda or a generator expression still goes by the function that it stands in.
+      if (isAnonymous(place.func)) place.func = func;
+      return place.id;
     });
     this.lines = [...this.#linesByPlace.values()];
     for (const [file, line, notes] of data.line_notes) Object.assign(this.lineAt(file, line)?.notes ?? {}, notes);

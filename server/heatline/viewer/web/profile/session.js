@@ -2,6 +2,7 @@ import { entry } from "../base/collections.js";
 import { IN_EDITOR, settings, tellEditor } from "../base/host.js";
 import { count, moment } from "../base/units.js";
 import { functionLabel } from "./calltree.js";
+import { snapped } from "./ranges.js";
 import { Run } from "./run.js";
 import { Slice } from "./slice.js";
 
@@ -62,6 +63,15 @@ export class Session {
     for (const [key, slice] of this.#slices) if (!slice.isWhole) this.#slices.delete(key);
     this.#announce();
     this.#page.redraw();
+  }
+
+  /**
+   * Returns the range that was taken, which is of whole time buckets.
+   * @param {Selection["range"]} range
+   */
+  selectRange(range) {
+    this.select({ range: range && snapped(this.run, range) });
+    return this.selection.range;
   }
 
   /** @param {keyof Selection} [name] all filters if it is left out */

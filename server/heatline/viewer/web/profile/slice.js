@@ -3,13 +3,14 @@ import { stacksThrough } from "./calltree.js";
 import { Costs } from "./costs.js";
 import { Holdings } from "./holdings.js";
 import { timeOf } from "./memory.js";
+import { buckets, fittedSamples } from "./ranges.js";
 import { rankingOf } from "./ranking.js";
 import { NONE } from "./run.js";
 
 /** @import { Lane, ProcessData, Samples, Selection } from "../documents.js" */
 /** @import { Stretch, Usage } from "./memory.js" */
 /** @import { Func, Line, Run } from "./run.js" */
-/** @typedef {Stretch & { threads: boolean[] | null }} Part of a process; `threads` is null for all */
+/** @typedef {Stretch & { samples: Samples, threads: boolean[] | null }} Part of a process; `threads` is null for all */
 /** @typedef {Record<"total_s" | "total_wall_s" | "gpu_total_s" | "peak_bytes", number | null>} Inclusive */
 /** @typedef {ReturnType<Costs["figures"]> & Inclusive} Figures */
 /** @typedef {Figures & Line & { gpu_peak_bytes: number | null, usages: Usage[] }} LineRow */
@@ -33,7 +34,7 @@ export class Slice {
     this.run = run;
     this.isWhole = !range && !lanes.length && !frame;
     /** @type {Part[]} */
-    this.parts = run.data.processes.flatMap((process) => partOf(process, range, lanes) ?? []);
+    this.parts = run.data.processes.flatMap((process) => partOf(run, process, range, lanes) ?? []);
     this.measured = new Set(this.parts.flatMap((part) => part.process.measured));
     this.#hasRange = range !== null;
     this.#stacks = frame && stacksThrough(run, frame);
@@ -52,8 +53,7 @@ export class Slice {
    */
   eachSample(visit, parts = this.parts) {
     const stacks = this.#stacks;
-    for (const { process, first, stop, threads } of parts) {
-      const { samples } = process;
+    for (const { samples, first, stop, threads } of parts) {
       for (let index = 0; index < samples.stack.length; index++) {
         if (samples.bucket[index] < first || samples.bucket[index] >= stop) continue;
         if ((threads && !threads[samples.thread[index]]) || (stacks && !stacks[samples.stack[index]])) continue;
@@ -64,16 +64,15 @@ export class Slice {
 
   /**
    * Each stack's own amount, in seconds or bytes.
-   * @param {string} quantity a metric, a group of them, "wall", "peak" or "gpu_peak"
+   * @param {string} quantity a metric, a group of them, "peak" or "gpu_peak"
    */
   weights(quantity) {
     if (quantity === "peak") return this.memory.atPeak();
     if (quantity === "gpu_peak") return this.gpuMemory.atPeak();
     return entry(this.#weights, quantity, () => {
       const isWall = quantity === "wall";
-      const names = isWall ? ["cpu", "wait", "gil_wait", "preempted"] : [quantity];
       const wanted = new Uint8Array(256);
-      for (const metric of names.flatMap((name) => this.run.metricsOf(name))) wanted[metric] = 1;
+      for (const metric of this.run.metricsOf(quantity)) wanted[metric] = 1;
       const cpu = this.run.metricsOf("cpu");
       const weights = new Float64Array(this.run.size);
       this.eachSample(({ stack, metric, weight, inferred }, index) => {
@@ -154,10 +153,15 @@ export class Slice {
       run.outermost(keyOf, (key, stack) => addTo(totals, key, below[stack]));
       return ranked(totals, ([, value]) => value);
     };
-    const callers = through((s) => (isIt(s) && caller(s) ? run.lineOf(caller(s)).id : NONE));
+    // By frame, since a line may hold several functions: a lambda, and the function that calls it.
+    const callers = through((s) => (isIt(s) && caller(s) ? run.data.stacks.frame[caller(s)] : NONE));
     const callees = through((s) => (isIt(run.parents[s]) ? run.functionOf(s).id : NONE));
     return {
-      callers: callers.map(([id, value]) => ({ func: run.lines[id].func, place: run.lines[id], value })),
+      callers: callers.map(([frame, value]) => ({
+        func: run.functions[run.data.frames.function[frame]],
+        place: run.lines[run.lineOfFrame[frame]],
+        value,
+      })),
       callees: callees.map(([id, value]) => ({ func: run.functions[id], place: run.functions[id], value })),
     };
   }
@@ -226,17 +230,17 @@ export class Slice {
 }
 
 /**
+ * @param {Run} run
  * @param {ProcessData} process
  * @param {Selection["range"]} range
  * @param {Lane[]} lanes
  * @returns {Part | null}
  */
-function partOf(process, range, lanes) {
+function partOf(run, process, range, lanes) {
   const wanted = lanes.filter(([node, pid]) => node === process.node && pid === process.pid).map((lane) => lane[2]);
   const threads = lanes.length && !wanted.includes(null) ? process.threads.map(([id]) => wanted.includes(id)) : null;
-  const bucket = (/** @type {number} */ time) =>
-    Math.max(Math.ceil((time - process.started_s) / process.bucket_s - 0.5), 0);
-  const [first, stop] = range ? range.map(bucket) : [0, Infinity];
+  const [first, stop] = range ? buckets(process, range) : [0, Infinity];
   const overlaps = first < stop && process.started_s + first * process.bucket_s <= process.ended_s;
-  return overlaps && (!threads || threads.includes(true)) ? { process, first, stop, threads } : null;
+  if (!overlaps || (threads && !threads.includes(true))) return null;
+  return { process, samples: range ? fittedSamples(run, process, range) : process.samples, first, stop, threads };
 }

@@ -106,13 +106,13 @@ function variables(session) {
 
 /** @param {Session} session */
 function findings(session) {
-  const { findings: all, state } = session.run.data;
+  const { findings: all, state, narrowed_to } = session.run.data;
   if (state !== "done")
     return h("p", "dim", state === "live" ? "Findings come when the program ends." : "Looking for findings…");
   const cards = all.slice(0, MOST_FINDINGS).map((each) => finding(session, each));
   const remarks = [
     all.length > cards.length && `the top ${cards.length} of ${all.length}; the source view has them all`,
-    !session.slice().isWhole && "for the whole run",
+    !session.slice().isWhole && `for ${narrowed_to ? `all of ${narrowed_to}` : "the whole run"}`,
   ];
   return cards.length > 0 && section("Findings", remarks.filter(Boolean).join("; "), h("div", "cards", cards));
 }

@@ -37,7 +37,7 @@ export class TimelineView {
   constructor(session) {
     this.#session = session;
     this.#brush = new Brush(this.#lanes, {
-      select: (range) => session.select({ range }),
+      select: (range) => session.selectRange(range),
       hover: (event) => this.#describe(event),
       click: (event) => {
         const line = this.#rowAt(event)?.lineAt?.(this.#brush.timeAt(event));
