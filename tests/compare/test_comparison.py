@@ -1,3 +1,4 @@
+import json
 import random
 
 import pytest
@@ -8,7 +9,9 @@ from heatline.compare.stacks import compare_stacks
 from heatline.present import changes
 from heatline.profiles.model import Metric
 from heatline.profiles.summary import Summary
+from heatline.report.comparison import render_json
 from heatline.source.alignment import match_lines
+from heatline.viewer.comparison_document import comparison_document
 from support.invented import Invented
 from support.running import MB
 
@@ -40,7 +43,9 @@ def test_a_doubled_line_comes_before_a_larger_one_that_only_varies():
     comparison = compare(run(parse=8, rank=1), run(parse=9.4, rank=2))
     assert real(comparison) == [(3, "cpu", "same")]
     assert changes.describe(measures.CPU_TIME, comparison.lines[0].changes["cpu"]) == "CPU time +1.0 s (2.0×)"
-    assert changes.verdict(comparison) == "1 line changed; the totals are within noise."
+    assert (
+        changes.verdict(comparison) == "Elapsed time went from 10.0 s to 10.0 s, which is within noise. 1 line changed."
+    )
 
 
 def test_few_samples_prove_nothing_whatever_the_rate():
@@ -154,6 +159,43 @@ def test_the_gate_counts_real_growth_of_the_whole(after, growth):
 def test_waiting_grows_against_the_length_of_the_run():
     checked = gate.check(compare(run(rank=9, sleep=0.1), run(rank=9, sleep=0.6)), 10)
     assert (checked.growth_percent["wait"], checked.failed) == (pytest.approx(5), [])
+
+
+def callers(metric=Metric.PYTHON, **seconds):
+    invented = Invented({"main.py": "help(first)\nhelp(second)\nwork()\ngo()"})
+    for name, amount in seconds.items():
+        invented.spend([invented.at("go()"), invented.at(name, name), invented.at("work()", "help")], amount, metric)
+    return invented
+
+
+@pytest.mark.parametrize(
+    ("metric", "growth"),
+    [
+        (Metric.PYTHON, "CPU time +3.0 s"),
+        (Metric.WAIT, "waiting +3.0 s"),
+        (Metric.ALLOC_NATIVE, "allocation +2.8 GB"),
+    ],
+)
+def test_callers_that_swap_their_costs_are_a_change(metric, growth):
+    comparison = compare(callers(metric, first=1, second=4), callers(metric, first=4, second=1))
+    assert (comparison.has_real_change, real(comparison)) == (True, [])
+    assert changes.verdict(comparison).endswith(f"2 functions changed, such as first, with {growth} (4.0×).")
+    report = json.loads(render_json(comparison, None))
+    assert report["changed"]
+    assert {each["name"] for each in report["functions"] if each["real"]} == {"first", "second"}
+    assert {each.name for each in comparison_document(comparison).functions} == {"first", "second"}
+    checked = gate.check(comparison, 70)
+    assert checked.verdict == "passed"
+    assert changes.gate_result(checked, comparison).endswith("did grow, but the limit is for the whole program.")
+
+
+def test_a_caller_that_grew_fails_the_gate_though_its_helper_is_within_noise():
+    comparison = compare(callers(first=1, second=9), callers(first=4, second=9))
+    checked = gate.check(comparison, 10)
+    assert (real(comparison), checked.failed) == ([], ["cpu"])
+    assert "CPU time grew by 30% through the lines or functions that changed" in changes.gate_result(
+        checked, comparison
+    )
 
 
 def test_call_paths_of_both_sides_form_one_tree():

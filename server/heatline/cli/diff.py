@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--fail-on",
         action="append",
         choices=MEASURES,
-        help="the measure that --fail-above watches; may be repeated; default: cpu, gpu, wait and peak",
+        help="the measure that --fail-above watches; may be repeated; default: cpu, gpu, wait and peak, then elapsed",
     )
     scope_flags.add_arguments(parser)
 

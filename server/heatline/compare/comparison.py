@@ -3,30 +3,30 @@
 import collections
 import functools
 import statistics
-from collections.abc import Callable, Mapping, Sequence
-from typing import Literal, NamedTuple, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple
 
-import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
-from heatline.compare import measures, waits
+from heatline.compare import measures
+from heatline.compare.amounts import Amount, total
+from heatline.compare.judging import Judges
 from heatline.compare.matching import Matching
 from heatline.compare.measures import MEASURES, Measure
-from heatline.compare.noise import Change, Judge
+from heatline.compare.noise import Change
 from heatline.errors import HeatlineError
-from heatline.profiles.rows import Figures, FunctionRow, LineRow
+from heatline.profiles.model import Function
+from heatline.profiles.rows import LineRow
 from heatline.profiles.stacks import Line
 from heatline.profiles.summary import Summary
 
-Key = TypeVar("Key")
-Row = TypeVar("Row", bound=Figures)
 Status = Literal["same", "edited", "added", "removed"]
 
 # Waiting is often the echo of work elsewhere, so the line that does the work comes first.
 _WEIGHTS = {measures.WAITING.id: 0.5, measures.AWAITING.id: 0.25}
-_WEIGHT_OF_WAITING_FOR_WORKERS = 0.05
-_USUAL_STEP_S = 0.01
 _YARDSTICK_SAMPLES = 50
+_MODULE = "<module>"
 
 
 class LineVersion(Struct, frozen=True):
@@ -50,10 +50,13 @@ class LineChange(Struct, frozen=True):
 
 
 class FunctionChange(Struct, frozen=True, kw_only=True):
+    """With what it calls. `changes` and `leading` are as those of a line."""
+
     name: str
     file: str
     line: int
-    cpu: Change  # with what it calls
+    changes: dict[str, Change]
+    leading: str | None
 
 
 class _LineKey(NamedTuple):
@@ -72,8 +75,8 @@ class Comparison:
         self.runs = [*before, *after]
         self.before_runs, self.after_runs = list(before), list(after)
         self.has_repeats = len(self.runs) > 2
-        self.measures = [m for m in MEASURES.values() if all(m.value(run.totals) is not None for run in self.runs)]
-        if not self.measures:
+        self.measures = [m for m in MEASURES.values() if all(m.total(run) is not None for run in self.runs)]
+        if all(measure is measures.ELAPSED for measure in self.measures):
             raise HeatlineError(
                 "not-measured", "these profiles have no measured figure in common", "see `heatline report` on each"
             )
@@ -84,71 +87,101 @@ class Comparison:
 
     @functools.cached_property
     def totals(self) -> dict[str, Change]:
-        """By measure."""
-        totals = {m.id: self.judge(m, [m.value(run.totals) or 0 for run in self.runs]) for m in self.measures}
-        if measures.WAITING in self.measures:
-            # Libraries' idle threads, imports, and lines that wait for workers only tell how loaded the machine was.
-            rows = [[row for row in run.lines if not (row.waits_for_workers or row.startup)] for run in self.runs]
-            totals[measures.WAITING.id] = self._judge_waiting(rows)
-        return totals
+        """By measure, with elapsed time first."""
+        return {measure.id: self._compare_total(measure) for measure in self.measures}
 
     @functools.cached_property
     def lines(self) -> list[LineChange]:
         """Every line with a cost on either side: the real changes first, the weightiest at the top."""
         found = [self._compare_line(key, rows) for key, rows in self._line_rows.items()]
-        return [line for _, line in sorted(found, key=lambda pair: pair[0], reverse=True) if line.changes]
+        return sorted((line for line in found if line.changes), key=self._rank, reverse=True)
 
     @functools.cached_property
     def functions(self) -> list[FunctionChange]:
-        """Functions are matched by file and name. The real changes come first."""
-        if measures.CPU_TIME not in self.measures or any("total_s" in run.profile.unmeasured for run in self.runs):
+        """Functions are matched by file and name, and ordered as lines are."""
+        if any("total_s" in run.profile.unmeasured for run in self.runs):
             return []
-        found = []
-        for rows in self._gather(lambda run: run.functions, self._function_key).values():
-            last = next(each[-1] for each in reversed(rows) if each)
-            cpu = self.judge(measures.CPU_TIME, [sum(row.total_s or 0 for row in each) for each in rows])
-            if cpu.before or cpu.after:
-                found.append(FunctionChange(name=last.name, file=last.file, line=last.line, cpu=cpu))
-        return sorted(found, key=lambda each: (not each.cpu.real, -abs(each.cpu.difference)))
+        latest: dict[tuple[str, str], Function] = {}
+        changes: dict[tuple[str, str], dict[str, Change]] = collections.defaultdict(dict)
+        for measure in (each for each in self.measures if each.metrics):
+            parts: dict[tuple[str, str], list[list[Amount]]] = collections.defaultdict(self._list_for_each_run)
+            for run, amounts in enumerate(self.judges.amounts):
+                for function, amount in amounts.by_function(measure).items():
+                    key = self.matchings[run].file(function.file) or function.file, function.name
+                    latest[key] = function
+                    parts[key][run].append(amount)
+            for key, by_run in parts.items():
+                if any(amount.value for each in by_run for amount in each):
+                    changes[key][measure.id] = self._compare_function(latest[key], measure, list(map(total, by_run)))
+        found = (
+            FunctionChange(name=f.name, file=f.file, line=f.first_line, changes=its, leading=self._leading(its))
+            for key, f in latest.items()
+            if (its := changes.get(key))
+        )
+        return sorted(found, key=self._rank, reverse=True)
+
+    @functools.cached_property
+    def changed_lines(self) -> list[LineChange]:
+        return [line for line in self.lines if line.leading]
+
+    @functools.cached_property
+    def changed_functions(self) -> list[FunctionChange]:
+        """A module's own code only repeats the totals and the lines, so it is left out."""
+        return [function for function in self.functions if function.leading and function.name != _MODULE]
 
     @property
     def has_real_change(self) -> bool:
-        return any(change.real for change in self.totals.values()) or any(line.leading for line in self.lines)
-
-    def judge(self, measure: Measure, values: Sequence[float], drift: float | None = None) -> Change:
-        """Judge a figure by its value in each of `runs`."""
-        return self._judges[measure.id](values, drift)
-
-    def _judge_waiting(self, rows: Sequence[Sequence[LineRow]]) -> Change:
-        """Takes the rows to add up in each of `runs`."""
-        values, variance = [], 0.0
-        for its_rows, shares in zip(rows, self._variance_shares, strict=True):
-            waited = {(row.file, row.line): row.wait_s or 0 for row in its_rows}
-            values.append(sum(waited.values()))
-            variance += sum(seconds * shares.get(line, 1) for line, seconds in waited.items())
-        change = self._judges[measures.WAITING.id](values, variance_share=variance / (sum(values) or 1))
-        # How long an import waits depends on what the disk's cache holds.
-        is_import = all(row.startup for its_rows in rows for row in its_rows)
-        return msgspec.structs.replace(change, real=False) if is_import else change
+        return bool(self.changed_lines or self.changed_functions) or any(each.real for each in self.totals.values())
 
     @functools.cached_property
-    def _variance_shares(self) -> list[dict[Line, float]]:
-        return [waits.variance_shares(run, _step(measures.WAITING, run) or _USUAL_STEP_S) for run in self.runs]
+    def judges(self) -> Judges:
+        # A line is taken as in the background only if every run agrees, or its waiting would count on one side alone.
+        background: list[list[Line]] = self._list_for_each_run()
+        for by_run in self._line_rows.values():
+            if all(row.waits_in_background for rows in by_run for row in rows if row.wait_s or row.await_s):
+                for lines, rows in zip(background, by_run, strict=True):
+                    lines += [(row.file, row.line) for row in rows]
+        return Judges(self.runs, len(self.before_runs), background)
 
-    @functools.cached_property
-    def _judges(self) -> dict[str, Judge]:
-        judges = {}
-        for measure in self.measures:
-            steps = [_step(measure, run) for run in self.runs]
-            whole = max(_whole(measure, run) for run in self.runs)
-            judge = judges[measure.id] = Judge(measure, steps, len(self.before_runs), whole)
-            large = max(sum((measure.value(row) or 0) > judge.least for row in run.lines) for run in self.runs)
-            judge.candidates += large
-        return judges
+    @property
+    def has_other_overlap(self) -> bool:
+        """Whether the elapsed time changed because more or less went on at once, and not because of what that cost."""
+        elapsed = self.totals.get(measures.ELAPSED.id)
+        parts = [self.totals[each.id] for each in measures.PARTS_OF_ELAPSED if each in self.measures]
+        if not elapsed or not elapsed.real:
+            return False
+        shorter_s = sum(part.before if elapsed.direction > 0 else part.after for part in parts)
+        return shorter_s - min(elapsed.before, elapsed.after) > abs(elapsed.difference) / 2
+
+    def difference_in_lines(self, measure: Measure) -> float:
+        """The sum of the lines' real changes. For elapsed time, those of each kind of time that it is made of."""
+        kinds = [each.id for each in (measures.PARTS_OF_ELAPSED if measure is measures.ELAPSED else [measure])]
+        changes = (line.changes[kind] for line in self.changed_lines for kind in kinds if kind in line.changes)
+        return sum(change.difference for change in changes if change.real)
+
+    def _compare_total(self, measure: Measure) -> Change:
+        if measure is measures.ELAPSED:
+            change = self.judges.elapsed
+            assert change is not None
+            # The lines can show that a change is real which the clock alone could not tell from noise.
+            is_explained = self.difference_in_lines(measure) * change.direction >= abs(change.difference) / 2
+            is_large = abs(change.difference) > self.judges.of(measure).least
+            return replace(change, real=change.real or (is_explained and is_large))
+        if measure.is_waiting:
+            sums = [total(amounts.by_stack(measure).values()) for amounts in self.judges.amounts]
+            return self.judges(measure, [each.counted_part() for each in sums])
+        return self.judges(measure, [Amount(measure.total(run) or 0) for run in self.runs])
+
+    def _list_for_each_run(self) -> list[list[Any]]:
+        return [[] for _ in self.runs]
 
     @functools.cached_property
     def _line_rows(self) -> Mapping[_LineKey, list[list[LineRow]]]:
-        return self._gather(lambda run: run.lines, self._line_key)
+        found: dict[_LineKey, list[list[LineRow]]] = collections.defaultdict(self._list_for_each_run)
+        for index, run in enumerate(self.runs):
+            for row in run.lines:
+                found[self._line_key(index, row)][index].append(row)
+        return found
 
     @functools.cached_property
     def _yardsticks(self) -> dict[_LineKey, float]:
@@ -164,18 +197,6 @@ class Comparison:
         others = [ratio for other, ratio in self._yardsticks.items() if other != key]
         return statistics.median(others) if others else None
 
-    def _gather(
-        self, rows_of: Callable[[Summary], Sequence[Row]], key_of: Callable[[int, Row], Key]
-    ) -> Mapping[Key, list[list[Row]]]:
-        found: dict[Key, list[list[Row]]] = collections.defaultdict(lambda: [[] for _ in self.runs])
-        for index, run in enumerate(self.runs):
-            for row in rows_of(run):
-                found[key_of(index, row)][index].append(row)
-        return found
-
-    def _function_key(self, run: int, row: FunctionRow) -> tuple[str, str]:
-        return self.matchings[run].file(row.file) or row.file, row.name
-
     def _line_key(self, run: int, row: LineRow) -> _LineKey:
         matching = self.matchings[run]
         if (line := matching.line(row.file, row.line)) is not None:
@@ -184,29 +205,36 @@ class Comparison:
         line = matching.line(row.file, row.line) or row.line
         return _LineKey(matching.file(row.file) or row.file, line, is_removed=True)
 
-    def _compare_line(self, key: _LineKey, rows: list[list[LineRow]]) -> tuple[tuple[float, ...], LineChange]:
-        """Also returns its rank: by real changes of time, then by those of memory, then by any change."""
-        waits_for_workers = any(row.waits_for_workers for each in rows for row in each)
-        changes, ranks = {}, {}
+    def _compare_line(self, key: _LineKey, by_run: list[list[LineRow]]) -> LineChange:
+        changes = {}
         for measure in self.measures:
-            values = [sum(measure.value(row) or 0 for row in each) for each in rows]
-            if any(values):
-                is_telling = measure is measures.CPU_TIME and max(values) > self._judges[measure.id].least
-                if measure is measures.WAITING:
-                    change = self._judge_waiting(rows)
-                else:
-                    change = self.judge(measure, values, self._drift(key) if is_telling else None)
-                changes[measure.id] = change
-                size = abs(change.difference) * _WEIGHTS.get(measure.id, 1)
-                if measure.counts_bytes:
-                    size /= self._judges[measure.id].whole or 1
-                elif measure is measures.WAITING and waits_for_workers:
-                    size *= _WEIGHT_OF_WAITING_FOR_WORKERS
-                ranks[measure.id] = (change.real, not measure.counts_bytes, size)
-        leading = max(ranks, key=ranks.__getitem__, default=None)
-        rank = ranks[leading] if leading else (False, False, 0)
+            if any(measure.value(row) for rows in by_run for row in rows):
+                amounts = [run.of_rows(measure, rows) for run, rows in zip(self.judges.amounts, by_run, strict=True)]
+                is_telling = measure is measures.CPU_TIME and max(amounts).value > self.judges.of(measure).least
+                changes[measure.id] = self.judges(measure, amounts, self._drift(key) if is_telling else None)
         before, after = self._places(key)
-        return rank, LineChange(_status(before, after), before, after, changes, leading if rank[0] else None)
+        return LineChange(_status(before, after), before, after, changes, self._leading(changes))
+
+    def _compare_function(self, function: Function, measure: Measure, amounts: list[Amount]) -> Change:
+        change = self.judges(measure, amounts)
+        # If a module's code changed alone, work only moved to or from another thread.
+        if function.name == _MODULE and not (self.totals[measure.id].real or self.difference_in_lines(measure)):
+            return change.without_effect()
+        return change
+
+    def _leading(self, changes: Mapping[str, Change]) -> str | None:
+        real = (name for name, change in changes.items() if change.real)
+        return max(real, key=lambda name: self._weight(name, changes[name]), default=None)
+
+    def _rank(self, row: LineChange | FunctionChange) -> tuple[bool, bool, float]:
+        return max(self._weight(name, change) for name, change in row.changes.items())
+
+    def _weight(self, name: str, change: Change) -> tuple[bool, bool, float]:
+        """Real changes of time come first, then those of memory, and then the rest."""
+        measure, size = MEASURES[name], abs(change.difference) * _WEIGHTS.get(name, 1)
+        if measure.counts_bytes:
+            size /= self.judges.of(measure).whole or 1
+        return change.real, not measure.counts_bytes, size
 
     def _places(self, key: _LineKey) -> tuple[LineVersion | None, LineVersion | None]:
         if key.is_removed:
@@ -223,16 +251,3 @@ def _status(before: LineVersion | None, after: LineVersion | None) -> Status:
         return "removed" if before else "added"
     is_edited = before.text is not None and after.text is not None and before.text.strip() != after.text.strip()
     return "edited" if is_edited else "same"
-
-
-def _step(measure: Measure, run: Summary) -> float:
-    if measure.counts_bytes or measure is measures.GPU_TIME:  # kernels are timed, not sampled
-        return measure.step_bytes
-    samples = run.totals.samples.get(measure.id)
-    return (measure.value(run.totals) or 0) / samples if samples else _USUAL_STEP_S
-
-
-def _whole(measure: Measure, run: Summary) -> float:
-    if measure in (measures.WAITING, measures.AWAITING):
-        return run.profile.wall_s
-    return measure.value(run.totals) or 0

@@ -24,6 +24,7 @@ class Gate(Struct, frozen=True):
     undecided: list[str]  # those for which the runs are too few to tell
     verdict: Verdict
     problem: str | None  # how a run ended, if that gave the verdict
+    outweighed: list[str]  # those that grew by more than the limit, but by less than the run became faster
 
 
 def check(comparison: Comparison, limit_percent: float, gated: Collection[str] | None = None) -> Gate:
@@ -34,14 +35,23 @@ def check(comparison: Comparison, limit_percent: float, gated: Collection[str] |
         )
     watched = [measure for measure in comparison.measures if measure.id in (gated or _GATED_BY_DEFAULT)]
     growth = {measure.id: 100 * _real_growth(comparison, measure) for measure in watched}
-    failed = [name for name, percent in growth.items() if percent > limit_percent]
-    undecided = [m.id for m in watched if m.id not in failed and 100 * _possible_growth(comparison, m) > limit_percent]
+    above = [measure for measure in watched if growth[measure.id] > limit_percent]
+    # Workers cost time to start and to feed. Whoever names the measures wants to hear of that too.
+    paid_for = [] if gated else [measure for measure in watched if _is_outweighed(comparison, measure)]
+    failed = [measure.id for measure in above if measure not in paid_for]
+    outweighed = [measure.id for measure in above if measure in paid_for]
+    # No sum grows when work that ran at once comes to run in turn, so the clock has the last word.
+    asks_clock = not gated and not failed and measures.ELAPSED in comparison.measures
+    if asks_clock and (percent := 100 * _real_growth(comparison, measures.ELAPSED)) > limit_percent:
+        growth[measures.ELAPSED.id], failed = percent, [measures.ELAPSED.id]
+    unsettled = [measure for measure in watched if measure not in above and measure not in paid_for]
+    undecided = [m.id for m in unsettled if 100 * _possible_growth(comparison, m) > limit_percent]
     before, after = comparison.before_runs, comparison.after_runs
     if gap := _gap(before, after):  # growth against a part of a run says nothing
-        failed, undecided = [], [*growth]
+        failed, outweighed, undecided = [], [], [*growth]
     crash, gap = _crash(comparison), gap or _gap(after, before)
     verdict: Verdict = "failed" if crash or failed else "undecided" if gap or undecided else "passed"
-    return Gate(limit_percent, growth, failed, undecided, verdict, crash or (None if failed else gap))
+    return Gate(limit_percent, growth, failed, undecided, verdict, crash or (None if failed else gap), outweighed)
 
 
 def _crash(comparison: Comparison) -> str | None:
@@ -72,21 +82,34 @@ def _ending(profile: Profile) -> str:
     return how_it_ended(profile.exit_code, profile.signal, profile.uncaught_error)
 
 
+def _is_outweighed(comparison: Comparison, measure: measures.Measure) -> bool:
+    elapsed = comparison.totals.get(measures.ELAPSED.id)
+    if measure not in measures.PARTS_OF_ELAPSED or not elapsed or not elapsed.real:
+        return False
+    return max(comparison.totals[measure.id].difference, 0) < -elapsed.difference
+
+
 def _possible_growth(comparison: Comparison, measure: measures.Measure) -> float:
     """What the total may have grown by. One run of a side says nothing of its variation, so all the noise counts."""
     total = comparison.totals[measure.id]
     has_repeats = min(len(comparison.before_runs), len(comparison.after_runs)) > 1
     grown = total.difference + (0 if has_repeats else total.noise)
-    return grown / _whole(comparison, measure) if grown > measure.least else 0
+    return grown / _whole(comparison, measure) if grown > measure.least and not total.discounted else 0
 
 
 def _real_growth(comparison: Comparison, measure: measures.Measure) -> float:
-    """A line's change can be real while the total's is lost in noise. Cost that only moved between lines is none."""
+    """A part's change can be real while the total's is lost in noise. Cost that only moved between parts is none."""
     total = comparison.totals[measure.id]
-    changes = (line.changes[measure.id] for line in comparison.lines if measure.id in line.changes)
-    of_lines = sum(change.difference for change in changes if change.real)
-    grown = total.difference if total.real else min(of_lines, total.difference)
+    of_parts = max(comparison.difference_in_lines(measure), _growth_of_functions(comparison, measure))
+    grown = total.difference if total.real and total.difference > total.noise else min(of_parts, total.difference)
     return max(grown, 0) / _whole(comparison, measure)
+
+
+def _growth_of_functions(comparison: Comparison, measure: measures.Measure) -> float:
+    """Functions contain each other, so only the largest counts, and only if the total shows most of it too."""
+    changes = (each.changes[measure.id] for each in comparison.changed_functions if measure.id in each.changes)
+    largest = max((change.difference for change in changes if change.real), default=0)
+    return largest if comparison.totals[measure.id].difference > largest / 2 else 0
 
 
 def _whole(comparison: Comparison, measure: measures.Measure) -> float:

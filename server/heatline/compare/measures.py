@@ -7,11 +7,12 @@ from heatline.present.units import format_bytes, format_seconds
 from heatline.profiles.costs import ALLOC, CPU
 from heatline.profiles.model import Metric
 from heatline.profiles.rows import Figures
+from heatline.profiles.summary import Summary
 
 _MB = 1 << 20
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Measure:
     id: str
     title: str
@@ -25,6 +26,15 @@ class Measure:
     def counts_bytes(self) -> bool:
         return bool(self.step_bytes)
 
+    @property
+    def is_waiting(self) -> bool:
+        return self in (WAITING, AWAITING)
+
+    def total(self, run: Summary) -> float | None:
+        if self is not ELAPSED:
+            return self.value(run.totals)
+        return None if run.profile.elapsed_s is None else run.recorded_s
+
     def format(self, value: float) -> str:
         return format_bytes(value) if self.counts_bytes else format_seconds(value)
 
@@ -33,6 +43,7 @@ def _cpu_s(row: Figures) -> float | None:
     return row.cpu_s if "cpu" in row.samples else None
 
 
+ELAPSED = Measure("elapsed", "elapsed time", lambda row: None, (), floor=0.5, least=0.1)  # only a whole run has it
 CPU_TIME = Measure("cpu", "CPU time", _cpu_s, CPU, floor=0.5, least=0.02)
 GPU_TIME = Measure("gpu", "GPU time", lambda row: row.gpu_s, (), floor=0.3, least=0.005)
 WAITING = Measure("wait", "waiting", lambda row: row.wait_s, (Metric.WAIT,), floor=0.4, least=0.1)
@@ -46,4 +57,5 @@ COPYING = Measure(
     "copy", "copying", lambda row: row.copy_bytes, (Metric.COPY,), floor=0.1, least=64 * _MB, step_bytes=16 * _MB
 )
 
-MEASURES = {each.id: each for each in (CPU_TIME, GPU_TIME, WAITING, AWAITING, PEAK, ALLOCATION, COPYING)}
+PARTS_OF_ELAPSED = (CPU_TIME, WAITING, AWAITING)
+MEASURES = {each.id: each for each in (ELAPSED, CPU_TIME, GPU_TIME, WAITING, AWAITING, PEAK, ALLOCATION, COPYING)}

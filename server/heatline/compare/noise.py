@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from heatline.compare.measures import Measure
 
@@ -24,10 +25,18 @@ class Change(Struct, frozen=True):
     after: float
     noise: float  # the largest difference that chance explains
     real: bool
+    discounted: bool = False  # it is beyond noise, but does not count, as waiting for workers does not
 
     @property
     def difference(self) -> float:
         return self.after - self.before
+
+    @property
+    def direction(self) -> int:
+        return (self.after > self.before) - (self.after < self.before)
+
+    def without_effect(self) -> "Change":
+        return replace(self, real=False, discounted=self.real)
 
 
 class Judge:

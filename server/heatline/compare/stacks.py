@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from heatline.compare.amounts import Amount, total
 from heatline.compare.comparison import Comparison
 from heatline.compare.measures import Measure
 from heatline.compare.noise import Change
@@ -24,7 +25,7 @@ def compare_stacks(comparison: Comparison, measure: Measure) -> list[StackChange
     parents: list[int] = [ROOT]
     functions: list[Function | None] = [None]
     own_costs = []
-    for run, matching in zip(comparison.runs, comparison.matchings, strict=True):
+    for run, matching, amounts in zip(comparison.runs, comparison.matchings, comparison.judges.amounts, strict=True):
         profile, path_of_stack = run.profile, [ROOT]
         for stack in profile.stacks[1:]:
             function, parent = profile.functions[profile.frames[stack.frame].function], path_of_stack[stack.parent]
@@ -35,17 +36,20 @@ def compare_stacks(comparison: Comparison, measure: Measure) -> list[StackChange
                 functions.append(None)
             functions[number] = function
             path_of_stack.append(number)
-        costs = [0] * len(parents)
-        for process in profile.processes:
-            for sample in process.samples:
-                if sample.metric in measure.metrics:
-                    costs[path_of_stack[sample.stack]] += sample.weight
-        own_costs.append(costs)
+        own_costs.append([(path_of_stack[stack], amount) for stack, amount in amounts.by_stack(measure).items()])
 
-    for costs in own_costs:
-        costs += [0] * (len(parents) - len(costs))
-        for number in range(len(parents) - 1, ROOT, -1):
-            costs[parents[number]] += costs[number]
-    unit = 1 if measure.counts_bytes else 1e-9
-    changes = (comparison.judge(measure, [cost * unit for cost in each]) for each in zip(*own_costs, strict=True))
+    by_run = [_with_callees(costs, parents) for costs in own_costs]
+    changes = (comparison.judges(measure, amounts) for amounts in zip(*by_run, strict=True))
     return list(map(StackChange, parents, functions, changes))
+
+
+def _with_callees(own: list[tuple[int, Amount]], parents: list[int]) -> list[Amount]:
+    parts: list[list[Amount]] = [[] for _ in parents]
+    for path, amount in own:
+        parts[path].append(amount)
+    sums = []
+    for path in reversed(range(len(parents))):
+        sums.append(total(parts[path]))
+        if path != ROOT:
+            parts[parents[path]].append(sums[-1])
+    return sums[::-1]

@@ -7,20 +7,18 @@ each short window of time are taken as binomial trials, and a window that a line
 import collections
 import math
 
-from heatline.profiles.model import Metric
+from heatline.profiles.model import Metric, Profile
 from heatline.profiles.stacks import Line, StackTree
-from heatline.profiles.summary import Summary
 
 _LEAST_TICKS_PER_WINDOW = 3
 _LEAST_SHARE = 0.1
 
 
-def variance_shares(run: Summary, step_s: float) -> dict[Line, float]:
+def variance_shares(profile: Profile, tree: StackTree, step_s: float) -> dict[Line | None, float]:
     """By line, from 1 for scattered samples down to a tenth. `step_s` is what one sample stands for."""
-    tree = StackTree(run.profile, run.scope)
     hits: dict[Line, float] = collections.defaultdict(float)
     variances: dict[Line, float] = collections.defaultdict(float)
-    for process in run.profile.processes:
+    for process in profile.processes:
         buckets = math.ceil(_LEAST_TICKS_PER_WINDOW * step_s / process.bucket_s)
         ticks = buckets * process.bucket_s / step_s
         windows: dict[tuple[Line, int, int], float] = collections.defaultdict(float)

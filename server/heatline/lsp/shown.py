@@ -14,7 +14,7 @@ from heatline.analysis.prospects import Prospect, Prospects
 from heatline.analysis.selection import Selection, narrow, select
 from heatline.analysis.trace_lines import findings_on_source, traced_functions
 from heatline.compare.comparison import Comparison, LineChange
-from heatline.compare.measures import CPU_TIME, MEASURES
+from heatline.compare.measures import MEASURES
 from heatline.compare.noise import Change
 from heatline.lsp.messages import Trend, Workers
 from heatline.present import changes
@@ -94,7 +94,7 @@ class Changes:
             (line, _trend(line.leading, line.changes[line.leading])) for line in comparison.lines if line.leading
         ]
         self._lines = {(line.after.file, line.after.line): line.changes for line in comparison.lines if line.after}
-        self._functions = {(each.file, each.name): {CPU_TIME.id: each.cpu} for each in comparison.functions}
+        self._functions = {(each.file, each.name): each.changes for each in comparison.functions}
         self.trends: dict[str, dict[int, Trend]] = collections.defaultdict(dict)
         for line, trend in self.real:
             if line.after:

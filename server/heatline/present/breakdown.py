@@ -10,7 +10,7 @@ from heatline.analysis.hot_spots import HotSpots
 from heatline.analysis.trace_lines import TracedFunction
 from heatline.compare.measures import MEASURES
 from heatline.compare.noise import Change
-from heatline.present.changes import difference
+from heatline.present.changes import difference, dismissal
 from heatline.present.figures import copy_rate, inclusive_seconds, own_portion, seconds, size
 from heatline.present.units import NOT_MEASURED, format_bytes, format_microseconds, format_seconds, format_share
 from heatline.present.words import ROUGH_MARK, SEPARATOR, counted, joined, sparkline
@@ -103,7 +103,7 @@ def _changes(row: LineRow | FunctionRow, changes: Mapping[str, Change]) -> Itera
         measure, change = MEASURES[name], changes[name]
         span = f"{measure.title} from {measure.format(change.before)} to {measure.format(change.after)}"
         span += " with all it calls" if isinstance(row, FunctionRow) else ""
-        yield "Change", difference(measure, change), span + ("" if change.real else ", within noise")
+        yield "Change", difference(measure, change), joined([span, dismissal(change)])
 
 
 def _time_facts(spots: HotSpots, row: LineRow | FunctionRow) -> Iterator[Fact]:

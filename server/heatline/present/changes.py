@@ -1,10 +1,10 @@
 """Changes in words, so that the terminal, the editor and the viewer agree."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from heatline.compare.comparison import Comparison
+from heatline.compare.comparison import Comparison, FunctionChange, LineChange
 from heatline.compare.gate import Gate
-from heatline.compare.measures import MEASURES, Measure
+from heatline.compare.measures import ELAPSED, MEASURES, Measure
 from heatline.compare.noise import FLOOR_BESIDE_OTHERS, Change
 from heatline.errors import Notice
 from heatline.present.units import format_share
@@ -13,6 +13,7 @@ from heatline.profiles.outcome import describe_exit
 from heatline.profiles.summary import Summary
 
 _FEW_SAMPLES = 50
+_DISCOUNTED = " Waiting does not count if it was for workers or for an import, or overlapped other work at no cost."
 
 
 def difference(measure: Measure, change: Change) -> str:
@@ -37,18 +38,59 @@ def describe(measure: Measure, change: Change) -> str:
     return f"{measure.title} {difference(measure, change)} ({proportion(change)})"
 
 
+def dismissal(change: Change) -> str:
+    """Why a change is not real. It is empty for one that is."""
+    return "" if change.real else "does not count" if change.discounted else "within noise"
+
+
+def real_changes(row: LineChange | FunctionChange) -> list[tuple[Measure, Change]]:
+    """The leading one comes first."""
+    names = sorted((name for name, change in row.changes.items() if change.real), key=lambda name: name != row.leading)
+    return [(MEASURES[name], row.changes[name]) for name in names]
+
+
 def verdict(comparison: Comparison) -> str:
-    """The whole comparison in a sentence or two."""
-    totals = [describe(MEASURES[name], change) for name, change in comparison.totals.items() if change.real]
-    count = sum(line.leading is not None for line in comparison.lines)
-    lines = f"{counted(count, 'line')} changed"
-    if totals:
-        return f"In all: {', '.join(totals)}." + (f" {lines}." if count else " No single line stands out.")
-    return f"{lines}; the totals are within noise." if count else "No real change: every difference is within noise."
+    """The whole comparison in a few sentences, of which the first gives the elapsed time."""
+    elapsed = comparison.totals.get(ELAPSED.id)
+    went = f"went from {ELAPSED.format(elapsed.before)} to {ELAPSED.format(elapsed.after)}" if elapsed else ""
+    if not comparison.has_real_change:
+        is_discounted = any(change.discounted for line in comparison.lines for change in line.changes.values())
+        rest = f"every difference {'that counts ' * is_discounted}is within noise"
+        return f"No real change: elapsed time {went}, and {rest}." if elapsed else f"No real change: {rest}."
+    sentences = []
+    if elapsed and elapsed.real:
+        word, amount = ("Slower", "less") if elapsed.direction > 0 else ("Faster", "more")
+        cause = f", as {amount} ran at the same time" * comparison.has_other_overlap
+        sentences.append(f"{word}: elapsed time {went} ({proportion(elapsed)}){cause}.")
+    elif elapsed:
+        sentences.append(f"Elapsed time {went}, which is within noise.")
+    totals = [(MEASURES[name], change) for name, change in comparison.totals.items() if name != ELAPSED.id]
+    if real := [describe(measure, change) for measure, change in totals if change.real]:
+        sentences.append(f"In all: {', '.join(real)}.")
+    return " ".join([*sentences, _changed_parts(comparison)])
+
+
+def _changed_parts(comparison: Comparison) -> str:
+    if lines := comparison.changed_lines:
+        return f"{counted(len(lines), 'line')} changed."
+    if not (functions := comparison.changed_functions):
+        return "No single line stands out."
+    # Unless the run became faster, one that grew is the news.
+    grown = [each for each in functions if real_changes(each)[0][1].direction > 0]
+    elapsed = comparison.totals.get(ELAPSED.id)
+    is_faster = elapsed and elapsed.real and elapsed.direction < 0
+    first = (functions if is_faster or not grown else grown)[0]
+    example = f"{first.name}, with {describe(*real_changes(first)[0])}"
+    return f"{counted(len(functions), 'function')} changed{', such as' if len(functions) > 1 else ':'} {example}."
 
 
 def method(comparison: Comparison) -> str:
-    """Where the run-to-run variation came from."""
+    """Where the run-to-run variation came from, and which waiting was left out."""
+    changes = [*comparison.totals.values(), *(each for line in comparison.lines for each in line.changes.values())]
+    return _variation(comparison) + _DISCOUNTED * any(change.discounted for change in changes)
+
+
+def _variation(comparison: Comparison) -> str:
     if comparison.has_repeats:
         return (
             "A change is real if it exceeds sampling noise and the run-to-run variation measured from the runs: "
@@ -65,22 +107,38 @@ def method(comparison: Comparison) -> str:
     )
 
 
-def gate_result(gate: Gate) -> str:
+def gate_result(gate: Gate, comparison: Comparison) -> str:
+    """The gate judges the whole program, so it says where that differs from what the rows show."""
+    limit = f"{gate.limit_percent:g}%"
     if gate.problem:
         return f"{'Failed' if gate.verdict == 'failed' else 'Cannot tell'}: {gate.problem}."
-    if gate.verdict == "undecided":
-        open_ones = ", ".join(MEASURES[name].title for name in gate.undecided)
+    if gate.failed:
         return (
-            f"Too few runs to tell: noise could hide growth above {gate.limit_percent:g}% in {open_ones}. "
-            "Record more runs of each side, and compare their folders."
+            f"Failed: {', '.join(_growth(gate, comparison, name) for name in gate.failed)}, and the limit is {limit}."
         )
-    if not gate.failed:
-        watched = ", ".join(MEASURES[name].title for name in gate.growth_percent)
-        return f"Passed: no real growth above {gate.limit_percent:g}% in {watched}."
-    grown = ", ".join(
-        f"{MEASURES[name].title} grew by {format_share(gate.growth_percent[name] / 100)}" for name in gate.failed
-    )
-    return f"Failed: {grown}, and the limit is {gate.limit_percent:g}%."
+    if gate.undecided:
+        sentences = [
+            f"Too few runs to tell: noise could hide growth above {limit} in {_titles(gate.undecided)}.",
+            "Record more runs of each side, and compare their folders.",
+        ]
+    else:
+        watched = _titles(name for name in gate.growth_percent if name not in gate.outweighed)
+        sentences = [f"Passed: no real growth above {limit} in {watched or 'elapsed time'}."]
+    rows: list[LineChange | FunctionChange] = [*comparison.changed_lines, *comparison.changed_functions]
+    if gate.outweighed:
+        sentences.append(f"The growth in {_titles(gate.outweighed)} is less than the elapsed time that was saved.")
+    elif any(change.direction > 0 for row in rows for _, change in real_changes(row)):
+        sentences.append("Some lines or functions did grow, but the limit is for the whole program.")
+    return " ".join(sentences)
+
+
+def _growth(gate: Gate, comparison: Comparison, name: str) -> str:
+    where = "" if comparison.totals[name].real else " through the lines or functions that changed"
+    return f"{MEASURES[name].title} grew by {format_share(gate.growth_percent[name] / 100)}{where}"
+
+
+def _titles(names: Iterable[str]) -> str:
+    return ", ".join(MEASURES[name].title for name in names)
 
 
 def caveats(comparison: Comparison) -> list[str]:
@@ -93,7 +151,7 @@ def notices(comparison: Comparison) -> Iterator[Notice]:
     for side, runs in sides.items():
         yield from _of_side(side, runs)
     for measure in MEASURES.values():
-        if measure not in comparison.measures and any(measure.value(run.totals) for run in comparison.runs):
+        if measure not in comparison.measures and any(measure.total(run) for run in comparison.runs):
             yield Notice("not-compared", f"Not compared, because not every run measured it: {measure.title}.")
     if len(tools := {run.profile.origin or "Heatline" for run in comparison.runs}) > 1:
         names = ", ".join(sorted(tools))

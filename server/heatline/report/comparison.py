@@ -9,12 +9,11 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from heatline.compare.comparison import Comparison, LineChange
+from heatline.compare.comparison import Comparison, FunctionChange, LineChange
 from heatline.compare.gate import Gate
 from heatline.compare.measures import CPU_TIME, MEASURES, Measure
 from heatline.compare.noise import Change
 from heatline.present import changes
-from heatline.present.units import format_seconds
 from heatline.profiles.summary import Summary
 from heatline.report import cells, tables
 from heatline.report.terminal import print_parts
@@ -39,7 +38,7 @@ def render_json(comparison: Comparison, gate: Gate | None) -> bytes:
         "gate": gate,
         "totals": {name: comparison.totals.get(name) for name in MEASURES},
         "lines": [asdict(each.place) | {"real": each.leading is not None} | asdict(each) for each in comparison.lines],
-        "functions": comparison.functions,
+        "functions": [_describe_function(function, comparison) for function in comparison.functions],
     }
     return msgspec.json.encode(report)
 
@@ -49,11 +48,14 @@ def print_comparison(comparison: Comparison, gate: Gate | None, stream: TextIO) 
 
 
 def _describe_side(runs: Sequence[Summary]) -> dict[str, Any]:
-    return {"program": runs[-1].profile.program, "runs": len(runs), "wall_s": _elapsed_s(runs)}
+    elapsed = [seconds for run in runs if (seconds := run.profile.elapsed_s) is not None]
+    wall_s = sum(elapsed) / len(runs) if len(elapsed) == len(runs) else None
+    return {"program": runs[-1].profile.program, "runs": len(runs), "wall_s": wall_s}
 
 
-def _elapsed_s(runs: Sequence[Summary]) -> float:
-    return sum(run.profile.wall_s for run in runs) / len(runs)
+def _describe_function(function: FunctionChange, comparison: Comparison) -> dict[str, Any]:
+    cpu = function.changes.get(CPU_TIME.id, Change(0, 0, 0, real=False) if CPU_TIME in comparison.measures else None)
+    return asdict(function) | {"real": function.leading is not None, "cpu": cpu}
 
 
 def _parts(comparison: Comparison, gate: Gate | None, width: int) -> Iterator[RenderableType]:
@@ -62,20 +64,19 @@ def _parts(comparison: Comparison, gate: Gate | None, width: int) -> Iterator[Re
     yield Text(changes.verdict(comparison))
     for caveat in changes.caveats(comparison):
         yield cells.plain(f"! {caveat}", "yellow")
-    if lines := [line for line in comparison.lines if line.leading]:
+    if lines := comparison.changed_lines:
         yield cells.heading("Lines", "", _MOST_LINES, len(lines))
         yield _line_table(comparison, lines[:_MOST_LINES], width)
-    if functions := [each for each in comparison.functions if each.cpu.real and each.name != "<module>"]:
-        yield cells.heading("Functions", "CPU time, with what they call")
-        rows = [[cells.plain(f.name), *_figures(CPU_TIME, f.cpu)] for f in functions[:_MOST_FUNCTIONS]]
-        yield tables.plain_table(("Function", *_FIGURE_HEADINGS), _FIGURE_HEADINGS, rows, no_wrap=True)
+    if functions := comparison.changed_functions:
+        yield cells.heading("Functions", "with what they call", _MOST_FUNCTIONS, len(functions))
+        yield _function_table(functions[:_MOST_FUNCTIONS])
     yield Text()
     yield _totals(comparison)
     yield Text(f"\n{changes.method(comparison)}", "dim")
     if gate:
         colour = {"passed": "green", "undecided": "yellow", "failed": "red"}[gate.verdict]
         yield Text()
-        yield cells.plain(changes.gate_result(gate), f"bold {colour}")
+        yield cells.plain(changes.gate_result(gate, comparison), f"bold {colour}")
 
 
 def _line_table(comparison: Comparison, lines: Sequence[LineChange], width: int) -> Table:
@@ -85,10 +86,9 @@ def _line_table(comparison: Comparison, lines: Sequence[LineChange], width: int)
         place = cells.plain(cells.place(side, line.place.file, line.place.line)[-width // 4 :])
         source = Text("" if line.status == "same" else f"({line.status}) ", "dim")
         source += cells.plain((line.place.text or "").strip(), "not dim")
-        real = sorted((name for name, change in line.changes.items() if change.real), key=lambda n: n != line.leading)
-        for name in real:
-            figures = [Text(MEASURES[name].title), *_figures(MEASURES[name], line.changes[name])]
-            rows.append([place, *figures, source] if name == line.leading else [Text(), *figures, Text()])
+        for measure, change in changes.real_changes(line):
+            figures = [Text(measure.title), *_figures(measure, change)]
+            rows.append([place, *figures, source] if measure.id == line.leading else [Text(), *figures, Text()])
     headings = ("Line", "Measure", *_FIGURE_HEADINGS, "Source")
     table = tables.plain_table(headings, _FIGURE_HEADINGS, rows, no_wrap=True)
     widths = [max(len(heading), *(row[index].cell_len for row in rows)) + 2 for index, heading in enumerate(headings)]
@@ -96,14 +96,17 @@ def _line_table(comparison: Comparison, lines: Sequence[LineChange], width: int)
     return table
 
 
+def _function_table(functions: Sequence[FunctionChange]) -> Table:
+    leading = ((function.name, *changes.real_changes(function)[0]) for function in functions)
+    rows = [[cells.plain(name), Text(measure.title), *_figures(measure, change)] for name, measure, change in leading]
+    return tables.plain_table(("Function", "Measure", *_FIGURE_HEADINGS), _FIGURE_HEADINGS, rows, no_wrap=True)
+
+
 def _totals(comparison: Comparison) -> Table:
     rows = []
     for measure in comparison.measures:
         if (change := comparison.totals[measure.id]).before or change.after:
-            note = "" if change.real else "within noise"
-            rows.append([Text(measure.title), *_figures(measure, change), Text(note, "dim")])
-    elapsed = [Text(format_seconds(_elapsed_s(runs))) for runs in (comparison.before_runs, comparison.after_runs)]
-    rows.append([Text("elapsed"), *elapsed, Text(), Text(), Text("not judged: it varies with load", "dim")])
+            rows.append([Text(measure.title), *_figures(measure, change), Text(changes.dismissal(change), "dim")])
     headings = "In all", *_FIGURE_HEADINGS, " "  # the notes have no heading, and are no figure
     return tables.plain_table(headings, _FIGURE_HEADINGS, rows, no_wrap=True)
 

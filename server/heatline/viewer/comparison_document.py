@@ -2,9 +2,8 @@
 
 from msgspec import Struct
 
-from heatline.compare import measures
 from heatline.compare.comparison import Comparison, LineChange
-from heatline.compare.measures import MEASURES, Measure
+from heatline.compare.measures import Measure
 from heatline.compare.noise import Change
 from heatline.compare.stacks import compare_stacks
 from heatline.present import changes as wording
@@ -27,6 +26,7 @@ class ChangedFigure(Struct):
     real: bool
     difference: str
     proportion: str
+    dismissal: str  # why it is not real
 
 
 class ChangedLine(Struct):
@@ -72,7 +72,7 @@ class ComparisonDocument(Struct):
 
 def comparison_document(comparison: Comparison) -> ComparisonDocument:
     used = [each for each in comparison.measures if (total := comparison.totals[each.id]).before or total.after]
-    scope, cpu = comparison.after.scope, measures.CPU_TIME
+    scope = comparison.after.scope
     return ComparisonDocument(
         verdict=wording.verdict(comparison),
         method=wording.method(comparison),
@@ -80,30 +80,32 @@ def comparison_document(comparison: Comparison) -> ComparisonDocument:
         earlier_program=comparison.before.profile.program,
         earlier_started_at=comparison.before.profile.started_at,
         totals=[_describe(measure, comparison.totals[measure.id]) for measure in used],
-        lines=[_describe_line(comparison, line) for line in comparison.lines if line.leading],
+        lines=[_describe_line(comparison, line) for line in comparison.changed_lines],
         functions=[
-            ChangedFunction(row.name, Link(row.file, short_name(row.file, scope), row.line), _describe(cpu, row.cpu))
-            for row in comparison.functions
-            if row.cpu.real and row.name != "<module>"
+            ChangedFunction(
+                row.name,
+                Link(row.file, short_name(row.file, scope), row.line),
+                _describe(*wording.real_changes(row)[0]),
+            )
+            for row in comparison.changed_functions
         ],
         graphs=[_describe_graph(comparison, measure) for measure in used if measure.metrics],
     )
 
 
 def _describe(measure: Measure, change: Change) -> ChangedFigure:
-    texts = wording.difference(measure, change), wording.proportion(change)
+    texts = wording.difference(measure, change), wording.proportion(change), wording.dismissal(change)
     return ChangedFigure(measure.title, measure.counts_bytes, change.before, change.after, change.real, *texts)
 
 
 def _describe_line(comparison: Comparison, line: LineChange) -> ChangedLine:
     place, side = line.place, comparison.after if line.after else comparison.before
-    real = sorted((name for name, change in line.changes.items() if change.real), key=lambda name: name != line.leading)
     return ChangedLine(
         status=line.status,
         place=Link(place.file, short_name(place.file, side.scope), place.line),
         text=place.text or "",
         old_text=line.before.text if line.before and line.status == "edited" else None,
-        changes=[_describe(MEASURES[name], line.changes[name]) for name in real],
+        changes=[_describe(*each) for each in wording.real_changes(line)],
     )
 
 

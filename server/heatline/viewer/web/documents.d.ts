@@ -251,6 +251,7 @@ export interface ChangedFigure {
   real: boolean;
   difference: string;
   proportion: string;
+  dismissal: string;
 }
 export interface ChangedLine {
   status: string;

@@ -48,7 +48,7 @@ export function writerOf({ counts_bytes }) {
 /** @param {ChangedFigure} change */
 function total(change) {
   const write = writerOf(change);
-  const remark = change.real ? trend(change) : "within noise";
+  const remark = change.real ? trend(change) : change.dismissal;
   return tile(capitalised(change.title), figure(change.after, write), `was ${write(change.before)} · `, remark);
 }
 
@@ -105,10 +105,11 @@ function functions({ functions }, open) {
         kind: "text",
         cell: ({ place, change }) => placeLink(place, change.after ? () => open(place.path, place.line) : null),
       },
+      { title: "Measure", kind: "text", cell: ({ change }) => change.title },
       ...CHANGE_COLUMNS,
     ],
     rows: functions.slice(0, MOST_ROWS),
     key: ({ name, place }) => `${name} ${place.path}`,
   });
-  return functions.length > 0 && section("Functions that changed", "CPU time, with what they call", content);
+  return functions.length > 0 && section("Functions that changed", "with what they call", content);
 }

@@ -50,7 +50,7 @@ export function differentialView(graphs, open) {
   const keys = legend([
     ["flame-worse", "More"],
     ["flame-better", "Less"],
-    ["flame-library", "Within noise"],
+    ["flame-library", "No real change"],
   ]);
   const toolbar = h("div", "toolbar", pickers, folded, h("div", "push", search));
 
@@ -95,7 +95,7 @@ function changeFacts({ before, after, real, noise, counts_bytes }, path) {
   return facts([
     ["Before", write(before[path])],
     ["After", write(after[path])],
-    ["Change", `${difference < 0 ? "-" : "+"}${write(Math.abs(difference))}${real[path] ? "" : ", within noise"}`],
+    ["Change", `${difference < 0 ? "-" : "+"}${write(Math.abs(difference))}${real[path] ? "" : ", no real change"}`],
     ["Chance explains", `up to ${write(noise[path])}`],
   ]);
 }
