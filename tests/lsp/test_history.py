@@ -67,7 +67,7 @@ async def test_a_comparison_shows_real_changes_inline_across_edits(editor, scrip
     plain = await editor.execute(Command.VIEWER_DATA)
 
     assert await editor.execute(Command.COMPARE)
-    assert await editor.trends(script) == {5: "▼ CPU time -6.0 s (-99%)", 12: "▲ CPU time +5.0 s (3.0×)"}
+    assert await editor.trends(script) == {5: "▼ CPU time -6.0 s (120× less)", 12: "▲ CPU time +5.0 s (3.0×)"}
     assert "2 lines changed" in editor.messages[-1]
     assert [entry.place.line for entry in editor.entries("changes")[1:]] == [6, 13]
     assert "▼" in (await editor.lenses(script))[2].title
