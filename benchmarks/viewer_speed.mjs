@@ -1,6 +1,6 @@
 // The browser's half of viewer_speed.py: opens a page, zooms the chart of a tab if one is named, and prints the times as JSON.
 
-import { launch } from "../tests/viewer/browser/chromium.mjs";
+import { launch } from "../tests/viewer/browser/launch.mjs";
 
 const SETTLING_MS = 3000;
 const [address, tab] = process.argv.slice(2);

@@ -86,6 +86,29 @@ def estimated():
     return run.profile
 
 
+AWKWARD = """
+    def burn(n):
+        return sum(i * i for i in range(n))
+    def order(rows):
+        return sorted(rows, key=lambda row: row[1])
+    def nap():
+        time.sleep(0.3)
+    def deep(n):
+        return deep(n - 1) if n else burn(9)
+"""
+
+
+def awkward():
+    """Lines that hold two functions, a stack that is deeper than a screen, and a sleep that is all in one bucket."""
+    run = Invented({"awkward.py": AWKWARD})
+    for name, inner, around, seconds in (("burn", "<genexpr>", "sum(", 3), ("order", "<lambda>", "sorted(", 1)):
+        outer, inside = run.at(around, name), run.at(around, f"{name}.<locals>.{inner}")
+        run.stack([inside])  # a recorder may meet the inner frame first
+        run.spend([*[run.at("deep(n - 1)", "deep")] * 40 * (name == "burn"), outer, inside], seconds)
+    run.spend([run.at("time.sleep", "nap")], 0.3, Metric.WAIT, bucket=30)
+    return run.profile
+
+
 def tangled():
     """Random stacks, with recursion and callbacks from a library, in two processes whose buckets differ."""
     chance = random.Random(3)
@@ -119,7 +142,7 @@ def tangled():
 TRAINING = "def step():\n    pass\n"
 
 
-def kineto(kernel="gemm_kernel"):
+def kineto(kernel="gemm_kernel", operation="aten::mm", last="relu"):
     """`step` launches kernels over 1,000 µs. From 300 to 700 the device waits for the host."""
 
     def event(category, name, start, duration, thread=1, **arguments):
@@ -132,13 +155,13 @@ def kineto(kernel="gemm_kernel"):
         event("python_function", "nn.Module: Encoder_0", 1, 900),
     ]
     work = [
-        (kernel, "aten::mm", 10, 100, 200),
-        (kernel, "aten::mm", 650, 700, 200),
-        ("relu", "aten::relu", 800, 900, 100),
+        (kernel, operation, 10, 100, 200),
+        (kernel, operation, 650, 700, 200),
+        (last, f"aten::{last}", 800, 900, 100),
     ]
-    for link, (name, operation, launch, start, duration) in enumerate(work, 1):
+    for link, (name, caller, launch, start, duration) in enumerate(work, 1):
         events += [
-            event("cpu_op", operation, launch, 30),
+            event("cpu_op", caller, launch, 30),
             event("cuda_runtime", "cudaLaunchKernel", launch + 5, 10, correlation=link),
             event("kernel", name, start, duration, 7, correlation=link, device=0, stream=7),
         ]

@@ -17,6 +17,7 @@ from urllib.parse import urlsplit
 import pytest
 from msgspec.structs import replace
 
+from heatline.analysis.document import open_document
 from heatline.errors import Notice
 from heatline.profiles import storage
 from heatline.profiles.model import Device
@@ -66,8 +67,18 @@ def viewing(heatline, *arguments):
 
 
 def dropping(files):
-    listing = json.dumps([(name, len(content)) for name, content in files.items()])
+    listing = json.dumps([(name, len(content), 1e9) for name, content in files.items()])
     return b"".join([listing.encode(), b"\n", *files.values()])
+
+
+def opened(ask, body):
+    status, drop_id = ask("drop", body)
+    assert status == 200, drop_id
+    return unpack(ask(f"drop?id={drop_id}")[1])
+
+
+def side_names(document):
+    return [document["comparison"][side]["name"] for side in ("before", "after")]
 
 
 def test_a_page_holds_the_chosen_part_of_the_profile(heatline, saved):
@@ -151,6 +162,30 @@ def test_a_trace_makes_a_page_too(heatline):
     assert_refused(heatline.call("report", trace, "--html", "trace.html", "--thread", "1"), "cannot be narrowed")
 
 
+def test_analyze_writes_a_page_of_a_trace_or_of_a_profile_with_one(heatline):
+    trace = heatline.write(samples.kineto(), "trace.json")
+    done = heatline.call("analyze", trace, "--html", "trace.html")
+    assert (done.returncode, "gemm_kernel" in done.stdout, done.stdout.splitlines()[-1]) == (
+        0,
+        True,
+        "Saved as trace.html",
+    )
+    document = embedded(heatline.folder / "trace.html")
+    assert (document["name"], document["timeline"]["length_us"]) == ("trace.json", 1000)
+    storage.save(replace(samples.shop(), trace=open_document(trace).trace), heatline.output)
+    assert heatline.call("analyze", heatline.output, "--html", "both.html").returncode == 0
+    assert embedded(heatline.folder / "both.html")["trace"]["op_count"] == 3
+    assert_refused(heatline.call("analyze", trace, "--html", trace), "is not a web page")
+
+
+def test_a_comparisons_page_names_its_sides(heatline):
+    for name in ("old/one", "old/two", "new"):
+        storage.save(samples.shop(), heatline.folder / f"{name}.heatline")
+    assert heatline.call("diff", "old", "new.heatline", "--html", "changes.html").returncode == 0
+    document = embedded(heatline.folder / "changes.html")
+    assert (side_names(document), document["comparison"]["before"]["runs"]) == (["old", "new.heatline"], 2)
+
+
 def test_a_page_replaces_only_a_page(heatline, saved):
     script, kept = heatline.write("print(1)"), saved.read_bytes()
     for target in (script, saved):
@@ -174,13 +209,14 @@ def test_the_server_answers_only_at_its_whole_address(heatline, saved):
 
 def test_dropped_files_stay_in_their_folder_and_are_removed(heatline, saved):
     with viewing(heatline) as ask:
-        status, text = ask("drop", dropping({"../../escaped.heatline": saved.read_bytes()}))
-        assert (status, unpack(text)["program"]) == (200, "shop.py")
-        status, text = ask("drop", dropping({"/run/rank0.json": samples.kineto().encode(), "/run/notes.txt": b"hello"}))
-        assert (status, unpack(text)["name"], unpack(text)["analysis"]["op_count"]) == (200, "run", 3)
+        assert opened(ask, dropping({"../../escaped.heatline": saved.read_bytes()}))["program"] == "shop.py"
+        trace = opened(ask, dropping({"/run/rank0.json": samples.kineto().encode(), "/run/notes.txt": b"hello"}))
+        assert (trace["name"], trace["analysis"]["op_count"]) == ("run", 3)
+        twins = dropping({"a.heatline": saved.read_bytes(), "/a.heatline": saved.read_bytes()})
+        assert set(side_names(opened(ask, twins))) == {"a.heatline", "a (2).heatline"}
         status, text = ask("drop", dropping({"cut.heatline": saved.read_bytes()[:40]}))
         assert (status, text.split(";")[0]) == (422, "cut.heatline is truncated")
-        status, text = ask("drop", b'[["huge.json", 5000000000]]\n')
+        status, text = ask("drop", b'[["huge.json", 5000000000, 0]]\n')
         assert (status, "4 GB" in text) == (422, True)
     assert not list(heatline.temporary.iterdir())
 
@@ -203,6 +239,24 @@ def test_view_follows_a_running_program(heatline):
                 assert ask(f"data?seen={revision}") == (200, "null")
         finally:
             heatline.write("", "stop")
+
+
+def test_a_run_is_no_longer_live_when_its_recorder_has_been_killed(heatline):
+    script = heatline.write("import os, time\nwhile not os.path.exists('stop'): time.sleep(0.01)")
+    with heatline.start("--profile-interval", "0.5", script) as run:
+        try:
+            eventually(heatline.output.exists, "a first profile")
+            with viewing(heatline, heatline.output) as ask:
+                revision, first = json.loads(ask("data?seen=0")[1])
+                assert unpack(first)["state"] == "live"
+                run.send_signal(signal.SIGSTOP)  # so that the last save is seen while it is still live
+                revision, _ = json.loads(ask("data?seen=0")[1])
+                run.kill()
+                _, last = eventually(lambda: json.loads(ask(f"data?seen={revision}")[1]), "the end")
+                assert (unpack(last)["state"], unpack(last)["exit_code"]) == ("done", None)
+        finally:
+            heatline.write("", "stop")
+            run.kill()
 
 
 def test_a_large_profile_comes_first_without_its_findings(saved, monkeypatch):

@@ -1,9 +1,10 @@
-"""Writes the samples, and has the scripts in `browser/` drive them in Chromium.
+"""Writes the samples, and has the scripts in `browser/` drive them in Chromium and in Firefox.
 
 With SCREENSHOTS set to a folder, they leave there a picture of each view, in light and in dark.
 """
 
 import contextlib
+import html
 import json
 import os
 import shutil
@@ -14,7 +15,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from heatline.analysis.selection import Selection, narrow
+from heatline.analysis.selection import Selection, narrow, select
 from heatline.compare.comparison import Comparison
 from heatline.profiles import storage
 from heatline.profiles.findings import Finding
@@ -27,9 +28,16 @@ from support.running import REPOSITORY, TIMEOUT_S
 from viewer import samples
 
 pytestmark = pytest.mark.skipif(
-    not (shutil.which("chromium") and (REPOSITORY / "extension/node_modules/playwright-core").exists()),
-    reason="needs chromium on PATH, and `npm run setup`",
+    not (REPOSITORY / "extension/node_modules/playwright-core").exists(), reason="needs `npm run setup`"
 )
+
+SCRIPTS = ["profile", "trace", "address", "layout", "hosts", "served"]
+ALWAYS_IN_FIREFOX = ["profile", "address"]  # it takes twice as long as Chromium, so the others are long tests
+
+
+def in_browsers(script):
+    yield pytest.param(script, "chromium")
+    yield pytest.param(script, "firefox-esr", marks=() if script in ALWAYS_IN_FIREFOX else pytest.mark.long)
 
 
 @pytest.fixture(scope="module")
@@ -39,6 +47,8 @@ def folder(tmp_path_factory):
         "train.py": samples.TRAINING,
         "trace.json": samples.kineto(),
         "marked.json": samples.kineto(samples.MARKUP),
+        "alike.json": samples.kineto("mul", "aten::mul", "mul_add"),
+        "py-spy.json": (REPOSITORY / "tests/exchange/recorded/py-spy.json").read_text(),
         "untyped.csv": "Name,Type,Accelerator Core,Duration(us)\nConv2D1,N/A,N/A,300\nCast2,N/A,N/A,100\n",
         "graph.pbtxt": samples.graph(),
         "empty.html": render_page(),
@@ -55,6 +65,10 @@ def folder(tmp_path_factory):
         Finding(rule="timed", title="Small kernels", count=2, time_us=1500, saving_us=40, **wording, **table),
         Finding(rule="counted", title="Odd layouts", count=2, **wording),
     ]
+    columns = ["Kernel", "Scope", "Calls", "Duration (µs)", "Mean duration (µs)", "Blocks", "Bytes read"]
+    row = ["void kernel<" + "VeryLongTemplateArgument," * 20, "model/" * 40, 1200, 123456.7, 102.88, 24, 1 << 32]
+    cards = [Finding(rule=rule, title=rule, count=1, columns=columns, rows=[row], **wording) for rule in "abc"]
+    evidence = msgspec.structs.replace(traced, trace=msgspec.structs.replace(traced.trace, findings=cards))
     nothing = msgspec.structs.replace(before, processes=[], stacks=[], devices=[], warnings=["It never started."])
     with contextlib.chdir(folder):
         packed = {
@@ -62,6 +76,11 @@ def folder(tmp_path_factory):
             "live": data.profile_data(Summary(samples.shop(search_s=1)), live=True),
             "other": data.profile_data(Summary(after)),
             "traced": data.profile_data(Summary(traced)),
+            "evidence": data.profile_data(Summary(evidence)),
+            "awkward": data.profile_data(Summary(samples.awkward())),
+            "part": data.profile_data(Summary(select(before, threads=["sender"]))),
+            "foreign": data.file_data(folder / "py-spy.json"),
+            "alike": data.file_data(folder / "alike.json"),
             "nothing": data.profile_data(Summary(nothing)),
             "tangled": data.profile_data(Summary(samples.tangled())),
             "estimated": data.profile_data(Summary(samples.estimated())),
@@ -75,24 +94,31 @@ def folder(tmp_path_factory):
     for name, text in packed.items():
         write_page(text, folder / f"{name}.html")
         (folder / f"{name}.data").write_text(text)
+    framed = html.escape(render_page(packed["shop"]))  # as `%%heatline` shows it
+    (folder / "notebook.html").write_text(
+        f'<meta charset="utf-8"><iframe sandbox="allow-scripts" width="1200" height="800" srcdoc="{framed}"></iframe>'
+    )
     return folder
 
 
-def drive(script, folder):
-    environment = {**os.environ, "SAMPLES": str(folder), "PYTHON": sys.executable}
-    command = ["node", "--test-reporter=spec", Path(__file__).with_name("browser") / script]
+def drive(script, folder, browser):
+    if not shutil.which(browser):
+        pytest.skip(f"needs {browser} on PATH")
+    environment = {**os.environ, "SAMPLES": str(folder), "PYTHON": sys.executable, "TEST_BROWSER": browser}
+    command = ["node", "--test-reporter=spec", Path(__file__).with_name("browser") / f"{script}.mjs"]
     done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=2 * TIMEOUT_S)
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("script", ["profile.mjs", "trace.mjs", "hosts.mjs"])
-def test_views(script, folder):
-    drive(script, folder)
+@pytest.mark.parametrize(("script", "browser"), [case for script in SCRIPTS for case in in_browsers(script)])
+def test_views(script, folder, browser):
+    drive(script, folder, browser)
 
 
-def test_a_selection_made_with_the_mouse_means_the_same_to_the_editor(folder):
+@pytest.mark.parametrize(("script", "browser"), list(in_browsers("selections")))
+def test_a_selection_made_with_the_mouse_means_the_same_to_the_editor(script, folder, browser):
     """test_golden.py compares the figures in full, but makes its selections itself."""
-    drive("selections.mjs", folder)
+    drive(script, folder, browser)
     seen = json.loads((folder / "selections.json").read_text())
     assert len({json.dumps(each["selection"]) for each in seen}) == len(seen) == 7
     for each in seen:

@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING
 from heatline import extras
 from heatline.errors import HeatlineError
 from heatline.profiles import storage
+from heatline.profiles.model import Profile
 from heatline.profiles.trace_analysis import TraceAnalysis
 from heatline.report import output_file, trace_json
 from heatline.traces.ordering import FIGURES, SYNONYMS, order_by
 
 if TYPE_CHECKING:
-    from heatline.traces.model import Graph
+    from heatline.traces.model import Capture, Graph
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     about = "the same as PATH, as asight names it"
     add(*flags, dest="folders", type=Path, action="append", default=[], metavar="FOLDER", help=about)
     add("--json", action="store_true", help="print every figure as JSON")
+    add("--html", type=Path, metavar="OUT", help="write an interactive page that needs no other file")
     add("--xlsx", type=Path, metavar="OUT", help="write a workbook, with an overview and a sheet for each rule")
     add("--dot", type=Path, metavar="OUT", help="write the graph for Graphviz, by name scope")
     add("--depth", type=_positive, default=1, metavar="N", help="levels of name scopes that --dot opens; default: 1")
@@ -51,34 +53,36 @@ def execute(options: argparse.Namespace) -> int:
     outputs = {suffixes: path for suffixes, path in outputs.items() if path}
     for suffixes, path in outputs.items():
         output_file.check(path, suffixes)
-    analysis, graphs = _of_profile(paths, options) or _of_capture(paths, options)
+    analysis, origin = _of_profile(paths, options) or _of_capture(paths, options)
     if options.order_by:
         order_by(analysis, options.order_by)
-    _write_files(analysis, graphs, options)
+    _write_files(analysis, [] if isinstance(origin, Profile) else origin.graphs, options)
+    if options.html:
+        _write_page(analysis, origin, paths, options.html)
     if options.json:
         sys.stdout.buffer.write(trace_json.render(analysis) + b"\n")
     else:
         from heatline.report import terminal, trace_terminal
 
         terminal.print_parts(sys.stdout, lambda console: trace_terminal.parts(analysis, console.width, options.top))
-        for path in outputs.values():
+        for path in filter(None, (*outputs.values(), options.html)):
             print(f"Saved as {path}")
     return 0
 
 
-def _of_profile(paths: list[Path], options: argparse.Namespace) -> "tuple[TraceAnalysis, list[Graph]] | None":
+def _of_profile(paths: list[Path], options: argparse.Namespace) -> tuple[TraceAnalysis, Profile] | None:
     if len(paths) > 1 or paths[0].suffix != storage.SUFFIX or paths[0].is_dir():
         return None
     if options.cores:
         raise HeatlineError("usage", "a profile's trace is analysed already, so --cores cannot apply", "leave it out")
-    if (analysis := storage.load(paths[0]).trace) is None:
+    if (profile := storage.load(paths[0])).trace is None:
         raise HeatlineError(
             "no-trace", f"{paths[0]} is a Heatline profile without a trace", "record one with `heatline run --trace`"
         )
-    return analysis, []
+    return profile.trace, profile
 
 
-def _of_capture(paths: list[Path], options: argparse.Namespace) -> "tuple[TraceAnalysis, list[Graph]]":
+def _of_capture(paths: list[Path], options: argparse.Namespace) -> "tuple[TraceAnalysis, Capture]":
     extras.require("traces", "reading a trace")
     from heatline.report.trace_progress import progress_bar
     from heatline.traces.analysis import analyze_capture
@@ -88,7 +92,7 @@ def _of_capture(paths: list[Path], options: argparse.Namespace) -> "tuple[TraceA
     cores = Cores(options.cores[0], options.cores[1], "from --cores") if options.cores else None
     with progress_bar() as on_progress:
         capture = read(paths, on_progress)
-        return analyze_capture(capture, roots=[options.root], cores=cores), capture.graphs
+        return analyze_capture(capture, roots=[options.root], cores=cores), capture
 
 
 def _write_files(analysis: TraceAnalysis, graphs: "list[Graph]", options: argparse.Namespace) -> None:
@@ -110,6 +114,19 @@ def _write_files(analysis: TraceAnalysis, graphs: "list[Graph]", options: argpar
         from heatline.traces.tuning import tune_ops_file
 
         output_file.write(options.tune_ops, output_file.TUNING, tune_ops_file(analysis))
+
+
+def _write_page(analysis: TraceAnalysis, origin: "Profile | Capture", paths: list[Path], page: Path) -> None:
+    from heatline.profiles.summary import Summary
+    from heatline.viewer.data import profile_data, trace_data
+    from heatline.viewer.page import write_page
+
+    if isinstance(origin, Profile):
+        write_page(profile_data(Summary(origin)), page, [origin])
+    else:
+        from heatline.traces.inputs import shown_name
+
+        write_page(trace_data(origin, analysis, ", ".join(shown_name(path.resolve().name) for path in paths)), page)
 
 
 def _positive(text: str) -> int:

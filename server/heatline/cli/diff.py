@@ -49,7 +49,8 @@ def execute(options: argparse.Namespace) -> int:
         from heatline.viewer.data import comparison_data
         from heatline.viewer.page import write_page
 
-        write_page(comparison_data(comparison), options.html, [run.profile for run in comparison.runs])
+        data = comparison_data(comparison, (str(options.before), str(options.after)))
+        write_page(data, options.html, [run.profile for run in comparison.runs])
     if options.json:
         sys.stdout.buffer.write(report.render_json(comparison, checked) + b"\n")
     else:

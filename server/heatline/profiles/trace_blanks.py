@@ -10,7 +10,7 @@ from heatline.profiles.findings import Cell, Finding
 from heatline.profiles.trace_analysis import OpRow, SourceRow, TraceAnalysis
 
 NO_TYPE = "N/A"
-# The viewer's `trace/summary.js` knows these two.
+# The viewer's `trace/search.js` knows these two.
 UNNAMED = "(no name recorded)"
 UNTYPED = "(no type recorded)"
 

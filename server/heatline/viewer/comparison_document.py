@@ -1,5 +1,7 @@
 """A comparison as the page takes it. The page only lays it out: the verdicts and their wording are made here."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
 from heatline.compare.comparison import Comparison, LineChange
@@ -7,7 +9,9 @@ from heatline.compare.measures import Measure
 from heatline.compare.noise import Change
 from heatline.compare.stacks import compare_stacks
 from heatline.present import changes as wording
+from heatline.present.units import printable
 from heatline.profiles.model import Function
+from heatline.profiles.summary import Summary
 from heatline.viewer.naming import FunctionKind, kind_of, short_name
 from heatline.viewer.packing import Float64Array, Uint8Array, Uint32Array
 
@@ -58,27 +62,34 @@ class ChangeGraph(Struct):
     real: Uint8Array
 
 
+class Side(Struct):
+    name: str  # its file or folder, or else its program
+    program: str
+    started_at: float
+    runs: int
+
+
 class ComparisonDocument(Struct):
+    before: Side
+    after: Side
     verdict: str
     method: str
     caveats: list[str]
-    earlier_program: str
-    earlier_started_at: float
     totals: list[ChangedFigure]
     lines: list[ChangedLine]
     functions: list[ChangedFunction]
     graphs: list[ChangeGraph]
 
 
-def comparison_document(comparison: Comparison) -> ComparisonDocument:
+def comparison_document(comparison: Comparison, names: tuple[str, str]) -> ComparisonDocument:
     used = [each for each in comparison.measures if (total := comparison.totals[each.id]).before or total.after]
     scope = comparison.after.scope
     return ComparisonDocument(
+        before=_describe_side(comparison.before_runs, names[0]),
+        after=_describe_side(comparison.after_runs, names[1]),
         verdict=wording.verdict(comparison),
         method=wording.method(comparison),
         caveats=wording.caveats(comparison),
-        earlier_program=comparison.before.profile.program,
-        earlier_started_at=comparison.before.profile.started_at,
         totals=[_describe(measure, comparison.totals[measure.id]) for measure in used],
         lines=[_describe_line(comparison, line) for line in comparison.changed_lines],
         functions=[
@@ -91,6 +102,11 @@ def comparison_document(comparison: Comparison) -> ComparisonDocument:
         ],
         graphs=[_describe_graph(comparison, measure) for measure in used if measure.metrics],
     )
+
+
+def _describe_side(runs: Sequence[Summary], name: str) -> Side:
+    latest = runs[-1].profile
+    return Side(printable(name) or latest.program, latest.program, latest.started_at, len(runs))
 
 
 def _describe(measure: Measure, change: Change) -> ChangedFigure:

@@ -1,13 +1,11 @@
 """What the page can show, each packed as the page takes it."""
 
-import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from heatline.analysis.document import TraceFile, open_document
 from heatline.compare.comparison import Comparison
-from heatline.exchange.opening import UnknownFormat, open_profile
 from heatline.profiles.model import Profile
 from heatline.profiles.summary import Summary
 from heatline.profiles.trace_analysis import TraceAnalysis
@@ -28,10 +26,10 @@ def profile_data(summary: Summary, *, live: bool = False, has_model: bool = Fals
     return pack(profile_document(summary, live=live, has_model=has_model))
 
 
-def comparison_data(comparison: Comparison, *, has_model: bool = False) -> str:
-    """The last run, with what changed on the way to it."""
+def comparison_data(comparison: Comparison, names: tuple[str, str] = ("", ""), *, has_model: bool = False) -> str:
+    """The last run, with what changed on the way to it. `names` are those of the two sides' files, if known."""
     document = profile_document(comparison.after, live=False, has_model=has_model)
-    document.comparison = comparison_document(comparison)
+    document.comparison = comparison_document(comparison, names)
     return pack(document)
 
 
@@ -43,12 +41,14 @@ def trace_data(capture: "Capture", analysis: TraceAnalysis, name: str) -> str:
 
 def file_data(path: Path) -> str:
     """Of any profile that Heatline opens, or else of a device trace's file or folder."""
-    *_, whole = file_versions(path, early=False)
-    return whole
+    return next(filter(None, file_versions(path, early=False)))
 
 
-def file_versions(path: Path, *, early: bool = True) -> Iterator[str]:
-    """Ends with `file_data`. If `early`, a large profile comes first without its findings, which take seconds."""
+def file_versions(path: Path, *, early: bool = True) -> Iterator[str | None]:
+    """Each says more than the one before; None is for "nothing new yet".
+
+    If `early`, a large profile comes first without its findings, which take seconds.
+    """
     document = open_document(path)
     if isinstance(document, TraceFile):
         packed = trace_data(document.capture, document.trace, document.name)
@@ -59,16 +59,10 @@ def file_versions(path: Path, *, early: bool = True) -> Iterator[str]:
     if early and not live and len(document.stacks) > _QUICKLY_SUMMARISED_STACKS:
         yield pack(document_without_summary(document, document.scope))
     yield profile_data(Summary(document), live=live)
-
-
-def dropped_data(folder: Path) -> str:
-    """Of all that a folder holds: one thing to show, two profiles to compare, or the files of one capture."""
-    paths = sorted(folder.iterdir())
-    if len(paths) == 2 and all(path.is_file() for path in paths):
-        with contextlib.suppress(UnknownFormat):
-            before, after = sorted(map(open_profile, paths), key=lambda profile: profile.started_at)
-            return comparison_data(Comparison([Summary(before)], [Summary(after)]))
-    return file_data(paths[0] if len(paths) == 1 else folder)
+    if live:  # a recorder that is killed does not save the file again
+        while _is_being_recorded(document):
+            yield None
+        yield profile_data(Summary(document))
 
 
 def _is_being_recorded(profile: Profile) -> bool:

@@ -5,6 +5,7 @@ A profile holds source code, so it listens only on the loopback address, under a
 
 import contextlib
 import json
+import os
 import re
 import secrets
 import tempfile
@@ -18,7 +19,7 @@ import msgspec
 
 from heatline.errors import HeatlineError
 from heatline.profiles.files import DEFAULT_FOLDER
-from heatline.viewer.data import dropped_data
+from heatline.viewer.drops import Drops
 from heatline.viewer.page import render_page
 from heatline.viewer.watched_file import WatchedFile
 
@@ -26,6 +27,7 @@ LARGEST_DROP_BYTES = 4 << 30
 _LARGEST_LISTING_BYTES = 16 << 20
 _CHUNK_BYTES = 1 << 20
 _DATA_ROUTE = re.compile(r"data\?seen=([0-9]{1,18})")
+_DROP_ROUTE = re.compile(r"drop\?id=([^&]*)(&swapped)?")
 _REDIRECT = """<!doctype html>
 <meta charset="utf-8">
 <meta http-equiv="refresh" content="0; url={address}">
@@ -36,7 +38,7 @@ _REDIRECT = """<!doctype html>
 
 class ViewServer(ThreadingHTTPServer):
     def __init__(self, file: WatchedFile, port: int) -> None:
-        self.file = file
+        self.file, self.drops = file, Drops()
         self.root = f"/{secrets.token_urlsafe(16)}/"
         self._redirect: Path | None = None
         try:
@@ -90,18 +92,23 @@ class _Handler(BaseHTTPRequestHandler):
         elif asked := _DATA_ROUTE.fullmatch(route or ""):
             newer = self.server.file.newer_than(int(asked[1]))
             self._reply(HTTPStatus.OK, json.dumps(newer), "application/json")
+        elif asked := _DROP_ROUTE.fullmatch(route or ""):
+            try:
+                self._reply(HTTPStatus.OK, self.server.drops.data(asked[1], swapped=bool(asked[2])))
+            except HeatlineError as error:
+                self._reply(HTTPStatus.NOT_FOUND, str(error))
         else:
             self._refuse()
 
     def do_POST(self) -> None:
-        """The body is a line of JSON that lists names and sizes, and then the files' contents."""
+        """The body is a line of JSON that lists names, sizes and times of last change, and then the files' contents."""
         if self._route() != "drop":
             return self._refuse()
         with tempfile.TemporaryDirectory(prefix="heatline-drop-") as temporary:
             folder = Path(temporary, "Dropped files")
             try:
                 self._receive(folder)
-                status, text = HTTPStatus.OK, dropped_data(folder)
+                status, text = HTTPStatus.OK, self.server.drops.add(folder)
             except HeatlineError as error:
                 status = HTTPStatus.UNPROCESSABLE_ENTITY
                 text = str(error).replace(f"{folder}/", "").replace(str(folder), "what was dropped")
@@ -122,15 +129,20 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _receive(self, folder: Path) -> None:
         try:
-            listing = msgspec.json.decode(self.rfile.readline(_LARGEST_LISTING_BYTES), type=list[tuple[str, int]])
-            if sum(max(size, 0) for _, size in listing) > LARGEST_DROP_BYTES:
+            first_line = self.rfile.readline(_LARGEST_LISTING_BYTES)
+            listing = msgspec.json.decode(first_line, type=list[tuple[str, int, float]])
+            if sum(max(size, 0) for _, size, _ in listing) > LARGEST_DROP_BYTES:
                 raise HeatlineError(
                     "too-large", "more than 4 GB were dropped, which is the limit", "use `heatline view FILE`"
                 )
             folder.mkdir()
-            for name, size in listing:
-                self._store(folder.joinpath(*(part for part in PurePosixPath(name).parts if part.strip("./"))), size)
-        except (OSError, ValueError, msgspec.DecodeError) as error:
+            for number, (name, size, changed_at) in enumerate(listing, 1):
+                path = folder.joinpath(*(part for part in PurePosixPath(name).parts if part.strip("./")))
+                if path.is_file():  # two of one name, from different folders
+                    path = path.with_stem(f"{path.stem} ({number})")
+                self._store(path, size)
+                os.utime(path, (changed_at, changed_at))
+        except (OSError, OverflowError, ValueError, msgspec.DecodeError) as error:
             raise HeatlineError(
                 "bad-upload", f"cannot take what was dropped ({error})", "use `heatline view FILE`"
             ) from error

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from heatline.analysis.ranking import THRESHOLDS, Thresholds
 from heatline.profiles.trace_analysis import TraceAnalysis
-from heatline.profiles.trace_blanks import for_people
+from heatline.profiles.trace_blanks import NO_TYPE, for_people
 from heatline.traces.devices import DeviceTime, devices_of
 from heatline.traces.model import Capture, Events, Floats, Graph, Indices, Kind, Launches, Op, Trace
 from heatline.traces.nesting import Nesting
@@ -27,7 +27,7 @@ _FOR_HOST, _QUEUED, _UNKNOWN, _COMMUNICATING = range(len(_IDLE_OPS))
 
 class Operation(Struct, array_like=True, gc=False):
     name: str
-    type: str
+    type: str | None  # "" if it is the name, and None if it was not recorded
     kind: str
     scope: str = ""
     engine: str = ""
@@ -112,7 +112,8 @@ def _extent(trace: Trace) -> tuple[float, float]:
 
 def _describe_op(op: Op) -> Operation:
     place = (op.file, op.line) if op.kind is Kind.FRAME else ("", 0)
-    return Operation(op.name, "" if op.title == op.name else op.type, op.kind.name.lower(), op.scope, op.engine, *place)
+    op_type = None if op.type == NO_TYPE else "" if op.type == op.name else op.type
+    return Operation(op.name, op_type, op.kind.name.lower(), op.scope, op.engine, *place)
 
 
 def _describe_streams(trace: Trace, shift: float, first_op: int) -> list[Stream]:

@@ -17,7 +17,7 @@ class WatchedFile:
         self._path = path
         self._lock = threading.Lock()
         self._stamp = self._read_stamp()
-        self._versions: Iterator[str] = file_versions(path) if path else iter(())
+        self._versions: Iterator[str | None] = file_versions(path) if path else iter(())
         self._data = next(self._versions, None)
         self._revision = 1
 
@@ -33,9 +33,10 @@ class WatchedFile:
 
     def _advance(self) -> None:
         # If the file is half copied, or gone, the last good version stays.
-        with contextlib.suppress(HeatlineError, StopIteration):
-            self._data = next(self._versions)
-            self._revision += 1
+        with contextlib.suppress(HeatlineError):
+            if data := next(self._versions, None):
+                self._data = data
+                self._revision += 1
 
     def _read_stamp(self) -> tuple[int, ...] | None:
         try:

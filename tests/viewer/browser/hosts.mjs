@@ -1,33 +1,8 @@
-// The page inside an editor, and served by `heatline view`.
+// The page inside an editor, and inside a notebook.
 
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
-import { copyFileSync, mkdirSync, renameSync } from "node:fs";
-import { createInterface } from "node:readline";
 import { test } from "node:test";
-import { drag, eventually, go, host, reads, sample, troubles, visit } from "./pages.mjs";
-
-async function view(t, ...files) {
-  const options = { cwd: sample(""), env: { ...process.env, BROWSER: "echo" }, stdio: ["ignore", "pipe", "inherit"] };
-  const server = spawn(process.env.PYTHON, ["-m", "heatline", "view", ...files], options);
-  t.after(() => server.kill());
-  // What the user's browser is given.
-  for await (const line of createInterface(server.stdout)) {
-    if (line.startsWith("file:")) {
-      const page = await visit(line);
-      await page.waitForURL(/^http:/);
-      return page;
-    }
-  }
-}
-
-async function drop(page, ...names) {
-  const browser = await page.context().newCDPSession(page);
-  const data = { items: [], files: names.map(sample), dragOperationsMask: 1 };
-  for (const type of ["dragEnter", "dragOver", "drop"]) {
-    await browser.send("Input.dispatchDragEvent", { type, x: 300, y: 300, data });
-  }
-}
+import { drag, eventually, go, host, isAt, open, reads } from "./pages.mjs";
 
 test("live figures keep the view and the selection, and another run keeps only the view", async () => {
   const { page, lastSent, post, show } = await host("live");
@@ -65,32 +40,34 @@ test("the editor opens lines, optimises them, and sets the theme", async () => {
   }
 });
 
-test("with no file, it takes what is dropped or chosen", async (t) => {
-  const page = await view(t);
-  await reads(page.locator(".welcome"), /Drop a profile here/);
-  await page.locator("input[type=file]").setInputFiles(sample("before.heatline"));
-  await reads(page.locator(".narrative"), /6.0 s of CPU time/);
-
-  await drop(page, "train.py");
-  await reads(page.getByRole("alert"), /^train.py is /);
-  await eventually(() => assert.match(troubles.join(), /422/));
-  troubles.length = 0;
-  await reads(page.locator(".narrative"), /6.0 s of CPU time/);
-
-  await drop(page, "after.heatline", "before.heatline");
-  await reads(page.locator(".narrative"), /CPU time \+6.2 s/);
-  mkdirSync(sample("capture/inner"), { recursive: true });
-  copyFileSync(sample("trace.json"), sample("capture/inner/trace.json"));
-  await drop(page, "capture");
-  await reads(page.locator(".narrative"), /3 operations/);
+test("the editor keeps the view and the selection for a reload, and the address is left alone", async () => {
+  const { page, lastSent, show } = await host("shop");
+  await go(page, "Functions");
+  await drag(page.locator(".overview"), 0.5, 1);
+  await eventually(async () => assert.match(await page.evaluate(() => sessionStorage.getItem("state")), /range/));
+  assert.equal(await page.evaluate(() => location.hash), "");
+  await page.reload();
+  await show("shop");
+  await isAt(page, "Functions");
+  assert.deepEqual((await lastSent("select")).selection, { range: [5, 10], lanes: [], frame: null });
+  await show("changes");
+  await isAt(page, "Changes");
 });
 
-test("it follows its file", async (t) => {
-  copyFileSync(sample("before.heatline"), sample("followed.heatline"));
-  const page = await view(t, "followed.heatline");
-  await reads(page.locator(".narrative"), /6.0 s of CPU time/);
-  copyFileSync(sample("after.heatline"), sample("next.heatline"));
-  renameSync(sample("next.heatline"), sample("followed.heatline"));
-  await reads(page.locator(".narrative"), /12.2 s of CPU time/);
-  await page.close();
+test("in a notebook's frame it works, and leaves the notebook's history alone", async () => {
+  const page = await open("notebook");
+  const frame = page.frameLocator("iframe");
+  const place = () => page.evaluate(() => [location.href, history.length]);
+  const before = await place();
+  await frame.getByRole("tab", { name: "Timeline" }).click();
+  await frame.getByRole("button", { name: "sender" }).click();
+  await reads(frame.locator(".chip"), /^thread sender$/);
+  await frame.getByRole("tab", { name: "Summary" }).click();
+  await reads(frame.locator(".narrative"), /2.0 s waiting/);
+  assert.deepEqual(await place(), before);
+});
+
+test("a page that was saved during a run does not say that the program is running", async () => {
+  const page = await open("live");
+  await reads(page.locator(".heading"), /no longer updated$/);
 });

@@ -6,11 +6,15 @@ import { readFileSync } from "node:fs";
 import path from "node:path";
 import { after, afterEach } from "node:test";
 import { pathToFileURL } from "node:url";
-import { launch } from "./chromium.mjs";
+import { launch } from "./launch.mjs";
 
 const PATIENCE_MS = 60_000;
-const browser = await launch();
-const context = await browser.newContext({ viewport: { width: 1400, height: 900 }, reducedMotion: "reduce" });
+export const IN_CHROMIUM = process.env.TEST_BROWSER === "chromium";
+const browser = await launch(process.env.TEST_BROWSER);
+const context = await browser.newContext({
+  viewport: { width: 1400, height: 900 },
+  ...(IN_CHROMIUM && { reducedMotion: "reduce" }), // Firefox is started with that preference
+});
 context.setDefaultTimeout(PATIENCE_MS);
 
 /** A test that expects one takes it out. */
@@ -37,7 +41,9 @@ export async function visit(address) {
   return page;
 }
 
-export const open = (name) => visit(pathToFileURL(sample(`${name}.html`)).href);
+export const addressOf = (name) => pathToFileURL(sample(`${name}.html`)).href;
+
+export const open = (name, state = "") => visit(addressOf(name) + state);
 
 /** The page as VS Code hosts it. */
 export async function host(name) {
@@ -46,15 +52,17 @@ export async function host(name) {
     globalThis.sent = [];
     globalThis.acquireVsCodeApi = () => ({
       postMessage: (message) => sent.push(message),
-      getState() {},
-      setState() {},
+      getState: () => JSON.parse(sessionStorage.getItem("state")) ?? undefined,
+      setState: (state) => sessionStorage.setItem("state", JSON.stringify(state)),
     });
   });
-  await page.goto(pathToFileURL(sample("empty.html")).href);
+  await page.goto(addressOf("empty"));
   const lastSent = (type) => page.evaluate((wanted) => sent.findLast((message) => message.type === wanted), type);
   const post = (message) => page.evaluate((content) => postMessage(content, "*"), message);
-  const show = (shown) => post({ type: "data", data: readFileSync(sample(`${shown}.data`), "utf8") });
-  await eventually(async () => assert.ok(await lastSent("ready")));
+  const show = async (shown) => {
+    await eventually(async () => assert.ok(await lastSent("ready")));
+    await post({ type: "data", data: readFileSync(sample(`${shown}.data`), "utf8") });
+  };
   await show(name);
   return { page, lastSent, post, show };
 }
@@ -72,6 +80,21 @@ export async function eventually(check) {
 /** Waits until an element's text, with its white space made plain, matches. */
 export function reads(locator, pattern) {
   return eventually(async () => assert.match((await locator.innerText()).replace(/\s+/g, " "), pattern));
+}
+
+/** Waits until the page has put its state in the address. */
+export function addressed(page, pattern) {
+  return eventually(async () => assert.match(await page.evaluate(() => location.hash), pattern));
+}
+
+/** Waits until the view with this title is shown. */
+export function isAt(page, title) {
+  return reads(page.getByRole("tab", { selected: true }), new RegExp(`^${title}$`));
+}
+
+/** As the Back and Forward buttons do. */
+export function travel(page, steps) {
+  return page.evaluate((delta) => history.go(delta), steps);
 }
 
 export function painted(page) {
@@ -97,6 +120,21 @@ export async function drag(locator, from, to) {
   await mouse.up();
 }
 
+/** Playwright's two clicks reach Firefox as two single ones, so there the second is made in the page. */
+export async function doubleClick(page, x, y) {
+  if (IN_CHROMIUM) return page.mouse.dblclick(x, y);
+  await page.mouse.click(x, y);
+  await page.evaluate(
+    (at) => {
+      const target = document.elementFromPoint(at.clientX, at.clientY);
+      for (const type of ["mousedown", "mouseup", "click", "dblclick"]) {
+        target.dispatchEvent(new MouseEvent(type, { ...at, detail: 2, bubbles: true, cancelable: true }));
+      }
+    },
+    { clientX: x, clientY: y },
+  );
+}
+
 /** The red, green, blue and alpha of a canvas at a point. */
 export async function pixel(canvas, x, y) {
   await painted(canvas.page());
@@ -110,7 +148,7 @@ export async function tour(page, name, inspect = () => {}) {
   for (const title of titles) {
     await go(page, title);
     await inspect(title);
-    for (const colorScheme of process.env.SCREENSHOTS ? ["dark", "light"] : []) {
+    for (const colorScheme of process.env.SCREENSHOTS && IN_CHROMIUM ? ["dark", "light"] : []) {
       await page.emulateMedia({ colorScheme });
       await painted(page);
       await page.screenshot({ path: path.join(process.env.SCREENSHOTS, `${name} ${title} ${colorScheme}.png`) });

@@ -2,7 +2,20 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { drag, eventually, go, open, pixel, press, reads, tour, troubles } from "./pages.mjs";
+import {
+  doubleClick,
+  drag,
+  eventually,
+  go,
+  IN_CHROMIUM,
+  isAt,
+  open,
+  pixel,
+  press,
+  reads,
+  tour,
+  troubles,
+} from "./pages.mjs";
 
 const VIEWS = ["Summary", "Source", "Functions", "Flame graph", "Timeline"];
 const FLAME_ROW = 21;
@@ -57,6 +70,60 @@ test("functions sort, and show their callers and callees", async () => {
   await reads(page.getByRole("region", { name: "Calls" }), /parse parser\/core.py 33% 2.0 s/);
   await press(page, "/", "s", "e");
   assert.deepEqual(await names(), ["search", "send"]);
+});
+
+test("a generator expression or a lambda is called by the function around it, and is found by either name", async () => {
+  const page = await open("awkward");
+  await reads(page.locator(".narrative"), /hottest line is awkward.py:2 in burn,/);
+  await go(page, "Functions");
+  const names = () => page.getByRole("table", { name: "Functions" }).locator("td:first-child").allTextContents();
+  for (const search of ["burn.<genexpr>", " burn.<locals>.<genexpr> ", "<genexpr> awkward.py:"]) {
+    await page.getByRole("searchbox").fill(search);
+    assert.deepEqual(await names(), ["burn.<genexpr>"]);
+  }
+  await reads(page.getByRole("region", { name: "Called from" }), /Amount burn awkward.py:2 \S+ 3.0 s$/);
+  await page.getByRole("searchbox").fill("lambda");
+  await reads(page.getByRole("region", { name: "Called from" }), /Amount order awkward.py:4 \S+ 1.0 s$/);
+  await go(page, "Flame graph");
+  for (const search of ["burn.<genexpr>", "burn.<locals>.<genexpr>"]) {
+    await page.getByRole("searchbox").fill(search);
+    await reads(page.locator("mark"), /^3.0 s/);
+  }
+});
+
+test("a double click opens what its first click was on, whatever that click puts under the pointer", async () => {
+  const page = await open("awkward");
+  await go(page, "Flame graph");
+  const { x, y, height } = await page.locator("canvas").boundingBox();
+  const lowest = Math.floor(height / FLAME_ROW) - 1;
+  const marked = page.locator(".listing tr[aria-current=true] th");
+  await doubleClick(page, x + 300, y + (lowest - 1.5) * FLAME_ROW);
+  await isAt(page, "Source");
+  await reads(marked, /^8$/);
+
+  await press(page, "Escape", "1");
+  const row = await page.getByRole("cell", { name: "time.sleep(0.3)" }).boundingBox();
+  await doubleClick(page, row.x + 20, row.y + 10);
+  await isAt(page, "Source");
+  await reads(marked, /^6$/);
+});
+
+test("a range is of whole time buckets, and a thread's times fit in it", async () => {
+  const page = await open("awkward");
+  await drag(page.locator(".overview"), 0.302, 0.307);
+  await reads(page.locator(".chip"), /^3.000 s to 3.100 s$/);
+  await reads(page.locator(".tiles"), /^Elapsed 100 ms/);
+  await reads(page.getByRole("region", { name: "Where the time went" }), /time.sleep\(0.3\) ~?100 ms$/);
+});
+
+test("a part of a run says which it is, and another tool's file has only what it says", async () => {
+  const part = await open("part");
+  await reads(part.locator(".heading"), /^shop.py only thread sender/);
+  await reads(part.locator(".chips"), /^Showing only thread sender/);
+  await reads(part.locator(".narrative"), /ran for 10.0 s, and thread sender used no CPU time/);
+  const foreign = await open("foreign");
+  await reads(foreign.locator(".heading"), /^program.py recorded by py-spy$/);
+  await reads(foreign.locator(".tiles"), /^Elapsed not measured Sampled time 1.9 s/);
 });
 
 test("flame graphs weigh, search, fold, invert and zoom, and a frame filters the other views", async () => {
@@ -144,6 +211,7 @@ test("a comparison lists the changes, and colours its flame graph by them", asyn
     page.getByRole("region", { name: "Lines that changed" }),
     /Change shop.py:4 .* 4.0 s 12.0 s ▲ \+8.0 s \(3.0×\) shop.py:8 .*▼ -1.8 s/,
   );
+  await reads(page.locator(".banner"), /^Before shop.py .*After shop.py .*2033[^A-Z]*([AP]M)?$/);
   assert.deepEqual(await tour(page, "comparison"), ["Changes", "Differential", ...VIEWS]);
   await go(page, "Differential");
   const canvas = page.locator("canvas");
@@ -164,7 +232,9 @@ test("the page follows the system's theme, canvases too", async () => {
   await go(page, "Flame graph");
   const isLight = async () => (await pixel(page.locator("canvas"), 500, 5))[0] > 128;
   assert.ok(await isLight());
-  await page.emulateMedia({ colorScheme: "dark" });
+  // Firefox cannot be told that the system's theme has changed.
+  if (IN_CHROMIUM) await page.emulateMedia({ colorScheme: "dark" });
+  else await page.getByLabel("Theme").selectOption("dark");
   await eventually(async () => assert.ok(!(await isLight())));
   await page.getByLabel("Theme").selectOption("light");
   assert.ok(await isLight());
@@ -193,10 +263,10 @@ test("markup in names and source stays text, and the policy refuses what is not 
   const page = await open("shop");
   await assert.rejects(
     page.evaluate(() => document.body.insertAdjacentHTML("beforeend", "<b>")),
-    /TrustedHTML/,
+    /TrustedHTML|Sink type mismatch/,
   );
   await assert.rejects(page.evaluate(() => fetch("data:,")));
-  await eventually(() => assert.match(troubles.join(), /Content Security Policy/));
+  await eventually(() => assert.match(troubles.join(), /Content.Security.Policy/));
   await page.close();
   troubles.length = 0;
 });

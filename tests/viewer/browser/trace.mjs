@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { go, host, open, pixel, press, reads, sample, tour } from "./pages.mjs";
+import { addressed, go, host, open, pixel, press, reads, sample, tour } from "./pages.mjs";
 
 const [NAMES_WIDTH, IDLE_Y, STREAM_Y] = [210, 45, 65];
 
@@ -20,6 +20,25 @@ test("the summary and the table give the operations, and a row finds its own in 
   await reads(page.locator("mark"), /^2 found/);
   await press(page, "/", "Enter", "Enter");
   await reads(page.locator(".details"), /^gemm_kernel train.py:1 Duration 200 µs Start 700 µs.*aten::mm/);
+});
+
+test("a row finds exactly its own events, and typing finds any part of a name", async () => {
+  const page = await open("alike");
+  const found = async (grouping, name, count, where) => {
+    await go(page, "Operations");
+    await page.getByRole("radio", { name: grouping }).check();
+    await page.getByRole("cell", { name, exact: true }).click();
+    await reads(page.locator("mark"), new RegExp(`^${count} found on the ${where}`));
+  };
+  await found("By type", "mul", 2, "device");
+  await found("By type", "mul_add", 1, "device");
+  await found("By name", "aten::mul", 2, "host");
+  await found("On the host", "aten::mul_add", 1, "host");
+  await addressed(page, /search=host:aten::mul_add/);
+  await page.reload();
+  await reads(page.locator("mark"), /^1 found/);
+  await page.getByRole("searchbox").fill("MUL");
+  await reads(page.locator("mark"), /^6 found/);
 });
 
 test("a capture without types is summed up by its operations' names", async () => {

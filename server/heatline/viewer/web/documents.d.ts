@@ -127,11 +127,11 @@ export interface Finding {
   rows: Array<Array<string | number | null>>;
 }
 export interface ComparisonDocument {
+  before: Side;
+  after: Side;
   verdict: string;
   method: string;
   caveats: Array<string>;
-  earlier_program: string;
-  earlier_started_at: number;
   totals: Array<ChangedFigure>;
   lines: Array<ChangedLine>;
   functions: Array<ChangedFunction>;
@@ -243,6 +243,7 @@ export interface FunctionPlace {
   function: string;
   precision: "function" | "line";
 }
+export type Side = { name: string; program: string; started_at: number; runs: number };
 export interface ChangedFigure {
   title: string;
   counts_bytes: boolean;
@@ -275,7 +276,7 @@ export interface ChangeGraph {
 }
 export type Operation = [
   name: string,
-  type: string,
+  type: string | null,
   kind: string,
   scope: string,
   engine: string,

@@ -1,11 +1,13 @@
 // Takes data from wherever it comes, and shows the report that fits it.
 
+import { aimDoubleClicks } from "./base/clicks.js";
 import { fill, h } from "./base/dom.js";
-import { forgetPlaces, IN_EDITOR, tellEditor } from "./base/host.js";
-import { followTheme } from "./base/theme.js";
+import { IN_EDITOR, tellEditor } from "./base/host.js";
+import { enterRun, onNavigation } from "./base/settings.js";
+import { followTheme, restoreTheme } from "./base/theme.js";
 import { unpack } from "./base/unpack.js";
 import { ProfileReport } from "./profile/report.js";
-import { followServer } from "./served.js";
+import { Server } from "./served.js";
 import { traceShell } from "./trace/report.js";
 
 /** @import { Shell } from "./base/shell.js" */
@@ -14,19 +16,24 @@ import { traceShell } from "./trace/report.js";
 const LONGEST_PRESS_MS = 3000;
 
 const root = document.body.appendChild(h("div", "root"));
-/** @type {{ run: string, extras: string, shell: Shell, report: ProfileReport | null } | null} */
+const embedded = document.getElementById("data")?.textContent;
+const server = embedded || IN_EDITOR ? null : new Server({ showData, showMessage, showAgain });
+/** @type {{ data: ProfileDocument | TraceDocument, shell: Shell, report: ProfileReport | null } | null} */
 let shown = null;
 let latest = 0;
 /** @type {Promise<unknown> | null} */
 let pressed = null;
 
-/** @param {string} packed */
-async function showData(packed) {
+/**
+ * @param {string} packed
+ * @param {boolean} [isAnother] than what is shown, even if it looks like a newer state of that
+ */
+async function showData(packed, isAnother) {
   const turn = ++latest;
   try {
     const data = await unpack(packed);
     await pressed;
-    if (turn === latest) show(data);
+    if (turn === latest) (isAnother ? build : show)(data);
   } catch (error) {
     showMessage(`This report cannot be shown (${error}). Write it again with \`heatline report --html\`.`);
     throw error;
@@ -35,20 +42,49 @@ async function showData(packed) {
 
 /** @param {ProfileDocument | TraceDocument} data */
 function show(data) {
-  const isProfile = data.kind === "profile";
-  const run = isProfile ? `${data.started_at} ${data.program}` : `trace ${latest}`;
-  const extras = isProfile ? `${Boolean(data.trace)} ${data.comparison?.earlier_started_at}` : "";
-  if (isProfile && shown?.report && shown.run === run && shown.extras === extras) {
+  if (data.kind === "profile" && shown?.report && viewsOf(shown.data) === viewsOf(data)) {
+    shown.data = data;
     shown.report.update(data);
     return shown.shell.draw();
   }
-  if (shown && shown.run !== run) forgetPlaces();
-  const report = isProfile ? new ProfileReport(data) : null;
+  const shell = build(data);
+  if (IN_EDITOR && data.kind === "profile" && data.comparison) shell.go("Changes");
+}
+
+/** @param {ProfileDocument | TraceDocument} data */
+function build(data) {
+  enterRun(runOf(data));
+  const report = data.kind === "profile" ? new ProfileReport(data) : null;
   const shell = report?.shell ?? traceShell(/** @type {TraceDocument} */ (data));
-  shown = { run, extras, shell, report };
+  server?.addControls(shell, data.kind === "profile" && data.comparison !== null);
+  shown = { data, shell, report };
   fill(root, shell.element);
-  if (isProfile && data.comparison) shell.go("Changes");
-  else shell.draw();
+  shell.draw();
+  return shell;
+}
+
+function showAgain() {
+  if (shown) build(shown.data);
+}
+
+/**
+ * Tells one run from another, also if it has no date.
+ * @param {ProfileDocument | TraceDocument} data
+ */
+function runOf(data) {
+  if (data.kind === "profile") return String(data.started_at || data.wall_s);
+  return [data.analysis.op_count, data.analysis.host_event_count, Math.round(data.timeline?.length_us ?? 0)].join("-");
+}
+
+/**
+ * Data that agree in this can be shown in the same views.
+ * @param {ProfileDocument | TraceDocument} data
+ */
+function viewsOf(data) {
+  return JSON.stringify([
+    runOf(data),
+    data.kind === "profile" && [data.program, Boolean(data.trace), data.comparison?.before],
+  ]);
 }
 
 /** @param {string | HTMLElement} content */
@@ -59,6 +95,12 @@ function showMessage(content) {
 }
 
 followTheme();
+aimDoubleClicks();
+onNavigation(() => {
+  restoreTheme();
+  if (server?.hasMoved) void server.load();
+  else showAgain();
+});
 addEventListener("keydown", (event) => shown?.shell.press(event));
 // New figures wait for the end of a click, which would be lost if its button were replaced. A menu can swallow it.
 addEventListener("pointerdown", () => {
@@ -68,7 +110,6 @@ addEventListener("pointerdown", () => {
   });
 });
 
-const embedded = document.getElementById("data")?.textContent;
 showMessage("Loading…");
 if (embedded) {
   void showData(embedded);
@@ -80,5 +121,5 @@ if (embedded) {
   });
   tellEditor({ type: "ready" });
 } else {
-  void followServer({ showData, showMessage });
+  void server?.start();
 }

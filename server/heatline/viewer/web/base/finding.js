@@ -30,10 +30,12 @@ export function findingCard(finding, link, action) {
 /** @param {Finding} finding */
 function evidenceOf({ rule, evidence, saving_us, columns, rows }) {
   const text = (/** @type {string | number | null} */ cell) =>
-    typeof cell === "number" ? cell.toLocaleString("en", { maximumFractionDigits: 2 }) : cell;
+    typeof cell === "number"
+      ? cell.toLocaleString("en", { maximumFractionDigits: 2 })
+      : h("span", { class: "clamped", title: cell }, cell);
   const flagged = table(`Flagged by ${rule}`, {
     columns: columns.map((title, index) => ({
-      title,
+      title: title.replaceAll("_", "_\u200b"), // where a heading such as aic_mac_ratio may break
       kind: rows.some((row) => typeof row[index] === "string") ? "text" : undefined,
       cell: (row) => text(row[index]),
     })),

@@ -1,63 +1,34 @@
-// What surrounds the page: the editor, or a browser tab.
+// What surrounds the page: the editor, a notebook's frame, or a browser tab.
 
 /** @typedef {{ postMessage(message: object): void, getState(): any, setState(state: object): void }} EditorApi */
 
 /** @type {EditorApi | undefined} */
 const editor = /** @type {any} */ (globalThis).acquireVsCodeApi?.();
-/** @type {Record<string, any>} */
-const remembered = editor?.getState() ?? {};
 
 export const IN_EDITOR = Boolean(editor);
+/** A saved page gets no newer figures, and a served one only while its server answers. */
+export const updates = { canArrive: IN_EDITOR };
 
 /** @param {{ type: "ready" | "open" | "select" | "optimize" } & Record<string, unknown>} message */
 export function tellEditor(message) {
   editor?.postMessage(message);
 }
 
-/**
- * A view's settings. They outlast new data and, in the editor, a reload. A name that ends in "zoom" or "place" is for
- * those that fit only one run.
- * @template {object} Settings
- * @param {string} name
- * @param {Settings} defaults
- * @returns {Settings}
- */
-export function settings(name, defaults) {
-  remembered[name] = { ...defaults, ...remembered[name] };
-  return new Proxy(remembered[name], {
-    set(target, key, value) {
-      target[key] = value;
-      saveSoon();
-      return true;
-    },
-  });
+/** What `keepState` was last given, or what the user has put in the address. */
+export function keptState() {
+  return String(editor ? (editor.getState()?.text ?? "") : (globalThis.location?.hash.slice(1) ?? ""));
 }
 
 /**
- * Makes the function through which a view's controls change its settings.
- * @template {object} Settings
- * @param {Settings} values
- * @param {() => void} redraw
+ * Keeps a text for a reload: in the address, or with the editor.
+ * @param {string} text
+ * @param {boolean} isStep whether Back is to return to the text before
  */
-export function setter(values, redraw) {
-  return (/** @type {Partial<Settings>} */ change) => {
-    Object.assign(values, change);
-    redraw();
-  };
-}
-
-/** For another run, which the old zoom and selection do not fit. The tab and the options stay. */
-export function forgetPlaces() {
-  for (const name of Object.keys(remembered)) if (/(zoom|place)$/.test(name)) delete remembered[name];
-}
-
-let saving = false;
-
-function saveSoon() {
-  if (saving || !editor) return;
-  saving = true;
-  queueMicrotask(() => {
-    saving = false;
-    editor.setState(remembered);
-  });
+export function keepState(text, isStep) {
+  if (editor) return editor.setState({ text });
+  if (window !== top) return; // the address and the Back button are the notebook's
+  const address = Object.assign(new URL(location.href), { hash: text });
+  if (address.href === location.href) return;
+  if (isStep) history.pushState(null, "", address);
+  else history.replaceState(null, "", address);
 }

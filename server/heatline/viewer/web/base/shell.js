@@ -1,5 +1,5 @@
 import { fill, h } from "./dom.js";
-import { settings } from "./host.js";
+import { settings } from "./settings.js";
 import { themePicker } from "./theme.js";
 import { hideTooltip } from "./tooltip.js";
 import { facts } from "./widgets.js";
@@ -27,9 +27,16 @@ const KEYS = [
   ["Esc", "Clear the selection"],
 ];
 
+/** Its title, or "" for the first. */
+export const shownView = () => settings("", { view: "" }, { steps: true });
+
 /** The frame around the views: the title, the tabs and the keys that work everywhere. */
 export class Shell {
-  #settings = settings("shell", { view: "" });
+  /** For what the page's host offers. */
+  controls = h("div", "group");
+  /** For what is true of every view. */
+  banner = h("div", "banner");
+  #settings = shownView();
   #heading = h("div", "heading");
   #tabs = h("div", { role: "tablist", "aria-label": "Views", onkeydown: (event) => this.#moveAmongTabs(event) });
   #panel = h("main", { role: "tabpanel" });
@@ -45,8 +52,8 @@ export class Shell {
     this.#views = views;
     this.#filterBar = filterBar;
     const help = h("button", { class: "button", popovertarget: "keys", "aria-label": "Keys" }, "?");
-    const header = h("header", "top", h("i", "logo"), this.#heading, themePicker(), help);
-    this.element = h("div", "shell", header, this.#tabs, filterBar?.element, this.#panel, this.#help);
+    const header = h("header", "top", h("i", "logo"), this.#heading, this.controls, themePicker(), help);
+    this.element = h("div", "shell", header, this.banner, this.#tabs, filterBar?.element, this.#panel, this.#help);
   }
 
   get #current() {
@@ -65,7 +72,7 @@ export class Shell {
 
   /** @param {string} title */
   go(title) {
-    this.#settings.view = title;
+    if (title !== this.#current.title) this.#settings.view = title;
     hideTooltip();
     this.draw();
   }

@@ -1,6 +1,7 @@
 import { entry } from "./collections.js";
 import { h } from "./dom.js";
 import { IN_EDITOR } from "./host.js";
+import { settings } from "./settings.js";
 
 const THEMES = [
   ["", "System theme"],
@@ -12,10 +13,14 @@ const darkSystem = matchMedia("(prefers-color-scheme: dark)");
 const contrastSystem = matchMedia("(prefers-contrast: more), (forced-colors: active)");
 /** @type {Map<string, string>} */
 const colours = new Map();
-let chosen = "";
+const readChoice = () =>
+  settings("", { theme: "" }, { checks: { theme: (id) => THEMES.some(([each]) => each === id) } });
+let choice = readChoice();
+let wasPicked = false;
 
-/** Keeps the page in the theme of the editor or the system. Canvases are told through a `resize` event. */
+/** Keeps the page in the theme of the editor or the system. Canvases are told through a `restyle` event. */
 export function followTheme() {
+  addEventListener("resize", restyleCanvases); // the screen's resolution may have changed
   darkSystem.addEventListener("change", apply);
   contrastSystem.addEventListener("change", apply);
   new MutationObserver(apply).observe(document.body, { attributeFilter: ["class"] });
@@ -23,14 +28,23 @@ export function followTheme() {
   apply();
 }
 
+/** After the address has changed. Back is for places, so it does not undo the choice of a theme. */
+export function restoreTheme() {
+  const { theme } = choice;
+  choice = readChoice();
+  if (wasPicked) choice.theme = theme;
+  apply();
+}
+
 export function themePicker() {
   if (IN_EDITOR) return null;
   /** @param {{ target: HTMLSelectElement }} event */
   const onchange = ({ target }) => {
-    chosen = target.value;
+    choice.theme = target.value;
+    wasPicked = true;
     apply();
   };
-  const options = THEMES.map(([value, title]) => h("option", { value, selected: value === chosen }, title));
+  const options = THEMES.map(([value, title]) => h("option", { value, selected: value === choice.theme }, title));
   return h("select", { "aria-label": "Theme", onchange }, options);
 }
 
@@ -48,6 +62,7 @@ export function colour(name) {
 }
 
 function apply() {
+  const chosen = choice.theme;
   const { classList, dataset } = document.body;
   const editorIsLight = classList.contains("vscode-light") || classList.contains("vscode-high-contrast-light");
   const dark = IN_EDITOR ? !editorIsLight : chosen === "dark" || (chosen !== "light" && darkSystem.matches);
@@ -57,5 +72,9 @@ function apply() {
   dataset.theme = dark ? "dark" : "light";
   document.body.toggleAttribute("data-contrast", contrast);
   colours.clear();
-  dispatchEvent(new Event("resize"));
+  restyleCanvases();
+}
+
+function restyleCanvases() {
+  for (const canvas of document.querySelectorAll("canvas")) canvas.dispatchEvent(new Event("restyle"));
 }

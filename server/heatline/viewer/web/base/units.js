@@ -51,9 +51,12 @@ export function magnitude(value) {
   return power ? `${(value / 1000 ** power).toPrecision(3)} ${"kMGTP"[power - 1]}` : fixed(value, 0);
 }
 
-/** @param {number} epochSeconds 0 if it is not known */
-export function date(epochSeconds) {
-  const format = /** @type {const} */ ({ dateStyle: "medium", timeStyle: "short" });
+/**
+ * @param {number} epochSeconds 0 if it is not known
+ * @param {"short" | "medium"} timeStyle
+ */
+export function date(epochSeconds, timeStyle = "short") {
+  const format = /** @type {const} */ ({ dateStyle: "medium", timeStyle });
   return epochSeconds > 0 ? new Date(epochSeconds * 1000).toLocaleString(undefined, format) : null;
 }
 

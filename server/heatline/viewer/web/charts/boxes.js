@@ -60,14 +60,6 @@ export class Box {
   }
 }
 
-/**
- * @param {{ label: string, remark: string }} box
- * @param {string} search
- */
-export function isFound({ label, remark }, search) {
-  return `${label} ${remark}`.toLowerCase().includes(search.toLowerCase());
-}
-
 /** @param {Box<unknown> | null} box */
 export function pathOf(box) {
   return JSON.stringify(box?.lineage().map(({ label, remark }) => [label, remark]) ?? []);

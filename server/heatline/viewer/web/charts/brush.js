@@ -23,7 +23,7 @@ export class Brush {
    * @param {HTMLElement} area
    * @param {object} listeners
    * @param {(range: Range) => Range} listeners.select returns the range that it took, which may be rounded
-   * @param {(event: PointerEvent) => void} [listeners.click]
+   * @param {(event: MouseEvent) => void} [listeners.click]
    * @param {(event: PointerEvent) => void} [listeners.hover]
    */
   constructor(area, { select, click, hover }) {

@@ -1,7 +1,8 @@
 import { clamp } from "../base/collections.js";
+import { finder } from "../base/search.js";
 import { colour } from "../base/theme.js";
 import { hideTooltip, showTooltip, speakTooltip } from "../base/tooltip.js";
-import { isFound, pathOf } from "./boxes.js";
+import { pathOf } from "./boxes.js";
 import { Surface } from "./surface.js";
 import { onGesture, Viewport } from "./viewport.js";
 
@@ -30,19 +31,20 @@ export class FlameChart {
   /** @type {Box<Item> | null} */ #root = null;
   /** @type {Box<Item> | null} */ #chosen = null;
   /** @type {Box<Item> | null} */ #cursor = null;
-  #search = "";
+  /** @type {ReturnType<typeof finder> | null} */ #finds = null;
   #glide = 0;
   #presenter;
   #surface;
   #viewport;
 
   /**
-   * @param {string} name
+   * @param {string} name in the address
+   * @param {string} title
    * @param {Presenter<Item>} presenter
    */
-  constructor(name, presenter) {
+  constructor(name, title, presenter) {
     this.#presenter = presenter;
-    this.#surface = new Surface("flame", `${name}. Arrow keys move, Enter zooms.`, () => this.#paint());
+    this.#surface = new Surface("flame", `${title}. Arrow keys move, Enter zooms.`, () => this.#paint());
     this.#viewport = new Viewport(name, 1e-9, () => this.#surface.redraw());
     this.element = this.#surface.element;
     const { canvas } = this.#surface;
@@ -67,7 +69,7 @@ export class FlameChart {
     const [before, viewport] = [this.#extent(this.#chosen), this.#viewport];
     const fitted = Math.abs(before.from - viewport.from) + Math.abs(before.span - viewport.span) < 1e-12;
     const moved = Boolean(this.#root) && pathOf(chosen) !== pathOf(this.#chosen);
-    [this.#root, this.#chosen, this.#search] = [root, chosen, search.trim()];
+    [this.#root, this.#chosen, this.#finds] = [root, chosen, search.trim() ? finder(search) : null];
     this.#cursor = root && (this.#cursor?.counterpart(root) ?? null);
     const { from, span } = this.#extent(chosen);
     if (moved) this.#glideToChosen();
@@ -135,8 +137,8 @@ export class FlameChart {
     const { context } = this.#surface;
     const { left, width, top } = this.#place(box);
     const { base, tint, strength = 1 } = this.#presenter.paint(box);
-    const found = box.parent && this.#search && isFound(box, this.#search);
-    const opacity = found || (!this.#search && box.depth >= (this.#chosen?.depth ?? 0)) ? 1 : FADED;
+    const found = box.parent && this.#finds?.(`${box.label} ${box.remark}`);
+    const opacity = found || (!this.#finds && box.depth >= (this.#chosen?.depth ?? 0)) ? 1 : FADED;
     const cover = (/** @type {string} */ name, /** @type {number} */ alpha) => {
       context.globalAlpha = alpha;
       this.#surface.box(name, left, top, Math.max(width - 1, 1), ROW - 1);
@@ -202,6 +204,7 @@ export class FlameChart {
     if (!box) return;
     hideTooltip();
     this.#presenter.choose(box);
+    this.#surface.reveal(box.depth * ROW, (box.depth + 1) * ROW); // its details may have covered it
     this.#glideToChosen();
   }
 

@@ -29,7 +29,7 @@ export class Surface {
     this.canvas.addEventListener("pointerleave", hideTooltip);
     this.canvas.addEventListener("blur", hideTooltip);
     new ResizeObserver(() => this.redraw()).observe(this.element);
-    addEventListener("resize", () => this.redraw());
+    this.canvas.addEventListener("restyle", () => this.redraw());
   }
 
   /** @param {number} pixels */
@@ -53,7 +53,7 @@ export class Surface {
    * @param {number} bottom
    */
   reveal(top, bottom) {
-    this.element.scrollTop = Math.min(top, Math.max(this.scrolled, bottom - this.height));
+    this.element.scrollTop = Math.min(top, Math.max(this.scrolled, bottom - this.element.clientHeight));
     this.scrolled = this.element.scrollTop;
   }
 

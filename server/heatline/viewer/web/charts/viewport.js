@@ -1,5 +1,5 @@
 import { clamp } from "../base/collections.js";
-import { settings } from "../base/host.js";
+import { settings } from "../base/settings.js";
 
 const KEY_ZOOM = 1.5;
 const KEY_PAN = 0.2;
@@ -15,12 +15,16 @@ export class Viewport {
   #anchor = 0.5;
 
   /**
-   * @param {string} name
+   * @param {string} name in the address
    * @param {number} narrowest
    * @param {() => void} changed
    */
   constructor(name, narrowest, changed) {
-    this.#window = settings(`${name} zoom`, { from: 0, span: 1 });
+    const checks = {
+      from: (/** @type {number} */ from) => from >= 0 && from < 1,
+      span: (/** @type {number} */ span) => span >= narrowest && span <= 1,
+    };
+    this.#window = settings(`run.${name}`, { from: 0, span: 1 }, { checks });
     this.#narrowest = narrowest;
     this.#changed = changed;
   }
@@ -110,12 +114,12 @@ export class Viewport {
 }
 
 /**
- * Tells a drag from a click.
+ * Tells a drag from a click. A double click counts as one click.
  * @param {HTMLElement} element
  * @param {object} listeners
  * @param {(now: PointerEvent, start: PointerEvent, previous: PointerEvent) => void} listeners.drag
  * @param {() => void} [listeners.drop]
- * @param {(event: PointerEvent) => void} [listeners.click]
+ * @param {(event: MouseEvent) => void} [listeners.click]
  * @param {(event: PointerEvent) => void} [listeners.hover]
  */
 export function onGesture(element, { drag, drop, click, hover }) {
@@ -133,9 +137,13 @@ export function onGesture(element, { drag, drop, click, hover }) {
     drag(event, press.start, press.previous);
     press.previous = event;
   });
-  element.addEventListener("pointerup", (event) => {
-    if (press?.dragging) drop?.();
-    else if (press) click?.(event);
+  element.addEventListener("pointerup", () => {
+    if (!press?.dragging) return;
+    press = null;
+    drop?.();
+  });
+  element.addEventListener("click", (event) => {
+    if (press && event.detail < 2) click?.(event);
     press = null;
   });
 }

@@ -1,14 +1,16 @@
 import { fill, h } from "../base/dom.js";
 import { snippet } from "../base/highlight.js";
 import { table } from "../base/table.js";
-import { bytes, date, seconds } from "../base/units.js";
+import { bytes, seconds } from "../base/units.js";
 import { bar, capitalised, figure, placeLink, section, tile, warnings } from "../base/widgets.js";
+import { functionLabel } from "../profile/calltree.js";
 
 /** @import { Open } from "../base/widgets.js" */
 /** @import { Column } from "../base/table.js" */
 /** @import { ChangedFigure, ChangedLine, ComparisonDocument } from "../documents.js" */
 
 const MOST_ROWS = 200;
+const ABOUT_VIEWS = "From Summary on, the views are of the run that is marked After.";
 /** @type {Column<{ change: ChangedFigure }>[]} */
 const CHANGE_COLUMNS = [
   { title: "Before", cell: ({ change }) => figure(change.before, writerOf(change)) },
@@ -24,14 +26,12 @@ const CHANGE_COLUMNS = [
  */
 export function changesView(comparison, open) {
   const element = h("div", "page");
-  const { verdict, method, caveats, earlier_program, earlier_started_at, totals } = comparison;
-  const when = date(earlier_started_at);
-  const against = `Compared with ${earlier_program}${when ? ` of ${when}` : ""}. The other views are of the later run.`;
+  const { verdict, method, caveats, totals } = comparison;
   const draw = () =>
     fill(
       element,
       warnings(caveats),
-      h("div", "narrative", h("p", {}, verdict), h("p", "dim", against)),
+      h("div", "narrative", h("p", {}, verdict), h("p", "dim", ABOUT_VIEWS)),
       h("div", "tiles", totals.map(total)),
       lines(comparison, open),
       functions(comparison, open),
@@ -99,7 +99,7 @@ function lines(comparison, open) {
 function functions({ functions }, open) {
   const content = table("Changed functions", {
     columns: [
-      { title: "Function", kind: "wide", cell: ({ name }) => h("code", {}, name) },
+      { title: "Function", kind: "wide", cell: (func) => h("code", {}, functionLabel(func)) },
       {
         title: "Defined at",
         kind: "text",

@@ -1,6 +1,6 @@
 import { entry } from "../base/collections.js";
 import { fill, h } from "../base/dom.js";
-import { setter, settings } from "../base/host.js";
+import { setter, settings } from "../base/settings.js";
 import { capitalised, checkbox, choices, facts, legend, searchBox } from "../base/widgets.js";
 import { Box } from "../charts/boxes.js";
 import { FlameChart } from "../charts/flame.js";
@@ -32,7 +32,7 @@ export function differentialView(graphs, open) {
   /** @type {Map<string, Box<number>>} */
   const roots = new Map();
   /** @type {FlameChart<number>} */
-  const chart = new FlameChart("Differential flame graph", {
+  const chart = new FlameChart("differential", "Differential flame graph", {
     paint: ({ item }) => paint(graph(), item),
     describe: (box) => [h("code", {}, box.label), h("p", "dim", box.remark), changeFacts(graph(), box.item)],
     choose: (box) => {

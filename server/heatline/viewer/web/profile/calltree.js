@@ -1,5 +1,6 @@
 import { addTo, entry, once, ranked, sum } from "../base/collections.js";
-import { Box, isFound } from "../charts/boxes.js";
+import { finder } from "../base/search.js";
+import { Box } from "../charts/boxes.js";
 
 /** @import { FramePath } from "../documents.js" */
 /** @import { Func, Run } from "./run.js" */
@@ -142,7 +143,8 @@ export class CallTree {
   through(search) {
     const run = this.#run;
     const { kinds, kindOf, shown } = this.#outline;
-    const found = kinds.map((kind) => isFound(kind, search));
+    const finds = finder(search);
+    const found = kinds.map(({ label, remark }) => finds(`${label} ${remark}`));
     let total = 0;
     run.outermost(
       (stack) => (shown[stack] === stack && found[kindOf[stack]] ? 0 : -1),

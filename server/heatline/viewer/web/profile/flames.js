@@ -1,5 +1,6 @@
 import { fill, h } from "../base/dom.js";
-import { setter, settings, tellEditor } from "../base/host.js";
+import { tellEditor } from "../base/host.js";
+import { setter, settings } from "../base/settings.js";
 import { share } from "../base/units.js";
 import { checkbox, choices, facts, figure, legendOfKinds, nothing, searchBox } from "../base/widgets.js";
 import { FlameChart } from "../charts/flame.js";
@@ -35,7 +36,7 @@ export class FlameView {
   #session;
 
   /** @type {FlameChart<Calls>} */
-  #chart = new FlameChart("Flame graph", {
+  #chart = new FlameChart("flame", "Flame graph", {
     paint: (box) => this.#paint(box),
     describe: (box) => [h("code", {}, box.label), h("p", "dim", box.remark), this.#facts(box)],
     choose: (box) => this.#choose(box),

@@ -1,6 +1,7 @@
 import { highest } from "../base/collections.js";
 import { fill, h } from "../base/dom.js";
-import { setter, settings } from "../base/host.js";
+import { finder } from "../base/search.js";
+import { setter, settings } from "../base/settings.js";
 import { columnsOver, sortableTable, table } from "../base/table.js";
 import { seconds, share } from "../base/units.js";
 import { choices, measure, nothing, searchBox, section } from "../base/widgets.js";
@@ -32,7 +33,8 @@ export function functionsView(session) {
 
   function draw() {
     const all = rankedFunctions(session.slice());
-    const rows = all.filter((row) => `${row.name} ${row.file.name}`.toLowerCase().includes(state.search.toLowerCase()));
+    const finds = finder(state.search);
+    const rows = all.filter((row) => finds(`${functionLabel(row)} ${row.file.name}:${row.line}`, row.name));
     const most = highest(rows, (row) => row.cpu_s);
     const chosen = all.find((row) => keyOf(row) === state.chosen) ?? rows.find((row) => (row.cpu_s ?? 0) === most);
     const choose = (/** @type {Func} */ func) => set({ chosen: keyOf(func) });

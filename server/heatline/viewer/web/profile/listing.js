@@ -54,8 +54,9 @@ export function listing(session, file, { numbers, marked, unfold, withFindings }
     const warmth = { "data-heat": heat, "--warmth": WARMTH[heat] };
     const tip = (/** @type {{ clientX: number, clientY: number }} */ at) =>
       row && showTooltip(at, [lineFacts(row, allCpu)]);
+    const hover = { onpointermove: tip, onpointerleave: hideTooltip };
     const cells = columns.map((column) =>
-      h("td", { class: column.kind, onpointermove: tip, onpointerleave: hideTooltip }, row && column.cell(row)),
+      h("td", { class: column.kind, "data-title": column.title, ...hover }, row && column.cell(row)),
     );
     const onfocus = (/** @type {{ target: HTMLElement }} */ { target }) => {
       if (!target.matches(":focus-visible")) return;

@@ -2,6 +2,7 @@
 
 import { ranked, sum } from "../base/collections.js";
 import { h } from "../base/dom.js";
+import { updates } from "../base/host.js";
 import { bytes, count, seconds, share } from "../base/units.js";
 import { strong } from "../base/widgets.js";
 import { functionLabel } from "./calltree.js";
@@ -32,7 +33,7 @@ function overall(session) {
   const { wall_s, paused_s, state, startup_cpu_s, origin, narrowed_to } = slice.run.data;
   const totals = slice.totals();
   const cpu = totals.cpu_s;
-  const ran = `The program ${state === "live" ? "has run" : "ran"} for ${seconds(wall_s)}`;
+  const ran = `The program ${state !== "live" ? "ran" : updates.canArrive ? "has run" : "had run"} for ${seconds(wall_s)}`;
   const used = !slice.isWhole
     ? "The selection has"
     : narrowed_to

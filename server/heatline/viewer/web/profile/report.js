@@ -1,8 +1,10 @@
 import { h } from "../base/dom.js";
+import { updates } from "../base/host.js";
 import { Shell } from "../base/shell.js";
 import { date } from "../base/units.js";
 import { changesView } from "../compare/changes.js";
 import { differentialView } from "../compare/differential.js";
+import { sides } from "../compare/sides.js";
 import { traceViews } from "../trace/report.js";
 import { filterBar } from "./filterbar.js";
 import { FlameView } from "./flames.js";
@@ -40,6 +42,7 @@ export class ProfileReport {
     this.session = session;
     /** @type {Shell} */
     this.shell = new Shell([...changes, ...differential, ...own, ...after], filterBar(session));
+    if (comparison) this.shell.banner.append(...sides(comparison));
     this.#name();
   }
 
@@ -53,8 +56,10 @@ export class ProfileReport {
     const { program, started_at, origin, state, signal, exit_code, narrowed_to } = this.session.run.data;
     const failure = signal ? `ended by ${signal}` : exit_code ? `exit status ${exit_code}` : null;
     const unfinished = exit_code === null && !origin && h("span", "badge", "no end recorded");
-    const badge =
-      state === "live" ? h("span", "badge live", "running") : failure ? h("span", "badge alarm", failure) : unfinished;
+    const progress = updates.canArrive
+      ? h("span", "badge live", "running")
+      : h("span", "badge alarm", "no longer updated");
+    const badge = state === "live" ? progress : failure ? h("span", "badge alarm", failure) : unfinished;
     const part = narrowed_to && h("span", "badge", `only ${narrowed_to}`);
     this.shell.name(program.replace(/^[^-].*\//, ""), part, date(started_at), origin && `recorded by ${origin}`, badge);
   }

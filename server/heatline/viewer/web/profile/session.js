@@ -1,5 +1,6 @@
 import { entry } from "../base/collections.js";
-import { IN_EDITOR, settings, tellEditor } from "../base/host.js";
+import { IN_EDITOR, tellEditor } from "../base/host.js";
+import { settings } from "../base/settings.js";
 import { count, moment } from "../base/units.js";
 import { functionLabel } from "./calltree.js";
 import { snapped } from "./ranges.js";
@@ -13,7 +14,7 @@ const EVERYTHING = { range: null, lanes: [], frame: null };
 
 /** What the views of a profile share: the run, and the part of it that is selected. */
 export class Session {
-  #state = settings("selected place", { selection: EVERYTHING, startedAt: 0 });
+  #selection;
   /** @type {Map<string, Slice>} */
   #slices = new Map();
   #page;
@@ -24,29 +25,20 @@ export class Session {
    */
   constructor(data, page) {
     this.#page = page;
-    /** @type {Run} */
-    this.run = this.update(data);
+    this.run = new Run(data);
+    this.#selection = settings("run", EVERYTHING, { steps: true, checks: selectionChecks(this.run) });
     if (!this.slice().isWhole) this.#announce();
   }
 
+  /** @returns {Selection} */
   get selection() {
-    return this.#state.selection;
+    return { ...this.#selection };
   }
 
-  /**
-   * The selection stays for newer data of the same run.
-   * @param {ProfileDocument} data
-   * @returns {Run}
-   */
+  /** @param {ProfileDocument} data newer, of the same run */
   update(data) {
     this.run = new Run(data);
     this.#slices.clear();
-    if (this.#state.startedAt !== data.started_at && this.filters().length) {
-      this.#state.selection = EVERYTHING;
-      this.#announce();
-    }
-    this.#state.startedAt = data.started_at;
-    return this.run;
   }
 
   /** @param {(keyof Selection)[]} ignored the filters that a view sets itself, and shows in place of applying */
@@ -59,7 +51,7 @@ export class Session {
   select(change) {
     const selection = { ...this.selection, ...change };
     if (JSON.stringify(selection) === JSON.stringify(this.selection)) return;
-    this.#state.selection = selection;
+    Object.assign(this.#selection, change);
     for (const [key, slice] of this.#slices) if (!slice.isWhole) this.#slices.delete(key);
     this.#announce();
     this.#page.redraw();
@@ -119,6 +111,29 @@ export class Session {
     if (thread === null) return `process ${process ? processName(process) : pid}`;
     return `thread ${process?.threads.find(([id]) => id === thread)?.[1] || thread}`;
   }
+}
+
+/**
+ * What a selection from the address has to be, since anybody can edit that.
+ * @param {Run} run
+ * @returns {Record<keyof Selection, (value: any) => boolean>}
+ */
+function selectionChecks({ data, hasTimes }) {
+  const isTuple = (/** @type {unknown} */ value, /** @type {string} */ types) =>
+    Array.isArray(value) && value.map((each) => typeof each).join(" ") === types;
+  const lanes = data.processes.flatMap(({ node, pid, threads }) =>
+    [null, ...threads.map(([id]) => id)].map((thread) => JSON.stringify([node, pid, thread])),
+  );
+  return {
+    range: (range) =>
+      hasTimes && isTuple(range, "number number") && range[0] >= 0 && range[0] < range[1] && range[1] <= data.wall_s,
+    lanes: (chosen) => Array.isArray(chosen) && chosen.every((lane) => lanes.includes(JSON.stringify(lane))),
+    frame: ({ path, inverted, folded, by_line }) =>
+      isTuple([inverted, folded, by_line], "boolean boolean boolean") &&
+      Array.isArray(path) &&
+      path.length > 0 &&
+      path.every((name) => isTuple(name, "string string number")),
+  };
 }
 
 /** @param {ProcessData} process */

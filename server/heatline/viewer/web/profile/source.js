@@ -1,6 +1,6 @@
 import { ranked, sum } from "../base/collections.js";
 import { fill, h } from "../base/dom.js";
-import { setter, settings } from "../base/host.js";
+import { setter, settings } from "../base/settings.js";
 import { share } from "../base/units.js";
 import { checkbox, legend, nothing } from "../base/widgets.js";
 import { WAIT_KINDS } from "./kinds.js";
@@ -18,7 +18,7 @@ const MOST_UNFOLDED_AT_ONCE = 500;
 export class SourceView {
   title = "Source";
   filtered = true;
-  #settings = settings("source place", { file: "", line: 0, whole: false });
+  #settings = settings("run.source", { file: "", line: 0, whole: false });
   #files = h("select", { "aria-label": "File", onchange: () => this.#showChosenFile() });
   #legend = h("div", "push");
   #body = h("div", "scroller");

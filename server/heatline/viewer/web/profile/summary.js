@@ -1,6 +1,7 @@
 import { highest, ranked } from "../base/collections.js";
 import { fill, h } from "../base/dom.js";
 import { snippet } from "../base/highlight.js";
+import { updates } from "../base/host.js";
 import { table } from "../base/table.js";
 import { bytes, count, seconds } from "../base/units.js";
 import { bar, figure, measure, nothing, section, tile, warnings } from "../base/widgets.js";
@@ -107,8 +108,10 @@ function variables(session) {
 /** @param {Session} session */
 function findings(session) {
   const { findings: all, state, narrowed_to } = session.run.data;
-  if (state !== "done")
-    return h("p", "dim", state === "live" ? "Findings come when the program ends." : "Looking for findings…");
+  if (state !== "done") {
+    const awaited = state === "live" ? "Findings come when the program ends." : "Looking for findings…";
+    return h("p", "dim", updates.canArrive ? awaited : "This page is no longer updated, so it has no findings.");
+  }
   const cards = all.slice(0, MOST_FINDINGS).map((each) => finding(session, each));
   const remarks = [
     all.length > cards.length && `the top ${cards.length} of ${all.length}; the source view has them all`,

@@ -115,7 +115,7 @@ export class TimelineView {
     return h("div", `lane ${kind}${faded ? " faded" : ""}`, label, chart);
   }
 
-  /** @param {PointerEvent} event */
+  /** @param {MouseEvent} event */
   #rowAt({ target }) {
     const chart = target instanceof Element && target.closest(".chart");
     return chart ? this.#rows.get(chart) : undefined;

@@ -5,6 +5,7 @@ import { h } from "../base/dom.js";
 import { columnsOver } from "../base/table.js";
 import { bytes, count, magnitude, microseconds, share } from "../base/units.js";
 import { placeLink } from "../base/widgets.js";
+import { searchForRow } from "./search.js";
 
 /** @import { Column, Rows } from "../base/table.js" */
 /** @import { FunctionPlace, OpRow, SourceRow } from "../documents.js" */
@@ -25,15 +26,16 @@ export function baseName(path) {
 
 /**
  * @param {OpRow[]} rows all of the table's, shown or not
- * @param {string} title of the first column
+ * @param {import("./search.js").Table} table which they are
  * @param {Navigation} navigation
  * @returns {Rows<OpRow>}
  */
-export function opRows(rows, title, { find }) {
+export function opRows(rows, table, { find }) {
   const onDevice = (/** @type {OpRow} */ row) => row.device_us;
   const whole = sum(rows, onDevice);
   const mean = (/** @type {OpRow} */ row) => (row.count && row.device_us ? row.device_us / row.count : null);
   const column = columnsOver(rows);
+  const title = table === "name" ? "Name" : "Type";
   /** @type {Column<OpRow>[]} */
   const columns = [
     { title, kind: "wide", value: (row) => row.name, cell: (row) => h("code", { title: row.name }, row.name) },
@@ -50,7 +52,7 @@ export function opRows(rows, title, { find }) {
     ...column("Parameters", (row) => row.parameters, magnitude, { kind: "minor" }),
     ...column("FLOPs", (row) => row.flops, magnitude, { kind: "minor" }),
   ];
-  return { columns, rows, key: (row) => row.name, choose: find && ((row) => find(row.name)) };
+  return { columns, rows, key: (row) => row.name, choose: find && ((row) => find(searchForRow(table, row.name))) };
 }
 
 /**

@@ -1,6 +1,6 @@
 import { entry, sum } from "../base/collections.js";
 import { fill, h } from "../base/dom.js";
-import { setter, settings } from "../base/host.js";
+import { setter, settings } from "../base/settings.js";
 import { bytes, count, magnitude, microseconds, share } from "../base/units.js";
 import { choices, facts, searchBox } from "../base/widgets.js";
 import { Box } from "../charts/boxes.js";
@@ -25,7 +25,7 @@ const MEASURES = /** @type {const} */ ([
  * @param {ModelGraph[]} graphs
  */
 export function graphView(analysis, graphs) {
-  const state = settings("graph place", { measure: "", scope: "", search: "", graph: "0" });
+  const state = settings("run.graph", { measure: "", scope: "", search: "", graph: "0" });
   const set = setter(state, draw);
   const enter = (/** @type {string} */ scope) => set({ scope });
   const scopes = figuresByScope(analysis);
@@ -33,7 +33,7 @@ export function graphView(analysis, graphs) {
   /** @type {Map<string, Box<string>>} */
   const roots = new Map();
   /** @type {FlameChart<string>} */
-  const chart = new FlameChart("Name scopes", {
+  const chart = new FlameChart("graph", "Name scopes", {
     paint: (box) => ({ base: box.parent ? "op-scope" : "flame-library" }),
     describe: ({ item }) => describe(item),
     choose: ({ item }) => enter(item),

@@ -1,5 +1,6 @@
 import { fill, h } from "../base/dom.js";
-import { setter, settings } from "../base/host.js";
+import { finder } from "../base/search.js";
+import { setter, settings } from "../base/settings.js";
 import { sortableTable } from "../base/table.js";
 import { choices, searchBox } from "../base/widgets.js";
 import { functionColumns, opRows } from "./cells.js";
@@ -8,9 +9,9 @@ import { functionColumns, opRows } from "./cells.js";
 /** @import { Navigation } from "./report.js" */
 
 const GROUPINGS = /** @type {const} */ ([
-  { id: "op_types", title: "By type", heading: "Type" },
-  { id: "op_names", title: "By name", heading: "Name" },
-  { id: "host_ops", title: "On the host", heading: "Type" },
+  { id: "op_types", title: "By type", table: "type" },
+  { id: "op_names", title: "By name", table: "name" },
+  { id: "host_ops", title: "On the host", table: "host" },
   { id: "sources", title: "By your function" },
   { id: "frames", title: "By any function" },
 ]);
@@ -31,7 +32,7 @@ export function operationsView(analysis, navigation) {
   function draw() {
     const grouping = offered.find(({ id }) => id === state.grouping) ?? offered[0] ?? GROUPINGS[0];
     fill(picker, offered.length > 0 && choices("Group", offered, grouping.id, (id) => set({ grouping: id })));
-    if ("heading" in grouping) return show(opRows(analysis[grouping.id], grouping.heading, navigation));
+    if ("table" in grouping) return show(opRows(analysis[grouping.id], grouping.table, navigation));
     const rows = analysis[grouping.id];
     const key = (/** @type {SourceRow} */ { place }) => `${place.function} ${place.file}:${place.line}`;
     // Only the user's functions were found on this machine.
@@ -40,8 +41,8 @@ export function operationsView(analysis, navigation) {
 
   /** @type {<Row>(content: import("../base/table.js").Rows<Row>) => void} */
   function show(content) {
-    const wanted = state.search.trim().toLowerCase();
-    const rows = content.rows.filter((row) => content.key(row).toLowerCase().includes(wanted));
+    const finds = finder(state.search);
+    const rows = content.rows.filter((row) => finds(content.key(row)));
     const whyEmpty = offered.length ? "Nothing matches the search." : "The capture has no timed operations.";
     list.show({ ...content, rows }, whyEmpty);
   }

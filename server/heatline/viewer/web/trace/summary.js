@@ -5,13 +5,12 @@ import { table } from "../base/table.js";
 import { count, magnitude, microseconds, share } from "../base/units.js";
 import { bar, figure, folded, legend, measure, prose, section, strong, tile, warnings } from "../base/widgets.js";
 import { functionColumns, link, opRows } from "./cells.js";
+import { NOT_RECORDED } from "./search.js";
 
 /** @import { DeviceSummary, GraphSummary, Idle, OpRow, Thresholds, TraceAnalysis } from "../documents.js" */
 /** @import { Navigation } from "./report.js" */
 
 const MOST_ROWS = 8;
-/** As `heatline.profiles.trace_blanks` labels such rows. */
-const NOT_RECORDED = ["(no name recorded)", "(no type recorded)"];
 const LONGEST_NAME = 70;
 /** @type {[field: keyof Idle, colour: string, title: string][]} */
 const IDLE_CAUSES = [
@@ -21,6 +20,9 @@ const IDLE_CAUSES = [
   ["other_us", "op-runtime", "Waiting for other work"],
   ["unknown_us", "idle", "Idle, cause not recorded"],
 ];
+
+/** @param {OpRow | undefined} row */
+const isKnown = (row) => row !== undefined && !Object.values(NOT_RECORDED).includes(row.name);
 
 /**
  * @param {TraceAnalysis} analysis
@@ -63,7 +65,6 @@ export function traceSummaryView(analysis, thresholds, navigation) {
 function narrative(analysis, { notable_share }) {
   const { op_count, device_time_us, devices, op_types, op_names, host_ops, host_event_count, graphs, findings } =
     analysis;
-  const isKnown = (/** @type {OpRow | undefined} */ row) => row !== undefined && !NOT_RECORDED.includes(row.name);
   const [what, costliest] = isKnown(op_types[0]) ? ["type", op_types[0]] : ["operation", op_names[0]];
   const name = (/** @type {OpRow} */ row) =>
     h("code", { title: row.name }, row.name.length > LONGEST_NAME ? `${row.name.slice(0, LONGEST_NAME)}…` : row.name);
@@ -109,7 +110,7 @@ function narrative(analysis, { notable_share }) {
 function tiles({ op_count, device_time_us, devices, op_types, host_event_count, graphs, xla_modules }) {
   const [span, busy] = [sum(devices, (each) => each.span_us), sum(devices, (each) => each.busy_us)];
   const parameters = sum(graphs, (graph) => graph.parameters);
-  const types = op_types.filter((row) => !NOT_RECORDED.includes(row.name)).length;
+  const types = op_types.filter(isKnown).length;
   const busyShare = figure(span ? busy / span : null, (value) => share(value, 1));
   return [
     op_count > 0 && tile("Device time", figure(device_time_us, microseconds), count(devices.length, "device")),
@@ -170,7 +171,7 @@ function devices(rows) {
 function operations({ op_count, op_types, op_names, host_ops }, navigation) {
   const byName = op_count > 0 && !op_types.length;
   const all = byName ? op_names.filter((row) => row.count) : op_count ? op_types : host_ops;
-  const rows = opRows(all, byName ? "Name" : "Type", navigation);
+  const rows = opRows(all, byName ? "name" : op_count ? "type" : "host", navigation);
   const content = table("Costliest operations", { ...rows, rows: all.slice(0, MOST_ROWS) });
   return all.length > 0 && section(`Where the ${op_count ? "device" : "host"} time went`, null, content);
 }

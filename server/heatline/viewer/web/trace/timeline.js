@@ -1,12 +1,14 @@
 import { firstAbove } from "../base/collections.js";
 import { fill, h } from "../base/dom.js";
+import { settings } from "../base/settings.js";
 import { count, microseconds, moment } from "../base/units.js";
 import { facts, legendOfKinds, searchBox } from "../base/widgets.js";
 import { baseName, link } from "./cells.js";
 import { KIND_TITLES } from "./palette.js";
+import { findEvents } from "./search.js";
 import { StreamChart } from "./streams.js";
 
-/** @import { Timeline, TraceAnalysis } from "../documents.js" */
+/** @import { Stream, Timeline, TraceAnalysis } from "../documents.js" */
 /** @import { Navigation } from "./report.js" */
 /** @import { Happening } from "./streams.js" */
 
@@ -18,7 +20,10 @@ export class StreamsView {
   title = "Timeline";
   #matches = h("span", { role: "status" });
   #details = h("div", { class: "details", hidden: true });
+  #settings = settings("run.streams", { search: "" });
   #box = searchBox("Search operations", "", (text) => this.search(text));
+  /** @type {Stream[]} */
+  #searched = [];
   #timeline;
   #sources;
   #navigation;
@@ -54,31 +59,30 @@ export class StreamsView {
       h("div", "push group", this.#matches, this.#box),
     );
     this.element = h("div", "fill", toolbar, h("div", "status", keys), this.#chart.element, this.#details);
+    this.search(this.#settings.search);
   }
 
   draw() {
     this.#chart.redraw();
   }
 
-  /** @param {string} text part of a name or type */
+  /** @param {string} text as `findEvents` takes it */
   search(text) {
-    const { ops, streams } = this.#timeline;
-    const wanted = text.trim().toLowerCase();
-    const found = wanted
-      ? Uint8Array.from(ops, ([name, type]) => Number(`${name}\n${type}`.toLowerCase().includes(wanted)))
-      : null;
-    let matches = 0;
-    for (const { op } of found ? streams : [])
-      for (let index = 0; index < op.length; index++) matches += found?.[op[index]] ?? 0;
-    this.#box.value = text;
+    const nothing = { found: null, streams: [], count: 0, where: "" };
+    const { found, streams, count: matches, where } = text.trim() ? findEvents(this.#timeline, text) : nothing;
+    this.#settings.search = this.#box.value = text;
+    this.#searched = streams;
     this.#chart.palette.found = found;
-    fill(this.#matches, found && h("mark", {}, `${count(matches)} found${matches ? "; Enter goes to the next" : ""}`));
+    fill(
+      this.#matches,
+      found && h("mark", {}, `${count(matches)} found${where}${matches ? "; Enter goes to the next" : ""}`),
+    );
     this.draw();
   }
 
   #nextMatch() {
     const { chosen, palette } = this.#chart;
-    const rows = this.#timeline.streams.flatMap((stream) => this.#chart.rowsOf(stream));
+    const rows = this.#searched.flatMap((stream) => this.#chart.rowsOf(stream));
     const firstAfter = (/** @type {number} */ time) =>
       rows
         .flatMap((row) => {
