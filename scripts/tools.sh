@@ -6,7 +6,7 @@ source "$(dirname "$0")/common.sh"
 
 # A "t" marks a free-threaded build.
 PYTHON_VERSIONS=(3.10 3.11 3.12 3.13 3.13t 3.14 3.14t 3.15)
-DEBIAN_PACKAGES=(chromium fonts-dejavu-core libjemalloc2 python3-dev "$@")
+DEBIAN_PACKAGES=(chromium firefox-esr fonts-dejavu-core libjemalloc2 python3-dev "$@")
 
 missing() {
     [ -z "${CI:-}" ] || fail "$*"
