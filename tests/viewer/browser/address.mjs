@@ -31,15 +31,16 @@ test("Back undoes a view or a selection at a time, and a reload keeps everything
       await page.getByRole("searchbox").inputValue(),
     ];
   };
-  await travel(page, -1);
-  await isAt(page, "Timeline");
-  await chips(page, ["5.0 s to 8.0 s", "thread sender"]);
-  await travel(page, -1);
-  await chips(page, ["5.0 s to 8.0 s"]);
-  await travel(page, -2);
-  await isAt(page, "Summary");
-  await chips(page, []);
-  assert.equal(await theme(page), "dark");
+  const back = async (steps, view, labels) => {
+    await travel(page, -steps);
+    await isAt(page, view);
+    await chips(page, labels);
+    await addressed(page, /theme=dark/);
+    assert.equal(await theme(page), "dark");
+  };
+  await back(1, "Timeline", ["5.0 s to 8.0 s", "thread sender"]);
+  await back(1, "Timeline", ["5.0 s to 8.0 s"]);
+  await back(2, "Summary", []);
   await travel(page, 4);
   assert.deepEqual(await state(), ["dark", true, "a&b=#%"]);
   await page.reload();

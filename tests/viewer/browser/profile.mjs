@@ -106,6 +106,11 @@ test("a double click opens what its first click was on, whatever that click puts
   await doubleClick(page, row.x + 20, row.y + 10);
   await isAt(page, "Source");
   await reads(marked, /^6$/);
+
+  await go(page, "Flame graph");
+  const label = await page.locator("label", { hasText: "Inverted" }).boundingBox();
+  await doubleClick(page, label.x + label.width - 5, label.y + 5);
+  assert.equal(await page.getByLabel("Inverted").isChecked(), false, "what stays in its place gets both clicks");
 });
 
 test("a range is of whole time buckets, and a thread's times fit in it", async () => {

@@ -6,7 +6,8 @@ export function aimDoubleClicks() {
   /** @type {{ target: Element, identity: Element | string } | null} */
   let first = null;
   // A control that has been drawn again, such as a heading that sorts, is still the same control.
-  const identify = (/** @type {Element} */ target) => target.closest("[data-key]")?.getAttribute("data-key") ?? target;
+  const identify = (/** @type {Element} */ target) =>
+    target.closest("[data-key]")?.getAttribute("data-key") ?? target.closest("label, select") ?? target;
   const check = (/** @type {MouseEvent} */ event) => {
     const { target, type, detail: clicks } = event;
     if (!(target instanceof Element)) return;
