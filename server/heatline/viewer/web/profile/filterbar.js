@@ -36,7 +36,7 @@ export function filterBar(session) {
       return h("button", { ...attributes, onclick: () => session.clear(filter) }, h("span", {}, label));
     });
     const { narrowed_to } = session.run.data;
-    const parts = [...(narrowed_to ? [h("b", {}, narrowed_to)] : []), ...chips];
+    const parts = [...(narrowed_to ? [h("b", {}, narrowed_to, !chips.length && ".")] : []), ...chips];
     const hint = hasTimes ? "Drag above to select a range." : "This file does not say when.";
     const lead = h("span", "dim", parts.length ? "Showing only" : "Whole run.");
     fill(filters, lead, parts, !chips.length && h("span", "dim", hint));
