@@ -5,6 +5,7 @@
 
 #include "cpu/attribution.h"
 #include "cpu/lifecycle.h"
+#include "cpu/names.h"
 #include "cpu/tasks.h"
 #include "cpu/watcher.h"
 #include "cpython/interpreter.h"
@@ -96,6 +97,7 @@ static void take_hooks_out(void) {
     os_hooks_remove();
     python_allocators_unhook();
     codes_unhook();
+    names_unhook();
     tasks_close();
     STORE(is_hooked, false);
 }
@@ -116,6 +118,7 @@ int heatline_start(const char *folder, const char *python_name, const char *desc
     session_open_pause_switch(settings.folder);
     if ((result = begin_session()) != HEATLINE_OK) return result;
     codes_hook();
+    names_hook();
     if (session.with_memory) python_allocators_hook();
     os_hooks_install(session.with_memory, settings.options.with_gpu);
     STORE(is_hooked, true);

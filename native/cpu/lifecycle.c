@@ -14,7 +14,7 @@ struct slot {
 
 static uint16_t new_record(os_id id, enum thread_role role) {
     if (journal->tables[TABLE_THREADS].count == journal_capacity(TABLE_THREADS)) return SHARED_THREAD_RECORD;
-    uint32_t record = journal_append(TABLE_THREADS, &(struct thread_record){id, role});
+    uint32_t record = journal_append(TABLE_THREADS, &(struct thread_record){.tid = id, .role = role});
     return record == NO_RECORD ? SHARED_THREAD_RECORD : (uint16_t)record;
 }
 

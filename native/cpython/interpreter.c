@@ -56,6 +56,8 @@ static bool find_symbols(void) {
         {&python.string_type, "PyUnicode_Type", NULL},
         {&python.bytes_type, "PyBytes_Type", NULL},
         {&python.list_type, "PyList_Type", NULL},
+        {&python.builtin_type, "PyCFunction_Type", NULL},
+        {&python.property_type, "PyProperty_Type", NULL},
         {&python.generator_type, "PyGen_Type", NULL},
         {&python.coroutine_type, "PyCoro_Type", NULL},
         {&python.async_generator_type, "PyAsyncGen_Type", NULL},
@@ -75,6 +77,19 @@ static bool find_symbols(void) {
         {&python.set_allocator, "PyMem_SetAllocator", NULL},
         {&python.get_arena_allocator, "PyObject_GetArenaAllocator", NULL},
         {&python.set_arena_allocator, "PyObject_SetArenaAllocator", NULL},
+        {&python.thread_ident, "PyThread_get_thread_ident", NULL},
+        {&python.modules, "PyImport_GetModuleDict", NULL},
+        {&python.interned_string, "PyUnicode_InternFromString", NULL},
+        {&python.generic_attribute, "PyObject_GenericGetAttr", NULL},
+        {&python.class_attribute, "_PyType_Lookup", NULL},
+        {&python.get_item, "PyObject_GetItem", NULL},
+        {&python.dictionary_keys, "PyDict_Keys", NULL},
+        {&python.dictionary_values, "PyDict_Values", NULL},
+        {&python.list_length, "PyList_Size", NULL},
+        {&python.list_item, "PyList_GetItem", NULL},
+        {&python.as_natural_number, "PyLong_AsUnsignedLongLong", NULL},
+        {&python.clear_error, "PyErr_Clear", NULL},
+        {&python.release, "Py_DecRef", NULL},
     };
     for (size_t index = 0; index < LENGTH(symbols); index++) {
         void *address = os_symbol(NULL, symbols[index].name);

@@ -22,9 +22,19 @@ struct arena_allocator {
     void (*release)(void *context, void *block, size_t size);
 };
 
+/* PyMethodDef, likewise. */
+struct python_method {
+    const char *name;
+    void *(*call)(void *self, void *argument);
+    int flags;
+    const char *doc;
+};
+
+#define METH_NOARGS 4
+
 struct interpreter {
     struct layout layout;
-    uintptr_t code_type, string_type, bytes_type, list_type;
+    uintptr_t code_type, string_type, bytes_type, list_type, builtin_type, property_type;
     uintptr_t generator_type, coroutine_type, async_generator_type, async_step_type;
     struct range eval_loop;
     struct range runtime;     /* _PyRuntime, which holds the GIL's mutex and condition */
@@ -48,6 +58,21 @@ struct interpreter {
     void (*set_allocator)(int domain, struct python_allocator *);
     void (*get_arena_allocator)(struct arena_allocator *);
     void (*set_arena_allocator)(struct arena_allocator *);
+    unsigned long (*thread_ident)(void);
+
+    /* For cpython/objects.h. */
+    void *(*modules)(void);
+    void *(*interned_string)(const char *text);
+    void *(*generic_attribute)(void *object, void *name);
+    void *(*class_attribute)(void *class, void *name); /* it neither takes a reference nor raises */
+    void *(*get_item)(void *object, void *key);
+    void *(*dictionary_keys)(void *dictionary);
+    void *(*dictionary_values)(void *dictionary);
+    intptr_t (*list_length)(void *list);
+    void *(*list_item)(void *list, intptr_t index);
+    unsigned long long (*as_natural_number)(void *number);
+    void (*clear_error)(void);
+    void (*release)(void *object_or_null);
 };
 
 extern struct interpreter python;

@@ -23,7 +23,8 @@ struct layout {
     int object_refcount;        /* in free-threaded builds, the owning thread's */
     int object_shared_refcount; /* free-threaded builds */
     int var_object_length;
-    int type_dealloc, type_as_async, async_send;
+    int type_dealloc, type_descr_set, type_as_async, async_send;
+    int builtin_method;
     int bytes_data;
     int string_length, string_state, string_ascii_data, string_compact_data;
     uint32_t string_kind_mask, string_compact_mask, string_ascii_mask;

@@ -7,9 +7,10 @@
 #include <stdint.h>
 
 #define JOURNAL_MAGIC "HEATJRNL"
-#define JOURNAL_VERSION 4
+#define JOURNAL_VERSION 5
 #define MOST_GPUS 32
 #define BUCKET_PARTS 256
+#define NAME_BYTES 120
 
 enum table {
     TABLE_TEXT, /* NUL-terminated UTF-8 strings, named by offset */
@@ -135,6 +136,7 @@ struct journal_header {
     uint64_t peak_numbers[SPACE_COUNT]; /* how many times the footprint has set a record */
     struct table_header tables[TABLE_COUNT];
     struct gpu_header gpu;
+    char name[NAME_BYTES]; /* of the process, as `multiprocessing` has it; see `struct thread_record` */
 };
 
 /* Bytes alive now, and the most so far. */
@@ -185,6 +187,8 @@ enum thread_role { ROLE_MAIN, ROLE_PYTHON, ROLE_LIBRARY, ROLE_MANY };
 struct thread_record {
     int32_t tid;
     uint32_t role;
+    /* UTF-8, padded with NUL. A new name overwrites the old one, so that renaming can never fill the journal. */
+    char name[NAME_BYTES];
 };
 
 /* The live memory of one stack. If it has not changed since the footprint's peak, `peak_number` is behind the

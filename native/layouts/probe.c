@@ -42,8 +42,10 @@ static void print_objects(void) {
 #endif
     FIELD(var_object_length, PyVarObject, ob_size);
     FIELD(type_dealloc, PyTypeObject, tp_dealloc);
+    FIELD(type_descr_set, PyTypeObject, tp_descr_set);
     FIELD(type_as_async, PyTypeObject, tp_as_async);
     FIELD(async_send, PyAsyncMethods, am_send);
+    FIELD(builtin_method, PyCFunctionObject, m_ml);
     FIELD(bytes_data, PyBytesObject, ob_sval);
     FIELD(string_length, PyASCIIObject, length);
     FIELD(string_state, PyASCIIObject, state);

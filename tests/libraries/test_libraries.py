@@ -46,6 +46,7 @@ def test_joblib_workers(equipped):
     """)
     assert cpu(run["work"]) == pytest.approx(run.truth, rel=0.15)
     assert run["waits"]["waits_for_workers"]
+    assert {"LokyProcess-1", "LokyProcess-2"} <= {process["name"] for process in run.report["processes"]}
     assert run.warnings == ""
 
 

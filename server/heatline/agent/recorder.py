@@ -19,6 +19,12 @@ REFUSAL_SUFFIX = ".refused"  # why it is not recorded
 RANK_SUFFIX = ".rank"
 APART_SUFFIX = ".apart"  # it is one of Ray's daemons
 
+_PURPOSES = {
+    "from multiprocessing.spawn import spawn_main": "starting worker",  # until it has its own name
+    "from multiprocessing.forkserver import main": "fork server",
+    ".resource_tracker import main": "resource tracker",
+}
+
 # The fields of `struct heatline_options`, after its size. One that is not given is 0.
 OPTIONS = ("with_memory", "with_gpu", "sandbox_allows_copy", "cpu_interval_ms", "allocation_interval_bytes")
 
@@ -168,13 +174,23 @@ def _program_name() -> str:
     return os.path.basename(first) or "python"
 
 
+def _purpose() -> str:
+    """What `multiprocessing` started this process for, if it did. The command itself is not kept."""
+    arguments = getattr(sys, "orig_argv", [])
+    if sys.argv[:1] != ["-c"] or len(arguments) <= len(sys.argv):
+        return ""
+    command = arguments[-len(sys.argv)]
+    return next((purpose for text, purpose in _PURPOSES.items() if text in command), "")
+
+
 def describe_process() -> str:
     try:
         folder = os.getcwd()
     except OSError:
         folder = "/"
     standard_library = os.path.dirname(os.__file__)
-    fields = [str(os.getpid()), _program_name(), layout_name(), folder, standard_library, sys.prefix, sys.base_prefix]
+    fields = [str(os.getpid()), _program_name(), _purpose(), layout_name(), folder, standard_library]
+    fields += [sys.prefix, sys.base_prefix]
     return FIELD_SEPARATOR.join(fields + [entry for entry in sys.path if entry.endswith("-packages")])
 
 

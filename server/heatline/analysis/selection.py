@@ -1,5 +1,6 @@
 """Narrow a profile: by the names of its parts, or to what is selected in the page, as `web/profile/slice.js` does."""
 
+import re
 from collections.abc import Callable, Sequence
 
 from msgspec import Struct
@@ -11,6 +12,7 @@ from heatline.errors import HeatlineError
 from heatline.present.words import some_of
 from heatline.profiles import memory
 from heatline.profiles import scope as scopes
+from heatline.profiles.costs import seconds_by_thread
 from heatline.profiles.model import (
     BUCKET_PARTS,
     NO_STACK,
@@ -55,25 +57,22 @@ class Selection(Struct, frozen=True, kw_only=True):
 def select(
     profile: Profile,
     *,
-    pids: Sequence[int] = (),
+    pids: Sequence[int | str] = (),
     threads: Sequence[str] = (),
     nodes: Sequence[str] = (),
     workers: Sequence[str] = (),
 ) -> Profile:
     """Keep what matches one of each list; an empty list matches all.
 
-    A thread is named by its id or name, a node also by its host, and a worker also by its rank or process id alone.
+    A process or a thread is named by its id or its name, and a pool's threads also by their common prefix. A node is
+    also named by its host, and a worker by its rank or process id alone.
     """
     processes = _only_named(profile.processes, "node", nodes, lambda each: (each.node or each.host, each.host))
     processes = _only_named(processes, "worker", workers, _worker_names)
-    processes = _only_named(processes, "process", list(map(str, pids)), lambda each: (str(each.pid),))
+    processes = _only_named(processes, "process", list(map(str, pids)), lambda each: (str(each.pid), each.name))
     if threads:
-        present = [thread for process in processes for thread in process.threads]
-        for wanted in threads:
-            if not any(wanted in (str(thread.id), thread.name) for thread in present):
-                known = ", ".join([f"{thread.id} ({thread.name})" for thread in present if thread.id][:20])
-                raise HeatlineError("bad-selection", f"the profile has no thread {wanted!r}", f"choose from: {known}")
-        processes = [_only_threads(each, lambda it: str(it.id) in threads or it.name in threads) for each in processes]
+        kept = {id(thread) for wanted in threads for thread in _threads_named(processes, wanted)}
+        processes = [_only_threads(each, lambda thread: id(thread) in kept) for each in processes]
     chosen = {"node": nodes, "worker": workers, "process": pids, "thread": threads}
     parts = [f"{kind} {' or '.join(map(str, names))}" for kind, names in chosen.items() if names]
     return replace(profile, processes=processes, narrowed_to=" of ".join(reversed(parts)) or profile.narrowed_to)
@@ -125,6 +124,18 @@ def _only_named(
         remedy = f"choose from: {some_of(known, 20)}" if known else "it is not of a cluster job"
         raise HeatlineError("bad-selection", f"the profile has no {kind} {min(missing)}", remedy)
     return kept
+
+
+def _threads_named(processes: list[Process], wanted: str) -> list[Thread]:
+    """A pool's prefix counts only if it is no thread's whole name."""
+    named = [(it, (str(it.id), it.name, *it.other_names)) for each in processes for it in each.threads]
+    in_pool = re.compile(rf"{re.escape(wanted)}_\d+").fullmatch
+    found = [thread for thread, names in named if wanted in names]
+    if found := found or [thread for thread, names in named if any(map(in_pool, names))]:
+        return found
+    sampled = (each.threads[index] for each in processes for index in seconds_by_thread(each))
+    known = some_of([f"{thread.name!r} ({thread.id})" for thread in sampled if thread.id], 20)
+    raise HeatlineError("bad-selection", f"the profile has no thread {wanted!r}", f"choose from: {known}")
 
 
 def _worker_names(process: Process) -> Sequence[str]:

@@ -25,7 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     form.add_argument("--json", action="store_true", help="print every figure as JSON")
     form.add_argument("--html", type=Path, metavar="OUT", help="write an interactive page that needs no other file")
     form.add_argument("--unnamed-page", action="store_true", help=argparse.SUPPRESS)  # Scalene's `view --html`
-    parser.add_argument("--process", type=int, action="append", default=[], metavar="PID", help="only this process")
+    parser.add_argument(
+        "--process", action="append", default=[], metavar="PID", help="only this process, by id or name"
+    )
     parser.add_argument("--thread", action="append", default=[], metavar="ID", help="only this thread, by id or name")
     parser.add_argument("--node", action="append", default=[], metavar="NAME", help="only this node of a cluster job")
     parser.add_argument("--worker", action="append", default=[], metavar="NAME", help="only this worker or rank")

@@ -121,7 +121,7 @@ class Overlap:
                 metric, stack, is_wait = sample.metric, sample.stack, sample.metric in WAITS
                 if not is_wait and metric not in _BUSY:
                     continue
-                is_main = metric == Metric.WAIT and process.threads[sample.thread].name == "main"
+                is_main = metric == Metric.WAIT and process.threads[sample.thread].is_main
                 cause = cause_of(stack, metric, is_main) if is_wait else _Cause.WORK
                 actor = _Actor(index, sample.thread, stack if metric == Metric.AWAIT else None)
                 window = int((process.started_s + (sample.bucket + 0.5) * process.bucket_s) / self._window_s)

@@ -16,7 +16,7 @@ def parked_seconds(processes: list[Process], tree: StackTree) -> dict[Line | Non
         waited: dict[tuple[int | None, Line | None], float] = collections.defaultdict(float)
         buckets: dict[int | None, set[int]] = collections.defaultdict(set)
         for sample in process.samples:
-            if sample.metric == Metric.AWAIT or process.threads[sample.thread].name != "main":
+            if sample.metric == Metric.AWAIT or not process.threads[sample.thread].is_main:
                 waiter = None if sample.metric == Metric.AWAIT else sample.thread
                 buckets[waiter].add(sample.bucket)
                 if sample.metric in (Metric.WAIT, Metric.AWAIT):

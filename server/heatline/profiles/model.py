@@ -100,7 +100,12 @@ class GpuMemory(Struct, kw_only=True):
 
 class Thread(Struct, array_like=True):
     id: int
-    name: str
+    name: str  # the one that the program gave it; else "main", or the function that it runs
+    other_names: tuple[str, ...] = ()  # which `--thread` takes too: that function, or a name that Python made up
+    is_main: bool = False
+
+    def __post_init__(self) -> None:
+        self.is_main |= self.name == "main" and not self.other_names  # earlier releases and other tools say only that
 
 
 class Process(Struct, kw_only=True):

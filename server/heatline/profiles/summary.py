@@ -76,9 +76,7 @@ class Summary:
             sample.weight / 1e9
             for process in self.profile.processes
             for sample in process.samples
-            if sample.metric == Metric.WAIT
-            and sample.stack in outside
-            and process.threads[sample.thread].name == "main"
+            if sample.metric == Metric.WAIT and sample.stack in outside and process.threads[sample.thread].is_main
         )
 
     @functools.cached_property

@@ -23,6 +23,7 @@ from heatline.report import cells, overview, tables
 _WIDTH_WITHOUT_TERMINAL = 132
 _MOST_LISTED = 5
 _MOST_VARIABLES = 10
+_LEAST_THREAD_SHARE = 0.01  # of all CPU time; a pool's housekeeping stays below it
 _REMEDIES = {
     "mostly-paused": "Resume a paused run with `heatline resume PID`.",
     "no-own-samples": "Use --profile-all or --profile-only.",
@@ -99,6 +100,7 @@ def report_parts(
     yield from _findings(summary)
     yield from _memory_at_death(summary)
     yield from _variables(summary)
+    yield from _threads(summary)
     yield from _processes(summary)
     if summary.profile.trace:
         from heatline.report import trace_terminal
@@ -155,6 +157,27 @@ def _variables(summary: Summary) -> Iterator[RenderableType]:
         rows.append([cells.figure(each, "bytes", "green"), *map(cells.plain, texts)])
     if rows:
         yield tables.plain_table(["Size", "Name", "Type", "Assigned at"], ["Size"], rows)
+
+
+def _threads(summary: Summary) -> Iterator[Text]:
+    """Those of one name are added up, as `--thread` takes them together."""
+    cpu_s: dict[str, list[float]] = collections.defaultdict(list)
+    from_threading = set()
+    for process in summary.profile.processes:
+        for index, time in seconds_by_thread(process).items():
+            thread = process.threads[index]
+            cpu_s[thread.name].append(time)
+            if thread.other_names and not thread.is_main:
+                from_threading.add(thread.name)
+    least = _LEAST_THREAD_SHARE * sum(map(sum, cpu_s.values()))
+    busy = sorted((name for name in cpu_s if sum(cpu_s[name]) > least), key=lambda name: -sum(cpu_s[name]))
+    if len(busy) < 2 or from_threading.isdisjoint(busy):
+        return
+    busiest = busy[:_MOST_LISTED]
+    yield cells.heading("Threads", "by CPU time; `heatline report --thread NAME` shows one", len(busiest), len(busy))
+    for name in busiest:
+        several = f" ({len(cpu_s[name]):,} threads)" if len(cpu_s[name]) > 1 else ""
+        yield cells.plain(f"  {format_seconds(sum(cpu_s[name])):>7}  {name}{several}")
 
 
 def _processes(summary: Summary) -> Iterator[Text]:

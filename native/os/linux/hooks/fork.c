@@ -11,8 +11,6 @@
 #include "os/linux/hooks/hooks.h"
 #include "recorder.h"
 
-#define METH_NOARGS 4
-
 static bool watcher_paused; /* only the main thread changes it */
 
 static void in_parent(void) { loader_after_fork(false); }
@@ -60,13 +58,7 @@ static void *after_fork_in_child(void *self, void *unused) {
 }
 
 void *heatline_fork_callbacks(void) {
-    /* PyMethodDef, which is public and the same in every version. */
-    static const struct {
-        const char *name;
-        void *(*call)(void *, void *);
-        int flags;
-        const char *doc;
-    } methods[] = {
+    static const struct python_method methods[] = {
         {"before_fork", before_fork, METH_NOARGS, NULL},
         {"after_fork_in_parent", after_fork_in_parent, METH_NOARGS, NULL},
         {"after_fork_in_child", after_fork_in_child, METH_NOARGS, NULL},

@@ -4,9 +4,10 @@
 """
 
 JOURNAL_MAGIC = b"HEATJRNL"
-JOURNAL_VERSION = 4
+JOURNAL_VERSION = 5
 MOST_GPUS = 32
 BUCKET_PARTS = 256
+NAME_BYTES = 120
 METRIC_LIVE = 32
 METRIC_FOOTPRINT = 34
 METRIC_TORCH_ALLOCATED = 36
@@ -51,11 +52,11 @@ STRUCTS: "dict[str, tuple[int, dict[str, tuple[int, str]]]]" = {
         "uuids": (48, "512s")}),
     "table_header": (8, {
         "offset": (0, "I"), "count": (4, "I")}),
-    "journal_header": (720, {
+    "journal_header": (840, {
         "magic": (0, "8s"), "version": (8, "I"), "finished": (12, "I"), "pid": (16, "i"), "parent_pid": (20, "i"),
         "measured": (24, "I"), "problems": (28, "I"), "started_ns": (32, "q"), "latest_ns": (40, "q"),
         "description": (48, "I"), "outcome": (52, "I"), "generation": (56, "I"), "first_bucket_ns": (60, "I"),
-        "peak_numbers": (64, "Q"), "tables": (80, "table_header"), "gpu": (160, "gpu_header")}),
+        "peak_numbers": (64, "Q"), "tables": (80, "table_header"), "gpu": (160, "gpu_header"), "name": (720, "120s")}),
     "gauge": (16, {
         "live": (0, "q"), "peak": (8, "q")}),
     "file_record": (8, {
@@ -69,8 +70,8 @@ STRUCTS: "dict[str, tuple[int, dict[str, tuple[int, str]]]]" = {
         "function": (0, "I"), "line": (4, "I"), "instruction": (8, "I"), "address": (12, "I")}),
     "stack_record": (8, {
         "parent": (0, "I"), "frame": (4, "I")}),
-    "thread_record": (8, {
-        "tid": (0, "i"), "role": (4, "I")}),
+    "thread_record": (128, {
+        "tid": (0, "i"), "role": (4, "I"), "name": (8, "120s")}),
     "holder_record": (32, {
         "stack": (0, "I"), "space": (4, "I"), "live": (8, "q"), "at_peak": (16, "q"), "peak_number": (24, "Q")}),
     "cell": (32, {

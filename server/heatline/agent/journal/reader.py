@@ -44,6 +44,12 @@ class FrameRecord(NamedTuple):
     address: int
 
 
+class ThreadRecord(NamedTuple):
+    id: int
+    role: int
+    name: str  # empty if `threading` has none for it
+
+
 class Cell(NamedTuple):
     stack: int
     thread: int
@@ -63,7 +69,7 @@ _CELL = packer("cell", "stack", "thread", "metric", "flags", "bucket", "count", 
 # Each table comes before those that it refers to.
 _RECORDS = {
     layout.TABLE_HOLDERS: packer("holder_record", "stack", "space", "live", "at_peak", "peak_number"),
-    layout.TABLE_THREADS: packer("thread_record", "tid", "role"),
+    layout.TABLE_THREADS: packer("thread_record", "tid", "role", "name"),
     layout.TABLE_STACKS: packer("stack_record", "parent", "frame"),
     layout.TABLE_FRAMES: packer("frame_record", *FrameRecord._fields),
     layout.TABLE_LINES: packer("line_record", "file", "number", *_PEAKS),
@@ -77,6 +83,7 @@ class Description(NamedTuple):
 
     agent_pid: int
     program: str
+    purpose: str  # empty unless `multiprocessing` started it
     python: str
     folder: str
     standard_library: str
@@ -87,6 +94,7 @@ class Description(NamedTuple):
 class Journal(NamedTuple):
     pid: int
     parent_pid: int
+    name: str  # empty if `multiprocessing` has none for it
     description: Description
     outcome: str
     finished: bool
@@ -100,7 +108,7 @@ class Journal(NamedTuple):
     lines: list[LineRecord]
     frames: list[FrameRecord]
     stacks: list[tuple[int, int]]  # parent, frame; the first is the empty stack
-    threads: list[tuple[int, int]]  # id, role
+    threads: list[ThreadRecord]
     held_at_peak: list[tuple[int, int, int]]  # stack, space, bytes
     cells: list[Cell]
     gpu_status: int  # a GpuStatus
@@ -198,6 +206,7 @@ def _try_read(file: BinaryIO) -> Journal | None:
     has_text = last["gpu.status"] in (GpuStatus.MISSING_SYMBOL, GpuStatus.UNLOADABLE)
     return Journal(
         description=_parse_description(last.text_at(last["description"])),
+        name=_decode_name(last["name"]),
         outcome=last.text_at(last["outcome"]),
         finished=bool(first["finished"]),
         measured=[metric for metric in Metric if last["measured"] >> metric & 1],
@@ -211,7 +220,7 @@ def _try_read(file: BinaryIO) -> Journal | None:
         lines=[LineRecord(file, number, (host, device)) for file, number, host, device in lines],
         frames=list(itertools.starmap(FrameRecord, frames)),
         stacks=stacks,
-        threads=threads,
+        threads=[ThreadRecord(tid, role, _decode_name(name)) for tid, role, name in threads],
         held_at_peak=[
             (stack, space, max(at_peak if peak_number >= peak_numbers[space] else live, 0))
             for stack, space, live, at_peak, peak_number in holders
@@ -223,12 +232,17 @@ def _try_read(file: BinaryIO) -> Journal | None:
     )
 
 
+def _decode_name(name: bytes) -> str:
+    return name.partition(b"\0")[0].decode(errors="replace")
+
+
 def _parse_description(text: str) -> Description:
     fields = text.split(FIELD_SEPARATOR)
-    if len(fields) < 7 or not (fields[0].isascii() and fields[0].isdigit() and len(fields[0]) < 20):
+    if len(fields) < 8 or not (fields[0].isascii() and fields[0].isdigit() and len(fields[0]) < 20):
         raise JournalError("it does not describe its process")
-    pid, program, python, folder, standard_library, prefix, base_prefix, *packages = fields
-    return Description(int(pid), program, python, folder, standard_library, (prefix, base_prefix), tuple(packages))
+    pid, program, purpose, python, folder, standard_library, prefix, base_prefix, *packages = fields
+    prefixes = prefix, base_prefix
+    return Description(int(pid), program, purpose, python, folder, standard_library, prefixes, tuple(packages))
 
 
 def _check(journal: Journal) -> None:
@@ -240,7 +254,7 @@ def _check(journal: Journal) -> None:
         and all(record.file < files and min(record.peak_bytes) >= 0 for record in journal.lines)
         and all(frame.function < functions and frame.line < lines for frame in journal.frames)
         and all(parent < index and frame < frames for index, (parent, frame) in enumerate(journal.stacks[1:], 1))
-        and all(role <= ThreadRole.MANY for _, role in journal.threads)
+        and all(thread.role <= ThreadRole.MANY for thread in journal.threads)
         and all(stack < stacks for stack, _, _ in journal.held_at_peak)
         and journal.gpu_status <= max(GpuStatus)
         and all(

@@ -22,6 +22,11 @@ _MOST_SAMPLED_WHOLE = _MOST_CELLS // 4  # stacks, so that there is room for thei
 _CELL = packer("cell", "stack", "thread", "metric", "flags", "bucket", "count", "weight")
 
 
+def _encode_name(name: str) -> bytes:
+    whole_characters = name.encode(errors="replace")[: layout.NAME_BYTES].decode(errors="ignore")
+    return whole_characters.encode().ljust(layout.NAME_BYTES, b"\0")
+
+
 class JournalFull(Exception):
     """The recording must end. The header says why."""
 
@@ -100,6 +105,14 @@ class JournalWriter:
         if self._threads.count < _MOST_THREADS - 1:
             return self._append(self._threads, native_id & 0x7FFFFFFF, role)
         return self._intern(self._threads, 0, layout.ROLE_MANY)
+
+    def name_thread(self, thread: int, name: str) -> None:
+        if thread < _MOST_THREADS - 1:
+            offset = self._threads.offset + thread * self._threads.record.size + locate("thread_record", "name")[0]
+            self._write(offset, _encode_name(name))
+
+    def name_process(self, name: str) -> None:
+        self._store("name", _encode_name(name))
 
     def frame(self, file_name: str, function_name: str, first_line: int, line: int) -> tuple[int, int]:
         """The numbers of the frame and of its file."""

@@ -66,6 +66,7 @@ class _Wakeup:
 class _Thread:
     def __init__(self, number: int, ident: int, native_id: int | None) -> None:
         self.number = number
+        self.name = ""
         self.cpu_ns = self.system_ns = 0  # as far as they have been charged
         self.overdrawn_ns = 0  # a coarse clock can run ahead of elapsed time
         self.used_ns = self.system_used_ns = 0  # since the last look
@@ -102,6 +103,7 @@ class Sampler:
         self._threads = {get_ident(): first}
         self._wakeup = _Wakeup()
         self._is_blind = False
+        self._process_name = ""
         self._library_thread: int | None = None
         self._process_ns, self._leftover_ns = process_time_ns(), 0
         system = [METRIC_SYSTEM] if first.clock else []
@@ -119,6 +121,7 @@ class Sampler:
             self._journal.note(layout.PROBLEM_SUBINTERPRETERS)
             return 0
         threads, ended = seen
+        self._note_names()
         process_ns = process_time_ns() - own_time_ns()
         unclaimed_ns = process_ns - self._process_ns - sum(thread.used_ns for thread in threads if thread.clock)
         self._leftover_ns += unclaimed_ns
@@ -172,9 +175,21 @@ class Sampler:
             self._thread_ended_ns = self._looked_ns
         return [self._threads[ident] for ident in frames], list(known.values())
 
+    def _note_names(self) -> None:
+        objects = _threads_by_ident()
+        for ident, thread in self._threads.items():
+            name = _name_of(objects.get(ident))
+            if name and name != thread.name:
+                thread.name = name
+                self._journal.name_thread(thread.number, name)
+        name = _name_of(_attribute(sys.modules.get("multiprocessing.process"), "_current_process"))
+        if name != self._process_name:
+            self._process_name = name
+            self._journal.name_process(name)
+
     def _identify(self, ident: int, clockless: _Thread | None) -> _Thread:
         """`threading` learns a thread's native id only once it runs."""
-        native_id = getattr(getattr(sys.modules.get("threading"), "_active", {}).get(ident), "native_id", None)
+        native_id = getattr(_threads_by_ident().get(ident), "native_id", None)
         if clockless and (native_id is None or sys.platform != "linux"):
             return clockless
         thread = self._new_thread(ident, native_id)
@@ -268,6 +283,24 @@ class Sampler:
         else:
             self._journal.add(NO_STACK, self._library_thread, METRIC_PYTHON, self._leftover_ns)
         self._leftover_ns = 0
+
+
+def _attribute(owner: object, name: str) -> object:
+    """It runs no property or `__getattribute__` of the program's, which could load a lazy module on this thread."""
+    try:
+        return None if owner is None or hasattr(type(owner), name) else object.__getattribute__(owner, name)
+    except AttributeError:
+        return None
+
+
+def _threads_by_ident() -> dict[int, object]:
+    active = _attribute(sys.modules.get("threading"), "_active")
+    return active if isinstance(active, dict) else {}
+
+
+def _name_of(thread_or_process: object) -> str:
+    name = _attribute(thread_or_process, "_name")
+    return str.__str__(name) if isinstance(name, str) else ""
 
 
 def _state_of(thread: _Thread, elapsed_ns: int, wakeup: _Wakeup, busy_threads: int) -> int:

@@ -7,7 +7,7 @@ import platform
 from collections.abc import Mapping
 
 from heatline.agent.journal import layout
-from heatline.agent.journal.enums import FunctionKind, Problem, ThreadRole
+from heatline.agent.journal.enums import FunctionKind, Problem
 from heatline.agent.journal.reader import Journal
 from heatline.profiles.model import (
     NO_STACK,
@@ -21,14 +21,11 @@ from heatline.profiles.model import (
     Process,
     Profile,
     Sample,
-    Thread,
 )
 from heatline.profiles.numbering import Tables
 from heatline.profiles.paths import real_path
-from heatline.record.journal import kernel_names
+from heatline.record.journal import kernel_names, naming
 
-_THREAD_NAMES = dict(zip(ThreadRole, ("main", "thread", "library", "later threads"), strict=True))
-_THREAD_MACHINERY = ("/threading.py", "/concurrent/futures/thread.py")
 _WATCHER_METRICS = (Metric.WAIT, Metric.GIL_WAIT, Metric.AWAIT)
 _METRICS = tuple(Metric)
 
@@ -87,7 +84,7 @@ class Assembler:
             process.gpu_memory = self._live_memory(journal, layout.SPACE_DEVICE, levels, functions, stacks)
             process.gpu_memory.torch_allocated = levels[layout.METRIC_TORCH_ALLOCATED][NO_STACK]
             process.gpu_memory.torch_reserved = levels[layout.METRIC_TORCH_RESERVED][NO_STACK]
-        self._name_threads(process, journal)
+        process.threads = naming.threads(journal, self._profile, process.samples)
         self._profile.processes.append(process)
         return process
 
@@ -98,13 +95,13 @@ class Assembler:
             host=platform.node(),
             pid=journal.pid,
             parent_pid=journal.parent_pid,
-            name=journal.description.program,
+            name=naming.process_name(journal),
             python=journal.description.python,
             started_s=started_s,
             ended_s=started_s + (journal.latest_ns - journal.started_ns) / 1e9,
             bucket_s=journal.bucket_ns / 1e9,
             measured=[metric for metric in journal.measured if has_watcher or metric not in _WATCHER_METRICS],
-            threads=[Thread(tid, _THREAD_NAMES[ThreadRole(role)]) for tid, role in journal.threads],
+            threads=[],
             samples=[],
         )
 
@@ -126,23 +123,3 @@ class Assembler:
             function_peaks=[(number, peak) for number, peak in function_peaks.items() if peak],
             footprint=levels[layout.METRIC_FOOTPRINT + space][NO_STACK],
         )
-
-    def _name_threads(self, process: Process, journal: Journal) -> None:
-        """The recorder cannot see `Thread.name`, so a Python thread is named after the function that it runs."""
-        unnamed = {index for index, (_, role) in enumerate(journal.threads) if role == ThreadRole.PYTHON}
-        entry_point = functools.cache(self._entry_point)
-        for sample in process.samples:
-            if not unnamed:
-                return
-            if sample.thread in unnamed and sample.metric != Metric.AWAIT and (name := entry_point(sample.stack)):
-                process.threads[sample.thread].name = name
-                unnamed.remove(sample.thread)
-
-    def _entry_point(self, stack: int) -> str | None:
-        profile, name = self._profile, None
-        while stack != NO_STACK:
-            function = profile.functions[profile.frames[profile.stacks[stack].frame].function]
-            if not function.native and not function.file.endswith(_THREAD_MACHINERY):
-                name = function.name
-            stack = profile.stacks[stack].parent
-        return name

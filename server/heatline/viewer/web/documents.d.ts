@@ -215,7 +215,7 @@ export type Reading = [
   own_utilisation: number | null,
   own_bytes: number | null,
 ];
-export type Thread = [id: number, name: string];
+export type Thread = [id: number, name: string, other_names: Array<string>, is_main: boolean];
 export interface Samples {
   stack: Uint32Array;
   thread: Uint32Array;
