@@ -57,21 +57,23 @@ static void find_name_property(void **property, void *module, const char *class_
 }
 
 /* Either module may have been imported since the last time. */
-static void look_at_modules(bool at_all_threads) {
+static void look_at_modules(void) {
     void *threading = object_module("threading"), *processes = object_module("multiprocessing.process");
     find_name_property(&thread_name_property, threading, "Thread");
     find_name_property(&process_name_property, processes, "BaseProcess");
-    if (at_all_threads)
-        object_each_value(object_attribute(threading, "_active"), note_started);
-    else
-        object_each_key(object_attribute(threading, "_limbo"), note_if_calling); /* those that are starting */
     note_process(processes);
     object_release(processes);
     object_release(threading);
 }
 
 static void *note_then_get_native_id(void *module, void *unused) {
-    if (LOAD(session.active)) look_at_modules(false);
+    if (LOAD(session.active)) {
+        /* A thread's start is frequent, so it pays only for a look at the threads that are starting. */
+        if (PEEK(thread_name_property) && !os_is_main_thread(os_thread_id()))
+            object_each_key(object_take_attribute(object_module("threading"), "_limbo"), note_if_calling);
+        else
+            look_at_modules();
+    }
     return ((const struct python_method *)native_id_hook.original)->call(module, unused);
 }
 
@@ -79,7 +81,7 @@ static int set_then_note(void *property, void *object, void *value) {
     int status = ((int (*)(void *, void *, void *))property_hook.original)(property, object, value);
     if (status != 0) return status;
     if (property == PEEK(thread_name_property)) note_started(object);
-    if (property == PEEK(process_name_property)) look_at_modules(false);
+    if (property == PEEK(process_name_property)) look_at_modules();
     return status;
 }
 
@@ -100,7 +102,8 @@ static void hook_native_id(void) {
 void names_hook(void) {
     hook_native_id();
     slot_hook(&property_hook, python.property_type + python.layout.type_descr_set, set_then_note);
-    look_at_modules(true);
+    look_at_modules();
+    object_each_value(object_take_attribute(object_module("threading"), "_active"), note_started);
 }
 
 void names_unhook(void) {
