@@ -81,7 +81,7 @@ class ComparisonDocument(Struct):
     graphs: list[ChangeGraph]
 
 
-def comparison_document(comparison: Comparison, names: tuple[str, str]) -> ComparisonDocument:
+def comparison_document(comparison: Comparison, names: tuple[str, str] = ("", "")) -> ComparisonDocument:
     used = [each for each in comparison.measures if (total := comparison.totals[each.id]).before or total.after]
     scope = comparison.after.scope
     return ComparisonDocument(
