@@ -82,6 +82,21 @@ def test_the_main_thread_is_told_by_more_than_its_name(record, recorder):
     ]
 
 
+def test_what_runs_before_a_threads_function_does_not_name_it(recorder):
+    recorder.run(
+        BURN
+        + """
+def prepare(*event):
+    sys.setprofile(None)
+    end = time.thread_time() + 0.03
+    while time.thread_time() < end: pass
+threading.setprofile(prepare)
+run(threading.Thread(target=burn, args=[0.6]))
+"""
+    )
+    assert chosen(recorder, "Thread-1 (burn)") == {"burn"}
+
+
 def test_a_whole_name_comes_before_a_pools_prefix(recorder):
     recorder.run(BURN + "for name in 'load', 'load_2': run(threading.Thread(target=burn, name=name))")
     assert chosen(recorder, "load") == {"load"}
@@ -141,6 +156,17 @@ if __name__ == "__main__":
     assert [process["name"] for process in recorder.report("--process", "indexer")["processes"]] == ["indexer"]
     stored = zlib.decompress(recorder.output.read_bytes()[12:])
     assert not re.search(rb"hunter2|tracker_fd=\d", stored)
+
+
+def test_reading_names_leaves_no_lock_held_in_a_forked_child(record):
+    run = record("""
+for _ in range(150):
+    if not (child := os.fork()):
+        os._exit(0)
+    assert os.waitpid(child, 0)[1] == 0
+    burn(0.002)
+""")
+    assert run.status == 0, run.stderr
 
 
 def test_the_briefest_threads_have_names(recorder):

@@ -176,20 +176,19 @@ class Sampler:
         return [self._threads[ident] for ident in frames], list(known.values())
 
     def _note_names(self) -> None:
-        objects = _threads_by_ident()
         for ident, thread in self._threads.items():
-            name = _name_of(objects.get(ident))
+            name = _name_of(_thread_object(ident))
             if name and name != thread.name:
                 thread.name = name
                 self._journal.name_thread(thread.number, name)
-        name = _name_of(_attribute(sys.modules.get("multiprocessing.process"), "_current_process"))
+        name = _name_of(_attribute(_item(sys.modules, "multiprocessing.process"), "_current_process"))
         if name != self._process_name:
             self._process_name = name
             self._journal.name_process(name)
 
     def _identify(self, ident: int, clockless: _Thread | None) -> _Thread:
         """`threading` learns a thread's native id only once it runs."""
-        native_id = getattr(_threads_by_ident().get(ident), "native_id", None)
+        native_id = getattr(_thread_object(ident), "native_id", None)
         if clockless and (native_id is None or sys.platform != "linux"):
             return clockless
         thread = self._new_thread(ident, native_id)
@@ -293,9 +292,17 @@ def _attribute(owner: object, name: str) -> object:
         return None
 
 
-def _threads_by_ident() -> dict[int, object]:
-    active = _attribute(sys.modules.get("threading"), "_active")
-    return active if isinstance(active, dict) else {}
+def _item(dictionary: object, key: object) -> object:
+    """Not `get`, with which Python 3.13t may let go of the GIL while it holds the lock of another thread's dictionary.
+    If the program forked then, its child would wait for that lock for ever."""
+    try:
+        return dictionary[key] if type(dictionary) is dict else None
+    except KeyError:
+        return None
+
+
+def _thread_object(ident: int) -> object:
+    return _item(_attribute(_item(sys.modules, "threading"), "_active"), ident)
 
 
 def _name_of(thread_or_process: object) -> str:

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections import Counter
 
 from heatline.agent.journal.enums import ThreadRole
 from heatline.agent.journal.reader import Journal, ThreadRecord
@@ -21,15 +22,13 @@ def process_name(journal: Journal) -> str:
 
 def threads(journal: Journal, profile: Profile, samples: list[Sample]) -> list[Thread]:
     """`samples` are the journal's, with the stacks of `profile`."""
-    entry_points: dict[int, str] = {}
-    unknown = {index for index, record in enumerate(journal.threads) if record.role == ThreadRole.PYTHON}
     entry_point = functools.cache(functools.partial(_entry_point, profile))
-    for sample in samples:
-        if not unknown:
-            break
-        if sample.thread in unknown and sample.metric != Metric.AWAIT and (name := entry_point(sample.stack)):
-            entry_points[sample.thread] = name
-            unknown.remove(sample.thread)
+    # A thread's first sample may be of a callback that ran before its function, so the commonest wins.
+    seen = {index: Counter[str]() for index, record in enumerate(journal.threads) if record.role == ThreadRole.PYTHON}
+    for sample in samples if seen else ():
+        if sample.thread in seen and sample.metric != Metric.AWAIT and (name := entry_point(sample.stack)):
+            seen[sample.thread][name] += sample.count
+    entry_points = {index: names.most_common(1)[0][0] for index, names in seen.items() if names}
     return [_thread(record, entry_points.get(index)) for index, record in enumerate(journal.threads)]
 
 
