@@ -18,6 +18,7 @@ SETTINGS_FILE = "settings"
 REFUSAL_SUFFIX = ".refused"  # why it is not recorded
 RANK_SUFFIX = ".rank"
 APART_SUFFIX = ".apart"  # it is one of Ray's daemons
+UNCAUGHT, CAUGHT, NO_MODULE = "uncaught", "caught", "no-module"  # the first field of an outcome
 
 _PURPOSES = {
     "from multiprocessing.spawn import spawn_main": "starting worker",  # until it has its own name
@@ -130,7 +131,7 @@ def record_until_exit(settings: "dict[str, str]") -> None:
         return
     recorder.follow_forks()
     # The first to be registered runs last, so the program's own exit handlers are recorded.
-    atexit.register(lambda: recorder.stop(describe_uncaught_error()))
+    atexit.register(lambda: recorder.stop(describe_outcome()))
     if "RANK" in os.environ and "WORLD_SIZE" in os.environ:  # torchrun sets them
         with open(os.path.join(run_folder, f"{os.getpid()}{RANK_SUFFIX}"), "wb") as note:
             note.write(os.fsencode(os.environ["RANK"]))
@@ -194,15 +195,24 @@ def describe_process() -> str:
     return FIELD_SEPARATOR.join(fields + [entry for entry in sys.path if entry.endswith("-packages")])
 
 
-def describe_uncaught_error() -> str:
-    """Its type and place, but not its message, which may hold secrets."""
+def describe_outcome() -> str:
+    """The last error's kind, its type, and each of its files with a line. Not its message, which may hold secrets."""
     error = getattr(sys, "last_value", None)
     if not isinstance(error, BaseException):
-        return ""
-    if isinstance(error, SyntaxError) and error.filename:
-        return f"{type(error).__name__} in {error.filename}, line {error.lineno}"
-    place, entry = "", error.__traceback__
+        # Python puts the module's path there once it has found it.
+        return NO_MODULE if getattr(sys, "argv", [])[:1] == ["-m"] else ""
+    entry, places = error.__traceback__, []
+    # pytest sets `last_value` too, for a test that failed. Only an error that nothing caught has the whole stack.
+    is_uncaught = entry is None or entry.tb_frame.f_code.co_name in ("<module>", "_run_module_as_main")
     while entry:
-        place = f" in {entry.tb_frame.f_code.co_filename}, line {entry.tb_lineno}"
+        places.append((entry.tb_frame.f_code.co_filename, entry.tb_lineno))
         entry = entry.tb_next
-    return type(error).__name__ + place
+    if isinstance(error, SyntaxError) and isinstance(error.filename, str):
+        places.append((error.filename, error.lineno or 0))
+    innermost = list(dict.fromkeys(file for file, _ in reversed(places)))
+    lines = dict(places)
+    name = type(error).__name__
+    if type(error) is OSError and isinstance(error.errno, int) and 0 < error.errno < 1 << 16:
+        name += f" ({os.strerror(error.errno)})"
+    fields = [field for file in reversed(innermost) for field in (file, str(int(lines[file] or 0)))]
+    return FIELD_SEPARATOR.join([UNCAUGHT if is_uncaught else CAUGHT, name, *fields])

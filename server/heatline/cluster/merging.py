@@ -62,7 +62,7 @@ def _add_outcome(merged: Profile, profiles: Sequence[Profile]) -> None:
     """The job failed if any part did."""
     worst = max(profiles, key=lambda each: (bool(each.exit_code), each.exit_code is None))
     merged.exit_code, merged.signal = worst.exit_code, worst.signal
-    merged.uncaught_error = worst.uncaught_error
+    merged.uncaught_error, merged.error = worst.uncaught_error, worst.error
     merged.is_partial = any(each.is_partial for each in profiles)
     merged.is_private = any(each.is_private for each in profiles)
     merged.paused_s = max(each.paused_s for each in profiles)

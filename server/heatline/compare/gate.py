@@ -75,7 +75,7 @@ def _gap(side: Sequence[Summary], other: Sequence[Summary]) -> str | None:
 
 
 def _has_crashed(profile: Profile) -> bool:
-    return bool(profile.uncaught_error) or profile.signal not in (None, "SIGINT", "SIGTERM")
+    return bool(profile.uncaught_error or profile.error) or profile.signal not in (None, "SIGINT", "SIGTERM")
 
 
 def _ending(profile: Profile) -> str:

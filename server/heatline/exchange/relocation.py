@@ -34,20 +34,22 @@ def relocate(profile: Profile, folders: Sequence[Path]) -> None:
                     moves[old] = new
                     break
     if moves and len({_moved(file, moves) for file in profile.sources}) == len(profile.sources):
-        _rename(profile, functools.cache(lambda path: _moved(path, moves)))
+        rename_files(profile, functools.cache(lambda path: _moved(path, moves)))
 
 
 def _moved(path: str, moves: dict[str, str]) -> str:
     return next((new + path[len(old) :] for old, new in moves.items() if f"{path}/".startswith(f"{old}/")), path)
 
 
-def _rename(profile: Profile, rename: Callable[[str], str]) -> None:
+def rename_files(profile: Profile, rename: Callable[[str], str]) -> None:
     scope = profile.scope
     moved = replace(scope, roots=tuple(map(rename, scope.roots)), environments=tuple(map(rename, scope.environments)))
     # A root that lay above the folder that moved no longer holds it.
     lost = (rename(file) for file in profile.sources if is_own_code(scope, file) > is_own_code(moved, rename(file)))
     profile.scope = replace(moved, roots=(*moved.roots, *lost))
     profile.program = rename(profile.program)
+    if profile.error and profile.error.file:
+        profile.error = replace(profile.error, file=rename(profile.error.file))
     profile.functions = [replace(each, file=rename(each.file)) for each in profile.functions]
     profile.sources = {rename(file): text for file, text in profile.sources.items()}
     profile.excerpts = {rename(file): lines for file, lines in profile.excerpts.items()}

@@ -174,6 +174,17 @@ class Scope(Struct, frozen=True, kw_only=True):
     functions: tuple[tuple[str, int, int], ...] = ()  # if any, only these: each a file, a first and a last line
 
 
+class ProgramError(Struct, frozen=True):
+    """An exception's type, and the user's innermost line in its traceback."""
+
+    name: str
+    file: str | None = None
+    line: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.name} in {self.file}, line {self.line}" if self.file else self.name
+
+
 class Profile(HasNotices, Struct, kw_only=True):
     program: str  # the script, `-m module` or `-c`; never its arguments, which may hold secrets
     started_at: float  # seconds since the Unix epoch; 0 if another tool's file does not say
@@ -181,6 +192,8 @@ class Profile(HasNotices, Struct, kw_only=True):
     exit_code: int | None  # None if nobody saw the program end
     signal: str | None = None  # the signal that ended it
     uncaught_error: str | None = None  # the type and place of the exception that ended it
+    error: ProgramError | None = None  # that one, or one that the program reported, as pytest does, before it failed
+    arguments_id: str | None = None  # see `heatline.record.identity`
     is_partial: bool = False  # the recording ended early, or the program had not been seen to end
     first_part: str | None = None  # if `heatline merge` made it: that file, from the folder that it was saved in
     is_private: bool = False  # it holds source that not every user may read

@@ -1,6 +1,7 @@
 """Judge how a run ended."""
 
 import re
+from pathlib import PurePath
 
 from heatline.present.words import how_it_ended
 from heatline.profiles.model import Profile
@@ -12,6 +13,11 @@ _LEAST_OTHER_WORK_S = 0.5
 _LONG_IMPORTS_S = 0.1
 _IMPORT_ERROR = re.compile(r"(Import|ModuleNotFound|Syntax|Indentation|Tab)Error\b")
 _IMPORT = re.compile(r"\s*(import|from)\s")
+
+
+def program_name(profile: Profile) -> str:
+    """As it stands in a sentence."""
+    return PurePath(profile.program).name.removeprefix("-m ")
 
 
 def describe_exit(profile: Profile) -> str:

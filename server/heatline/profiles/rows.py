@@ -102,6 +102,7 @@ class LibraryCall(Struct, frozen=True):
 class Region(Figures, kw_only=True):
     """Lines such as a loop's, with all that they call. The peak is an upper bound, as tight as the time buckets."""
 
+    last_line: int
     total_wall_s: float
 
 

@@ -124,7 +124,7 @@ class Summary:
                 stacks[owner.function].append(stack)
         leaks = {(row.file, row.line): row.leak_bytes or 0 for row in self.lines}
         rows = []
-        for index, entries in self._tree.outermost(lambda frame: frame.function).items():
+        for index, entries in self._function_entries.items():
             if not self._has_samples_below(entries):
                 continue
             function = self.profile.functions[index]
@@ -166,11 +166,26 @@ class Summary:
         """The cost with any of these lines on the stack."""
         entries = self._tree.without_nested(self._entries(file, first_line, last_line))
         functions = {self._tree.frame(stack).function for stack in entries}
-        region = Region(file=file, line=first_line, total_wall_s=sum(self._wall_below[stack] for stack in entries))
+        wall_s = sum(self._wall_below[stack] for stack in entries)
+        region = Region(file=file, line=first_line, last_line=last_line, total_wall_s=wall_s)
         region.total_s = sum(self._cpu_below[stack] for stack in entries)
         region.gpu_total_s = self._gpu.seconds_below(entries)
         region.peak_bytes = self._memory.peak_below(entries, functions)
         return region
+
+    def summing(self, value_of: Callable[[Line | None, Costs], float]) -> Callable[[FunctionRow | Region], float]:
+        """Given a value for the costs of a stack and the line that owns them, sum it over all that a block calls."""
+        below = self._tree.subtree_sums({s: value_of(self._tree.owning_line(s), c) for s, c in self._by_stack.items()})
+        of_functions = {self.profile.functions[index]: entries for index, entries in self._function_entries.items()}
+
+        def total(block: FunctionRow | Region) -> float:
+            if isinstance(block, FunctionRow):
+                entries = of_functions[Function(block.name, block.file, block.line)]
+            else:
+                entries = self._tree.without_nested(self._entries(block.file, block.line, block.last_line))
+            return sum(below[stack] for stack in entries)
+
+        return total
 
     def own_figures(self, file: str, first_line: int, last_line: int) -> Figures:
         """The sampled figures of these lines, added up. Imports are left out, here and in `inclusive_figures`."""
@@ -202,6 +217,10 @@ class Summary:
 
     def _has_samples_below(self, entries: list[int]) -> bool:
         return any(self._stacks_below[stack] for stack in entries)
+
+    @functools.cached_property
+    def _function_entries(self) -> dict[int, list[int]]:
+        return self._tree.outermost(lambda frame: frame.function)
 
     @functools.cached_property
     def _stacks_below(self) -> list[float]:
@@ -268,10 +287,14 @@ class Summary:
         samples = self.totals.samples.get("cpu", 0) + self.totals.samples.get("wait", 0)
         if samples < _FEW_SAMPLES:
             few = f"there {'is' if samples == 1 else 'are'} only {counted(samples, 'time sample')}"
-            length, remedy = f"{self.profile.wall_s * 1000:.0f} ms", "Give it more work to get reliable figures."
-            if self.profile.paused_s:
-                return Notice("mostly-paused", f"Too little was recorded to measure: {few}.")
-            if self.profile.exit_code is None:
+            profile = self.profile
+            length, too_little = f"{profile.wall_s * 1000:.0f} ms", f"Too little was recorded to measure: {few}."
+            if profile.paused_s:
+                return Notice("mostly-paused", too_little)
+            if profile.exit_code or profile.is_partial:  # another notice has the cause, and more work would not help
+                return Notice("few-samples", too_little)
+            remedy = "Give it more work to get reliable figures."
+            if profile.exit_code is None:
                 return Notice("few-samples", f"Only {length} were recorded, too little to measure: {few}. {remedy}")
             return Notice("few-samples", f"The program ended after {length}, too soon to measure: {few}. {remedy}")
         return None if self.lines else Notice("no-own-samples", "No sample landed in the code that was taken as yours.")

@@ -29,7 +29,7 @@ _OWN_CONSOLE = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 
 
 class BackgroundRun:
-    def __init__(self, options: RunOptions, cwd: Path, environment: dict[str, str]) -> None:
+    def __init__(self, options: RunOptions, cwd: Path, environment: dict[str, str | None]) -> None:
         """The options count over the project's settings, and the environment over that in which `command` is started.
 
         The profile is saved under the options' root. That of a run which captures inputs is not kept.

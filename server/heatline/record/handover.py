@@ -19,14 +19,15 @@ FILE = "handover.json"
 class Handover(msgspec.Struct):
     options: RunOptions
     cwd: str
-    environment: dict[str, str] = {}
+    environment: dict[str, str | None] = {}  # None takes an inherited variable away
 
-    def added_environment(self) -> dict[str, str]:
+    def program_environment(self) -> dict[str, str]:
         """As if a shell had entered the folder, and had activated the environment of the chosen Python."""
-        added = self.environment | {"PWD": self.cwd}
-        if self.options.python and (tools := interpreter.tools_folder(os.path.join(self.cwd, self.options.python))):
-            added["PATH"] = tools + os.pathsep + added.get("PATH", os.environ.get("PATH", os.defpath))
-        return added
+        changed = {**os.environ, **self.environment, "PWD": self.cwd}
+        variables = {name: value for name, value in changed.items() if value is not None}
+        if self.options.python and (tools := interpreter.tool_folders(os.path.join(self.cwd, self.options.python))):
+            variables["PATH"] = os.pathsep.join([*tools, variables.get("PATH", os.defpath)])
+        return variables
 
 
 def take(run_folder: Path) -> RunOptions:
@@ -38,7 +39,9 @@ def take(run_folder: Path) -> RunOptions:
         raise HeatlineError("run-is-over", "this run is over", "start another from the editor") from None
     try:
         os.chdir(handover.cwd)
-        os.environ.update(handover.added_environment())
+        os.environ.update(wanted := handover.program_environment())
+        for name in handover.environment.keys() - wanted.keys():
+            os.environ.pop(name, None)
     except (OSError, ValueError) as error:
         raise HeatlineError("cannot-start", f"cannot start the run: {error}") from error
     return handover.options

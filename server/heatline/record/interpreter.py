@@ -27,6 +27,7 @@ OWN_COMMAND = (sys.executable, "-E", "-c", _CALL_MAIN)
 _PATIENCE_S = 60
 _OLDEST, OLDEST_FOR_REWRITES = (3, 8), (3, 10)
 _IN_AN_ENVIRONMENT = ("Scripts/python.exe", "python.exe") if sys.platform == "win32" else ("bin/python",)
+_IN_CONDA_ON_WINDOWS = ("Library/mingw-w64/bin", "Library/usr/bin", "Library/bin", "Scripts", "bin")
 
 
 class Interpreter(Struct, frozen=True):
@@ -85,11 +86,15 @@ def own(path: str = sys.executable) -> Interpreter:
     return Interpreter(path, recorder.layout_name(), sys.implementation.name, sys.maxsize > 2**32, has_ctypes)
 
 
-def tools_folder(python: str) -> str | None:
+def tool_folders(python: str) -> list[str]:
     """What activating the interpreter's environment would put on PATH."""
+    if not os.path.isfile(python):
+        return []
     folder = os.path.dirname(python)
+    if os.path.exists(os.path.join(folder, "conda-meta")):  # as on Windows, where its libraries are found through PATH
+        return [folder, *(os.path.join(folder, *each.split("/")) for each in _IN_CONDA_ON_WINDOWS)]
     marks = (os.path.join(os.path.dirname(folder), name) for name in ("pyvenv.cfg", "conda-meta"))
-    return folder if any(map(os.path.exists, marks)) and os.path.isfile(python) else None
+    return [folder] if any(map(os.path.exists, marks)) else []
 
 
 def _ask(path: str) -> Interpreter:

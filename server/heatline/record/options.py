@@ -15,6 +15,7 @@ class Program(Struct, frozen=True):
     kind: Literal["script", "module", "command"]
     target: str  # the path, the module's name or the code
     arguments: tuple[str, ...] = ()
+    python_options: tuple[str, ...] = ()  # such as `-O`; they come before `interpreter_arguments`
 
     @property
     def label(self) -> str:
@@ -72,6 +73,7 @@ class RunOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
     trace: bool = False
     trace_after: float | None = None
     capture_into: str | None = None  # the optimiser's check folder
+    arguments_id: str | None = None  # if the front end has worked it out; see `record.identity`
 
     @property
     def is_traced(self) -> bool:

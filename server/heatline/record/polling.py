@@ -2,7 +2,9 @@
 
 import collections
 import contextlib
+import math
 import os
+import threading
 from collections.abc import Callable
 from pathlib import Path
 
@@ -13,8 +15,10 @@ from heatline.errors import Notice
 from heatline.profiles import scope as scopes
 from heatline.profiles.model import Profile
 from heatline.profiles.paths import real_path
+from heatline.record import originals
 from heatline.record.journal.assemble import resolve_file
 from heatline.record.journal.collect import RunEnd, RunPlan, collect
+from heatline.record.journal.sources import ORIGINALS_FILE, Originals
 from heatline.record.process.monitor import ProcessMonitor
 from heatline.record.runfolder import RunFolder, Status
 from heatline.record.targets import Target
@@ -45,7 +49,9 @@ class Poller:
         self._files_seen: collections.Counter[Path] = collections.Counter()
         self._was_interrupted = self._was_killed = False
         self._poll = _PeriodicTask(self.monitor.poll, "Watching the program's processes", _POLL_INTERVAL_S[1], due_s=0)
-        self._tasks = [self._poll]
+        self._tasks = [self._poll, _PeriodicTask(self._read_originals, "Reading the project", math.inf, due_s=0)]
+        self._has_ended = threading.Event()
+        self._shared = Originals()
         self.every(_SOURCE_INTERVAL_S, self._keep_sources, "Keeping the source while the program ran")
 
     @property
@@ -65,6 +71,7 @@ class Poller:
                 break
             for task in [task for task in self._tasks if task is self._poll or monitor.elapsed_s >= task.due_s]:
                 self._do(task)
+        self._has_ended.set()
         ending = RunEnd(monitor.elapsed_s, self._target.exit_status, monitor.processes, self._was_killed)
         if monitor.processes and self._poll in self._tasks:
             self._do(self._poll)
@@ -97,10 +104,22 @@ class Poller:
             self._tasks.remove(task)
             self.notices.append(turned_off(task.name, error))
 
+    def _read_originals(self) -> None:
+        originals.read_in_background(
+            self._plan.scope.roots, self._plan.started_at, self.sources.originals, self._has_ended
+        )
+
     def _keep_sources(self) -> None:
         for path in self.living_journals:
             with contextlib.suppress(journals.JournalError, OSError):
                 self._keep_sources_of(path)
+        known = self.sources.originals
+        if (
+            changed := Originals({file: known[file] for file in self.sources.changed if file in known})
+        ) != self._shared:
+            with contextlib.suppress(OSError):
+                self.folder.write(ORIGINALS_FILE, changed)
+                self._shared = changed
 
     def _keep_sources_of(self, journal: Path) -> None:
         if not (news := journals.read_files(journal, self._files_seen[journal])):

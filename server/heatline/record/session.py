@@ -17,7 +17,7 @@ from heatline.present.words import joined
 from heatline.profiles import storage
 from heatline.profiles.model import COMMAND_FILE, Profile, Scope
 from heatline.profiles.paths import real_path
-from heatline.record import destination, recovery
+from heatline.record import destination, identity, recovery
 from heatline.record.journal import roots
 from heatline.record.journal.collect import END_FILE, PLAN_FILE, RunPlan, collect
 from heatline.record.journal.sources import Sources
@@ -160,6 +160,7 @@ def _make_plan(options: RunOptions, folder: RunFolder, pid: int | None) -> RunPl
     only, exclude = options.profile_only, options.profile_exclude
     return RunPlan(
         program=printable(program.label),
+        arguments_id=options.arguments_id or identity.arguments_id([*program.python_options, *program.arguments]),
         output=os.fsencode(os.path.realpath(output) if output and options.is_output_named else output),
         is_output_named=options.is_output_named,
         scope=Scope(roots=project, environments=ours, everything=options.profile_all, only=only, exclude=exclude),

@@ -11,15 +11,15 @@ from heatline import temporary
 from heatline.agent.journal import reader as journals
 from heatline.agent.journal.enums import Problem
 from heatline.agent.journal.reader import Journal, JournalError
-from heatline.agent.recorder import FIELD_SEPARATOR, RANK_SUFFIX, REFUSAL_SUFFIX
+from heatline.agent.recorder import FIELD_SEPARATOR, NO_MODULE, RANK_SUFFIX, REFUSAL_SUFFIX
 from heatline.errors import Notice
-from heatline.present.units import format_seconds, signal_name
-from heatline.present.words import how_it_ended
+from heatline.present.units import format_seconds
 from heatline.profiles.model import COMMAND_FILE, Profile, Scope
 from heatline.profiles.scope import is_own_code
 from heatline.record.journal import caveats, roots, source_mapping
 from heatline.record.journal.assemble import Assembler, resolve_file
-from heatline.record.journal.sources import Sources
+from heatline.record.journal.endings import add_ending
+from heatline.record.journal.sources import ORIGINALS_FILE, Originals, Sources
 from heatline.record.process.monitor import ProcessUsage
 from heatline.record.runfolder import RunFolder
 
@@ -41,6 +41,7 @@ class RunPlan(msgspec.Struct, kw_only=True):
     """What is known when the program starts. It is kept in the run folder, so that the run can be recovered."""
 
     program: str
+    arguments_id: str | None = None
     output: bytes  # as `os.fsencode` gives it; empty if the profile is not to be saved
     is_output_named: bool = True  # by the user; see `record.destination`
     scope: Scope
@@ -69,10 +70,12 @@ class RunEnd(msgspec.Struct, frozen=True):
 
 def collect(folder: RunFolder, plan: RunPlan, ending: RunEnd | None, sources: Sources | None = None) -> Profile:
     profile = Profile(program=plan.program, started_at=plan.started_at, wall_s=0, exit_code=None, scope=plan.scope)
+    profile.arguments_id = plan.arguments_id
     found, explained = _read_journals(folder, profile)
     files = {resolve_file(journal.description.folder, name) for journal in found for name in journal.files}
     profile.scope = roots.with_environments(plan.scope, {journal.description for journal in found}, files)
     sources = sources or plan.kept_sources()
+    sources.originals.update((folder.read(ORIGINALS_FILE, Originals) or Originals()).by_file)
     pickled: source_mapping.RealFiles = {}
     if source_mapping.PICKLED_FILE in files:
         sources.keep(file for file in files if file.endswith(".py") and is_own_code(profile.scope, file))
@@ -99,7 +102,12 @@ def collect(folder: RunFolder, plan: RunPlan, ending: RunEnd | None, sources: So
             Notice("recovered", "Heatline was stopped before the program ended; this is what its journals held.")
         )
     else:
-        _add_ending(profile, ending, next((j.outcome for j in reversed(found) if j.outcome), ""))
+        _add_lifetimes(profile, ending)
+        # A worker's error is the cause only if the program itself had none.
+        failed = sorted((j for j in reversed(found) if j.outcome), key=lambda j: j.description != first)
+        causes = [j for j in failed if j.description == first or j.outcome != NO_MODULE]
+        outcome, cwd = (causes[0].outcome, causes[0].description.folder) if causes else ("", "")
+        add_ending(profile, ending.status, outcome, cwd, was_killed=ending.was_killed)
         explained.update(journal.pid for journal in found if journal.finished or journal.problems & _STOPPED_EARLY)
         housekeepers = {journal.pid for journal in found if _is_housekeeper(journal)}
         usage = {pid: seen for pid, seen in ending.processes.items() if pid not in housekeepers}
@@ -146,27 +154,10 @@ def _label_ranks(folder: RunFolder, profile: Profile) -> None:
             process.worker = f"rank {rank}"
 
 
-def _add_ending(profile: Profile, ending: RunEnd, uncaught_error: str) -> None:
+def _add_lifetimes(profile: Profile, ending: RunEnd) -> None:
     profile.wall_s = ending.wall_s
     for process in profile.processes:
         process.ended_s = min(process.ended_s, ending.wall_s)
         process.started_s = min(process.started_s, process.ended_s)
         if usage := ending.processes.get(process.pid):
             process.resident = [point for point in usage.resident if process.started_s <= point[0] <= process.ended_s]
-    profile.exit_code = ending.status
-    if not ending.status:
-        return
-    if ending.status < 0:
-        profile.exit_code, profile.signal = 128 - ending.status, signal_name(-ending.status)
-    elif not ending.was_killed:
-        profile.uncaught_error = uncaught_error or None
-    ended = f"The program {how_it_ended(profile.exit_code, profile.signal, profile.uncaught_error)}"
-    if profile.signal == "SIGINT":
-        notice = Notice("program-interrupted", f"{ended}; this is its profile so far.")
-    elif ending.was_killed:
-        notice = Notice("program-killed", "You killed the program; this is its profile until then.")
-    else:
-        rest = "; this is its profile until then" if profile.signal else ""
-        cause = " The kernel sends it when memory runs out." if profile.signal == "SIGKILL" else ""
-        notice = Notice("program-failed", f"{ended}{rest}.{cause}")
-    profile.set_notices([notice, *profile.notices])

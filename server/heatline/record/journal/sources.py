@@ -4,18 +4,43 @@ import collections
 import os
 from collections.abc import Iterable
 
+import msgspec
+
 from heatline.errors import Notice
 from heatline.profiles import scope as scopes
 from heatline.profiles.files import is_private
-from heatline.profiles.model import Profile
+from heatline.profiles.model import Function, Profile
 from heatline.source.text import read_text
 
+ORIGINALS_FILE = "originals.json"
 _LONGEST_EXCERPT = 200
+
+
+class Original(msgspec.Struct, frozen=True):
+    """A file as it was when the run began."""
+
+    text: str
+    is_private: bool
+
+    @classmethod
+    def read(cls, file: str, started_at: float) -> "Original | None":
+        """None if it is too late for that."""
+        text, facts = read_text(file), os.stat(file)
+        return cls(text, is_private(facts)) if facts.st_mtime <= started_at else None
+
+
+class Originals(msgspec.Struct):
+    """In the run folder are those of the files that have changed, for whoever else reads the run."""
+
+    by_file: dict[str, Original] = {}
 
 
 class Sources:
     def __init__(self, started_at: float, texts: dict[str, str] | None = None, *, are_private: bool = False) -> None:
         self.texts = dict(texts or {})
+        self.originals: dict[str, Original] = {}
+        self.changed: set[str] = set()
+        """The files that were edited or removed between the start of the run and their first sample."""
         self._started_at = started_at
         self._complaints: dict[str, Notice | None] = {}
         self.are_private = are_private
@@ -27,10 +52,9 @@ class Sources:
             try:
                 self.texts[file] = self._read(file)
                 if os.stat(file).st_mtime > self._started_at:
-                    self._complaints[file] = Notice(
-                        "source-changed", f"{file} changed during the run, so its figures may be on the wrong lines."
-                    )
+                    self.changed.add(file)
             except (OSError, ValueError) as error:
+                self.changed.add(file)
                 reason = error.strerror if isinstance(error, OSError) else error
                 self._complaints[file] = Notice(
                     "source-missing", f"The source of {file} is not in the profile: {reason}."
@@ -42,14 +66,17 @@ class Sources:
 
     def add_to(self, profile: Profile) -> None:
         """Store the user's files whole, and of other files the lines that ran."""
-        lines: dict[str, set[int]] = collections.defaultdict(set)
+        frames: dict[str, list[tuple[Function, int]]] = collections.defaultdict(list)
         for frame in profile.frames:
             if not (function := profile.functions[frame.function]).native:
-                lines[function.file].add(frame.line)
+                frames[function.file].append((function, frame.line))
+        lines = {file: {line for _, line in its_frames} for file, its_frames in frames.items()}
         own = [file for file in lines if scopes.is_own_code(profile.scope, file) or file in self.texts]
         self.keep(own)
         profile.sources = dict(self.texts)
-        profile.warn(*filter(None, map(self._complaints.get, own)))
+        for file in own:
+            if file in self.changed and (complaint := self._choose_version(profile, file, frames[file])):
+                profile.warn(complaint)
         for file in lines.keys() - own:
             try:
                 text = self._read(file).split("\n", max(lines[file]))
@@ -57,6 +84,21 @@ class Sources:
                 continue
             profile.excerpts[file] = {n: text[n - 1][:_LONGEST_EXCERPT] for n in lines[file] if 0 < n <= len(text)}
         profile.is_private = self.are_private
+
+    def _choose_version(self, profile: Profile, file: str, frames: list[tuple[Function, int]]) -> Notice | None:
+        """Store the text that ran. If that is gone, store none, since figures would be on the wrong lines."""
+        from heatline.record.journal import versions  # most runs have no such file
+
+        original, edited = self.originals.get(file), profile.sources.pop(file, None)
+        texts = [text for text in dict.fromkeys([original.text if original else None, edited]) if text is not None]
+        if not (fitting := [text for text in texts if versions.fits(text, frames)]):
+            missed = f"{file} changed during the run, and the text that ran is gone, so its lines show no figures."
+            return self._complaints.get(file) or Notice("source-changed", missed)
+        profile.sources[file] = fitting[-1 if versions.was_imported(file) else 0]
+        self.are_private |= bool(original and original.is_private)
+        if original and len(fitting) == 1:
+            return None
+        return Notice("source-changed", f"{file} changed during the run, so its figures may be on the wrong lines.")
 
     def _read(self, file: str) -> str:
         text = read_text(file)

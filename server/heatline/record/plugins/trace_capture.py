@@ -45,7 +45,7 @@ class TraceCapture(Plugin):
         self._delay_s = delay_s
 
     def prepare(self, folder: RunFolder, settings: dict[str, str]) -> None:
-        extras.require("traces", "--trace")
+        extras.require("traces", "capturing a trace")
         (folder.path / trace_window.FOLDER).mkdir()
         settings["trace_delay_s"] = str(self._delay_s)
 

@@ -15,7 +15,7 @@ from heatline.source.syntax import Source
 
 
 class Variables(Plugin):
-    name = "--variables"
+    name = "Measuring the variables"
     agent = ("sizes",)
 
     def finish(self, folder: RunFolder, profile: Profile) -> Profile:
@@ -33,7 +33,7 @@ class Variables(Plugin):
             if is_own_code(profile.scope, file):
                 sources.keep([file])
                 profile.variables.append(Variable(name, kind, int(size), file, assignments(file).get(name)))
-        profile.sources = sources.texts
+        profile.sources = {file: text for file, text in sources.texts.items() if file not in sources.changed}
         return profile
 
 

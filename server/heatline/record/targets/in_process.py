@@ -54,7 +54,7 @@ class InProcess:
             for finish in filter(None, self._finishers):
                 finish()
         finally:
-            self._recorder.stop(recorder.describe_uncaught_error())
+            self._recorder.stop(recorder.describe_outcome())
             self._is_recording, self._finishers = False, []
 
     def kill(self, pids: Iterable[int]) -> None:

@@ -42,7 +42,7 @@ class Launched:
         chosen, obstacle = recorders.choose(options, python)
         if obstacle:
             self.notices = [Notice(obstacle.code, f"{str(obstacle)[0].upper()}{str(obstacle)[1:]}.")]
-        self._command = [python.path, *options.program.interpreter_arguments()]
+        self._command = [python.path, *options.program.python_options, *options.program.interpreter_arguments()]
         self._environment = _environment_with(boot.fill(folder, settings | chosen, parts))
 
     def start(self) -> None:
