@@ -27,6 +27,7 @@ class Launch:
     cwd: str
     environment: Mapping[str, str] = field(repr=False)  # all of it
     overlay: Overlay | None = None
+    python_options: tuple[str, ...] = ()  # they come before the arguments
 
     def lacks(self, libraries: Iterable[str]) -> tuple[str, ...]:
         return tuple(sorted(self.overlay.libraries.intersection(libraries))) if self.overlay else ()

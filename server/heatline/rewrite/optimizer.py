@@ -65,7 +65,9 @@ def optimize(
     extras.require("optimize", "looking for a rewrite")
     if endpoint and not use_rules:
         _allow_sending(endpoint, supervisor)
-    if not supervisor.allows(Consent.RUN_PROGRAM, shlex.join([launch.python, *launch.arguments])):
+    if not supervisor.allows(
+        Consent.RUN_PROGRAM, shlex.join([launch.python, *launch.python_options, *launch.arguments])
+    ):
         raise Cancelled
     with CheckFolder.create() as folder:
         launch = overlay.with_numba(launch, folder.path, supervisor) if tries_numba else launch

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Mapping
 
 from heatline.profiles.rows import LineRow
-from heatline.rewrite.interface import Cancelled, Consent, Outcome, Refusal, Rewrite
+from heatline.rewrite.interface import Cancelled, Consent, Edit, Outcome, Refusal, Rewrite
 from heatline.rewrite.llm import client, prompt
 from heatline.rewrite.llm.answers import candidate_from
 from heatline.rewrite.llm.endpoint import Endpoint
@@ -19,12 +19,16 @@ def ask_model(endpoint: Endpoint, verifier: Verifier, figures: Mapping[int, Line
         {"role": "system", "content": prompt.INSTRUCTIONS},
         {"role": "user", "content": prompt.question(region, captured, figures)},
     ]
+    refusals: dict[tuple[Edit, ...], str] = {}
     for number in range(1, MOST_ROUNDS + 1):
         supervisor.report(f"asking {endpoint.model}, round {number} of {MOST_ROUNDS}")
         answer = "(no answer)"  # some endpoints reject a conversation with an empty message
+        edits: tuple[Edit, ...] = ()
         try:
             answer = client.ask(endpoint, messages, supervisor)
             candidate = candidate_from(answer, region, captured)
+            if (edits := tuple(candidate.edits(region))) in refusals:  # it needs no consent, and no check
+                raise Refused(refusals[edits])
             is_checkable = not verifier.obstacle
             code = textwrap.dedent("\n".join(candidate.lines))
             if is_checkable and not supervisor.allows(Consent.RUN_MODEL_CODE, code):
@@ -44,5 +48,7 @@ def ask_model(endpoint: Endpoint, verifier: Verifier, figures: Mapping[int, Line
             return
         except (client.NoAnswer, Refused) as reason:
             refusal = str(reason)
-        outcome.refusals.append(Refusal("model", refusal))
+        if not edits or edits not in refusals:
+            refusals[edits] = refusal
+            outcome.refusals.append(Refusal("model", refusal))
         messages += [{"role": "assistant", "content": answer}, {"role": "user", "content": prompt.objection(refusal)}]
