@@ -29,7 +29,8 @@ def run_folders(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-async def start_editor(workspace, run_folders):
+async def start_editor(workspace, run_folders, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     editors = []
 
     async def start(*, folder=workspace, capabilities=FULL_SUPPORT, **options):

@@ -58,6 +58,7 @@ class Editor:
         """The choices to make, in order. Without one, a question stays open."""
         self.edits: list[types.WorkspaceEdit] = []
         self.proposals: list[messages.Proposal] = []
+        self.alerts: list[messages.Alert] = []
         self._versions: dict[str, int] = {}
         self._closed = False
 
@@ -76,6 +77,10 @@ class Editor:
         @self.client.feature(Notification.PROPOSAL)
         def proposal(params):
             self.proposals.append(_read(params, messages.Proposal))
+
+        @self.client.feature(Notification.ALERT)
+        def alert(params):
+            self.alerts.append(_read(params, messages.Alert))
 
         @self.client.feature(Request.CONSENT)
         async def consent(params):

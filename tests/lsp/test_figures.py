@@ -1,5 +1,7 @@
 """What is said about a line, for profiles whose figures are known."""
 
+import re
+
 import pytest
 from lsprotocol import types
 
@@ -36,23 +38,37 @@ def test_each_metric_has_its_own_labels(script, metric, expected):
 
 def test_lenses_include_what_a_function_or_loop_calls(script):
     assert Rendered(typical(script)).lenses == {
-        3: "61% of the run · 6.1 s",
-        5: "loop: 61% of the run · 6.1 s",
-        9: "100% of the run · 10.0 s · peak 92 MB",
+        3: "61% of the time · 6.1 s",
+        5: "loop: 61% of the time · 6.1 s",
+        9: "100% of the time · 10.0 s · peak 92 MB",
     }
 
 
-def test_with_parallel_work_lenses_give_shares_of_cpu_time(script):
+def test_with_parallel_work_lenses_add_the_elapsed_time(script):
     builder = ProfileBuilder(script).spend(Metric.NATIVE, 24, ("crunch", 6)).spend(Metric.NATIVE, 6, ("main", 12))
     lenses = Rendered(builder.spend(Metric.WAIT, 4, ("main", 13))).lenses
-    assert lenses[3] == "80% of CPU time · 24.0 s"
-    assert lenses[9] == "20% of CPU time · 6.0 s · 10.0 s elapsed over all threads"
+    assert lenses[3] == "80% of the time · 24.0 s"
+    assert lenses[9] == "20% of the time · 6.0 s · 10.0 s elapsed over all threads"
+
+
+@pytest.mark.parametrize("metric", ["time", "cpu", "wait", "peakMemory", "allocation", "copy"])
+@pytest.mark.parametrize("wall_s", [4, 10, 16], ids=["in parallel", "one at a time", "on a busy machine"])
+def test_a_lens_and_the_only_line_below_it_give_one_share(script, metric, wall_s):
+    builder = ProfileBuilder(script, wall_s=wall_s)
+    for scale, calls in ((1, [("main", 11), ("crunch", 6)]), (2, [("main", 12)])):
+        builder.spend(Metric.PYTHON, 2 * scale, *calls).spend(Metric.WAIT, 3 - scale, *calls)
+        builder.hold(100 * MB * scale, *calls).copy(90 * MB * scale, *calls)
+    shown = Rendered(builder, metric)
+    share = re.match(r"\d+%", shown.labels[6])[0]
+    assert shown.lenses[3].startswith(f"{share} of ")
+    assert re.match(f"loop: (up to )?{share} of ", shown.lenses[5])
+    assert f"{share}  crunch" in [entry.label for entry in shown.sections["functions"]]
 
 
 def test_a_figure_from_few_samples_is_rough_and_no_hot_spot(script):
     shown = Rendered(ProfileBuilder(script, wall_s=0.03).spend(Metric.PYTHON, 0.03, ("crunch", 6)))
     assert shown.labels == {6: "~100% · ~30 ms Python"}
-    assert shown.lenses[3] == "~100% of the run · ~30 ms"
+    assert shown.lenses[3] == "~100% of the time · ~30 ms"
     assert shown.facts(6)["CPU time"] == ("~30 ms", "~30 ms Python · 3 samples")
     assert shown.diagnostics == []
     assert "too soon to measure" in shown.sections["notes"][0].label

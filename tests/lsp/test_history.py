@@ -1,6 +1,7 @@
 """Earlier runs are kept within bounds, and compared with the shown one."""
 
 import os
+import zlib
 
 import pytest
 
@@ -10,6 +11,7 @@ from heatline.analysis.history import History, past_runs
 from heatline.errors import HeatlineError
 from heatline.lsp.messages import Command, RunRequest
 from heatline.profiles.model import Metric
+from heatline.record import identity
 from lsp.profiles import SOURCE, ProfileBuilder, in_main, typical
 
 
@@ -25,15 +27,15 @@ def test_the_history_is_bounded_and_spares_other_files(script, tmp_path, monkeyp
     own = typical(script).save(tmp_path / "history" / "a.baseline.heatline")
     for second in range(1, 16):
         run_at(second, typical(script), tmp_path / "a.heatline", History())
-    assert [saved_at for _, _, saved_at in past_runs([tmp_path])] == list(range(15, 5, -1))
+    assert [run.saved_at for run in past_runs([tmp_path])] == list(range(15, 5, -1))
 
     for second in range(20, 25):
         run_at(second, typical(script), tmp_path / "b.x.heatline", History())
-    assert [name for _, name, _ in past_runs([tmp_path])] == ["b.x"] * 5 + ["a"] * 7
+    assert [run.name for run in past_runs([tmp_path])] == ["b.x"] * 5 + ["a"] * 7
 
     monkeypatch.setattr(history, "MOST_BYTES", 1)
     run_at(30, typical(script), tmp_path / "a.heatline", History())
-    assert [saved_at for _, _, saved_at in past_runs([tmp_path])] == [30, 24]
+    assert [run.saved_at for run in past_runs([tmp_path])] == [30, 24]
     assert own.exists()
 
 
@@ -80,8 +82,61 @@ async def test_a_comparison_shows_real_changes_inline_across_edits(editor, scrip
     assert (await editor.trends(script), editor.overview.compared) == ({}, False)
 
     latest, oldest = await editor.execute(Command.PAST_RUNS)
+    assert (latest["isShown"], oldest["isShown"]) == (True, False)
     assert await editor.execute(Command.COMPARE, latest["path"])
     assert "No real change" in editor.messages[-1]
     await editor.show(oldest["path"])
     assert await editor.execute(Command.COMPARE) is None
     assert "no earlier run" in editor.messages[-1]
+
+
+async def test_a_run_is_compared_with_the_last_that_had_its_arguments(start_editor, script, workspace):
+    script.write_text("import sys, time\ntime.sleep(0.2)\nassert sys.argv[1] != 'bad'\n")
+    editor = await start_editor()
+
+    async def profile(argument, **more):
+        editor.runs.clear()
+        await editor.profile({"script": script.name, "args": [argument], **more})
+
+    await profile("hunter2")
+    for argument, more in (("bad", {}), ("hunter2", {"pythonArgs": ["-O"]}), ("hunter2", {"workload": "large"})):
+        await profile(argument, **more)
+        assert await editor.execute(Command.COMPARE) is None
+        assert "with the same arguments" in editor.messages[-1]
+    rows = await editor.execute(Command.PAST_RUNS)
+    assert [row["arguments"] for row in rows] == ["hunter2", "-O hunter2", "bad", "hunter2"]
+    assert [row["outcome"].split(" · ")[1] for row in rows[2:]] == [
+        f"AssertionError in {script.name}, line 3",
+        "finished",
+    ]
+    assert await editor.execute(Command.COMPARE, rows[2]["path"])
+    assert any("different arguments" in note.label for note in editor.entries("notes"))
+
+    await editor.close()
+    editor = await start_editor()
+    await profile("hunter2")
+    assert await editor.execute(Command.COMPARE)
+    assert not any("different arguments" in note.label for note in editor.entries("notes"))
+    rows = await editor.execute(Command.PAST_RUNS)
+    assert [row["arguments"][:10] for row in rows] == ["hunter2", *["(arguments"] * 3, "hunter2"]
+    for file in (workspace / ".heatline").rglob("*.heatline"):
+        assert b"hunter2" not in zlib.decompress(file.read_bytes()[12:])
+
+
+def test_each_set_of_arguments_keeps_its_own_runs(script, tmp_path):
+    for second, arguments_id in enumerate(["rare", *["often"] * 12], 1):
+        builder = typical(script)
+        builder.profile.arguments_id = arguments_id
+        run_at(second, builder, tmp_path / "a.heatline", History())
+    assert [run.heading.arguments_id for run in past_runs([tmp_path])] == ["often"] * 10 + ["rare"]
+
+
+def test_the_id_of_arguments_cannot_be_worked_out_without_the_users_key(tmp_path, monkeypatch):
+    ids = []
+    for user in ("one", "two"):
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / user))
+        assert identity.arguments_id(["a"]) is None
+        ids.append(identity.new_arguments_id(["a", "b"]))
+        assert identity.arguments_id(["a", "b"]) == ids[-1] != identity.arguments_id(["a b"])
+    assert ids[0] != ids[1]
+    assert (tmp_path / "two" / "heatline" / "arguments.key").stat().st_mode & 0o077 == 0

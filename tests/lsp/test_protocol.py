@@ -126,7 +126,7 @@ async def test_a_closed_file_is_read_for_its_findings_and_places(editor, script,
     assert (await editor.execute(Command.SHOW_PLACE, place))["range"]["start"]["line"] == 7
     script.unlink()
     assert await editor.execute(Command.SHOW_PLACE, place) is None
-    assert "it has moved" in editor.messages[-1]
+    assert f"{script.name} was deleted" in editor.messages[-1]
 
     await editor.execute(Command.CLEAR)
     assert await editor.diagnostics(script) == []

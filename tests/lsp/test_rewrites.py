@@ -1,5 +1,6 @@
 """A real server process looks for rewrites with the real optimiser, for an editor that knows only plain LSP."""
 
+import asyncio
 import os
 import re
 import subprocess
@@ -215,6 +216,19 @@ async def test_a_models_rewrite_is_proposed_and_refused_once_the_text_has_change
     editor.edit(script, (0, 0), (0, 1), "")
     assert await editor.execute(Command.APPLY_REWRITE, proposal.id) is True
     assert edited(PROGRAM, editor.edits[0]) == proposal.new_text
+
+
+async def test_a_repeated_answer_needs_no_consent_and_a_double_click_applies_once(model, begin, script):
+    editor = await begin(reviews=True)
+    model.answers += ["ranks = list(range(len(values)))"] * 3 + [FASTER_RANK]
+    await optimize(editor, script, RANK, "Run", "Run", "Run", askModel=True)
+    [proposal] = await until(lambda: editor.proposals)
+    assert (len(editor.questions), sum(each.startswith("Tried before") for each in proposal.evidence)) == (3, 1)
+
+    assert await asyncio.gather(*(editor.execute(Command.APPLY_REWRITE, proposal.id) for _ in range(2))) == [True] * 2
+    editor.edit(script, (0, 0), (999, 0), proposal.new_text)
+    assert await editor.execute(Command.APPLY_REWRITE, proposal.id) is True
+    assert (len(editor.edits), editor.messages) == (1, [])
 
 
 async def test_an_unchecked_suggestion_is_labelled_and_never_applied(model, begin, script):

@@ -11,6 +11,8 @@ import pytest
 from lsprotocol import types
 
 from heatline.lsp.messages import Command
+from heatline.record.handover import Handover
+from heatline.record.options import Program, RunOptions
 from lsp.harness import until
 
 BUSY = """\
@@ -262,3 +264,24 @@ async def test_the_largest_variables_are_in_hovers_and_in_the_overview(editor, s
     assert "| table | &emsp;30&nbsp;MB | &emsp;bytes |" in (await editor.hover(script, 2)).value
     largest = editor.entries("variables")[0]
     assert (largest.label, largest.description) == ("30 MB  table", f"bytes · {script.name}:3")
+
+
+async def test_a_run_gets_the_interpreters_options_and_loses_the_variables_that_are_taken_away(
+    start_editor, script, monkeypatch
+):
+    monkeypatch.setenv("UNWANTED", "inherited")
+    script.write_text("import os, sys\nprint(__debug__, sys._xoptions, sys.argv[1:], os.environ.get('UNWANTED'))")
+    editor = await start_editor()
+    await editor.profile(
+        {"script": script.name, "pythonArgs": ["-O", "-X", "a=b"], "args": ["-O"], "env": {"UNWANTED": None}}
+    )
+    assert "False {'a': 'b'} ['-O'] None" in (script.parent / ".heatline" / f"{script.stem}.out").read_text()
+
+
+def test_conda_for_windows_has_its_interpreter_in_the_prefix_and_needs_its_libraries_on_path(tmp_path):
+    (tmp_path / "conda-meta").mkdir()
+    (python := tmp_path / "python.exe").touch()
+    options = RunOptions(program=Program("script", "a.py"), python=str(python))
+    folders = Handover(options, str(tmp_path), {"PATH": "inherited"}).program_environment()["PATH"].split(os.pathsep)
+    assert (folders[0], folders[-1]) == (str(tmp_path), "inherited")
+    assert {str(tmp_path / "Library" / "bin"), str(tmp_path / "Scripts")} < set(folders)

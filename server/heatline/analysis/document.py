@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from heatline import extras
+from heatline.analysis.renames import find_renames, renamed
 from heatline.errors import HeatlineError
 from heatline.exchange.opening import UnknownFormat, open_profile
 from heatline.exchange.relocation import relocate
@@ -53,12 +54,12 @@ def open_document(path: Path) -> Document:
 
 
 def open_in_workspace(path: Path, folders: Sequence[Path] = ()) -> Profile:
-    """With what a killed run left behind, and with its files found in `folders` if it was made elsewhere."""
+    """With what a killed run left behind, and with its files found in `folders` if they have moved."""
     from heatline.record.recovery import recover  # it loads the recorder's parts, so not before they are needed
 
     recover(path)
     relocate(profile := open_profile(path), folders)
-    return profile
+    return renamed(profile, renames) if (renames := find_renames(profile, folders)) else profile
 
 
 def open_trace(path: Path, folders: Sequence[Path], on_step: Callable[[str], None] = lambda _: None) -> TraceFile:

@@ -5,13 +5,13 @@ import datetime
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from heatline.analysis.document import open_in_workspace
 from heatline.errors import HeatlineError
 from heatline.profiles import files, storage
 from heatline.profiles.model import Profile
-from heatline.profiles.outcome import failed_before_work
+from heatline.profiles.outcome import failed_before_work, program_name
 from heatline.profiles.summary import Summary
 
 FOLDER = "history"
@@ -24,6 +24,18 @@ _STAMP = "%Y%m%dT%H%M%S%fZ"
 _COPIES = f"*.{'[0-9]' * 8}T{'[0-9]' * 12}Z{storage.SUFFIX}"  # a file that the user put there is never deleted
 
 Request = TypeVar("Request")  # what a front end knows of a run: equal for two runs of the same command
+
+
+class KeptRun(NamedTuple):
+    path: Path
+    name: str
+    saved_at: float
+    heading: Profile | None  # None if it is damaged
+
+    @property
+    def identity(self) -> tuple[str, str | None]:
+        """Another test, or the same script with other arguments, does other work."""
+        return self.name, self.heading.arguments_id if self.heading else None
 
 
 class History(Generic[Request]):
@@ -50,10 +62,10 @@ class History(Generic[Request]):
                 _prune(copy.parent)
 
     def before(self, path: Path, profile: Profile, folders: Sequence[Path] = ()) -> list[Summary]:
-        """The previous run of the same program, after those that are known to be repeats of that one."""
+        """The previous run of the same program and arguments, after those that are known to be repeats of that one."""
         earlier = _earlier_runs(path, profile, folders)
         if (previous := next(earlier, None)) is None:
-            problem = f"no earlier run of {Path(profile.program).name} is kept"
+            problem = f"no earlier run of {program_name(profile)} with the same arguments is kept"
             raise HeatlineError("no-earlier-run", problem, "profile it again, and then compare")
         runs = [previous]
         while len(runs) < _MOST_REPEATS and (run := next(earlier, None)) and self._repeats(run, previous):
@@ -68,21 +80,23 @@ class History(Generic[Request]):
         return is_whole and is_same_command and one.profile.sources == other.profile.sources
 
 
-def past_runs(folders: Iterable[Path]) -> list[tuple[Path, str, float]]:
-    """From these folders of profiles, the latest first: each copy, its program's name, and when it was saved."""
-    return [(copy, _program(copy), _saved_at(copy)) for copy in _copies(*set(map(_history_folder, folders)))]
+def past_runs(folders: Iterable[Path]) -> list[KeptRun]:
+    """From these folders of profiles, the latest first."""
+    copies = (copy for folder in set(map(_history_folder, folders)) for copy in folder.glob(_COPIES))
+    runs = (KeptRun(copy, _program(copy), copy.stat().st_mtime, storage.load_heading(copy)) for copy in copies)
+    return sorted(runs, key=lambda run: run.saved_at, reverse=True)
 
 
 def _earlier_runs(path: Path, profile: Profile, folders: Sequence[Path]) -> Iterator[tuple[Path, Summary]]:
-    program = _program(path) if path.match(_COPIES) else path.stem
-    for copy in _copies(_history_folder(path.parent)):
-        if _program(copy) == program:
+    identity = _program(path) if path.match(_COPIES) else path.stem, profile.arguments_id
+    for kept in past_runs([path.parent]):
+        if kept.identity == identity:
             with contextlib.suppress(HeatlineError):  # a damaged copy is passed over
-                run = open_in_workspace(copy, folders)
+                run = open_in_workspace(kept.path, folders)
                 # A name that one program has given up can go to another.
                 is_earlier = run.program == profile.program and run.started_at < profile.started_at
                 if is_earlier and not failed_before_work(summary := Summary(run)):
-                    yield copy, summary
+                    yield kept.path, summary
 
 
 def _heading_if_worth_keeping(path: Path) -> Profile | None:
@@ -96,15 +110,15 @@ def _heading_if_worth_keeping(path: Path) -> Profile | None:
 
 def _prune(folder: Path) -> None:
     """The latest two stay whatever their size, so that they can be compared."""
-    programs: list[str] = []
+    kept: list[tuple[str, str | None]] = []
     size = 0
-    for copy in _copies(folder):
-        its_size = copy.stat().st_size
-        is_too_much = len(programs) >= MOST_RUNS or (size + its_size > MOST_BYTES and len(programs) >= 2)
-        if is_too_much or programs.count(_program(copy)) >= MOST_RUNS_OF_A_PROGRAM:
-            copy.unlink()
+    for run in past_runs([folder]):
+        its_size = run.path.stat().st_size
+        is_too_much = len(kept) >= MOST_RUNS or (size + its_size > MOST_BYTES and len(kept) >= 2)
+        if is_too_much or kept.count(run.identity) >= MOST_RUNS_OF_A_PROGRAM:
+            run.path.unlink()
         else:
-            programs.append(_program(copy))
+            kept.append(run.identity)
             size += its_size
 
 
@@ -112,13 +126,5 @@ def _history_folder(folder: Path) -> Path:
     return folder if folder.name == FOLDER else folder / FOLDER
 
 
-def _copies(*folders: Path) -> list[Path]:
-    return sorted((copy for folder in folders for copy in folder.glob(_COPIES)), key=_saved_at, reverse=True)
-
-
 def _program(copy: Path) -> str:
     return copy.stem.rpartition(".")[0]
-
-
-def _saved_at(copy: Path) -> float:
-    return copy.stat().st_mtime

@@ -1,15 +1,28 @@
 """How hot a profile's lines, loops and functions are, by any metric. `heatline.present.figures` adds the words."""
 
 import collections
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator
 
 from heatline.analysis.metrics import CPU, GPU, METRICS, PEAK_MEMORY, TIME, WAIT, HeatMetric
 from heatline.analysis.ranking import THRESHOLDS, heat_level, is_worth_showing, ranking_of
-from heatline.profiles.rows import Figures, FunctionRow, LineRow
+from heatline.profiles.costs import ALLOC, Costs
+from heatline.profiles.model import Metric
+from heatline.profiles.rows import Figures, FunctionRow, LineRow, Region
+from heatline.profiles.stacks import Line
 from heatline.profiles.summary import Summary
 from heatline.source.outline import Block, find_blocks
 
-CostedBlock = tuple[Block, Figures]  # a function, with its `FunctionRow`, or a loop; the cost is with all that it calls
+CostedBlock = tuple[Block, FunctionRow | Region]  # a function or a loop; the cost is with all that it calls
+
+_FROM_COSTS: dict[str, Callable[[Costs], float]] = {
+    "cpu_s": lambda costs: costs.cpu_s,
+    "wait_s": lambda costs: costs.seconds(Metric.WAIT),
+    "gil_wait_s": lambda costs: costs.seconds(Metric.GIL_WAIT),
+    "await_s": lambda costs: costs.seconds(Metric.AWAIT),
+    "alloc_bytes": lambda costs: costs.total(ALLOC),
+    "copy_bytes": lambda costs: costs.total([Metric.COPY]),
+}
 
 
 class HotSpots:
@@ -19,6 +32,7 @@ class HotSpots:
         self.ranking = ranking_of(summary)
         self.totals = {metric.id: self._total(metric) for metric in METRICS.values()}
         """None for a metric that the profile did not measure."""
+        self._inclusive: dict[str, Callable[[FunctionRow | Region], float]] = {}
         self.lines: dict[str, dict[int, LineRow]] = collections.defaultdict(dict)
         for row in summary.lines:
             self.lines[row.file][row.line] = row
@@ -37,10 +51,21 @@ class HotSpots:
     def value(self, metric: HeatMetric, row: Figures) -> float:
         return sum(self.parts(metric, row).values())
 
+    def inclusive_value(self, metric: HeatMetric, block: FunctionRow | Region) -> float:
+        """With all that it calls. Each cost counts as it does on its line, so a block never has less than its lines."""
+        if not metric.figures.keys() <= _FROM_COSTS.keys():
+            return (block.gpu_total_s or 0) if metric is GPU else self.value(metric, block)  # a peak includes callees
+        if metric.id not in self._inclusive:
+            self._inclusive[metric.id] = self.summary.summing(functools.partial(self._value_of_costs, metric))
+        return self._inclusive[metric.id](block)
+
     def share(self, metric: HeatMetric, row: Figures) -> float:
-        """A row's own part of the whole, or 0 if its value is too small to mean anything."""
+        """A row's own part of the whole."""
+        return self.share_of(metric, self.value(metric, row)) if self.totals[metric.id] else 0
+
+    def share_of(self, metric: HeatMetric, value: float) -> float:
+        """0 if the value is too small to mean anything."""
         total = self.totals[metric.id]
-        value = self.value(metric, row) if total else 0
         return min(value / total, 1) if total and value and (is_worth_showing(value) or not metric.counts_bytes) else 0
 
     def is_rough(self, metric: HeatMetric, row: Figures) -> bool:
@@ -82,6 +107,11 @@ class HotSpots:
             (cost.gpu_total_s, self.totals[GPU.id]),
         )
         return max(self.share(PEAK_MEMORY, cost), *(part / whole if part and whole else 0 for part, whole in parts))
+
+    def _value_of_costs(self, metric: HeatMetric, line: Line | None, costs: Costs) -> float:
+        row = self.lines.get(line[0], {}).get(line[1]) if line else None
+        weights = self.ranking.weights_of(row) if metric is TIME else dict.fromkeys(metric.figures, 1.0)
+        return sum(_FROM_COSTS[figure](costs) * weight for figure, weight in weights.items())
 
     def _total(self, metric: HeatMetric) -> float | None:
         totals = self.summary.totals

@@ -63,9 +63,12 @@ class Ranking(Struct, frozen=True, kw_only=True):
 
     def counted_parts(self, row: Figures) -> dict[str, float]:
         """The seconds that each figure adds to a line's heat."""
+        return {name: (getattr(row, name) or 0) * weight for name, weight in self.weights_of(row).items()}
+
+    def weights_of(self, row: Figures | None) -> dict[str, float]:
         ignored = "wait_s" if any(getattr(row, flag, False) for flag in self.wait_ignored_if) else None
         weights = self.background_weights if getattr(row, "waits_in_background", False) else self.line_weights
-        return {name: (getattr(row, name) or 0) * weight for name, weight in weights.items() if name != ignored}
+        return {name: weight for name, weight in weights.items() if name != ignored}
 
     def line_s(self, row: Figures) -> float:
         return sum(self.counted_parts(row).values())

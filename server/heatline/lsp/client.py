@@ -4,11 +4,12 @@ import asyncio
 import contextlib
 import logging
 import os
+import re
 import threading
 import uuid
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import msgspec
 from lsprotocol import types
@@ -17,10 +18,17 @@ from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
 from heatline.errors import HeatlineError
-from heatline.lsp.messages import Message, Notification, Options, Request
+from heatline.lsp import wording
+from heatline.lsp.messages import Alert, Button, Message, Notification, Options, Request
+from heatline.profiles.paths import real_path
 from heatline.rewrite.interface import Cancelled
 
 T = TypeVar("T")
+
+_SEVERITIES: dict[types.MessageType, Literal["error", "warning", "info"]] = {
+    types.MessageType.Error: "error",
+    types.MessageType.Warning: "warning",
+}
 
 
 class Client:
@@ -52,19 +60,34 @@ class Client:
                 return (folder / Path(file).relative_to(real)).as_uri()
         return Path(file).absolute().as_uri()
 
-    def tell(self, text: str, kind: types.MessageType = types.MessageType.Info) -> None:
-        self._server.window_show_message(types.ShowMessageParams(kind, _without_links(f"Heatline: {text}")))
+    def tell(self, text: str, kind: types.MessageType = types.MessageType.Info, *buttons: Button) -> None:
+        if self.options.buttons:
+            alert = Alert(self._worded(text), _SEVERITIES.get(kind, "info"), list(buttons))
+            self._server.protocol.notify(Notification.ALERT, msgspec.to_builtins(alert))
+        else:
+            self._server.window_show_message(types.ShowMessageParams(kind, self._worded(text)))
+
+    def tell_error(self, error: HeatlineError) -> None:
+        text, buttons = wording.of_error(error)
+        self.tell(text, types.MessageType.Error, *buttons)
+
+    def tell_notes(self, notes: Sequence[wording.Note], kind: types.MessageType = types.MessageType.Warning) -> None:
+        """Only the first, if the editor has a list of them all."""
+        if notes and self.options.buttons:
+            self.tell(notes[0].text, kind, *notes[0].buttons, *([wording.SHOW_NOTES] if notes[1:] else []))
+        elif notes:
+            self.tell(" ".join(note.text for note in notes), kind)
 
     async def ask(self, text: str, *choices: str, kind: types.MessageType = types.MessageType.Info) -> str | None:
         """None if the user dismissed the question."""
         actions = [types.MessageActionItem(choice) for choice in choices]
-        params = types.ShowMessageRequestParams(kind, _without_links(f"Heatline: {text}"), actions)
+        params = types.ShowMessageRequestParams(kind, self._worded(text), actions)
         try:
             # Shielded, because pygls 2 reports an error if a request that was cancelled gets its answer.
             chosen = await asyncio.shield(self._server.window_show_message_request_async(params))
         except JsonRpcMethodNotFound:
-            problem = "this editor cannot show the questions that a rewrite needs"
-            raise HeatlineError("editor-cannot-ask", problem, "run `heatline optimize SCRIPT` in a terminal") from None
+            problem = "this editor cannot show the questions that a rewrite needs, so use `heatline optimize SCRIPT`"
+            raise HeatlineError("editor-cannot-ask", problem) from None
         except JsonRpcException:
             return None
         return chosen.title if chosen else None
@@ -98,6 +121,14 @@ class Client:
             self._server.workspace_code_lens_refresh(None)
         if self._capability("workspace.inlay_hint.refresh_support") and not self.options.decorations:
             self._server.workspace_inlay_hint_refresh(None)
+
+    def watch_files(self) -> None:
+        """Have the editor report changes on disk. A folder that is moved gives one event, under its own name."""
+        if self._capability("workspace.did_change_watched_files.dynamic_registration"):
+            watchers = [types.FileSystemWatcher("**/*.py"), types.FileSystemWatcher("**/*", types.WatchKind.Delete)]
+            options = types.DidChangeWatchedFilesRegistrationOptions(watchers)
+            wanted = types.Registration("files", types.WORKSPACE_DID_CHANGE_WATCHED_FILES, options)
+            self._server.client_register_capability(types.RegistrationParams([wanted]))
 
     def show_document(self, uri: str, selection: types.Range | None = None) -> None:
         if self._capability("window.show_document.support"):
@@ -149,10 +180,18 @@ class Client:
         try:
             yield
         except HeatlineError as error:
-            self.tell(str(error), types.MessageType.Error)
+            self.tell_error(error)
         except Exception as error:
             logging.getLogger(__name__).exception(failure)
-            self.tell(f"{failure}: {type(error).__name__}", types.MessageType.Error)
+            self.tell(f"{failure}: {type(error).__name__}", types.MessageType.Error, wording.SHOW_LOG)
+
+    def _worded(self, text: str) -> str:
+        """A notification has room for a few words, so none goes to Heatline's name or to the workspace's path."""
+        if not self.options.buttons:
+            return _without_links(f"Heatline: {text}")  # not every editor says who speaks
+        for folder in self.folders[:1]:
+            text = re.sub(rf"(?<!\S){re.escape(real_path(folder))}/(?=\w)", "", text)
+        return _without_links(wording.sentence(text))
 
     def _capability(self, name: str) -> Any:
         """None if the client left out that capability, or one that it belongs to."""

@@ -17,6 +17,7 @@ from heatline.analysis.document import open_in_workspace
 from heatline.analysis.history import History, past_runs
 from heatline.errors import HeatlineError
 from heatline.exchange.export import FORMATS, export
+from heatline.lsp import wording
 from heatline.lsp.client import Client
 from heatline.lsp.display import Display
 from heatline.lsp.messages import Command, ExportFormat, ExportRequest, PastRun, PreparedRun, RunRequest, Workers
@@ -86,14 +87,14 @@ class Commands:
     async def _open_profile(self, path: str) -> bool:
         before = self.presenter.loaded
         loaded = await self.presenter.open(self.client.path_of(path))
-        if loaded and loaded.notes and not (before and before.is_same_run(loaded)):
-            self.client.tell(" ".join(loaded.notes), types.MessageType.Warning)
+        if loaded and not (before and before.is_same_run(loaded)):
+            self.client.tell_notes(loaded.notes)
         return loaded is not None
 
-    def _past_runs(self) -> list[PastRun]:
+    async def _past_runs(self) -> list[PastRun]:
         folders = [folder / storage.DEFAULT_FOLDER for folder in self.client.folders]
         folders += [self.presenter.shown.path.parent] if self.presenter.shown else []
-        return [PastRun(str(path), name, saved_at) for path, name, saved_at in past_runs(folders)]
+        return [self.runner.describe(run) for run in await asyncio.to_thread(past_runs, folders)]
 
     async def _compare(self, path: str | None) -> bool:
         loaded = self.presenter.require_finished()
@@ -118,7 +119,7 @@ class Commands:
             shown = shown or self.presenter.require_shown()
             return {"type": "data", "data": await asyncio.to_thread(shown.page_data)}
         except HeatlineError as error:
-            return {"type": "error", "message": str(error)}
+            return {"type": "error", "message": wording.of_error(error).text}
 
     def _handler(self, name: Command, action: Callable[..., Any]) -> Callable[..., Any]:
         hints = typing.get_type_hints(action)
@@ -131,7 +132,7 @@ class Commands:
             except msgspec.ValidationError as error:
                 self.client.tell(f"{name} got a wrong argument: {error}", types.MessageType.Error)
             except HeatlineError as error:
-                self.client.tell(str(error), types.MessageType.Error)
+                self.client.tell_error(error)
             else:
                 return result if isinstance(result, types.Location) else msgspec.to_builtins(result)
             return None

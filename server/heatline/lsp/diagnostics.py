@@ -11,6 +11,7 @@ from heatline.analysis.ranking import THRESHOLDS
 from heatline.lsp.documents import TextDocument
 from heatline.lsp.heatmap import Heatmap
 from heatline.lsp.shown import Shown, ShownProfile
+from heatline.lsp.wording import without_terminal_advice
 from heatline.present.figures import EDITED, own_portion
 
 SOURCE = "Heatline"
@@ -58,7 +59,9 @@ def of_findings(shown: Shown, document: TextDocument, ignored: Collection[str]) 
     rows = shown.spots.lines[document.file] if isinstance(shown, ShownProfile) else {}
     for placed in placed_findings(shown, document, ignored):
         finding, row = placed.finding, rows.get(placed.finding.line)
-        message = f"{finding.title}: {finding.cost.text}. {finding.explanation} {finding.advice}"
+        message = (
+            f"{finding.title}: {finding.cost.text}. {finding.explanation} {without_terminal_advice(finding.advice)}"
+        )
         message += f" This line was {EDITED}." if placed.stale else ""
         is_leak = finding.rule == memory_leak.RULE.code
         is_certain_leak = is_leak and row and row.leak_confidence == "high" and not placed.stale

@@ -1,6 +1,7 @@
 """The shown profile and the open documents, and keeping the editor up to date with both."""
 
 import contextlib
+import os
 from pathlib import Path
 
 from lsprotocol import types
@@ -11,9 +12,11 @@ from heatline.lsp.client import Client
 from heatline.lsp.documents import TextDocument
 from heatline.lsp.heatmap import Heatmap, header_heat
 from heatline.lsp.messages import Cursor, Heat, LineHeat, Notification, Overview, Place, ProfileState
-from heatline.lsp.overview import build_overview
+from heatline.lsp.overview import absence, build_overview
 from heatline.lsp.shown import Shown, ShownProfile
 from heatline.source.text import text_on_disk
+
+_Stamp = tuple[int, int] | None
 
 
 def nothing_shown() -> HeatlineError:
@@ -28,6 +31,7 @@ class Display:
         self.heatmap: Heatmap | None = None  # only a profile has one
         self._revision = 0
         self._overview: Overview | None = None
+        self._closed: dict[str, tuple[_Stamp, TextDocument | None]] = {}  # by file; None if it cannot be read
         self._diagnosed_while_closed: dict[str, str] = {}  # URI by file
 
     def show(self, shown: Shown | None) -> None:
@@ -58,6 +62,10 @@ class Display:
 
     def open(self, item: types.TextDocumentItem) -> None:
         document = TextDocument(item.uri, item.text, item.version, self._client.position_encoding)
+        # One that was edited and closed knows more of where its lines went than matching the texts again could.
+        _, closed = self._closed.pop(document.file, (None, None))
+        if closed and closed.lines == document.lines:
+            closed.uri, closed.version, document = item.uri, item.version, closed
         self.documents[item.uri] = document
         document.attach(self.shown.document if self.shown else None)
         if uri := self._diagnosed_while_closed.pop(document.file, None):
@@ -75,16 +83,20 @@ class Display:
         document = self.documents.pop(uri, None)
         if document and document.line_map:
             self._client.publish_diagnostics(uri, [])
+            if self.is_saved(document):
+                self._closed[document.file] = _stamp(document.file), document
+            self.follow_disk()
+
+    def follow_disk(self) -> None:
+        if self.shown:
             self._publish_closed_findings()
             self.publish_overview()
 
     def document_of(self, file: str) -> TextDocument:
         """As the editor has it or, if it is closed, as it is on disk."""
-        document = self._open_document(file) or self._read(file)
-        if document is None:
-            raise HeatlineError(
-                "cannot-read", f"cannot read {file}", "it has moved, or was profiled on another machine"
-            )
+        if (document := self._current(file)) is None:
+            what = "cannot be read" if os.path.exists(file) else "was deleted, or was profiled on another machine"
+            raise HeatlineError("file-gone", f"{Path(file).name} {what}", f"it was at {file}")
         return document
 
     def is_saved(self, document: TextDocument) -> bool:
@@ -125,6 +137,8 @@ class Display:
         heatmap = Heatmap(shown, self._client.options.metric) if isinstance(shown, ShownProfile) else None
         if not (heatmap and self.heatmap and heatmap.shown.has_same_page(self.heatmap.shown)):
             self._revision += 1
+        if not (shown and self.shown and shown.document is self.shown.document):
+            self._closed.clear()
         self.shown, self.heatmap = shown, heatmap
         for document in self.documents.values():
             document.attach(shown.document if shown else None)
@@ -169,7 +183,8 @@ class Display:
             return
         overview = None
         if shown := self.shown:
-            findings = diagnostics.listed_findings(shown, self.documents.values(), options.ignored_findings)
+            documents = filter(None, map(self._current, {finding.file for finding in shown.findings}))
+            findings = diagnostics.listed_findings(shown, list(documents), options.ignored_findings)
             overview = build_overview(shown, self.heatmap, self._where, findings, self._revision)
         if always or overview != self._overview:
             self._overview = overview
@@ -177,7 +192,9 @@ class Display:
 
     def _where(self, place: Place) -> str:
         number, state = place.line, ""
-        if (document := self._open_document(place.file)) and document.line_map:
+        if why := absence(place.file):
+            state = f" ({why})"
+        elif (document := self._current(place.file)) and document.line_map:
             if (index := document.line_map.index(place.line)) is None:
                 state = " (deleted)"
             else:
@@ -187,9 +204,24 @@ class Display:
     def _open_document(self, file: str) -> TextDocument | None:
         return next((document for document in self.documents.values() if document.file == file), None)
 
+    def _current(self, file: str) -> TextDocument | None:
+        return self._open_document(file) or self._read(file)
+
     def _read(self, file: str) -> TextDocument | None:
-        if (text := text_on_disk(file)) is None:
-            return None
-        document = TextDocument(self._client.uri_of(file), text, encoding=self._client.position_encoding)
-        document.attach(self.shown.document if self.shown else None)
-        return document
+        """Every keystroke comes here for each file in the list of hot spots, so it is read only if it has changed."""
+        stamp = _stamp(file)
+        if file not in self._closed or self._closed[file][0] != stamp:
+            document = None
+            if (text := text_on_disk(file)) is not None:
+                document = TextDocument(self._client.uri_of(file), text, encoding=self._client.position_encoding)
+                document.attach(self.shown.document if self.shown else None)
+            self._closed[file] = stamp, document
+        return self._closed[file][1]
+
+
+def _stamp(file: str) -> _Stamp:
+    try:
+        facts = os.stat(file)
+    except (OSError, ValueError):
+        return None
+    return facts.st_mtime_ns, facts.st_size

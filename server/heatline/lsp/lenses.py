@@ -11,28 +11,37 @@ from heatline.lsp.documents import TextDocument
 from heatline.lsp.heatmap import Heatmap
 from heatline.lsp.messages import Command, Place
 from heatline.lsp.shown import Shown
-from heatline.present.figures import EDITED, time_portion, trace_portion
+from heatline.present.figures import EDITED, inclusive_portion, inclusive_seconds, trace_portion
 from heatline.present.units import format_bytes, format_seconds
 from heatline.present.words import SEPARATOR
-from heatline.profiles.rows import FunctionRow
+from heatline.profiles.rows import FunctionRow, Region
 
 
 def profile_lenses(heatmap: Heatmap, document: TextDocument) -> Iterator[types.CodeLens]:
     marked = [mark.row.line for mark, _, _ in heatmap.placed(document)]
     for block, cost in heatmap.shown.blocks.get(document.file, ()):
-        is_function = isinstance(cost, FunctionRow)
-        parts = [f"{'' if is_function else 'loop: '}{time_portion(heatmap.spots, heatmap.metric, cost)}"]
-        if cost.gpu_total_s and heatmap.metric is not metrics.GPU:
-            parts.append(f"{format_seconds(cost.gpu_total_s)} GPU")
-        if is_worth_showing(cost.peak_bytes):
-            # A loop's peak is known only as an upper bound.
-            parts.append(f"peak {'' if is_function else 'up to '}{format_bytes(cost.peak_bytes or 0)}")
-        if is_worth_showing(cost.gpu_peak_bytes):
-            parts.append(f"{format_bytes(cost.gpu_peak_bytes or 0)} on the GPU")
+        parts = list(_figures(heatmap, cost))
         if isinstance(cost, FunctionRow) and heatmap.shown.changes:
             parts += heatmap.shown.changes.function_trends(cost)
         hottest = next((line for line in marked if block.first_line <= line <= block.last_line), block.first_line)
         yield from _lens(document, block.first_line, block.last_line, parts, hottest)
+
+
+def _figures(heatmap: Heatmap, block: FunctionRow | Region) -> Iterator[str]:
+    """Only the chosen metric has a share, as on the lines below."""
+    spots, metric = heatmap.spots, heatmap.metric
+    is_loop = isinstance(block, Region)
+    bound = "up to " if is_loop else ""  # a loop's peak is known only as an upper bound
+    is_peak = metric in (metrics.PEAK_MEMORY, metrics.GPU_MEMORY)
+    yield f"{'loop: ' if is_loop else ''}{bound if is_peak else ''}{inclusive_portion(spots, metric, block)}"
+    if metric.counts_bytes and (time_s := spots.inclusive_value(metrics.TIME, block)):
+        yield inclusive_seconds(spots, time_s)
+    if block.gpu_total_s and metric is not metrics.GPU:
+        yield f"{format_seconds(block.gpu_total_s)} GPU"
+    if is_worth_showing(block.peak_bytes) and metric is not metrics.PEAK_MEMORY:
+        yield f"peak {bound}{format_bytes(block.peak_bytes or 0)}"
+    if is_worth_showing(block.gpu_peak_bytes) and metric is not metrics.GPU_MEMORY:
+        yield f"{format_bytes(block.gpu_peak_bytes or 0)} on the GPU"
 
 
 def trace_lenses(shown: Shown, document: TextDocument) -> Iterator[types.CodeLens]:

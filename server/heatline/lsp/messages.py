@@ -43,13 +43,14 @@ class Command(_Name):
 
 
 class Notification(_Name):
-    """The first three need `Options.decorations`. A proposal needs `reviews`, and a start `terminal`."""
+    """The first three need `Options.decorations`. The others need `reviews`, `terminal` and `buttons`, in turn."""
 
     HEAT = "heatline/heat"
     PROFILE = "heatline/profile"
     RUN = "heatline/run"
     PROPOSAL = "heatline/proposal"
     START = "heatline/start"
+    ALERT = "heatline/alert"
 
 
 class Request(_Name):
@@ -72,6 +73,7 @@ class Options(Message, frozen=True):
     ignored_findings: list[str] = []
     reviews: bool = False  # the client shows `Question` and `Proposal` itself, and can choose what to run
     terminal: bool = False  # the client starts the run for a rewrite itself, so that the program can read input
+    buttons: bool = False  # the client has the extension's settings and commands, and shows `Alert` itself
     decorations: bool = False  # the client draws `Heat` itself, so it gets no inlay hints
     restore: bool | str = True  # at start-up show the workspace's newest profile, none, or the one at this path
 
@@ -83,10 +85,13 @@ class RunRequest(Message, frozen=True):
     module: str | None = None
     args: list[str] = []
     python: str | None = None
+    python_args: list[str] = []  # the interpreter's own options, such as `-O`
     root: str | None = None
     cwd: str | None = None
-    env: dict[str, str] = {}
+    env: dict[str, str | None] = {}  # None takes an inherited variable away
+    workload: str = ""  # whatever else, beside the arguments, tells this run's work from another's
     cpu_only: bool = False
+    no_gpu: bool = False
     start_paused: bool = False
     trace: bool = False
     ray: bool = False
@@ -103,6 +108,7 @@ class PreparedRun(Message, frozen=True):
     title: str
     command: list[str]
     profile_path: str
+    arguments_id: str  # as in `PastRun`
 
 
 class RunState(Message, frozen=True):
@@ -116,6 +122,24 @@ class PastRun(Message, frozen=True):
     path: str
     name: str
     saved_at: float  # seconds since the Unix epoch
+    arguments_id: str | None  # equal for equal arguments, empty for none, and None if that is not known
+    arguments: str  # themselves if this server has run them, else a mark that tells them from others
+    outcome: str  # how long it took, and how it ended
+    is_shown: bool
+
+
+class Button(Message, frozen=True):
+    title: str
+    command: str  # of VS Code, of the extension or of the server
+    argument: Any = None
+
+
+class Alert(Message, frozen=True):
+    """In place of `window/showMessage`. Its text is plain."""
+
+    text: str
+    severity: Literal["error", "warning", "info"]
+    buttons: list[Button]
 
 
 class Workers(Message, frozen=True):

@@ -47,7 +47,7 @@ class Optimizer:
 
     def begin(self, request: OptimizeRequest) -> None:
         if self._cancelled:
-            raise HeatlineError("busy", "a rewrite is still being looked for", "wait for it, or cancel it")
+            raise HeatlineError("still-searching", "a rewrite is still being looked for", "wait for it, or cancel it")
         self._runner.check_idle()
         shown = self._display.require_heatmap().shown
         if request.ask_model and self._endpoint is None:

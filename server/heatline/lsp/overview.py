@@ -1,6 +1,7 @@
 """The list of hot spots."""
 
 import itertools
+import os
 import typing
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -11,10 +12,11 @@ from heatline.analysis.ranking import heat_level
 from heatline.lsp.heatmap import Heatmap
 from heatline.lsp.messages import Entry, MetricChoice, Overview, Place, Section, Workers
 from heatline.lsp.shown import Changes, Shown, ShownProfile
+from heatline.lsp.wording import without_terminal_advice
 from heatline.present import totals
 from heatline.present.figures import hot_functions, own_portion, trace_portion
 from heatline.present.units import format_bytes, format_seconds
-from heatline.present.words import SEPARATOR
+from heatline.present.words import SEPARATOR, some_of
 from heatline.profiles.model import Profile
 from heatline.profiles.rows import FunctionRow, LineRow
 from heatline.profiles.trace_analysis import TraceAnalysis
@@ -58,6 +60,20 @@ def build_overview(
     )
 
 
+def absence(file: str) -> str | None:
+    """Why a file is not on disk. If its folder is missing too, it may well have been on another machine."""
+    if not os.path.isabs(file) or os.path.exists(file):
+        return None
+    return "file deleted" if os.path.isdir(Path(file).parent) else "file not found"
+
+
+def _absences(lines: Sequence[Entry]) -> Iterator[str]:
+    """A narrow view cuts off the end of a row, where it says the same."""
+    absent = {file: absence(file) for file in dict.fromkeys(each.place.file for each in lines if each.place)}
+    for why in dict.fromkeys(filter(None, absent.values())):
+        yield f"{why.capitalize()}: {some_of(Path(file).name for file in absent if absent[file] == why)}"
+
+
 def _profile_sections(heatmap: Heatmap, locate: Locate) -> list[Section]:
     shown, spots, metric = heatmap.shown, heatmap.spots, heatmap.metric
     lines = [
@@ -66,7 +82,7 @@ def _profile_sections(heatmap: Heatmap, locate: Locate) -> list[Section]:
     ]
     of_run = [Entry(*total) for total in totals.of_run(spots.summary)]
     return [
-        Section("notes", "Notes", [Entry(note, tooltip=note) for note in shown.notes]),
+        Section("notes", "Notes", [Entry(note, tooltip=note) for note in (*_absences(lines), *shown.notes)]),
         Section("changes", "Changes", list(_changes(shown.changes, locate)) if shown.changes else []),
         Section("lines", f"Lines: share of {metric.whole}", lines or [Entry("No line stands out")]),
         Section("functions", "Functions", list(_functions(heatmap, locate)) if shown.has_detail else []),
@@ -96,7 +112,7 @@ def _entry(row: LineRow | FunctionRow, lead: str, figures: str, level: int, loca
 
 def _finding(finding: Finding, locate: Locate) -> Entry:
     place = Place(finding.file, finding.line)
-    tooltip = f"{finding.rule}: {finding.cost.text}\n{finding.explanation}\n{finding.advice}"
+    tooltip = f"{finding.rule}: {finding.cost.text}\n{finding.explanation}\n{without_terminal_advice(finding.advice)}"
     return Entry(finding.title, locate(place) + SEPARATOR + finding.cost.text, tooltip, place=place)
 
 
@@ -111,10 +127,8 @@ def _changes(changes: Changes, locate: Locate) -> Iterator[Entry]:
 
 
 def _functions(heatmap: Heatmap, locate: Locate) -> Iterator[Entry]:
-    inclusive = heatmap.metric in (metrics.TIME, metrics.CPU, metrics.PEAK_MEMORY, metrics.GPU, metrics.GPU_MEMORY)
-    remark = ", with all that it calls" if inclusive else ", on its own lines"
     for portion, row in hot_functions(heatmap.spots, heatmap.metric)[:_MOST_ENTRIES]:
-        yield _entry(row, portion.percent, f"{portion}{remark}", heat_level(portion.share), locate)
+        yield _entry(row, portion.percent, f"{portion}, with all that it calls", heat_level(portion.share), locate)
 
 
 def _trace_functions(shown: Shown, locate: Locate) -> list[Entry]:
@@ -138,4 +152,5 @@ def _variables(profile: Profile, locate: Locate) -> Iterator[Entry]:
 def _findings_without_place(trace: TraceAnalysis | None) -> Iterator[Entry]:
     for each in trace.findings if trace else ():
         if not (each.place or each.minor):
-            yield Entry(each.title, each.cost.text, f"{each.rule}: {each.problem}\n{each.evidence}\n{each.advice}")
+            tooltip = f"{each.rule}: {each.problem}\n{each.evidence}\n{without_terminal_advice(each.advice)}"
+            yield Entry(each.title, each.cost.text, tooltip)

@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from heatline.analysis.document import open_in_workspace, open_trace
+from heatline.analysis.renames import find_renames, renamed
 from heatline.analysis.selection import Selection
 from heatline.compare.comparison import Comparison
 from heatline.errors import HeatlineError
@@ -21,6 +22,7 @@ from heatline.present.changes import verdict
 from heatline.profiles.summary import Summary
 
 _TOKEN_PREFIX = "trace-"  # the extension shows this progress as a notification
+_FOLLOWING_PAUSE_S = 0.3
 
 
 class Presenter:
@@ -33,6 +35,8 @@ class Presenter:
         self.choices = 0
         """How often a profile was opened or cleared."""
         self._indexing = asyncio.Lock()
+        self._following: asyncio.Task[None] | None = None
+        self._must_follow = False
 
     @property
     def loaded(self) -> LoadedProfile | None:
@@ -85,6 +89,12 @@ class Presenter:
             shown = dataclasses.replace(self.shown, loaded=loaded, comparison=None)
         await self._present(shown, heat_first=not loaded.live)
 
+    def follow_files(self) -> None:
+        """After a change on disk, or whatever hints at one. Changes come in bursts, which are followed together."""
+        self._must_follow = True
+        if self._following is None or self._following.done():
+            self._following = asyncio.create_task(self._follow_files())
+
     def clear(self) -> None:
         self.choices += 1
         self.shown = None
@@ -111,6 +121,17 @@ class Presenter:
         if isinstance(shown := self.require_shown(), ShownProfile):
             await self._present(dataclasses.replace(shown, **changes))
 
+    async def _follow_files(self) -> None:
+        while self._must_follow:
+            self._must_follow, shown = False, self.shown
+            with self._client.telling_failure("following a renamed file failed"):
+                if isinstance(shown, ShownProfile) and not shown.loaded.live:
+                    moved = await asyncio.to_thread(_with_renames, shown, self._client.folders)
+                    if moved and self.shown is shown:
+                        await self._present(moved)
+                self._display.follow_disk()
+            await asyncio.sleep(_FOLLOWING_PAUSE_S)
+
     async def _present(self, shown: Shown, *, heat_first: bool = False) -> None:
         """Findings and lenses take longer than the heatmap, which need not wait for them."""
         self.shown = shown
@@ -128,3 +149,16 @@ class Presenter:
             await asyncio.to_thread(shown.add_detail)
             if self.shown is not None:
                 self._display.show(shown)
+
+
+def _with_renames(shown: ShownProfile, folders: Sequence[Path]) -> ShownProfile | None:
+    if not (renames := find_renames(shown.loaded.profile, folders)):
+        return None
+    loaded = dataclasses.replace(shown.loaded, profile=renamed(shown.loaded.profile, renames))
+    earlier = (
+        [Summary(renamed(run.profile, renames)) for run in shown.comparison.before_runs] if shown.comparison else []
+    )
+    # A frame is selected by the names of its files.
+    selection = None if shown.selection and shown.selection.frame else shown.selection
+    comparison = Comparison(earlier, [loaded.summary]) if earlier else None
+    return dataclasses.replace(shown, loaded=loaded, selection=selection, comparison=comparison)

@@ -8,13 +8,22 @@ from typing import Any
 from heatline.errors import HeatlineError
 from heatline.lsp.messages import PreparedRun, RunRequest
 from heatline.profiles.model import Profile
-from heatline.record import interpreter
+from heatline.record import identity, interpreter
 from heatline.record.background import BackgroundRun
 from heatline.record.handover import Handover
 from heatline.record.options import Program, RunOptions
 from heatline.rewrite.interface import Launch
 
-_SHARED_WITH_OPTIONS = ("cpu_only", "trace", "ray", "variables", "profile_all", "profile_only", "profile_exclude")
+_SHARED_WITH_OPTIONS = (
+    "cpu_only",
+    "no_gpu",
+    "trace",
+    "ray",
+    "variables",
+    "profile_all",
+    "profile_only",
+    "profile_exclude",
+)
 
 
 class EditorRun(BackgroundRun):
@@ -25,6 +34,8 @@ class EditorRun(BackgroundRun):
             chosen: dict[str, Any] = {"capture_into": str(check_folder), "cpu_only": True, "no_gpu": True}
         else:
             chosen = {name: getattr(request, name) for name in _SHARED_WITH_OPTIONS}
+        words = [*request.python_args, *request.args, *filter(None, [request.workload])]
+        self.arguments_id = chosen["arguments_id"] = identity.new_arguments_id(words)
         options = RunOptions(
             program=program, python=request.python or None, root=str(root), off=request.start_paused, **chosen
         )
@@ -33,7 +44,7 @@ class EditorRun(BackgroundRun):
 
     @property
     def prepared(self) -> PreparedRun:
-        return PreparedRun(self.id, self.title, self.command, str(self.profile_path))
+        return PreparedRun(self.id, self.title, self.command, str(self.profile_path), self.arguments_id)
 
 
 def root_of(request: RunRequest, folders: Sequence[Path]) -> Path:
@@ -51,10 +62,11 @@ def _program_and_folder(request: RunRequest, root: Path) -> tuple[Program, Path]
         raise HeatlineError("usage", "nothing to run: give either a script or a module")
     cwd = root / (request.cwd or "")
     if not cwd.is_dir():
-        raise HeatlineError("not-found", f"the working directory {cwd} does not exist", "create it or choose another")
+        raise HeatlineError("no-folder", f"the working directory {cwd} does not exist", "create it or choose another")
+    arguments = tuple(request.args), tuple(request.python_args)
     if request.script:
-        return Program("script", str(cwd / request.script), tuple(request.args)), cwd
-    return Program("module", str(request.module), tuple(request.args)), cwd
+        return Program("script", str(cwd / request.script), *arguments), cwd
+    return Program("module", str(request.module), *arguments), cwd
 
 
 def launch_of(request: RunRequest, root: Path) -> Launch:
@@ -66,8 +78,10 @@ def launch_of(request: RunRequest, root: Path) -> Launch:
     python = interpreter.choose(str(cwd / os.path.expanduser(request.python or "")) if is_path else request.python)
     interpreter.check_for_rewrites(python)
     options = RunOptions(program=program, python=request.python and python)
-    environment = os.environ | Handover(options, str(cwd), request.env).added_environment()
-    return Launch(python, tuple(program.interpreter_arguments()), str(cwd), environment)
+    environment = Handover(options, str(cwd), request.env).program_environment()
+    return Launch(
+        python, tuple(program.interpreter_arguments()), str(cwd), environment, python_options=program.python_options
+    )
 
 
 def request_without_arguments(profile: Profile) -> RunRequest:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from lsprotocol import types
 
 from heatline.errors import HeatlineError
+from heatline.lsp import wording
 from heatline.lsp.client import Client, visible
 from heatline.lsp.display import Display
 from heatline.lsp.messages import Notification, Proposal, RunRequest
@@ -37,6 +38,7 @@ class Review:
         self._display = display
         self._runner = runner
         self._offers: dict[str, _Offer] = {}  # by the proposal's id
+        self._applying: dict[str, asyncio.Task[None]] = {}
 
     async def present(self, outcome: Outcome, rewrite: Rewrite, launch: Launch, profiled: RunRequest) -> None:
         proposal = self._propose(outcome, rewrites.with_needs(rewrite, launch.python), launch)
@@ -50,15 +52,25 @@ class Review:
         """Say why there is no rewrite. Returns whether the user wants to try again with a temporary copy of Numba."""
         refusals = rewrites.ordered((refusal for each in outcomes for refusal in each.refusals), launch.python)
         reasons = rewrites.reasons(refusals) or ["There is no statement here that could be rewritten."]
-        text = visible(" ".join(["no checked rewrite was found.", *reasons]))
+        text = visible(" ".join(["no checked rewrite was found.", *map(wording.without_terminal_advice, reasons)]))
         if rewrites.wants_numba(refusals):
             text += " Heatline can first check the gain with a temporary copy, which it downloads."
             return await self._client.ask(text, _TRY_NUMBA, kind=types.MessageType.Warning) == _TRY_NUMBA
-        hint = "" if has_model else " No model is named, so only the rules were tried."
-        self._client.tell(text + hint, types.MessageType.Warning)
+        if has_model:
+            self._client.tell(text, types.MessageType.Warning)
+        else:
+            hint = "No model is named, so only the rules were tried."
+            self._client.tell(f"{text} {hint}", types.MessageType.Warning, wording.open_setting("model"))
         return False
 
     async def apply(self, proposal_id: str) -> bool:
+        """A double click asks twice, and applies it once."""
+        if (applying := self._applying.get(proposal_id)) is None or applying.done():
+            applying = self._applying[proposal_id] = asyncio.create_task(self._apply(proposal_id))
+        await applying
+        return True
+
+    async def _apply(self, proposal_id: str) -> None:
         if proposal_id not in self._offers:
             raise HeatlineError("superseded", "that rewrite is no longer on offer", "optimise the code again")
         file, rewrite, launch = self._offers[proposal_id]
@@ -69,9 +81,11 @@ class Review:
         if rewrite.needs:
             await asyncio.to_thread(_check_installed, rewrite.needs, launch)
         document, name = self._display.document_of(file), Path(file).name
+        if document.text == apply_edits(rewrite.old_text, rewrite.edits):
+            return
         if document.text != rewrite.old_text:
             raise HeatlineError(
-                "source-changed", f"{name} has changed since the rewrite was checked", "undo that, or optimise again"
+                "out-of-date", f"{name} has changed since the rewrite was checked", "undo that, or optimise again"
             )
         edits = [document.replace_lines(edit.start, edit.stop, edit.lines) for edit in joined_edits(rewrite.edits)]
         version = document.version if document.uri in self._display.documents else None
@@ -79,7 +93,6 @@ class Review:
             raise HeatlineError(
                 "cannot-write", f"the editor did not apply the rewrite to {name}", "check that the file can be edited"
             )
-        return True
 
     def _propose(self, outcome: Outcome, rewrite: Rewrite, launch: Launch) -> Proposal:
         is_labelled = rewrite.checked or _UNCHECKED.lower() in rewrite.headline.lower()
@@ -88,7 +101,7 @@ class Review:
             id=str(uuid.uuid4()),
             uri=self._display.document_of(outcome.file).uri,
             headline=visible(rewrite.headline if is_labelled else f"{_UNCHECKED}: {rewrite.headline}"),
-            evidence=list(map(visible, (*rewrite.evidence, *refused))),
+            evidence=[visible(wording.without_terminal_advice(each)) for each in (*rewrite.evidence, *refused)],
             checked=rewrite.checked,
             old_text=rewrite.old_text,
             new_text=apply_edits(rewrite.old_text, rewrite.edits),

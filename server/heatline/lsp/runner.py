@@ -3,16 +3,18 @@
 import asyncio
 import contextlib
 import logging
+import shlex
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 from lsprotocol import types
 
-from heatline.analysis.history import History
+from heatline.analysis.history import History, KeptRun
 from heatline.errors import HeatlineError
+from heatline.lsp import wording
 from heatline.lsp.client import Client
-from heatline.lsp.messages import Notification, RunRequest, RunState
+from heatline.lsp.messages import Notification, PastRun, RunRequest, RunState
 from heatline.lsp.presenter import Presenter
 from heatline.lsp.programs import EditorRun, root_of
 from heatline.lsp.shown import LoadedProfile
@@ -20,7 +22,7 @@ from heatline.present.units import format_bytes, format_seconds
 from heatline.present.words import SEPARATOR, joined
 from heatline.profiles import storage
 from heatline.profiles.outcome import describe_exit
-from heatline.record import destination
+from heatline.record import destination, identity
 from heatline.record.runfolder import Status
 
 _LIVE_INTERVAL_S = 1.0
@@ -36,6 +38,7 @@ class Runner:
         self._history = history
         self._current: tuple[EditorRun, asyncio.Task[None]] | None = None
         self._announced: RunState | None = None
+        self._arguments = {identity.NO_ARGUMENTS: ""}  # by their id
 
     def check_idle(self) -> None:
         if self._current:
@@ -46,6 +49,7 @@ class Runner:
         self.check_idle()
         run = EditorRun(request, root_of(request, self._client.folders))
         self._history.keep(run.profile_path)  # one from `heatline run` is about to be replaced
+        self._arguments[run.arguments_id] = shlex.join([*request.python_args, *request.args])
         if not in_terminal:
             run.start_without_terminal()
         self._current = run, asyncio.create_task(self._watch(run))
@@ -76,6 +80,17 @@ class Runner:
             run.stop()
             raise
         return run
+
+    def describe(self, run: KeptRun) -> PastRun:
+        heading, key = run.heading, run.heading.arguments_id if run.heading else None
+        arguments = "" if key is None else self._arguments.get(key, f"(arguments {key[:4]})")
+        outcome = "damaged"
+        if heading:
+            ending = "finished" if heading.exit_code == 0 else wording.short_error(heading) or describe_exit(heading)
+            outcome = format_seconds(heading.wall_s) + SEPARATOR + ending
+        loaded = self._presenter.loaded
+        is_shown = bool(heading and loaded and heading.started_at == loaded.profile.started_at)
+        return PastRun(str(run.path), run.name, run.saved_at, key, arguments, outcome, is_shown)
 
     def note_exit(self, run_id: str) -> None:
         if self._current and self._current[0].id == run_id:
@@ -178,15 +193,15 @@ class Runner:
         if loaded and run.output_path:
             ran = f"{loaded.name} ran for {format_seconds(loaded.profile.wall_s)}"
             self._client.tell(f"{ran}. Its output is in {run.output_path}")
-        if loaded and loaded.notes:
-            kind = types.MessageType.Info if run.stopped else types.MessageType.Warning
-            self._client.tell(" ".join(loaded.notes), kind)
+        if loaded:
+            self._client.tell_notes(loaded.notes, types.MessageType.Info if run.stopped else types.MessageType.Warning)
 
     async def _keep_earlier(self, run: EditorRun) -> None:
         failed = await asyncio.to_thread(storage.load, run.profile_path)
+        cause, buttons = wording.of_run(failed, failed.notices, is_shown=False)[0]
         output = f" Its output is in {run.output_path}" if run.output_path else ""
-        text = f"{run.title} failed before it did any work, so its earlier profile is kept. It {describe_exit(failed)}."
-        self._client.tell(text + output, types.MessageType.Warning)
+        kept = "It failed before it did any work, so its earlier profile is kept."
+        self._client.tell(f"{cause} {kept}{output}", types.MessageType.Warning, *buttons)
         if not self._presenter.shown or ((loaded := self._presenter.loaded) and loaded.live):
             await self._presenter.open(run.profile_path.parent.with_name(run.profile_path.name))
 

@@ -15,6 +15,7 @@ from pygls.protocol import LanguageServerProtocol, lsp_method
 
 from heatline import __version__
 from heatline.errors import HeatlineError
+from heatline.lsp import wording
 from heatline.lsp.actions import code_actions, optimize_lenses
 from heatline.lsp.client import Client
 from heatline.lsp.commands import Commands
@@ -22,6 +23,7 @@ from heatline.lsp.display import Display
 from heatline.lsp.hover import breakdowns_at
 from heatline.lsp.lenses import profile_lenses, trace_lenses
 from heatline.lsp.messages import Options
+from heatline.lsp.presenter import Presenter
 from heatline.profiles.files import DEFAULT_FOLDER
 
 
@@ -39,7 +41,7 @@ def create_server() -> LanguageServer:
     display = Display(client)
     commands = Commands(client, display)
     _register_lifecycle(server, client, display, commands)
-    _register_documents(server, client, display)
+    _register_documents(server, client, display, commands.presenter)
     commands.register(server)
     return server
 
@@ -58,6 +60,7 @@ def _register_lifecycle(server: LanguageServer, client: Client, display: Display
 
     @server.feature(types.INITIALIZED)
     async def restore(_: types.InitializedParams) -> None:
+        client.watch_files()
         if not (wanted := client.options.restore):
             return
         try:
@@ -66,7 +69,7 @@ def _register_lifecycle(server: LanguageServer, client: Client, display: Display
             if os.path.exists(path) and not commands.presenter.choices:
                 await commands.presenter.open(path)
         except HeatlineError as error:
-            client.tell(f"the last profile cannot be shown: {error}", types.MessageType.Warning)
+            client.tell(f"{wording.of_error(error).text}. The last profile is not shown.", types.MessageType.Warning)
         if display.shown is None:
             display.publish_overview(always=True)  # so that the client forgets that profile
 
@@ -82,11 +85,19 @@ def _register_lifecycle(server: LanguageServer, client: Client, display: Display
         commands.optimizer.cancel()
 
 
-def _register_documents(server: LanguageServer, client: Client, display: Display) -> None:
+def _register_documents(server: LanguageServer, client: Client, display: Display, presenter: Presenter) -> None:
     # pygls sets attributes on a handler, which a bound method does not allow.
-    server.feature(types.TEXT_DOCUMENT_DID_OPEN)(lambda params: display.open(params.text_document))
     server.feature(types.TEXT_DOCUMENT_DID_CHANGE)(lambda params: display.change(params))
     server.feature(types.TEXT_DOCUMENT_DID_CLOSE)(lambda params: display.close(params.text_document.uri))
+
+    @server.feature(types.TEXT_DOCUMENT_DID_OPEN)
+    def open_document(params: types.DidOpenTextDocumentParams) -> None:
+        display.open(params.text_document)
+        # Not every editor watches files, and this may be a profiled one under a new name.
+        if not display.documents[params.text_document.uri].line_map:
+            presenter.follow_files()
+
+    server.feature(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)(lambda _: presenter.follow_files())
 
     @server.feature(types.TEXT_DOCUMENT_CODE_LENS)
     def code_lens(params: types.CodeLensParams) -> list[types.CodeLens]:

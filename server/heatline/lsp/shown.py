@@ -16,20 +16,14 @@ from heatline.analysis.trace_lines import findings_on_source, traced_functions
 from heatline.compare.comparison import Comparison, LineChange
 from heatline.compare.measures import MEASURES
 from heatline.compare.noise import Change
+from heatline.lsp import wording
 from heatline.lsp.messages import Trend, Workers
 from heatline.present import changes
-from heatline.present.words import joined
 from heatline.profiles.findings import Finding
 from heatline.profiles.model import Profile
-from heatline.profiles.outcome import describe_exit
 from heatline.profiles.rows import Figures, FunctionRow
 from heatline.profiles.summary import Summary
 from heatline.viewer import data
-
-_REMEDIES = {
-    "mostly-paused": "Resume Profiling makes a paused run record again.",
-    "no-own-samples": "The settings heatline.profileAll and heatline.profileOnly take in other code.",
-}
 
 
 @dataclass(eq=False)
@@ -70,18 +64,12 @@ class LoadedProfile:
         return Workers(nodes if len(nodes) > 1 else [], workers)
 
     @property
-    def notes(self) -> list[str]:
+    def notes(self) -> list[wording.Note]:
         profile = self.profile
         if self.live:
-            return list(profile.warnings)
+            return list(map(wording.of_notice, profile.notices))
         notices = [*self.summary.notices, *(profile.trace.notices if profile.trace else ())]
-        notes = [joined([message, _REMEDIES.get(code)], " ") for code, message in notices]
-        ending = f"{self.name} {describe_exit(profile)}"
-        if profile.exit_code is None and not profile.origin:
-            notes.insert(0, f"{ending}, so the profile may stop early.")
-        elif profile.exit_code and not profile.warnings:  # the recorder warns of a failure itself
-            notes.insert(0, f"{ending}.")
-        return list(dict.fromkeys(notes))
+        return wording.of_run(profile, list(dict.fromkeys(notices)))
 
 
 class Changes:
@@ -90,6 +78,8 @@ class Changes:
     def __init__(self, comparison: Comparison) -> None:
         self.verdict, self.method = changes.verdict(comparison), changes.method(comparison)
         self.caveats = changes.caveats(comparison)
+        if len({run.profile.arguments_id for run in comparison.runs} - {None}) > 1:
+            self.caveats = ["The runs had different arguments, or were made on different machines.", *self.caveats]
         self.real: list[tuple[LineChange, Trend]] = [
             (line, _trend(line.leading, line.changes[line.leading])) for line in comparison.lines if line.leading
         ]
@@ -184,7 +174,7 @@ class ShownProfile(Shown):
 
     def add_detail(self) -> None:
         summary = self.spots.summary
-        self.notes = [*self.loaded.notes, *(self.changes.caveats if self.changes else ())]
+        self.notes = [*(note.text for note in self.loaded.notes), *(self.changes.caveats if self.changes else ())]
         self.findings = [*self.loaded.findings, *self.trace_findings]
         self.blocks = {file: list(self.spots.blocks(file)) for file in list(self.spots.lines)}
         if not self.loaded.live:

@@ -10,7 +10,7 @@ from heatline.analysis.ranking import THRESHOLDS, heat_level, is_hot, is_partly_
 from heatline.analysis.trace_lines import TracedFunction
 from heatline.present.units import format_bytes, format_microseconds, format_seconds, format_share
 from heatline.present.words import SEPARATOR, approximate, counted, joined
-from heatline.profiles.rows import Figures, FunctionRow, LineRow
+from heatline.profiles.rows import Figures, FunctionRow, LineRow, Region
 
 EDITED = "edited since the profile"
 
@@ -55,8 +55,7 @@ def marked_lines(spots: HotSpots, metric: HeatMetric = metrics.TIME) -> Iterator
 
 def hot_functions(spots: HotSpots, metric: HeatMetric = metrics.TIME) -> list[tuple[Portion, FunctionRow]]:
     """The hottest first."""
-    is_time = metric in (metrics.TIME, metrics.CPU, metrics.GPU)
-    found = (((time_portion if is_time else own_portion)(spots, metric, row), row) for row in spots.functions)
+    found = ((inclusive_portion(spots, metric, row), row) for row in spots.functions)
     return sorted((pair for pair in found if heat_level(pair[0].share)), key=lambda pair: -pair[0].share)
 
 
@@ -81,21 +80,16 @@ def own_portion(spots: HotSpots, metric: HeatMetric, row: Figures) -> Portion:
     return Portion(spots.share(metric, row), metric.whole, amount, spots.is_rough(metric, row))
 
 
-def time_portion(spots: HotSpots, metric: HeatMetric, cost: Figures) -> Portion:
-    """The time of a block with all that it calls: as part of the run where that has a meaning, else of the CPU time."""
-    if metric is metrics.GPU:
-        gpu_s, whole_s = cost.gpu_total_s or 0, spots.totals[metric.id]
-        return Portion(gpu_s / whole_s if whole_s else 0, metric.whole, format_seconds(gpu_s))
-    run_s, is_sequential = spots.summary.recorded_s, spots.ranking.is_sequential
-    if metric is not metrics.CPU and is_sequential and run_s and (heat_s := spots.ranking.function_s(cost)):
-        whole = "the selection" if spots.is_selection else "the run"
-        return Portion(min(heat_s / run_s, 1), whole, format_seconds(heat_s), spots.is_rough_time(heat_s))
-    cpu_s, whole_s, elapsed_s = cost.total_s or 0, spots.summary.totals.cpu_s, cost.total_wall_s or 0
-    text = format_seconds(cpu_s)
-    if elapsed_s > _NOTABLY_LONGER * cpu_s:
-        kind = "elapsed" if is_sequential else "elapsed over all threads"
-        text += f"{SEPARATOR}{inclusive_seconds(spots, elapsed_s)} {kind}"
-    return Portion(cpu_s / whole_s if whole_s else 0, "CPU time", text, spots.is_rough_time(cpu_s))
+def inclusive_portion(spots: HotSpots, metric: HeatMetric, block: FunctionRow | Region) -> Portion:
+    """With all that it calls, as a part of the same whole as the shares on its lines."""
+    value = spots.inclusive_value(metric, block)
+    amount, elapsed_s = metric.format(value), block.total_wall_s or 0
+    if metric in (metrics.TIME, metrics.CPU) and elapsed_s > _NOTABLY_LONGER * value:
+        kind = "elapsed" if spots.ranking.is_sequential else "elapsed over all threads"
+        amount += f"{SEPARATOR}{inclusive_seconds(spots, elapsed_s)} {kind}"
+    is_sampled_time = metric in (metrics.TIME, metrics.CPU, metrics.WAIT)
+    whole = metric.whole if metric is not metrics.TIME else "the selection" if spots.is_selection else "the time"
+    return Portion(spots.share_of(metric, value), whole, amount, is_sampled_time and spots.is_rough_time(value))
 
 
 def trace_portion(function: TracedFunction) -> Portion:

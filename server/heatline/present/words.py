@@ -46,6 +46,8 @@ def how_it_ended(exit_code: int | None, signal: str | None = None, uncaught_erro
     """Completes "The program ...". The arguments are the fields of a profile."""
     if signal:
         return f"was {'interrupted' if signal == 'SIGINT' else 'ended'} by {signal}"
+    if uncaught_error and uncaught_error.startswith("AssertionError"):
+        return f"failed an assertion: {uncaught_error}"
     if uncaught_error:
         return f"ended with an uncaught {uncaught_error}"
     return "was not seen to end" if exit_code is None else f"ended with exit status {exit_code}"

@@ -1,0 +1,61 @@
+"""Follow the profiled files that have been renamed or moved since the run. As in git, their text tells."""
+
+import contextlib
+import itertools
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import msgspec
+
+from heatline.exchange.relocation import rename_files
+from heatline.profiles.model import Profile
+from heatline.profiles.paths import real_path
+from heatline.source.alignment import LEAST_SHARED_PART, shared_part
+from heatline.source.paths import project_folders, shared_ending
+from heatline.source.text import text_on_disk
+
+_MOST_FOLDERS, _MOST_CANDIDATES = 5000, 300
+
+
+def find_renames(profile: Profile, folders: Sequence[Path]) -> dict[str, str]:
+    """The new path of each missing file of which these folders have a likeness that arrived after the run began."""
+    roots = list(dict.fromkeys(map(real_path, folders)))
+    missing = [file for file in profile.sources if os.path.isabs(file) and not os.path.exists(file)]
+    if not (missing := [file for file in missing if any(Path(file).is_relative_to(root) for root in roots)]):
+        return {}
+    arrivals = sorted(_arrivals(roots, profile, {os.path.basename(file) for file in missing}), reverse=True)
+    pairs = []
+    for _, new in arrivals[:_MOST_CANDIDATES]:
+        if text := text_on_disk(new):
+            # In a folder that was moved, each file keeps its name, and need not be compared with all the others.
+            namesakes = [old for old in missing if shared_ending(old, new)]
+            for old in namesakes or missing[:_MOST_CANDIDATES]:
+                share = min(shared_part(profile.sources[old], text), shared_part(text, profile.sources[old]))
+                pairs += [(share, shared_ending(old, new), old, new)] if share > LEAST_SHARED_PART else []
+    renames: dict[str, str] = {}
+    for _, _, old, new in sorted(pairs, reverse=True):
+        if old not in renames and new not in renames.values():
+            renames[old] = new
+    return renames
+
+
+def renamed(profile: Profile, renames: Mapping[str, str]) -> Profile:
+    """A copy, since other threads may be reading the profile."""
+    copy = msgspec.msgpack.decode(msgspec.msgpack.encode(profile), type=Profile)
+    rename_files(copy, lambda file: renames.get(file, file))
+    return copy
+
+
+def _arrivals(roots: Sequence[str], profile: Profile, names: set[str]) -> Iterator[tuple[float, str]]:
+    """Each file with the time at which it was last written or renamed, or at which a folder around it was moved."""
+    for root in roots:
+        for file in itertools.chain.from_iterable(itertools.islice(project_folders(root), _MOST_FOLDERS)):
+            if file.endswith(".py") and (file := real_path(file)) not in profile.sources:
+                with contextlib.suppress(OSError):
+                    is_namesake = os.path.basename(file) in names
+                    around = [each for each in Path(file).parents if is_namesake and Path(root) in each.parents]
+                    # Windows keeps no time of a rename, so there any likeness counts.
+                    changed_at = max(each.stat().st_ctime for each in (Path(file), *around))
+                    if changed_at > profile.started_at or os.name == "nt":
+                        yield changed_at, file
