@@ -56,3 +56,15 @@ side_by_side() {
     rm "$log"
     return "$status"
 }
+
+# Usage: from_conda_forge FOLDER PACKAGE...; the folder is under .tools.
+from_conda_forge() {
+    local prefix=$PWD/.tools/$1
+    shift
+    if [ ! -e "$prefix/installed" ]; then
+        step "Installing $*"
+        rm -rf "$prefix"
+        micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$@"
+        touch "$prefix/installed"
+    fi
+}

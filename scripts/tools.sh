@@ -13,17 +13,6 @@ missing() {
     echo "$*" >&2
 }
 
-from_conda_forge() {
-    local prefix=$PWD/.tools/$1
-    shift
-    if [ ! -e "$prefix/installed" ]; then
-        step "Installing $*"
-        rm -rf "$prefix"
-        micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$@"
-        touch "$prefix/installed"
-    fi
-}
-
 if ! dpkg --status "${DEBIAN_PACKAGES[@]}" >/dev/null 2>&1; then
     if has apt-get && [ "$(id -u)" = 0 ]; then
         step "Installing ${DEBIAN_PACKAGES[*]}"

@@ -6,7 +6,7 @@ export function splitArguments(line: string): string[] {
   // In a Windows path the backslash is no escape character.
   const options = process.platform === "win32" ? { escape: "^" } : {};
   const refuse = (syntax: string): never => {
-    throw new UserError(`no shell runs the program, so ${syntax} has no meaning; put it in single quotes`);
+    throw new UserError(`${syntax} has no meaning, since no shell runs the program. Put it in single quotes.`);
   };
   return parse(line, (name) => (name ? refuse(`$${name}`) : "$"), options).map((word) => {
     if (typeof word === "string") {

@@ -1,7 +1,8 @@
 import * as vscode from "vscode";
+import { reportFailure } from "./alerts";
 import { Consent } from "./consent";
 import { Decorations } from "./decorations";
-import { UserError, withoutLinks } from "./errors";
+import { button, CHOOSE_PROGRAM, UserError } from "./errors";
 import { analyzeTrace, compareWithChosenRun, exportShown, openEarlierRun, openProfile } from "./files";
 import { chooseWorkers } from "./filters";
 import { History } from "./history";
@@ -9,6 +10,7 @@ import { registerHotSpots } from "./hotSpots";
 import { deleteKey, MODEL_SETTINGS, setKey } from "./model";
 import { profileCell } from "./notebooks";
 import { Optimizer } from "./optimizer";
+import type { Place } from "./protocol";
 import { ReadOnlyTexts } from "./readOnlyTexts";
 import { Report } from "./report";
 import { Review } from "./review";
@@ -18,7 +20,7 @@ import { chooseMetric, registerStatusBar } from "./statusBar";
 import { pickTarget } from "./targetPicker";
 import type { Target } from "./targets";
 import { PROFILE_TEST, registerTestLenses } from "./testLenses";
-import { rootOf } from "./workspace";
+import { chooseInterpreter, rootOf } from "./workspace";
 
 let shutDown: (() => Promise<void>) | undefined;
 
@@ -39,7 +41,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const profile = async (target?: Target) => target && runner.profile(target);
   const guard = (action: () => unknown) =>
     vscode.workspace.isTrusted ? reportFailure(log, action) : explainDistrust();
-  const report = new Report(server, guard);
+  const report = new Report(server, guard, vscode.Uri.joinPath(context.extensionUri, "media/icon.png"));
   shutDown = () => server.shutDown();
 
   const commands: Record<string, (argument?: unknown) => unknown> = {
@@ -53,9 +55,9 @@ export function activate(context: vscode.ExtensionContext): void {
     "heatline.pause": () => server.pauseRun(),
     "heatline.resume": () => server.resumeRun(),
     "heatline.showReport": () => server.requireProfile() && report.show(),
-    "heatline.openEarlierRun": () => openEarlierRun(server),
+    "heatline.openEarlierRun": () => openEarlierRun(server, history),
     "heatline.compareWithPrevious": () => server.requireProfile() && server.compare(),
-    "heatline.compareWith": () => compareWithChosenRun(server),
+    "heatline.compareWith": () => compareWithChosenRun(server, history),
     "heatline.endComparison": () => server.endComparison(),
     "heatline.chooseWorkers": () => chooseWorkers(server),
     "heatline.clearFilters": () => server.clearFilters(),
@@ -69,12 +71,18 @@ export function activate(context: vscode.ExtensionContext): void {
     },
     "heatline.chooseMetric": () => chooseMetric(server),
     "heatline.applyRewrite": () => optimizer.apply(),
+    "heatline.optimiseAgain": () => optimizer.optimizeAgain(),
     "heatline.showShortForm": () => review.showShort(),
     "heatline.showGuardedForm": () => review.showGuarded(),
     "heatline.discardRewrite": () => review.close(),
     "heatline.setKey": () => setKey(context.secrets),
     "heatline.deleteKey": () => deleteKey(context.secrets),
     "heatline.forgetPermissions": () => consent.forget(),
+    // These are only on the buttons of notifications.
+    "heatline.profileAgain": () => runner.profileAgain(),
+    "heatline.chooseInterpreter": chooseInterpreter,
+    "heatline.goToLine": (place) => goToLine(place as Place),
+    "heatline.showOutput": () => runner.showOutput(),
   };
   const restore = () => reportFailure(log, () => server.restore());
   const restart = () => reportFailure(log, () => server.restart());
@@ -94,6 +102,11 @@ export function activate(context: vscode.ExtensionContext): void {
     ),
     vscode.commands.registerCommand("heatline.showLog", () => log.show()),
     vscode.workspace.onDidGrantWorkspaceTrust(restore),
+    vscode.workspace.onDidRenameFiles(async ({ files }) => {
+      for (const { oldUri, newUri } of files) {
+        await history.followRename(oldUri.fsPath, newUri.fsPath);
+      }
+    }),
     context.secrets.onDidChange(restart),
     vscode.workspace.onDidChangeConfiguration(async (change) => {
       if (["heatline.serverPath", ...MODEL_SETTINGS].some((name) => change.affectsConfiguration(name))) {
@@ -115,34 +128,23 @@ async function fileTarget(argument: unknown): Promise<Target | undefined> {
   const active = vscode.window.activeTextEditor?.document;
   const given = argument instanceof vscode.Uri ? argument : active?.languageId === "python" && active.uri;
   if (!given) {
-    throw new UserError("no Python file is in the editor; open the one to profile");
+    throw new UserError("No Python file is in the editor.", CHOOSE_PROGRAM);
   }
   const uri = given.scheme === "untitled" ? await vscode.workspace.save(given) : given;
   if (uri && uri.scheme !== "file") {
-    throw new UserError("only a file on disk can be profiled; save this code as one");
+    throw new UserError("Only a file on disk can be profiled.", button("Save As…", "workbench.action.files.saveAs"));
   }
   return uri && { kind: "script", root: rootOf(uri), file: uri.fsPath, argumentLine: "" };
+}
+
+function goToLine({ file, line }: Place): Thenable<unknown> {
+  const start = new vscode.Position(Math.max(line - 1, 0), 0);
+  return vscode.window.showTextDocument(vscode.Uri.file(file), { selection: new vscode.Range(start, start) });
 }
 
 async function explainDistrust(): Promise<void> {
   const message = "Heatline runs nothing in an untrusted workspace. Trust it to profile its code.";
   if (await vscode.window.showWarningMessage(message, "Manage Workspace Trust")) {
     await vscode.commands.executeCommand("workbench.trust.manage");
-  }
-}
-
-async function reportFailure(log: vscode.LogOutputChannel, action: () => unknown): Promise<void> {
-  try {
-    await action();
-  } catch (error) {
-    if (error instanceof vscode.CancellationError) {
-      return;
-    }
-    // A UserError may quote the program's arguments, which are kept out of the log.
-    if (!(error instanceof UserError)) {
-      log.error(error instanceof Error ? error : String(error));
-    }
-    const message = withoutLinks(`Heatline: ${error instanceof Error ? error.message : error}`);
-    void vscode.window.showErrorMessage(message, "Show Log").then((chosen) => chosen && log.show());
   }
 }

@@ -2,6 +2,9 @@
 import { existsSync } from "node:fs";
 import * as path from "node:path";
 import * as vscode from "vscode";
+import { withoutIcons } from "./errors";
+import type { History } from "./history";
+import type { PastRun } from "./protocol";
 import type { Server } from "./server";
 
 const PROFILES = { "Heatline, Scalene and speedscope profiles": ["heatline", "json"], "All files": ["*"] };
@@ -11,13 +14,14 @@ export async function openProfile(server: Server, argument: unknown): Promise<vo
   await show(server, file);
 }
 
-export async function openEarlierRun(server: Server): Promise<void> {
-  await show(server, await pickRun(server, "Show an earlier run"));
+export async function openEarlierRun(server: Server, history: History): Promise<void> {
+  await show(server, await pickRun((await server.pastRuns()) ?? [], history, "Show an earlier run"));
 }
 
-export async function compareWithChosenRun(server: Server): Promise<void> {
+export async function compareWithChosenRun(server: Server, history: History): Promise<void> {
   server.requireProfile();
-  const file = await pickRun(server, "Compare the shown profile with");
+  const others = ((await server.pastRuns()) ?? []).filter(({ isShown }) => !isShown);
+  const file = await pickRun(others, history, "Compare the shown profile with");
   await (file && server.compare(file));
 }
 
@@ -39,7 +43,7 @@ export async function exportShown(server: Server): Promise<void> {
   const defaultUri = vscode.Uri.joinPath(folder, shown.name + format.suffix);
   const uri = await vscode.window.showSaveDialog({ title: "Export", defaultUri });
   if (uri && (await server.export({ format: format.id, path: uri.fsPath }))) {
-    void vscode.window.showInformationMessage("Heatline: the export is saved.");
+    void vscode.window.showInformationMessage("The export is saved.");
   }
 }
 
@@ -49,14 +53,19 @@ async function show(server: Server, file: string | undefined): Promise<void> {
   }
 }
 
-async function pickRun(server: Server, title: string): Promise<string | undefined> {
-  const runs = ((await server.pastRuns()) ?? []).map(({ path, name, savedAt }) => ({
-    label: name,
-    description: new Date(savedAt * 1000).toLocaleString(vscode.env.language),
-    path,
+async function pickRun(pastRuns: PastRun[], history: History, title: string): Promise<string | undefined> {
+  const runs = pastRuns.map((run) => ({
+    label: withoutIcons(`${run.name} ${history.argumentsOf(run.argumentsId) ?? run.arguments}`.trim()),
+    description: new Date(run.savedAt * 1000).toLocaleString(vscode.env.language),
+    detail: withoutIcons(run.outcome),
+    path: run.path,
   }));
   const other = { label: "A file…", description: runs.length ? "" : "No earlier run is kept", path: undefined };
-  const choice = await vscode.window.showQuickPick([...runs, other], { placeHolder: title, matchOnDescription: true });
+  const choice = await vscode.window.showQuickPick([...runs, other], {
+    placeHolder: title,
+    matchOnDescription: true,
+    matchOnDetail: true,
+  });
   return choice && (choice.path ?? askForProfile(title));
 }
 

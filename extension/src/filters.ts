@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { UserError } from "./errors";
+import { button, UserError } from "./errors";
 import type { Server } from "./server";
 
 const KINDS = [
@@ -14,7 +14,10 @@ export async function chooseWorkers(server: Server): Promise<void> {
     ...allWorkers[key].map((label) => ({ label, picked: chosenWorkers[key].includes(label), key })),
   ]);
   if (!choices.length) {
-    throw new UserError("this profile has one node and no named workers; select a process in the report's timeline");
+    throw new UserError(
+      "This profile has one node and no named workers. Select a process in the report's timeline.",
+      button("Show Report", "heatline.showReport"),
+    );
   }
   const options = { canPickMany: true, placeHolder: "Show only these. With none ticked, all are shown" } as const;
   const picked = await vscode.window.showQuickPick(choices, options);

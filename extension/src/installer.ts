@@ -8,7 +8,7 @@ import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";
 import * as fs from "node:fs/promises";
 import * as path from "node:path";
-import { UserError } from "./errors";
+import { openSetting, SHOW_LOG, UserError } from "./errors";
 import { pythonIn } from "./interpreter";
 
 export interface Installation {
@@ -75,7 +75,10 @@ export class Installer {
     const platform = (await exists("/etc/alpine-release")) ? "alpine" : process.platform;
     const name = choosePackage(await list(this.bundleFolder), platform, process.arch);
     if (!name) {
-      throw new UserError("this build of the extension has no server; reinstall it, or set heatline.serverPath");
+      throw new UserError(
+        "This build of Heatline has no server. Reinstall it, or set heatline.serverPath.",
+        openSetting("heatline.serverPath"),
+      );
     }
     const file = path.join(this.bundleFolder, name);
     const hash = createHash("sha256").update(await fs.readFile(file));
@@ -113,8 +116,9 @@ async function makeEnvironment(folder: string, installation: Installation): Prom
   }
   throw new UserError(
     withoutVenv
-      ? `${withoutVenv} cannot make a virtual environment; install its venv module (python3-venv on Debian and Ubuntu), or name another Python in the setting heatline.serverPython`
-      : "its server needs Python 3.10 or newer, and none was found; install one, or name it in the setting heatline.serverPython",
+      ? `Python's venv module is missing in ${withoutVenv}. Install it (python3-venv on Debian and Ubuntu), or name another Python in heatline.serverPython.`
+      : "No Python 3.10 or newer was found, which Heatline's server needs. Install one, or name it in heatline.serverPython.",
+    openSetting("heatline.serverPython"),
   );
 }
 
@@ -127,11 +131,14 @@ async function installPackage(python: string, file: string, installation: Instal
   if (!ok) {
     const cause = output.split("\n").findLast((line) => /^error/i.test(line)) ?? "pip failed";
     throw new UserError(
-      `cannot install its server (${cause.trim()}); check that pip can reach your package index, then try again`,
+      `pip could not install Heatline's server (${cause.trim()}). Check that it can reach your package index, and try again.`,
+      SHOW_LOG,
     );
   }
   if (!(await run(python, ["-c", "import heatline"], installation)).ok) {
-    throw new UserError("pip installed its server elsewhere; remove `target` or `prefix` from pip's configuration");
+    throw new UserError(
+      "pip installed Heatline's server elsewhere. Remove `target` or `prefix` from its configuration.",
+    );
   }
 }
 

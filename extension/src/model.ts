@@ -42,11 +42,11 @@ export async function setKey(secrets: vscode.SecretStorage): Promise<void> {
   });
   if (key?.trim()) {
     await secrets.store(KEY, `${server}\n${key.trim()}`);
-    void vscode.window.showInformationMessage("Heatline: the key is stored.");
+    void vscode.window.showInformationMessage("The key is stored.");
   }
 }
 
 export async function deleteKey(secrets: vscode.SecretStorage): Promise<void> {
   await secrets.delete(KEY);
-  void vscode.window.showInformationMessage("Heatline: no key is stored now.");
+  void vscode.window.showInformationMessage("No key is stored now.");
 }

@@ -2,7 +2,7 @@
 import * as fs from "node:fs/promises";
 import * as path from "node:path";
 import * as vscode from "vscode";
-import { UserError } from "./errors";
+import { button, UserError } from "./errors";
 import type { Server } from "./server";
 import { rootOf } from "./workspace";
 
@@ -12,17 +12,20 @@ export async function profileCell(server: Server, argument: unknown): Promise<vo
   const cell = chosenCell(argument);
   const { uri } = cell.notebook;
   if (uri.scheme !== "file") {
-    throw new UserError("only a notebook on disk can be profiled; save this one");
+    throw new UserError(
+      "Only a notebook on disk can be profiled.",
+      button("Save As…", "workbench.action.files.saveAs"),
+    );
   }
   if (CELL_MAGIC.test(cell.document.getText())) {
-    throw new UserError("a cell can have only one %% magic; take this one's away, and profile it again");
+    throw new UserError("This cell has a %% magic already. Take that away, and profile it again.");
   }
   await loadMagic(cell);
   const file = path.join(rootOf(uri), ".heatline", `${path.parse(uri.fsPath).name}.heatline`);
   const before = await savedAt(file);
   await runWithFirstLine(cell, `%%heatline -o ${file.includes('"') ? `'${file}'` : `"${file}"`}`);
   if ((await savedAt(file)) === before) {
-    throw new UserError("the kernel saved no profile on this machine; see the cell's output");
+    throw new UserError("The kernel saved no profile on this machine. The cell's output says why.");
   }
   await server.openProfile(file);
 }
@@ -33,7 +36,7 @@ function chosenCell(argument: unknown): vscode.NotebookCell {
   const given = (argument as vscode.NotebookCell | undefined)?.document && (argument as vscode.NotebookCell);
   const cell = given ?? editor?.notebook.getCells(editor.selection)[0];
   if (cell?.document.languageId !== "python") {
-    throw new UserError("no Python cell is selected; click the one to profile");
+    throw new UserError("No Python cell is selected. Click the one to profile.");
   }
   return cell;
 }
@@ -46,7 +49,10 @@ async function loadMagic({ notebook, index }: vscode.NotebookCell): Promise<void
   try {
     await run(loader);
     if (!loader.executionSummary?.success) {
-      throw new UserError("`%load_ext heatline` did not succeed; choose a kernel, and install Heatline in it");
+      throw new UserError(
+        "The kernel could not load Heatline. Install Heatline in it, or choose another.",
+        button("Select Kernel", "notebook.selectKernel"),
+      );
     }
   } finally {
     if (loader.index >= 0) {
@@ -72,7 +78,7 @@ async function change(describe: (edit: vscode.WorkspaceEdit) => void): Promise<v
   const edit = new vscode.WorkspaceEdit();
   describe(edit);
   if (!(await vscode.workspace.applyEdit(edit))) {
-    throw new UserError("the notebook cannot be edited; open a copy that can");
+    throw new UserError("The notebook cannot be edited. Open a copy that can.");
   }
 }
 

@@ -1,16 +1,19 @@
 import * as vscode from "vscode";
+import { showAlert } from "./alerts";
+import { button } from "./errors";
 import type { History } from "./history";
 import type { OptimizeRequest, PreparedRun } from "./protocol";
 import type { Review } from "./review";
 import { type Runner, saveChangedFiles } from "./runner";
 import type { Server } from "./server";
-import { pickCaptureTarget, pickTarget } from "./targetPicker";
-import type { Target } from "./targets";
+import { pickCaptureTarget } from "./targetPicker";
 import { requestFor } from "./workspace";
 
 /** The editor's part in a rewrite: what to run for it, and what follows when it is applied. */
 export class Optimizer {
   private root = "";
+  private lastRequest: OptimizeRequest | undefined;
+  private isApplying = false;
 
   constructor(
     private readonly server: Server,
@@ -21,7 +24,8 @@ export class Optimizer {
   ) {}
 
   async optimize(request: OptimizeRequest): Promise<void> {
-    const profiled = this.profiledTarget;
+    this.lastRequest = request;
+    const profiled = this.runner.profiledTarget;
     const target = request.chooseRun || !profiled ? await pickCaptureTarget(this.history.targets, profiled) : profiled;
     if (target) {
       this.root = target.root;
@@ -35,23 +39,29 @@ export class Optimizer {
     return this.runner.startTask(run, this.root);
   }
 
-  async apply(): Promise<void> {
-    const { id, uri } = this.review.proposal;
-    // An edit to a file that is not open would be saved at once, and could not be undone.
-    const document = await vscode.workspace.openTextDocument(vscode.Uri.parse(uri));
-    if (!(await this.server.applyRewrite(id))) {
-      return;
-    }
+  async optimizeAgain(): Promise<void> {
     await this.review.close();
-    await vscode.window.showTextDocument(document);
-    if (await vscode.window.showInformationMessage("Heatline: the rewrite is applied.", "Profile Again")) {
-      const target = this.profiledTarget ?? (await pickTarget(this.history.targets));
-      await (target && this.runner.profile(target));
-    }
+    await (this.lastRequest && this.optimize(this.lastRequest));
   }
 
-  /** Unknown for a profile that was made elsewhere, since a profile holds no arguments. */
-  private get profiledTarget(): Target | undefined {
-    return this.server.overview && this.history.targetOf(this.server.overview.path);
+  /** The second click of a double click comes while the first is at work, or when the diff has closed. */
+  async apply(): Promise<void> {
+    const { proposal } = this.review;
+    if (!proposal || this.isApplying) {
+      return;
+    }
+    this.isApplying = true;
+    try {
+      // An edit to a file that is not open would be saved at once, and could not be undone.
+      const document = await vscode.workspace.openTextDocument(vscode.Uri.parse(proposal.uri));
+      if (await this.server.applyRewrite(proposal.id)) {
+        await this.review.close();
+        await vscode.window.showTextDocument(document);
+        const buttons = [button("Profile Again", "heatline.profileAgain")];
+        void showAlert({ text: "The rewrite is applied.", severity: "info", buttons });
+      }
+    } finally {
+      this.isApplying = false;
+    }
   }
 }

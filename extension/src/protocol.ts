@@ -34,6 +34,7 @@ export const ServerNotification = {
   run: "heatline/run",
   proposal: "heatline/proposal",
   start: "heatline/start",
+  alert: "heatline/alert",
 } as const;
 
 export const ServerRequest = {
@@ -50,6 +51,7 @@ export interface Options {
   ignoredFindings?: Array<string>;
   reviews?: boolean;
   terminal?: boolean;
+  buttons?: boolean;
   decorations?: boolean;
   restore?: boolean | string;
 }
@@ -59,10 +61,13 @@ export interface RunRequest {
   module?: string | null;
   args?: Array<string>;
   python?: string | null;
+  pythonArgs?: Array<string>;
   root?: string | null;
   cwd?: string | null;
-  env?: Record<string, string>;
+  env?: Record<string, string | null>;
+  workload?: string;
   cpuOnly?: boolean;
+  noGpu?: boolean;
   startPaused?: boolean;
   trace?: boolean;
   ray?: boolean;
@@ -77,6 +82,7 @@ export interface PreparedRun {
   title: string;
   command: Array<string>;
   profilePath: string;
+  argumentsId: string;
 }
 
 export interface RunState {
@@ -90,6 +96,22 @@ export interface PastRun {
   path: string;
   name: string;
   savedAt: number;
+  argumentsId: string | null;
+  arguments: string;
+  outcome: string;
+  isShown: boolean;
+}
+
+export interface Button {
+  title: string;
+  command: string;
+  argument: unknown;
+}
+
+export interface Alert {
+  text: string;
+  severity: "error" | "info" | "warning";
+  buttons: Array<Button>;
 }
 
 export interface Workers {

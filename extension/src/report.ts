@@ -19,6 +19,7 @@ export class Report implements vscode.CustomReadonlyEditorProvider, vscode.Dispo
   constructor(
     private readonly server: Server,
     private readonly guard: Guard,
+    private readonly icon: vscode.Uri,
   ) {}
 
   /** An editor that loses the focus drops the renewal of its lenses, so for new figures it has to keep it. */
@@ -29,7 +30,7 @@ export class Report implements vscode.CustomReadonlyEditorProvider, vscode.Dispo
     const place = { viewColumn: vscode.ViewColumn.Beside, preserveFocus };
     const options = { retainContextWhenHidden: true };
     this.panel = vscode.window.createWebviewPanel(PANEL, "Heatline", place, options);
-    this.panel.iconPath = new vscode.ThemeIcon("flame");
+    this.panel.iconPath = this.icon;
     this.panel.onDidDispose(() => {
       this.panel = undefined;
     });

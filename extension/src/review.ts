@@ -1,6 +1,5 @@
 import * as path from "node:path";
 import * as vscode from "vscode";
-import { UserError } from "./errors";
 import type { Proposal } from "./protocol";
 import type { ReadOnlyTexts } from "./readOnlyTexts";
 
@@ -11,6 +10,7 @@ interface Shown {
   before: vscode.Uri;
   after: vscode.Uri;
   evidence: vscode.CommentThread;
+  watching: vscode.Disposable;
 }
 
 const WORDS = {
@@ -18,6 +18,7 @@ const WORDS = {
   short: { title: "short form", label: "Right only as assumed" },
   unchecked: { title: "UNCHECKED suggestion", label: "Heatline could not check this" },
 };
+const OUT_OF_DATE = "Out of date: the file has changed since the check";
 
 /** Shows one rewrite at a time: a diff, with the evidence in a box above the new code. */
 export class Review implements vscode.Disposable {
@@ -31,33 +32,39 @@ export class Review implements vscode.Disposable {
 
   constructor(private readonly texts: ReadOnlyTexts) {}
 
-  get proposal(): Proposal {
-    return this.requireShown().proposal;
+  get proposal(): Proposal | undefined {
+    return this.shown?.proposal;
   }
 
-  showShort(): Promise<void> {
-    const { guarded } = this.requireShown();
-    if (!guarded.short) {
-      throw new UserError("this rewrite has no short form");
-    }
-    return this.show(guarded, guarded.short);
+  async showShort(): Promise<void> {
+    await (this.shown?.guarded.short && this.show(this.shown.guarded, this.shown.guarded.short));
   }
 
-  showGuarded(): Promise<void> {
-    return this.show(this.requireShown().guarded);
+  async showGuarded(): Promise<void> {
+    await (this.shown && this.show(this.shown.guarded));
   }
 
   async show(guarded: Proposal, proposal = guarded): Promise<void> {
     await this.close();
     const isShort = proposal !== guarded;
-    const name = path.posix.basename(vscode.Uri.parse(proposal.uri).path);
+    const file = vscode.Uri.parse(proposal.uri);
+    const name = path.posix.basename(file.path);
     const [before, after] = [this.texts.add(name, proposal.oldText), this.texts.add(name, proposal.newText)];
     const words = WORDS[isShort ? "short" : proposal.checked ? "checked" : "unchecked"];
     const title = `${name}: ${words.title}`;
     const selection = new vscode.Range(proposal.firstLine, 0, proposal.firstLine, 0);
-    this.shown = { guarded, proposal, before, after, evidence: this.showEvidence(proposal, after, words.label) };
+    const evidence = this.showEvidence(proposal, after, words.label);
+    const offerIfCurrent = async () => {
+      const isCurrent = (await textOf(file)) === proposal.oldText;
+      if (this.shown?.evidence === evidence) {
+        evidence.label = isCurrent ? words.label : OUT_OF_DATE;
+        const state = !isCurrent ? "outOfDate" : proposal.checked ? "checked" : "unchecked";
+        await vscode.commands.executeCommand("setContext", "heatline.rewrite", state);
+      }
+    };
+    this.shown = { guarded, proposal, before, after, evidence, watching: watch(file, offerIfCurrent) };
     // The buttons are settled first, or Apply would pass under a pointer that has just switched the form.
-    await vscode.commands.executeCommand("setContext", "heatline.rewrite", proposal.checked ? "checked" : "unchecked");
+    await offerIfCurrent();
     await vscode.commands.executeCommand("setContext", "heatline.form", isShort ? "short" : guarded.short && "guarded");
     await vscode.commands.executeCommand("vscode.diff", before, after, title, { preview: false, selection });
   }
@@ -71,13 +78,6 @@ export class Review implements vscode.Disposable {
   dispose(): void {
     this.listener.dispose();
     this.comments.dispose();
-  }
-
-  private requireShown(): Shown {
-    if (!this.shown) {
-      throw new UserError("no rewrite is on offer; take the quick fix on hot code first");
-    }
-    return this.shown;
   }
 
   private showEvidence(
@@ -102,6 +102,7 @@ export class Review implements vscode.Disposable {
 
   private forget(): void {
     if (this.shown) {
+      this.shown.watching.dispose();
       this.shown.evidence.dispose();
       this.texts.remove(this.shown.before);
       this.texts.remove(this.shown.after);
@@ -110,4 +111,27 @@ export class Review implements vscode.Disposable {
       void vscode.commands.executeCommand("setContext", "heatline.form", undefined);
     }
   }
+}
+
+/** As the editor has it, with "\n" line ends. A file that is deleted stays open, but has no text to rewrite. */
+async function textOf(file: vscode.Uri): Promise<string | undefined> {
+  try {
+    await vscode.workspace.fs.stat(file);
+    return (await vscode.workspace.openTextDocument(file)).getText().replaceAll("\r\n", "\n");
+  } catch {
+    return undefined;
+  }
+}
+
+/** In the editor, and on disk. */
+function watch(file: vscode.Uri, onChange: () => unknown): vscode.Disposable {
+  const onEvent = (uri: vscode.Uri) => uri.fsPath === file.fsPath && onChange();
+  const folder = vscode.workspace.createFileSystemWatcher(
+    new vscode.RelativePattern(vscode.Uri.joinPath(file, ".."), "*"),
+  );
+  return vscode.Disposable.from(
+    folder,
+    ...[folder.onDidCreate, folder.onDidChange, folder.onDidDelete].map((listen) => listen(onEvent)),
+    vscode.workspace.onDidChangeTextDocument(({ document }) => onEvent(document.uri)),
+  );
 }

@@ -1,9 +1,11 @@
 import * as os from "node:os";
+import * as path from "node:path";
 import * as vscode from "vscode";
-import { UserError } from "./errors";
+import { button, UserError } from "./errors";
 import type { History } from "./history";
 import type { PreparedRun } from "./protocol";
 import type { Server } from "./server";
+import { pickTarget } from "./targetPicker";
 import type { Target } from "./targets";
 import { requestFor } from "./workspace";
 
@@ -12,6 +14,7 @@ const RESTART = "Stop It and Start Again";
 /** Starts the server's prepared command as a task, whose terminal stays readable after the program ends. */
 export class Runner {
   private preparing = false;
+  private taskName = "";
   private taskEnded: Promise<void> = Promise.resolve();
 
   constructor(
@@ -22,7 +25,7 @@ export class Runner {
 
   async profile(target: Target): Promise<void> {
     if (this.server.running) {
-      if (!(await vscode.window.showWarningMessage("Heatline is still profiling a program.", RESTART))) {
+      if (!(await vscode.window.showWarningMessage("A program is still being profiled.", RESTART))) {
         return;
       }
       await this.server.stopRun();
@@ -38,7 +41,7 @@ export class Runner {
       await this.history.add(target);
       const run = await this.server.prepareRun(request);
       if (run) {
-        await this.history.noteProfile(run.profilePath, target);
+        await this.history.noteRun(run, target);
         await this.startTask(run, target.root);
       }
     } finally {
@@ -46,10 +49,29 @@ export class Runner {
     }
   }
 
+  /** Unknown for a profile that was made elsewhere, since a profile holds no arguments. */
+  get profiledTarget(): Target | undefined {
+    return this.server.overview && this.history.targetOf(this.server.overview.path);
+  }
+
+  async profileAgain(): Promise<void> {
+    const target = this.profiledTarget ?? (await pickTarget(this.history.targets));
+    await (target && this.profile(target));
+  }
+
+  showOutput(): void {
+    const terminal = vscode.window.terminals.findLast(({ name }) => name.includes(this.taskName));
+    if (!terminal) {
+      throw new UserError("The program's terminal has been closed.", button("Repeat Last Profile", "heatline.repeat"));
+    }
+    terminal.show();
+  }
+
   async startTask(run: PreparedRun, root: string): Promise<void> {
     // A task that starts before the last one has ended gets a second terminal.
     await Promise.race([this.taskEnded, new Promise((resolve) => setTimeout(resolve, 1000))]);
     const task = createTask(run, root);
+    this.taskName = task.name;
     let resolve = () => {};
     const ended = new Promise<void>((settle) => {
       resolve = settle;
@@ -79,7 +101,8 @@ function createTask({ runId, title, command }: PreparedRun, root: string): vscod
   const cwd = vscode.workspace.workspaceFolders?.length ? undefined : os.homedir();
   const execution = new vscode.ProcessExecution(executable, args, { cwd });
   const task = new vscode.Task({ type: "heatline", runId }, scope, title, "Heatline", execution, []);
-  task.presentationOptions = { echo: false, clear: true, focus: false, showReuseMessage: false };
+  // Without the focus, the answer to a prompt would be typed into the source.
+  task.presentationOptions = { echo: false, clear: true, focus: true, showReuseMessage: false };
   return task;
 }
 
@@ -88,7 +111,7 @@ export async function saveChangedFiles(): Promise<void> {
   for (const document of vscode.workspace.textDocuments) {
     const isSource = document.languageId === "python" && document.uri.scheme === "file";
     if (isSource && document.isDirty && !(await document.save())) {
-      throw new UserError(`${document.fileName} could not be saved, so the program was not started`);
+      throw new UserError(`${path.basename(document.fileName)} could not be saved, so nothing was run.`);
     }
   }
 }

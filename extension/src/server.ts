@@ -7,10 +7,12 @@ import {
   State,
   WorkDoneProgressCancelNotification,
 } from "vscode-languageclient/node";
-import { UserError } from "./errors";
+import { showAlert } from "./alerts";
+import { CHOOSE_PROGRAM, SHOW_LOG, UserError } from "./errors";
 import { modelEnvironment } from "./model";
 import { cancellableProgress } from "./progress";
 import {
+  type Alert,
   type Cursor,
   type ExportFormat,
   type ExportRequest,
@@ -71,7 +73,7 @@ export class Server implements vscode.Disposable {
 
   requireProfile(): Overview {
     if (!this.overview) {
-      throw new UserError("no profile is shown; profile a program first");
+      throw new UserError("No profile is shown.", CHOOSE_PROGRAM);
     }
     return this.overview;
   }
@@ -202,6 +204,7 @@ export class Server implements vscode.Disposable {
     client.onRequest<boolean, void>(ServerRequest.consent, (question: Question) => this.dialogue.consent(question));
     client.onNotification(ServerNotification.proposal, (proposal: Proposal) => void this.dialogue.review(proposal));
     client.onNotification(ServerNotification.start, (run: PreparedRun) => void this.dialogue.start(run));
+    client.onNotification(ServerNotification.alert, (alert: Alert) => void showAlert(alert));
     client.onNotification(ServerNotification.heat, (heat: Heat) => this.heatEmitter.fire(heat));
     client.onNotification(ServerNotification.profile, ({ overview }: ProfileState) => {
       // A trace may take minutes to analyse, so it is not brought back.
@@ -221,7 +224,7 @@ export class Server implements vscode.Disposable {
     try {
       await client.start();
     } catch (error) {
-      throw new UserError(`its server, ${command.command}, did not start; the log says why`, { cause: error });
+      throw new UserError(`Heatline's server did not start. It is ${command.command}.`, SHOW_LOG, { cause: error });
     }
     return client;
   }
@@ -232,6 +235,7 @@ export class Server implements vscode.Disposable {
       decorations: true,
       reviews: true,
       terminal: true,
+      buttons: true,
       metric: this.context.workspaceState.get(METRIC),
       restore: this.context.workspaceState.get(SHOWN_PROFILE, false),
       codeLens: settings.get("codeLens"),

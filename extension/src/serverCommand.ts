@@ -1,10 +1,10 @@
+import * as os from "node:os";
 import * as path from "node:path";
 import * as vscode from "vscode";
 import type { Executable } from "vscode-languageclient/node";
 import { Installer } from "./installer";
-import { onPath } from "./interpreter";
-
-const PYTHON_NAMES = ["python3", "python", "python3.14", "python3.13", "python3.12", "python3.11", "python3.10", "py"];
+import { pythonsOnPath } from "./interpreter";
+import { expandHome } from "./variables";
 
 /** The command that starts the language server, which is set up first if it has to be. */
 export async function serverCommand(
@@ -13,7 +13,8 @@ export async function serverCommand(
   programPython?: string,
 ): Promise<Executable> {
   const settings = vscode.workspace.getConfiguration("heatline");
-  const serverPath = settings.get<string>("serverPath");
+  const pathIn = (setting: string) => expandHome(settings.get(setting, ""), os.homedir());
+  const serverPath = pathIn("serverPath");
   if (serverPath) {
     return { command: serverPath, args: ["lsp"] };
   }
@@ -21,9 +22,9 @@ export async function serverCommand(
     context.asAbsolutePath("bundled"),
     path.join(context.globalStorageUri.fsPath, "server"),
   );
-  const named = settings.get<string>("serverPython");
+  const named = pathIn("serverPython");
   // The program's interpreter comes last: a project's environment is more likely to go away.
-  const found = [...PYTHON_NAMES.map((name) => onPath(name, process.env)), programPython];
+  const found = [...pythonsOnPath(process.env), programPython];
   const pythons = named ? [named] : found.filter((python) => python !== undefined);
   const python = (await installer.findInstalled()) ?? (await installWithProgress(installer, pythons, log));
   // -I keeps the workspace's files and PYTHONPATH from shadowing the server's modules.

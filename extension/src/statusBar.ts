@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { UserError } from "./errors";
+import { openSetting, UserError } from "./errors";
 import type { Server } from "./server";
 
 const LONGEST_FILTER = 50;
@@ -81,8 +81,10 @@ export async function chooseMetric(server: Server): Promise<void> {
   }));
   const choice = await vscode.window.showQuickPick(choices, { placeHolder: "Colour the lines by" });
   if (choice && !choice.metric.measured) {
-    const hint = choice.metric.id.startsWith("gpu") ? "a program that uses a CUDA device" : "with heatline.cpuOnly off";
-    throw new UserError(`"${choice.metric.title}" is not measured in what is shown; profile ${hint}`);
+    const cause = `${choice.metric.title} is not measured in what is shown.`;
+    throw choice.metric.id.startsWith("gpu")
+      ? new UserError(`${cause} It needs a program that uses a CUDA device.`)
+      : new UserError(`${cause} Profile with heatline.cpuOnly off.`, openSetting("heatline.cpuOnly"));
   }
   if (choice) {
     await server.setMetric(choice.metric.id);

@@ -1,10 +1,11 @@
 /** The dialogues that ask which program to run. */
 import * as path from "node:path";
 import * as vscode from "vscode";
-import { splitArguments } from "./arguments";
-import { UserError, withoutLinks } from "./errors";
+import { button, UserError, withoutIcons } from "./errors";
+import { type LaunchConfiguration, variablesToAsk } from "./launch";
+import { ask, askForArguments, isRemembered } from "./questions";
 import { describeTarget, pytest, type Target } from "./targets";
-import { launchConfigurations, rootOf } from "./workspace";
+import { launchConfigurations, launchInputs, rootOf } from "./workspace";
 
 interface Choice extends vscode.QuickPickItem {
   choose?: () => Promise<Target | undefined>;
@@ -28,19 +29,8 @@ export function pickCaptureTarget(recent: Target[], profiled?: Target): Promise<
 
 /** The target's own arguments are offered. */
 async function withArguments(target: Exclude<Target, { kind: "launch" }>): Promise<Target | undefined> {
-  const argumentLine = await vscode.window.showInputBox({
-    title: `Arguments for ${target.kind === "module" ? target.module : path.basename(target.file)}`,
-    prompt: "Quote as in a shell; nothing is expanded",
-    value: target.argumentLine,
-    validateInput: (text) => {
-      try {
-        splitArguments(text);
-        return undefined;
-      } catch (error) {
-        return withoutLinks((error as Error).message);
-      }
-    },
-  });
+  const program = target.kind === "module" ? target.module : path.basename(target.file);
+  const argumentLine = await askForArguments(program, target.argumentLine);
   return argumentLine === undefined ? undefined : { ...target, argumentLine };
 }
 
@@ -54,7 +44,10 @@ async function pick(
   const folders = (vscode.workspace.workspaceFolders ?? []).map((folder) => folder.uri.fsPath);
   const root = active ? rootOf(active) : folders[0];
   if (!root) {
-    throw new UserError("there is nothing to profile; open a Python file or a folder");
+    throw new UserError(
+      "No Python file or folder is open.",
+      button("Open Folder…", "workbench.action.files.openFolder"),
+    );
   }
   const file = active?.fsPath;
   const inFolder = (folder: string) => (folders.length > 1 ? path.basename(folder) : undefined);
@@ -68,19 +61,41 @@ async function pick(
     fresh.unshift({ label: "This file with arguments…", description: path.basename(file), choose });
   }
   const launches = folders.flatMap((folder) =>
-    launchConfigurations(folder).map(({ name }): Target => ({ kind: "launch", name, root: folder, file })),
+    launchConfigurations(folder).map(
+      (launch): Choice => ({
+        label: launch.name,
+        description: inFolder(folder),
+        choose: () => askForLaunch(launch, folder, file, recent),
+      }),
+    ),
   );
   const ready = (target: Target): Choice => ({
-    label: describeTarget(target),
+    label: withoutIcons(describeTarget(target)),
     description: inFolder(target.root),
     choose: async () => target,
   });
-  const groups = { new: fresh, "launch.json": launches.map(ready), recent: recent.map(ready) };
+  const groups = { new: fresh, "launch.json": launches, recent: recent.map(ready) };
   const choices = Object.entries(groups).flatMap(([label, group]): Choice[] =>
     group.length ? [{ label, kind: vscode.QuickPickItemKind.Separator }, ...group] : [],
   );
   const choice = await vscode.window.showQuickPick(choices, { placeHolder });
   return choice?.choose?.();
+}
+
+/** The answers of its last run are offered. */
+async function askForLaunch(
+  launch: LaunchConfiguration,
+  root: string,
+  file: string | undefined,
+  recent: Target[],
+): Promise<Target> {
+  const [{ name }, inputs] = [launch, launchInputs(root)];
+  const earlier = recent.filter((each) => each.kind === "launch").find((each) => each.name === name);
+  const answers: Record<string, string> = {};
+  for (const variable of variablesToAsk(launch).filter((each) => isRemembered(each, inputs))) {
+    answers[variable] = await ask(variable, name, inputs, earlier?.answers?.[variable]);
+  }
+  return { kind: "launch", name, root, file, answers };
 }
 
 async function askForScript(root: string, file: string, recent: Target[]): Promise<Target | undefined> {

@@ -1,36 +1,24 @@
 import * as path from "node:path";
 import { splitArguments } from "./arguments";
-import { readEnvFile } from "./envFile";
-import { UserError } from "./errors";
+import { programEnvironment } from "./environment";
+import { CHOOSE_PROGRAM, UserError } from "./errors";
+import { type LaunchConfiguration, PICK_ARGUMENTS, SELECTED_INTERPRETER } from "./launch";
 import type { RunRequest } from "./protocol";
-import { resolveVariables, type VariableContext } from "./variables";
+import { expandHome, resolveVariables, type VariableContext } from "./variables";
 
 /** A program as it is remembered. Settings, `.env` and `launch.json` are read again for each run. */
 export type Target = { root: string; file?: string } & (
   | { kind: "script"; file: string; argumentLine: string }
   | { kind: "module"; module: string; argumentLine: string }
-  | { kind: "launch"; name: string }
+  | { kind: "launch"; name: string; answers?: Record<string, string> }
 );
-
-/** The fields of a debugpy configuration that say what to run. */
-export interface LaunchConfiguration {
-  name: string;
-  type: string;
-  request: string;
-  program?: string;
-  module?: string;
-  args?: string | unknown[];
-  cwd?: string;
-  env?: Record<string, unknown>;
-  envFile?: string;
-  python?: string | string[];
-}
 
 export interface RunSettings {
   python: string;
   cwd: string;
   envFile: string;
   cpuOnly: boolean;
+  noGpu: boolean;
   startPaused: boolean;
   frameworkTrace: boolean;
   ray: boolean;
@@ -41,22 +29,25 @@ export interface RunSettings {
   launchConfigurations: LaunchConfiguration[];
 }
 
-const SELECTED_INTERPRETER = "${command:python.interpreterPath}";
-
-export function canProfile({ type, request, program, module }: LaunchConfiguration): boolean {
-  return ["debugpy", "python"].includes(type) && request === "launch" && Boolean(program || module);
-}
-
 export function pytest(root: string, file?: string, argumentLine = ""): Target & { kind: "module" } {
   return { kind: "module", root, file, module: "pytest", argumentLine };
 }
 
 export function describeTarget(target: Target): string {
-  if (target.kind === "launch") {
-    return target.name;
-  }
-  const program = target.kind === "script" ? path.relative(target.root, target.file) : `-m ${target.module}`;
-  return `${program} ${target.argumentLine}`.trim();
+  const program =
+    target.kind === "launch"
+      ? ""
+      : target.kind === "script"
+        ? path.relative(target.root, target.file)
+        : `-m ${target.module}`;
+  return `${program} ${describeArguments(target)}`.trim();
+}
+
+/** As the user wrote them, and so without the values of variables, which may be secrets. */
+export function describeArguments(target: Target): string {
+  return target.kind === "launch"
+    ? [target.name, ...Object.values(target.answers ?? {})].filter(Boolean).join(": ")
+    : target.argumentLine.replaceAll(target.root + path.sep, "");
 }
 
 /** `python` is set only if the launch configuration or the settings name one. */
@@ -66,24 +57,28 @@ export async function buildRequest(
   context: VariableContext,
 ): Promise<RunRequest> {
   const resolve = (text: unknown) => resolveVariables(String(text), context);
-  const inRoot = (text: string) => path.resolve(target.root, resolve(text));
-  const launch = target.kind === "launch" ? findLaunch(target.name, settings) : undefined;
+  const asPath = (text: unknown) => expandHome(resolve(text), context.home);
+  const inRoot = (text: string) => path.resolve(target.root, asPath(text));
+  const launch = target.kind === "launch" ? findLaunch(target.name, settings.launchConfigurations) : undefined;
 
   const envFile = launch?.envFile ?? settings.envFile;
-  const env = envFile ? await readEnvFile(inRoot(envFile), { ...context.env, workspaceFolder: target.root }) : {};
-  for (const [name, value] of Object.entries(launch?.env ?? {})) {
-    if (value !== null) {
-      env[name] = resolve(value);
-    }
-  }
-  const python = [launch?.python, settings.python].flat().find((name) => name && name !== SELECTED_INTERPRETER);
-  const { cpuOnly, startPaused, ray, variables, profileAll, profileOnly, profileExclude } = settings;
+  const given = Object.entries(launch?.env ?? {}).map(([name, value]) => [
+    name,
+    value === null ? null : resolve(value),
+  ]);
+  const inherited = { ...context.env, workspaceFolder: target.root };
+  const [named, ...options] = [launch?.python ?? []].flat();
+  const python = [named, settings.python].find((name) => name && name !== `\${${SELECTED_INTERPRETER}}`);
+  const { cpuOnly, noGpu, startPaused, ray, variables, profileAll, profileOnly, profileExclude } = settings;
   const request: RunRequest = {
     root: target.root,
     cwd: inRoot(launch?.cwd ?? settings.cwd),
-    python: python && resolve(python),
-    env,
+    python: python && asPath(python),
+    pythonArgs: [...options.map(resolve), ...wordsOf(launch?.pythonArgs, context)],
+    env: await programEnvironment(envFile && inRoot(envFile), Object.fromEntries(given), inherited),
+    workload: given.length ? JSON.stringify(given) : "",
     cpuOnly,
+    noGpu,
     startPaused,
     trace: settings.frameworkTrace,
     ray,
@@ -96,26 +91,39 @@ export async function buildRequest(
     const program = target.kind === "script" ? { script: target.file } : { module: target.module };
     return { ...request, ...program, args: splitArguments(target.argumentLine) };
   }
-  const { program, module, args = [] } = launch as LaunchConfiguration;
+  const { program, module, args } = launch as LaunchConfiguration;
   return {
     ...request,
-    ...(program ? { script: resolve(program) } : { module: resolve(module) }),
-    args: typeof args === "string" ? splitWithVariables(args, resolve) : args.map(resolve),
+    ...(program ? { script: asPath(program) } : { module: resolve(module) }),
+    args: wordsOf(args, context),
   };
 }
 
-function findLaunch(name: string, settings: RunSettings): LaunchConfiguration {
-  const found = settings.launchConfigurations.find((each) => each.name === name && canProfile(each));
+export function findLaunch(name: string, configurations: LaunchConfiguration[]): LaunchConfiguration {
+  const found = configurations.find((each) => each.name === name);
   if (!found) {
-    throw new UserError(`launch.json no longer has a Python configuration "${name}"; choose another with Profile…`);
+    throw new UserError(`"${name}" is no longer a Python configuration in launch.json.`, CHOOSE_PROGRAM);
   }
   return found;
 }
 
-/** Variables are resolved after the split, so that a path with spaces stays one argument. */
-function splitWithVariables(line: string, resolve: (text: string) => string): string[] {
+/** A list holds one argument in each item, but what is typed for `${command:pickArgs}` is always a line of them. */
+function wordsOf(written: string | unknown[] | undefined, context: VariableContext): string[] {
+  return typeof written === "string"
+    ? splitWithVariables(written, context)
+    : (written ?? []).flatMap((item) =>
+        item === `\${${PICK_ARGUMENTS}}` ? splitWithVariables(item, context) : resolveVariables(String(item), context),
+      );
+}
+
+/** What the user typed is split with the line. Other variables come after that, so that a path stays one argument. */
+function splitWithVariables(line: string, context: VariableContext): string[] {
   const values: string[] = [];
-  const masked = line.replace(/\$\{[^}]*\}/g, (variable) => `\0${values.push(resolve(variable)) - 1}\0`);
+  const masked = line.replace(/\$\{[^}]*\}/g, (variable) => {
+    const value = resolveVariables(variable, context);
+    const isTyped = variable === `\${${PICK_ARGUMENTS}}` || variable.startsWith("${input:");
+    return isTyped ? value : `\0${values.push(value) - 1}\0`;
+  });
   return splitArguments(masked).map((word) =>
     word
       .split("\0")

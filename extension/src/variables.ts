@@ -1,5 +1,7 @@
 import * as path from "node:path";
-import { UserError } from "./errors";
+import { button, UserError } from "./errors";
+
+export const OPEN_LAUNCH = button("Open launch.json", "workbench.action.debug.configure");
 
 /** What the `${...}` variables of settings and launch configurations stand for. */
 export interface VariableContext {
@@ -9,6 +11,8 @@ export interface VariableContext {
   env: Record<string, string | undefined>;
   namedFolders?: Record<string, string>;
   setting?: (name: string) => unknown;
+  /** By variable, such as `input:size`. */
+  answers?: Record<string, string>;
 }
 
 /** VS Code has no API for this. A variable that cannot be resolved is an error, never passed on as text. */
@@ -16,10 +20,15 @@ export function resolveVariables(text: string, context: VariableContext): string
   return text.replace(/\$\{([^}]*)\}/g, (variable, name: string) => {
     const value = lookUp(name, context);
     if (value === undefined) {
-      throw new UserError(`cannot resolve ${variable} here; write its value in its place`);
+      throw new UserError(`${variable} has no value here. Write the value in its place.`);
     }
     return value;
   });
+}
+
+/** As a shell does with a path that begins with `~`. */
+export function expandHome(file: string, home: string): string {
+  return file.replace(/^~(?=$|[\\/])/, () => home);
 }
 
 function lookUp(name: string, context: VariableContext): string | undefined {
@@ -29,6 +38,8 @@ function lookUp(name: string, context: VariableContext): string | undefined {
   const variables: Record<string, () => string | undefined> = {
     env: () => context.env[argument] ?? "",
     config: () => context.setting?.(argument)?.toString(),
+    input: () => context.answers?.[name],
+    command: () => context.answers?.[name],
     workspaceFolder: workspace,
     workspaceRoot: workspace,
     cwd: () => workspaceFolder,
@@ -39,6 +50,8 @@ function lookUp(name: string, context: VariableContext): string | undefined {
     "/": () => path.sep,
     file: () => file,
     fileDirname: () => file && path.dirname(file),
+    fileDirnameBasename: () => file && path.basename(path.dirname(file)),
+    fileExtname: () => file && path.extname(file),
     fileBasename: () => file && path.basename(file),
     fileBasenameNoExtension: () => file && path.parse(file).name,
     relativeFile: () => file && path.relative(workspaceFolder, file),

@@ -25,7 +25,7 @@ const JUPYTER_EXTENSION = {
     name: "kernel",
     publisher: "test",
     version: "0.0.0",
-    engines: { vscode: "^1.110.0" },
+    engines: { vscode: "^1.99.0" },
     main: "main.js",
     activationEvents: ["onNotebook:jupyter-notebook"],
   }),

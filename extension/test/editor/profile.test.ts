@@ -48,13 +48,13 @@ time.sleep(600)
   }`,
 };
 
-/** The real Python extension cannot be installed without its marketplace, so this offers the calls that are used. */
+/** It offers the calls that are used, and starts at once. `starting.test.ts` has the real one. */
 const PYTHON_EXTENSION = {
   "package.json": JSON.stringify({
     name: "python",
     publisher: "ms-python",
     version: "0.0.0",
-    engines: { vscode: "^1.110.0" },
+    engines: { vscode: "^1.99.0" },
     main: "main.js",
     activationEvents: [],
   }),
@@ -128,7 +128,7 @@ step("the run button sets up the server, and puts heat, figures and lenses on th
   await ui.expectLine(NATIVE_LINE, ({ label }) => assert.match(label ?? "", /s native/));
   await ui.expectLine(WAITING_LINE, ({ label }) => assert.match(label ?? "", /s waiting/));
   await ui.expectLine(MEMORY_LINE, ({ label }) => assert.match(label ?? "", /\d\d MB( peak)?$/));
-  await ui.expectLine("def main", ({ lens }) => assert.match(lens ?? "", /^>?\d+% of the run · .* · peak \d+ MB$/));
+  await ui.expectLine("def main", ({ lens }) => assert.match(lens ?? "", /^>?\d+% of the time · .* · peak \d+ MB$/));
   await ui.expectLine("for byte in", ({ lens }) => assert.match(lens ?? "", /^loop: >?\d+%/));
   await ui.expectLine("return vowels", ({ label, bar, lens }) => assert.ok(!label && !bar && !lens));
   await ui.terminalShows("800,000 words");
@@ -202,14 +202,60 @@ step(
     await ui.clickLine("import helper");
     await ui.page.keyboard.press("Control+Alt+p");
     await ui.terminalShows("Name?");
-    await ui.page.locator(".terminal-wrapper.active").click();
     await ui.page.keyboard.type("Ada\n");
     await ui.terminalShows("Hello Ada from-dotenv in selected-env");
     await runEnds("greet.py");
+    // The terminal has the focus, and passes this key on.
+    await ui.page.keyboard.press("Control+Alt+h");
+    await ui.page.locator(".editor-instance .monaco-editor.focused").waitFor();
     await ui.open("helper.py");
     await ui.expectLine("time.sleep", ({ label }) => assert.match(label ?? "", /s waiting/));
   },
 );
+
+step("the list of hot spots follows a file that is edited and closed, renamed, deleted and brought back", async () => {
+  const [helper, moved] = [path.join(workspace, "helper.py"), path.join(workspace, "moved.py")];
+  await ui.clickLine("import time");
+  await ui.page.keyboard.press("Home");
+  await ui.page.keyboard.type("# one\n# two\n");
+  await ui.page.keyboard.press("Control+s");
+  await ui.page.locator(".tab.active.dirty").waitFor({ state: "hidden" });
+  await ui.run("View: Close All Editors");
+  await ui.treeRow(/time\.sleep.*helper\.py:5$/).waitFor();
+
+  fs.renameSync(helper, moved);
+  await ui.treeRow(/time\.sleep.*moved\.py:5$/).click();
+  await ui.expectLine("time.sleep", ({ label }) => assert.match(label ?? "", /s waiting/));
+  await ui.run("View: Close All Editors");
+  const text = fs.readFileSync(moved);
+  fs.rmSync(moved);
+  await ui.treeRow(/time\.sleep.*moved\.py:3 \(file deleted\)/).waitFor();
+  await ui.treeRow(/^File deleted: moved\.py/).waitFor();
+  await session.photograph("deleted");
+  fs.writeFileSync(helper, text);
+  await ui.treeRow(/time\.sleep.*helper\.py:5$/).waitFor();
+});
+
+longStep("a script that is renamed in the Explorer keeps its figures, and is the one that Repeat runs", async () => {
+  const rename = async (from: string, to: string) => {
+    await ui.open(from);
+    await ui.run("File: Reveal Active File in Explorer View");
+    await ui.page.locator(".explorer-folders-view .monaco-list:focus .focused", { hasText: from }).waitFor();
+    await ui.page.keyboard.press("F2");
+    await ui.page.locator(".explorer-item input").fill(to);
+    await ui.page.keyboard.press("Enter");
+    await ui.page.locator(".tab.active", { hasText: to }).waitFor();
+  };
+  await rename("问候 greet.py", "hello.py");
+  await ui.expectLine("input(", ({ label }) => assert.match(label ?? "", /s waiting/));
+  await ui.run("Heatline: Repeat Last Profile");
+  await eventually(async () => assert.match(await ui.terminalText(), /^Name\?\s*$/));
+  await ui.page.keyboard.type("Bo\n");
+  await ui.terminalShows("Hello Bo");
+  await ui.status("Stop profiling").waitFor({ state: "hidden" });
+  await rename("hello.py", "问候 greet.py");
+  await ui.page.locator(".activitybar").getByRole("tab", { name: "Heatline" }).click();
+});
 
 longStep("Profile… takes arguments, and Repeat saves the edited file and runs the other one", async () => {
   await ui.open("问候 greet.py");
@@ -255,7 +301,6 @@ step("Stop gives the profile so far", async () => {
 
 longStep("so do Ctrl-C and closing the terminal", async () => {
   await startEndless();
-  await ui.page.locator(".terminal-wrapper.active").click();
   await ui.page.keyboard.press("Control+c");
   await endlessIsProfiled();
 

@@ -74,7 +74,7 @@ async function save(): Promise<string> {
 async function applyAndUndo(): Promise<string> {
   await evidence()
     .getByRole("button", { name: /^Apply/ })
-    .click();
+    .dblclick();
   await ui.notification("the rewrite is applied").waitFor();
   await ui.clickLine("import random");
   const rewritten = await save();
@@ -82,6 +82,7 @@ async function applyAndUndo(): Promise<string> {
   await ui.page.locator(".tab.active.dirty").waitFor();
   assert.equal(await save(), PROGRAM);
   assert.doesNotMatch(rewritten, /[^\r]\n/);
+  assert.equal(await ui.page.locator(".notification-list-item .codicon-error").count(), 0);
   return rewritten;
 }
 
@@ -147,9 +148,7 @@ longStep(
 longStep("one press is one whole run, in a terminal where the program can read its input", async () => {
   fs.writeFileSync(path.join(workspace, "asks"), "");
   await ui.quickFix(LOOP, "Optimise: look for");
-  const terminal = ui.page.locator(".terminal-wrapper.active .xterm");
   await eventually(() => assert.ok(fs.existsSync(path.join(workspace, "answers"))));
-  await terminal.click();
   await ui.page.keyboard.type("ada\n");
   await evidence()
     .getByText(/Branches covered/)
@@ -221,27 +220,34 @@ longStep("inputs can be captured from a test, which needs consent of its own", a
   await ui.run("Heatline: Discard Rewrite");
 });
 
-longStep("the lens works too; a changed text is refused, and an applied rewrite can be profiled again", async () => {
-  await ui.page.locator(".codelens-decoration a", { hasText: "Optimise" }).first().click();
-  await evidence().waitFor();
-  await ui.page.locator(".tab", { hasText: /^fit\.py$/ }).click();
-  await ui.clickLine("import random");
-  await ui.page.keyboard.type("x");
-  await ui.run("Heatline: Apply Rewrite");
-  await ui.notification("has changed since the rewrite was checked").waitFor();
+longStep(
+  "the lens works too; a diff that is out of date has no Apply, and an applied rewrite can be profiled again",
+  async () => {
+    await ui.page.locator(".codelens-decoration a", { hasText: "Optimise" }).first().click();
+    await evidence().waitFor();
+    await ui.page.locator(".tab", { hasText: /^fit\.py$/ }).click();
+    await ui.clickLine("import random");
+    await ui.page.keyboard.type("x");
+    await ui.page.locator(".tab", { hasText: "checked rewrite" }).click();
+    await evidence().getByText("Out of date").waitFor();
+    await evidence().getByRole("button", { name: "Optimise Again" }).waitFor();
+    assert.equal(await ui.page.getByRole("button", { name: /^Apply/ }).count(), 0);
+    await session.photograph("out of date");
 
-  await ui.clickLine("import numpy");
-  await ui.page.keyboard.press("Control+z");
-  await ui.run("Heatline: Apply Rewrite");
-  const earlier = fs.readFileSync(profile);
-  await ui.notification("the rewrite is applied").getByRole("button", { name: "Profile Again" }).click();
-  // The earlier profile follows the edit, so the figures alone do not show that a new run has ended.
-  await eventually(() => assert.ok(!fs.readFileSync(profile).equals(earlier)));
-  await ui.status("Stop profiling").waitFor({ state: "hidden" });
-  await ui.treeRow("Element-wise Python loop").waitFor({ state: "hidden" });
-  await eventually(async () => assert.ok(!(await ui.lines()).some(({ lens }) => lens?.includes("edited"))));
-  await ui.expectLine(RANKING, ({ label }) => assert.match(label ?? "", /^>?\d+%/));
-});
+    await ui.page.locator(".tab", { hasText: /^fit\.py$/ }).click();
+    await ui.clickLine("import numpy");
+    await ui.page.keyboard.press("Control+z");
+    await ui.run("Heatline: Apply Rewrite");
+    const earlier = fs.readFileSync(profile);
+    await ui.notification("the rewrite is applied").getByRole("button", { name: "Profile Again" }).click();
+    // The earlier profile follows the edit, so the figures alone do not show that a new run has ended.
+    await eventually(() => assert.ok(!fs.readFileSync(profile).equals(earlier)));
+    await ui.status("Stop profiling").waitFor({ state: "hidden" });
+    await ui.treeRow("Element-wise Python loop").waitFor({ state: "hidden" });
+    await eventually(async () => assert.ok(!(await ui.lines()).some(({ lens }) => lens?.includes("edited"))));
+    await ui.expectLine(RANKING, ({ label }) => assert.match(label ?? "", /^>?\d+%/));
+  },
+);
 
 longStep("for a profile that was made elsewhere, it asks what to run; permissions can be taken back", async () => {
   fs.copyFileSync(profile, path.join(workspace, ".heatline/copy.heatline"));

@@ -80,7 +80,8 @@ export class Workbench {
   }
 
   notification(text: string | RegExp): Locator {
-    return this.page.locator(".notification-list-item", { hasText: text });
+    const has = this.page.locator(".notification-list-item-message", { hasText: text });
+    return this.page.locator(".notification-list-item", { has });
   }
 
   dialog(text: string | RegExp): Locator {
@@ -107,10 +108,14 @@ export class Workbench {
     return this.page.locator(".customview-tree .monaco-list-row", { hasText: text }).first();
   }
 
+  async terminalText(): Promise<string> {
+    const rows = await this.page.locator(".terminal-wrapper.active .xterm-rows").allInnerTexts();
+    return rows.join("\n").replaceAll("\u00a0", " ");
+  }
+
   async terminalShows(text: string): Promise<void> {
     await eventually(async () => {
-      const rows = await this.page.locator(".terminal-wrapper.active .xterm-rows").allInnerTexts();
-      const shown = rows.join("\n").replaceAll("\u00a0", " ");
+      const shown = await this.terminalText();
       assert.ok(shown.includes(text), `the terminal lacks "${text}":\n${shown}`);
     });
   }
@@ -185,7 +190,7 @@ export class Workbench {
     }, EDITORS);
   }
 
-  /** A file or a command is listed only once VS Code knows of it, so the search is repeated until it is. */
+  /** A file or a command is listed only once VS Code knows of it, and a terminal that starts closes the list. */
   private search(query: string, label: string): Promise<void> {
     return eventually(async () => {
       await this.page.keyboard.press("F1");
@@ -193,7 +198,8 @@ export class Workbench {
       await input.fill(">", { timeout: 2000 });
       await input.fill(query, { timeout: 2000 });
       await this.choice(label).waitFor({ timeout: 2000 });
-    }).then(() => this.pick(label));
+      await this.choice(label).click({ timeout: 10_000 });
+    });
   }
 
   choice(label: string): Locator {

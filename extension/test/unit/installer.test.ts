@@ -47,8 +47,8 @@ test("a set-up passes over unfit Pythons, and is reused until the bundle changes
 
 test("each failure names its cause and leaves nothing behind", async (t) => {
   const { storage, install } = setUp(t);
-  await assert.rejects(install(["missing", "old"]), /needs Python 3\.10 or newer/);
-  await assert.rejects(install(["old", "noVenv"]), /noVenv cannot make a virtual environment/);
+  await assert.rejects(install(["missing", "old"]), /No Python 3\.10 or newer/);
+  await assert.rejects(install(["old", "noVenv"]), /venv module is missing in .*noVenv/);
   await assert.rejects(install(["offline"]), /No matching distribution found for pygls.*package index/);
   const controller = new AbortController();
   const cancel = (step: string) => step.includes("packages") && controller.abort(new Error("cancelled"));

@@ -3,12 +3,18 @@ import { rmSync } from "node:fs";
 import { test } from "node:test";
 import { findInterpreter, type InterpreterSources, type PythonApi, selectedInterpreter } from "../../src/interpreter";
 import { folderWith } from "./folders";
+import { pretendSystem } from "./systems";
 
 test("each source of an interpreter yields to the one before it", async (t) => {
-  const root = folderWith(t, { ".venv/bin/python": "", "active/bin/python": "", "tools/python3": "" });
+  const root = folderWith(t, {
+    ".venv/bin/python": "",
+    ".pixi/envs/default/bin/python": "",
+    "active/bin/python": "",
+    "tools/python3": "",
+  });
   const sources: InterpreterSources = {
     named: "custom/python",
-    selected: async () => "/selected/python",
+    selected: async () => ({ executable: "/selected/python", source: "a test" }),
     root,
     env: { VIRTUAL_ENV: `${root}/active`, PATH: `tools:${root}/tools` },
   };
@@ -20,11 +26,22 @@ test("each source of an interpreter yields to the one before it", async (t) => {
   sources.selected = async () => undefined;
   assert.equal(await found(), `${root}/.venv/bin/python`);
   rmSync(`${root}/.venv`, { recursive: true });
+  assert.equal(await found(), `${root}/.pixi/envs/default/bin/python`);
+  rmSync(`${root}/.pixi`, { recursive: true });
   assert.equal(await found(), `${root}/active/bin/python`);
   sources.env.VIRTUAL_ENV = undefined;
   assert.equal(await found(), `${root}/tools/python3`);
   sources.env.PATH = "";
   await assert.rejects(found, /heatline\.python/);
+});
+
+test("on Windows, conda's interpreter is in its prefix, and python comes before the Store's python3", async (t) => {
+  pretendSystem(t, "win32");
+  const root = folderWith(t, { "conda/python.exe": "", "store/python3.exe": "", "real/python.exe": "" });
+  const find = async (env: Record<string, string>) =>
+    (await findInterpreter({ selected: async () => undefined, root, env })).executable;
+  assert.equal(await find({ CONDA_PREFIX: `${root}/conda` }), `${root}/conda/python.exe`);
+  assert.equal(await find({ PATH: `${root}/store:${root}/real` }), `${root}/real/python.exe`);
 });
 
 test("a setting may name a command or an environment's folder", async (t) => {

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { contributes } from "../../package.json";
+import { contributes, devDependencies, engines } from "../../package.json";
 import { ServerCommand, ServerNotification, ServerRequest } from "../../src/protocol";
 
 const commands = contributes.commands.map(({ command }) => command);
@@ -9,6 +9,10 @@ const commands = contributes.commands.map(({ command }) => command);
 test("the extension's commands differ from the server's, which VS Code also registers", () => {
   const shared = Object.values(ServerCommand).filter((command) => commands.includes(command));
   assert.deepEqual(shared, []);
+});
+
+test("the compiler knows no API that the oldest supported VS Code lacks", () => {
+  assert.equal(`^${devDependencies["@types/vscode"].replace(/\d+$/, "0")}`, engines.vscode);
 });
 
 test("the manual names every command, setting and message", () => {

@@ -2,14 +2,17 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { splitArguments } from "../../src/arguments";
 import { History } from "../../src/history";
-import { buildRequest, canProfile, type LaunchConfiguration, type RunSettings, type Target } from "../../src/targets";
+import { canProfile, fieldsLeftOut, type LaunchConfiguration, onThisSystem, variablesToAsk } from "../../src/launch";
+import { buildRequest, describeTarget, pytest, type RunSettings, type Target } from "../../src/targets";
 import { folderWith } from "./folders";
+import { pretendSystem } from "./systems";
 
 const DEFAULTS: RunSettings = {
   python: "",
   cwd: "${workspaceFolder}",
   envFile: "${workspaceFolder}/.env",
   cpuOnly: false,
+  noGpu: false,
   startPaused: false,
   frameworkTrace: false,
   ray: false,
@@ -21,14 +24,20 @@ const DEFAULTS: RunSettings = {
 };
 const LAUNCH = { name: "Train", type: "debugpy", request: "launch" };
 
-function request(target: Target, settings: Partial<RunSettings> = {}) {
-  const context = { workspaceFolder: target.root, file: target.file, home: "/home/u", env: { INHERITED: "yes" } };
+function request(target: Target, settings: Partial<RunSettings> = {}, answers: Record<string, string> = {}) {
+  const context = {
+    workspaceFolder: target.root,
+    file: target.file,
+    home: "/home/u",
+    env: { INHERITED: "yes" },
+    answers,
+  };
   return buildRequest(target, { ...DEFAULTS, ...settings }, context);
 }
 
-function launch(root: string, fields: Partial<LaunchConfiguration>) {
+function launch(root: string, fields: Partial<LaunchConfiguration>, answers: Record<string, string> = {}) {
   const target: Target = { kind: "launch", name: "Train", root, file: `${root}/src/open.py` };
-  return request(target, { launchConfigurations: [{ ...LAUNCH, ...fields }] });
+  return request(target, { launchConfigurations: [onThisSystem({ ...LAUNCH, ...fields })] }, answers);
 }
 
 test("arguments are split as by a shell, and nothing is expanded", () => {
@@ -46,7 +55,7 @@ test("a script runs in the workspace's root with its .env", async (t) => {
   });
   const made = await request({ kind: "script", root, file: `${root}/src/a.py`, argumentLine: "-n 3" });
   assert.deepEqual([made.script, made.args, made.cwd, made.python], [`${root}/src/a.py`, ["-n", "3"], root, undefined]);
-  assert.deepEqual(made.env, { A: "one two", B: "one two:yes", PYTHONPATH: "src:", KEY: "p$x${y}" });
+  assert.deepEqual(made.env, { A: "one two", B: "one two:yes", PYTHONPATH: "src:", KEY: "p$x" });
 });
 
 test("settings choose the working directory and interpreter, and .env may be a folder", async (t) => {
@@ -71,7 +80,7 @@ test("a launch configuration overrides the settings", async (t) => {
   });
   assert.deepEqual(
     [made.script, made.args, made.cwd, made.env, made.python],
-    [`${root}/src/open.py`, ["src/open.py", "3"], `${root}/data`, { A: "file", B: "yes" }, undefined],
+    [`${root}/src/open.py`, ["src/open.py", "3"], `${root}/data`, { A: "file", B: "yes", C: null }, undefined],
   );
 });
 
@@ -81,23 +90,81 @@ test("a path with spaces stays one argument in a line of arguments", async (t) =
   assert.deepEqual(made.args, [`--data=${root}/x`, "2"]);
 });
 
+test("a path may begin with ~", async (t) => {
+  const made = await launch(folderWith(t), { program: "~/a.py", cwd: "~", python: "~/env/bin/python", args: ["~x"] });
+  assert.deepEqual(
+    [made.script, made.cwd, made.python, made.args],
+    ["/home/u/a.py", "/home/u", "/home/u/env/bin/python", ["~x"]],
+  );
+});
+
+test("the interpreter gets its options, and the system's own block counts over the rest", async (t) => {
+  const fields = {
+    program: "a.py",
+    python: ["python3", "-u"],
+    pythonArgs: ["-X", "dev"],
+    args: ["general"],
+    linux: { args: ["linux"] },
+    osx: { args: ["osx"], pythonArgs: "-O -B" },
+  };
+  for (const [system, args, options] of [
+    ["linux", "linux", ["-u", "-X", "dev"]],
+    ["darwin", "osx", ["-u", "-O", "-B"]],
+    ["win32", "general", ["-u", "-X", "dev"]],
+  ] as const) {
+    await t.test(system, async (t) => {
+      pretendSystem(t, system);
+      const made = await launch(folderWith(t), fields);
+      assert.deepEqual([made.python, made.pythonArgs, made.args], ["python3", options, [args]]);
+    });
+  }
+  assert.deepEqual(fieldsLeftOut({ ...LAUNCH, ...fields, preLaunchTask: "build", sudo: false }), ["preLaunchTask"]);
+});
+
+test("what is typed for a configuration's variables becomes its arguments", async (t) => {
+  const answers = { "command:pickArgs": "-n 3 'two words'", "input:name": "Ada L" };
+  const argumentsFor = async (args: string | string[]) =>
+    (await launch(folderWith(t), { program: "a.py", args }, answers)).args;
+  assert.deepEqual(await argumentsFor("${command:pickArgs}"), ["-n", "3", "two words"]);
+  assert.deepEqual(await argumentsFor(["${command:pickArgs}", "${input:name}"]), ["-n", "3", "two words", "Ada L"]);
+  assert.deepEqual(await argumentsFor("--name '${input:name}'"), ["--name", "Ada L"]);
+  const configuration = { ...LAUNCH, args: "${command:pickArgs} ${file}", env: { A: "${input:name}${input:name}" } };
+  assert.deepEqual(variablesToAsk(configuration), Object.keys(answers));
+});
+
 test("what cannot be run is refused with its cause", async (t) => {
   const root = folderWith(t);
-  await assert.rejects(launch(root, { program: "a.py", args: ["${input:size}"] }), /cannot resolve \$\{input:size\}/);
-  await assert.rejects(launch(root, { name: "Renamed", program: "a.py" }), /no longer has .* "Train"/);
+  await assert.rejects(launch(root, { program: "a.py", args: ["${input:size}"] }), /\$\{input:size\} has no value/);
+  await assert.rejects(launch(root, { name: "Renamed", program: "a.py" }), /"Train" is no longer/);
   assert.equal(canProfile({ ...LAUNCH, request: "attach" }), false);
   assert.equal(canProfile({ ...LAUNCH, type: "node", program: "a.js" }), false);
 });
 
-test("the history holds each program once, the latest first, and is bounded", async () => {
+function emptyHistory(): History {
   const stored = new Map<string, unknown>();
-  const history = new History({
+  return new History({
     get: <T>(key: string) => stored.get(key) as T,
     update: async (key, value) => void stored.set(key, value),
   });
+}
+
+test("the history holds each program once, the latest first, and is bounded", async () => {
+  const history = emptyHistory();
   const target = (size: number): Target => ({ kind: "script", root: "/w", file: "/w/a.py", argumentLine: `${size}` });
   for (const size of [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 5]) {
     await history.add(target(size));
   }
   assert.deepEqual(history.targets, [5, 10, 9, 8, 7, 6, 4, 3, 2, 1].map(target));
+});
+
+test("the history knows a run's arguments, and follows a folder that is renamed", async () => {
+  const history = emptyHistory();
+  const target = pytest("/w", "/w/tests/test_a.py", "/w/tests/test_a.py::test_it");
+  await history.add({ kind: "script", root: "/w", file: "/w/tests2/b.py", argumentLine: "" });
+  await history.add(target);
+  await history.noteRun({ runId: "", title: "", command: [], profilePath: "/w/p", argumentsId: "1f" }, target);
+  assert.equal(history.argumentsOf("1f"), "tests/test_a.py::test_it");
+  await history.followRename("/w/tests", "/w/checks");
+  assert.deepEqual(history.targets.map(describeTarget), ["-m pytest checks/test_a.py::test_it", "tests2/b.py"]);
+  assert.deepEqual(history.targetOf("/w/p"), history.targets[0]);
 });

@@ -1,0 +1,53 @@
+import assert from "node:assert/strict";
+import { type TestContext, test } from "node:test";
+import { type Changes, type Inherited, programEnvironment } from "../../src/environment";
+import { folderWith } from "./folders";
+import { pretendSystem } from "./systems";
+
+function environment(t: TestContext, text: string, ofLaunch: Changes = {}, inherited: Inherited = {}) {
+  return programEnvironment(`${folderWith(t, { ".env": text })}/.env`, ofLaunch, inherited);
+}
+
+test("a value is read as the Python extension reads it", async (t) => {
+  const values = {
+    "abc#123": "abc#123",
+    "http://h/#/x # too": "http://h/#/x # too",
+    "  a=b  ": "a=b",
+    "'one\\ntwo'": "one\ntwo",
+    "C:\\new": "C:\\new",
+    '"open': '"open',
+    "${KNOWN}/${UNSET}/$KNOWN": "yes//$KNOWN",
+    "\\${KNOWN} \\$5": "${KNOWN} $5",
+    "${UNSET:-default}": "${UNSET:-default}",
+    "": "",
+  };
+  for (const [written, value] of Object.entries(values)) {
+    const text = `\ufeff# A=comment\r\n\r\nA =${written}\r\nnot an assignment\r\n`;
+    assert.deepEqual(await environment(t, text, {}, { KNOWN: "yes" }), { A: value });
+  }
+});
+
+test("search paths add up, and other variables replace one another", async (t) => {
+  const inherited = { PATH: "/usr/bin:/bin", PYTHONPATH: "outer", A: "outer" };
+  assert.deepEqual(
+    await environment(t, "PATH=/opt/x\nPYTHONPATH=src\nA=file", { PYTHONPATH: "lib", A: "launch" }, inherited),
+    {
+      PATH: "/opt/x:/usr/bin:/bin",
+      PYTHONPATH: "src:lib:outer",
+      A: "launch",
+    },
+  );
+  assert.deepEqual(await environment(t, "PATH=/opt/x:${PATH}", { PYTHONPATH: null }, inherited), {
+    PATH: "/opt/x:/usr/bin:/bin",
+    PYTHONPATH: null,
+  });
+});
+
+test("on Windows a name's case does not count", async (t) => {
+  pretendSystem(t, "win32");
+  assert.deepEqual(await environment(t, "path=x\nA=${PATH}", {}, { Path: "system" }), { PATH: "x:system", A: "x" });
+});
+
+test("a file in UTF-16 is refused with its cause", async (t) => {
+  await assert.rejects(environment(t, Buffer.from("A=1", "utf16le").toString()), /^Error: \.env is not in UTF-8/);
+});
