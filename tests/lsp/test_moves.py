@@ -6,6 +6,7 @@ import pytest
 from lsprotocol import types
 
 from heatline.analysis.document import open_in_workspace
+from heatline.analysis.renames import find_renames
 from heatline.lsp.messages import Command
 from lsp.harness import until
 from lsp.profiles import SOURCE, typical
@@ -97,3 +98,14 @@ def test_a_profile_that_is_opened_later_finds_a_moved_folder_and_an_edited_file(
     assert files() == {str(script.resolve())}
     script.write_text("import time\nprint('another program')\n")
     assert files() == {builder.file}
+
+
+def test_every_file_of_a_large_package_is_found_after_a_move(workspace, script):
+    profile, root = typical(script).profile, workspace.resolve()
+    (root / "new").mkdir()
+    for number in range(700):
+        (root / f"new/m{number}.py").write_text(f"value = {number}\n")
+    profile.sources |= {str(root / f"old/m{number}.py"): f"value = {number}\n" for number in range(0, 700, 2)}
+    profile.started_at = 0
+    renames = find_renames(profile, [workspace])
+    assert len(renames) == 350 and all(new == old.replace("/old/", "/new/") for old, new in renames.items())

@@ -1,9 +1,11 @@
 """Follow the profiled files that have been renamed or moved since the run. As in git, their text tells."""
 
+import collections
 import contextlib
+import functools
 import itertools
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -11,7 +13,7 @@ import msgspec
 from heatline.exchange.relocation import rename_files
 from heatline.profiles.model import Profile
 from heatline.profiles.paths import real_path
-from heatline.source.alignment import LEAST_SHARED_PART, shared_part
+from heatline.source.alignment import LEAST_SHARED_PART, code_lines, shared_part
 from heatline.source.paths import project_folders, shared_ending
 from heatline.source.text import text_on_disk
 
@@ -24,17 +26,25 @@ def find_renames(profile: Profile, folders: Sequence[Path]) -> dict[str, str]:
     missing = [file for file in profile.sources if os.path.isabs(file) and not os.path.exists(file)]
     if not (missing := [file for file in missing if any(Path(file).is_relative_to(root) for root in roots)]):
         return {}
-    arrivals = sorted(_arrivals(roots, profile, {os.path.basename(file) for file in missing}), reverse=True)
-    pairs = []
-    for _, new in arrivals[:_MOST_CANDIDATES]:
-        if text := text_on_disk(new):
-            # In a folder that was moved, each file keeps its name, and need not be compared with all the others.
-            namesakes = [old for old in missing if shared_ending(old, new)]
-            for old in namesakes or missing[:_MOST_CANDIDATES]:
-                share = min(shared_part(profile.sources[old], text), shared_part(text, profile.sources[old]))
-                pairs += [(share, shared_ending(old, new), old, new)] if share > LEAST_SHARED_PART else []
+    names = {os.path.basename(file) for file in missing}
+    arrivals = [file for _, file in sorted(_arrivals(roots, profile, names), reverse=True)]
+    code_of = functools.cache(lambda file: code_lines(profile.sources.get(file) or text_on_disk(file) or ""))
+    # In a folder that was moved, each file keeps its name, and need not be compared with all the others.
+    namesakes = collections.defaultdict(list)
+    for file in arrivals:
+        namesakes[os.path.basename(file)].append(file)
+    renames = _match(((old, new) for old in missing for new in namesakes[os.path.basename(old)]), code_of)
+    taken = {*renames, *renames.values()}
+    olds, news = ([file for file in files if file not in taken][:_MOST_CANDIDATES] for files in (missing, arrivals))
+    return renames | _match(itertools.product(olds, news), code_of)
+
+
+def _match(pairs: Iterable[tuple[str, str]], code_of: Callable[[str], set[str]]) -> dict[str, str]:
+    """The closest likenesses are paired first."""
+    shares = ((shared_part(code_of(old), code_of(new)), old, new) for old, new in pairs)
+    alike = [(share, shared_ending(old, new), old, new) for share, old, new in shares if share > LEAST_SHARED_PART]
     renames: dict[str, str] = {}
-    for _, _, old, new in sorted(pairs, reverse=True):
+    for _, _, old, new in sorted(alike, reverse=True):
         if old not in renames and new not in renames.values():
             renames[old] = new
     return renames

@@ -12,7 +12,7 @@ from pygls.uris import to_fs_path
 from heatline.analysis.document import Document
 from heatline.profiles.model import Profile
 from heatline.profiles.paths import real_path
-from heatline.source.alignment import LEAST_SHARED_PART, shared_part
+from heatline.source.alignment import LEAST_SHARED_PART, code_lines, shared_part
 from heatline.source.linemap import LineMap
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
@@ -101,7 +101,7 @@ class TextDocument:
 def _likest_cell(profile: Document, text: str) -> str | None:
     """A kernel names a cell by the count of its execution, which the editor does not tell, so its text has to."""
     shares = {
-        name: min(shared_part(profiled, text), shared_part(text, profiled))
+        name: shared_part(code_lines(profiled), code_lines(text))
         for name, profiled in profile.sources.items()
         if name.startswith(_CELL_NAME)
     }

@@ -46,15 +46,17 @@ def match_lines(old: dict[int, str], new: dict[int, str]) -> dict[int, int]:
 
 def is_likeness(profiled: str, text: str) -> bool:
     """Whether most of the profiled code is in `text`. Figures would be false on a mere namesake."""
-    return shared_part(profiled, text) > LEAST_SHARED_PART
+    then = code_lines(profiled)
+    return len(then & code_lines(text)) > LEAST_SHARED_PART * len(then)
 
 
-def shared_part(profiled: str, text: str) -> float:
-    """The share of the lines of code in `profiled` that are anywhere in `text`."""
-    then, now = (
-        {code for line in each.split("\n") if (code := line.strip()) and code[0] != "#"} for each in (profiled, text)
-    )
-    return len(then & now) / max(len(then), 1)
+def code_lines(text: str) -> set[str]:
+    return {code for line in text.split("\n") if (code := line.strip()) and code[0] != "#"}
+
+
+def shared_part(one: set[str], other: set[str]) -> float:
+    """Of the longer text."""
+    return len(one & other) / max(len(one), len(other), 1)
 
 
 def _align_gap(old: Sequence[str], new: Sequence[str], olds: range, news: range, step: int) -> Iterator[Pair]:
