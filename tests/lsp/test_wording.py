@@ -10,6 +10,8 @@ import pytest
 from heatline.errors import HeatlineError, Notice
 from heatline.lsp import wording
 from heatline.lsp.messages import Command
+from lsp.profiles import typical
+from support.pages import unpack
 from support.running import REPOSITORY
 
 PACKAGE = REPOSITORY / "server" / "heatline"
@@ -49,6 +51,19 @@ def test_every_remedy_is_for_a_real_code_and_names_real_commands_and_settings():
 )
 def test_advice_for_the_terminal_is_left_out(error, expected):
     assert wording.of_error(error).text == (expected or str(error))
+
+
+def test_leaving_that_advice_out_breaks_no_sentence_of_the_core():
+    for text in strings_in("advice", "traces", "profiles", "record", "rewrite", "compare"):
+        shorter = wording.without_terminal_advice(text)
+        assert shorter.count("(") - shorter.count(")") == text.count("(") - text.count(")"), text
+
+
+async def test_the_panel_has_no_advice_for_the_terminal(editor, script, tmp_path):
+    builder = typical(script)
+    builder.profile.warn(Notice("no-gpu-memory", "GPU memory was not measured. `--gpu --memory` measures it."))
+    await editor.show(builder.save(tmp_path / "a.heatline"))
+    assert unpack((await editor.execute(Command.VIEWER_DATA))["data"])["warnings"] == ["GPU memory was not measured."]
 
 
 def test_a_notice_names_the_setting_in_place_of_the_flag():

@@ -1,16 +1,13 @@
 """`heatline report --html` and `heatline view`, as far as they need no browser."""
 
-import base64
 import contextlib
 import http.client
 import json
 import re
 import signal
 import stat
-import struct
 import subprocess
 import sys
-import zlib
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -24,13 +21,9 @@ from heatline.profiles.model import Device
 from heatline.profiles.summary import Summary
 from heatline.viewer import data
 from support.invented import Invented
+from support.pages import unpack
 from support.running import COMMAND, assert_refused, eventually
 from viewer import samples
-
-
-def unpack(text):
-    content = zlib.decompress(base64.b64decode(text))
-    return json.loads(content[8 : 8 + struct.unpack_from("<Q", content)[0]])
 
 
 def embedded(page):

@@ -16,14 +16,13 @@ from heatline.analysis.trace_lines import findings_on_source, traced_functions
 from heatline.compare.comparison import Comparison, LineChange
 from heatline.compare.measures import MEASURES
 from heatline.compare.noise import Change
-from heatline.lsp import wording
+from heatline.lsp import panel, wording
 from heatline.lsp.messages import Trend, Workers
 from heatline.present import changes
 from heatline.profiles.findings import Finding
 from heatline.profiles.model import Profile
 from heatline.profiles.rows import Figures, FunctionRow
 from heatline.profiles.summary import Summary
-from heatline.viewer import data
 
 
 @dataclass(eq=False)
@@ -128,7 +127,7 @@ class ShownTrace(Shown):
     def __init__(self, path: Path, trace: TraceFile) -> None:
         from heatline.traces.model import Capture  # it needs NumPy, which is optional
 
-        self._page_data = data.trace_data(trace.capture, trace.trace, trace.name)
+        self._page_data = panel.trace_data(trace)
         # The page has all that it needs of the events, in far less memory.
         self.path, self.document = path, replace(trace, capture=Capture())
 
@@ -186,10 +185,10 @@ class ShownProfile(Shown):
         self.has_detail = True
 
     def page_data(self) -> str:
-        if self.comparison:
-            return data.comparison_data(self.comparison, has_model=self.loaded.has_model)
-        summary = self.loaded.summary if self.workers == Workers() else Summary(self._profile_of_workers())
-        return data.profile_data(summary, live=self.loaded.live, has_model=self.loaded.has_model)
+        loaded = self.loaded
+        is_whole = self.comparison or self.workers == Workers()
+        summary = loaded.summary if is_whole else Summary(self._profile_of_workers())
+        return panel.profile_data(summary, self.comparison, live=loaded.live, has_model=loaded.has_model)
 
     def _profile_of_workers(self) -> Profile:
         return select(self.loaded.profile, nodes=self.workers.nodes, workers=self.workers.workers)

@@ -21,14 +21,13 @@ if TYPE_CHECKING:
 _QUICKLY_SUMMARISED_STACKS = 20_000
 
 
-def profile_data(summary: Summary, *, live: bool = False, has_model: bool = False) -> str:
-    """Only the editor's panel has an Optimise button, so only that needs `has_model`."""
-    return pack(profile_document(summary, live=live, has_model=has_model))
+def profile_data(summary: Summary, *, live: bool = False) -> str:
+    return pack(profile_document(summary, live=live, has_model=False))
 
 
-def comparison_data(comparison: Comparison, names: tuple[str, str] = ("", ""), *, has_model: bool = False) -> str:
+def comparison_data(comparison: Comparison, names: tuple[str, str] = ("", "")) -> str:
     """The last run, with what changed on the way to it. `names` are those of the two sides' files, if known."""
-    document = profile_document(comparison.after, live=False, has_model=has_model)
+    document = profile_document(comparison.after, live=False, has_model=False)
     document.comparison = comparison_document(comparison, names)
     return pack(document)
 

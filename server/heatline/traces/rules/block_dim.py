@@ -43,8 +43,9 @@ def check(evidence: TraceEvidence) -> Finding | None:
             f"{format_microseconds(saving.sum())} at most."
         ),
         advice=(
-            "Tune these operators with AOE (`--job_type=2`; `--tune-ops FILE` here writes the list for it), or choose "
-            "sizes that divide evenly among the cores. In a kernel of your own, launch a multiple of the core count."
+            "Tune these operators with AOE (`--job_type=2`), or choose sizes that divide evenly among the cores. "
+            "`heatline analyze --tune-ops FILE` lists them for AOE. In a kernel of your own, launch a multiple of the "
+            "core count."
         ),
     )
 
@@ -70,5 +71,5 @@ def _guess(evidence: TraceEvidence, blocks: Floats, on_vector: Mask) -> Cores:
     chips = _SPLIT_CHIPS if is_split else _UNIFIED_CHIPS
     seen = [chip for chip in chips if (blocks == _available(*chip, on_vector)).any()]
     if not seen:
-        raise NotMeasured("the chip's core count is not known; give --cores, or name a folder that has info.json")
+        raise NotMeasured("the chip's core count is not known; name a folder with info.json; --cores also gives it")
     return Cores(*max(seen, key=fit), _GUESSED)

@@ -23,7 +23,7 @@ def check(evidence: TraceEvidence) -> Finding | None:
         ),
         evidence=f"The costliest are {found.costliest()}.",
         advice=(
-            "Tune their tiling with AOE (`--job_type=2`; `--tune-ops FILE` here writes the list for it). Small kernels "
-            "cannot fill a pipeline: fuse them, or use larger batches."
+            "Tune their tiling with AOE (`--job_type=2`). `heatline analyze --tune-ops FILE` lists them for it. Small "
+            "kernels cannot fill a pipeline: fuse them, or use larger batches."
         ),
     )
