@@ -76,10 +76,10 @@ async function showRewrite(ui: Workbench): Promise<void> {
   await ui.run("Heatline: Profile This File");
   await ui.treeRow("Search in a list").waitFor();
   await ui.status("Stop profiling").waitFor({ state: "hidden" });
-  await ui.run("View: Toggle Panel Visibility");
   await ui.quickFix("for guess, price", "Optimise: look for");
   await ui.dialog("Run your program").getByRole("button", { name: "Run", exact: true }).click();
   await ui.page.locator(".review-widget", { hasText: "faster" }).waitFor();
+  await ui.run("View: Toggle Panel Visibility");
   await ui.page.mouse.move(150, 800);
 }
 
