@@ -141,6 +141,23 @@ def test_every_front_end_leads_with_elapsed_time_and_marks_no_line():
     assert (page.totals[0].title, page.totals[0].real, page.lines, editor.real) == ("elapsed time", True, [], [])
 
 
+def pool(workers, seconds, then_s=0):
+    jobs = [(n, "pause", 0, seconds, WAITS) for n in range(1, workers + 1)]
+    rest = 0, "work", seconds, seconds + then_s, WAITS
+    return timeline(seconds + then_s, (0, "result", 0, seconds, WAITS), *jobs, rest)
+
+
+@pytest.mark.parametrize(
+    ("slower", "is_cause"),
+    [(pool(2, 2), True), (pool(8, 2), False), (pool(8, 0.5, then_s=1.5), False)],
+    ids=["fewer workers", "longer jobs", "a new sleep after the pool"],
+)
+def test_doing_less_at_once_is_named_only_if_it_is_the_cause(slower, is_cause):
+    for before, after, word in ((IN_A_POOL, slower, "Slower"), (slower, IN_A_POOL, "Faster")):
+        verdict = changes.verdict(Comparison([before], [after]))
+        assert (verdict.startswith(word), "ran at the same time" in verdict) == (True, is_cause)
+
+
 def test_the_command_fails_on_elapsed_time_unless_other_measures_are_named(heatline):
     for name, run in (("pool", IN_A_POOL), ("serial", IN_TURN)):
         storage.save(run.profile, heatline.folder / f"{name}.heatline")
@@ -172,8 +189,7 @@ def test_a_busy_machine_is_no_change(rest):
 
 
 def test_a_new_sleep_shows_even_in_a_faster_run():
-    pool = [(n, "pause", 0, 0.5, WAITS) for n in range(1, 9)]
-    comparison = Comparison([IN_TURN], [timeline(1, *pool, (0, "work", 0.5, 1, WAITS))])
+    comparison = Comparison([IN_TURN], [pool(8, 0.5, then_s=0.5)])
     assert (changes.verdict(comparison)[:7], grown_waits(comparison)) == ("Faster:", {"work()"})
 
 

@@ -150,8 +150,12 @@ class Comparison:
         parts = [self.totals[each.id] for each in measures.PARTS_OF_ELAPSED if each in self.measures]
         if not elapsed or not elapsed.real:
             return False
-        shorter_s = sum(part.before if elapsed.direction > 0 else part.after for part in parts)
-        return shorter_s - min(elapsed.before, elapsed.after) > abs(elapsed.difference) / 2
+        half_s = abs(elapsed.difference) / 2
+        busy_s = sum(part.before if elapsed.direction > 0 else part.after for part in parts)
+        overlap_s = busy_s - min(elapsed.before, elapsed.after)  # what the faster side saved by doing things at once
+        # Busy time over elapsed time also falls when a pool is followed by a new sleep, so the ratio alone cannot tell.
+        extra_work_s = sum(part.difference for part in parts) * elapsed.direction
+        return extra_work_s < half_s < overlap_s
 
     def difference_in_lines(self, measure: Measure) -> float:
         """The sum of the lines' real changes. For elapsed time, those of each kind of time that it is made of."""
