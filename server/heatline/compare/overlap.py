@@ -14,8 +14,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from heatline.profiles import blocking
+from heatline.profiles.background import heartbeat_loops
 from heatline.profiles.costs import CPU
-from heatline.profiles.model import Metric, Profile
+from heatline.profiles.model import NO_STACK, Metric, Profile
 from heatline.profiles.stacks import Line, StackTree
 
 WAITS = (Metric.WAIT, Metric.AWAIT)
@@ -34,9 +35,13 @@ class _Cause(enum.IntEnum):
     WORK = enum.auto()  # running, being ready to, or importing
     OWN = enum.auto()  # a sleep, I/O or a lock
     COMMAND = enum.auto()  # another program, which may have no lines to show
-    BACKGROUND = enum.auto()  # a thread or a task that sat on one line all along
+    JOB = enum.auto()  # a pool's worker that sat on one line all along
+    POOL = enum.auto()  # a main thread waits for a pool, which no thread outside that pool explains
+    BACKGROUND = enum.auto()  # any other thread or task that sat on one line all along
     WORKERS = enum.auto()  # a main thread or a task waits for others
-    IDLE = enum.auto()  # another thread does, as a worker that has no work
+    SIGNAL = enum.auto()  # a task waits for a queue or an event, perhaps because it has no work
+    HEARTBEAT = enum.auto()  # it sleeps in a loop for as long as the rest takes, so nothing waits for it
+    IDLE = enum.auto()  # a worker that has no work, or an event loop whose tasks show what it waits for
 
 
 @dataclass
@@ -67,6 +72,9 @@ class Overlap:
         """`background` has the lines at which a thread or a task sat all along."""
         self._profile, self._tree, self._background = profile, tree, background
         self._texts = functools.cache(profile.line_texts)
+        self._heartbeat_loop = heartbeat_loops(profile)
+        samples = (sample for process in profile.processes for sample in process.samples)
+        self._shows_tasks = any(sample.metric == Metric.AWAIT and tree.owner[sample.stack] for sample in samples)
         bucket_s = max((process.bucket_s for process in profile.processes), default=_LEAST_WINDOW_S)
         self._window_s = bucket_s * math.ceil(_LEAST_WINDOW_S / bucket_s)
         self._waits: dict[tuple[_Actor, _Cause, int, int], float] = collections.defaultdict(float)  # stack, window
@@ -143,9 +151,22 @@ class Overlap:
         if metric == Metric.AWAIT:
             if function is None or blocking.awaits_task(function):  # a future, such as `gather`'s, has no frame
                 return _Cause.WORKERS
+            if blocking.awaits_signal(function):
+                return _Cause.SIGNAL
         elif function and any(test(function) for test in _WAITS_FOR_OTHERS):
-            return _Cause.WORKERS if is_main else _Cause.IDLE
-        return _Cause.BACKGROUND if line in self._background else _Cause.OWN
+            if not is_main or (self._shows_tasks and blocking.is_event_loop(function)):
+                return _Cause.IDLE
+            return _Cause.POOL if blocking.manages_workers(function) else _Cause.WORKERS
+        if line not in self._background:
+            return _Cause.OWN
+        if self._is_in_pool(stack):
+            return _Cause.JOB
+        return _Cause.HEARTBEAT if self._heartbeat_loop(line) else _Cause.BACKGROUND
+
+    def _is_in_pool(self, stack: int) -> bool:
+        while stack != NO_STACK and not blocking.manages_workers(self._tree.function(stack)):
+            stack = self._profile.stacks[stack].parent
+        return stack != NO_STACK
 
     def _has_company(self, actor: _Actor, cause: _Cause, window: int) -> bool:
         """Whether others worked in this window, had waits of their own, or waited for a more direct cause."""

@@ -17,14 +17,20 @@ _WORKER_FILES = (
 )
 _WORKER_FUNCTIONS = ("Thread.join", "join")
 _EVENT_LOOP_FILES = ("/asyncio/", "/uvloop/")
-_TASK_FILES = tuple(f"/asyncio/{name}.py" for name in ("tasks", "taskgroups", "queues", "locks", "threads", "futures"))
+_TASK_FILES = tuple(f"/asyncio/{name}.py" for name in ("tasks", "taskgroups", "threads", "futures"))
+_SIGNAL_FILES = ("/asyncio/queues.py", "/asyncio/locks.py")
 _LOCK_METHODS = ("acquire", "__enter__", "__aenter__")
 _WAITS_FOR_CHILD = re.compile(r"\bos\.(wait(pid|id|3|4)?|system)\(")  # written in C, so they leave no frame
 
 
 def has_workers(function: Function) -> bool:
     joins = function.name in _WORKER_FUNCTIONS and function.file.endswith("/threading.py")
-    return joins or any(part in function.file for part in _WORKER_FILES)
+    return joins or manages_workers(function)
+
+
+def manages_workers(function: Function) -> bool:
+    """Such code waits for workers of its own, while `join` or a queue may wait for any thread."""
+    return any(part in function.file for part in _WORKER_FILES)
 
 
 def waits_for_thread(function: Function) -> bool:
@@ -37,6 +43,10 @@ def is_event_loop(function: Function) -> bool:
 
 def awaits_task(function: Function) -> bool:
     return function.file.endswith(_TASK_FILES) and function.name != "sleep"
+
+
+def awaits_signal(function: Function) -> bool:
+    return function.file.endswith(_SIGNAL_FILES)
 
 
 def takes_lock(function: Function) -> bool:

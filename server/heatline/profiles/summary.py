@@ -92,7 +92,7 @@ class Summary:
         """Each line in scope that was on a sampled stack, by file and number."""
         texts = functools.cache(self.profile.line_texts)
         is_awaiting = any(costs.weights[Metric.AWAIT] for line, costs in self._by_line.items() if line)
-        parked_s = parked_seconds(self.profile.processes, self._tree)
+        parked_s = parked_seconds(self.profile, self._tree)
         rows = []
         for (file, number), entries in sorted(self._line_entries.items()):
             row = LineRow(file=file, line=number, text=texts(file).get(number))
