@@ -109,15 +109,16 @@ def test_a_new_wait_is_a_regression(heatline, main, line):
 
 SOURCE = "work()\npause()\nresult()\n"
 RESULT = ("/lib/concurrent/futures/_base.py", "Future.result", 1)
+WORKER = ("/lib/concurrent/futures/thread.py", "_worker", 1)
 
 
 def timeline(wall_s, *spans):
-    """Each span is a thread, the text of its line, its start, its end, and the share of that time for each metric."""
+    """Each span is a thread, its line or "job", its start, its end, and the share of that time for each metric."""
     invented = Invented({"main.py": SOURCE}, wall_s=wall_s, with_memory=False)
     invented.process.threads += [Thread(100 + number, "worker") for number in range(1, 9)]
     width = invented.process.bucket_s
     for thread, text, start_s, end_s, shares in spans:
-        path = [invented.at(text), RESULT] if text == "result" else text
+        path = {"result": [invented.at("result"), RESULT], "job": [WORKER, invented.at("pause")]}.get(text, text)
         for bucket in range(round(start_s / width), round(end_s / width)):
             for metric, share in shares.items():
                 invented.spend(path, width * share, metric, step=0.001, bucket=bucket, thread=thread)
@@ -126,7 +127,7 @@ def timeline(wall_s, *spans):
 
 RUNS, WAITS = {Metric.PYTHON: 1}, {Metric.WAIT: 1}
 IN_TURN = timeline(4, (0, "pause", 0, 4, WAITS))
-IN_A_POOL = timeline(0.5, (0, "result", 0, 0.5, WAITS), *((n, "pause", 0, 0.5, WAITS) for n in range(1, 9)))
+IN_A_POOL = timeline(0.5, (0, "result", 0, 0.5, WAITS), *((n, "job", 0, 0.5, WAITS) for n in range(1, 9)))
 
 
 def test_every_front_end_leads_with_elapsed_time_and_marks_no_line():
@@ -142,7 +143,7 @@ def test_every_front_end_leads_with_elapsed_time_and_marks_no_line():
 
 
 def pool(workers, seconds, then_s=0):
-    jobs = [(n, "pause", 0, seconds, WAITS) for n in range(1, workers + 1)]
+    jobs = [(n, "job", 0, seconds, WAITS) for n in range(1, workers + 1)]
     rest = 0, "work", seconds, seconds + then_s, WAITS
     return timeline(seconds + then_s, (0, "result", 0, seconds, WAITS), *jobs, rest)
 
@@ -156,6 +157,36 @@ def test_doing_less_at_once_is_named_only_if_it_is_the_cause(slower, is_cause):
     for before, after, word in ((IN_A_POOL, slower, "Slower"), (slower, IN_A_POOL, "Faster")):
         verdict = changes.verdict(Comparison([before], [after]))
         assert (verdict.startswith(word), "ran at the same time" in verdict) == (True, is_cause)
+
+
+def test_the_same_waits_on_one_worker_less_are_a_real_change():
+    four, three = pool(4, 3), pool(3, 4)
+    comparison = Comparison([four], [three])
+    headline = "Slower: elapsed time went from 3.0 s to 4.0 s (+33%), as less ran at the same time."
+    assert changes.verdict(comparison).startswith(headline)
+    assert gate.check(comparison, 20).failed == ["elapsed"]
+    assert changes.verdict(Comparison([three], [four])).startswith("Faster:")
+
+
+@pytest.mark.parametrize(
+    "after",
+    [
+        timeline(4, *((n, "pause", 0, 4 if n == 1 else 8 / 3, WAITS) for n in range(1, 5))),
+        timeline(4, *((n, "pause", 0, 3, WAITS) for n in range(1, 5)), (0, "work", 3, 4, {Metric.PREEMPTED: 1})),
+    ],
+    ids=["one slow answer", "no free core"],
+)
+def test_the_gate_names_an_elapsed_time_that_grew_within_noise(after):
+    comparison = Comparison([pool(4, 3)], [after])
+    assert not comparison.totals["elapsed"].real
+    assert changes.gate_result(gate.check(comparison, 20), comparison).startswith(
+        "Too few runs to tell: elapsed time grew by 33%, which is above the limit of 20% but may be noise;"
+    )
+
+
+def test_a_thread_that_waits_briefly_does_not_lower_the_floor():
+    before = timeline(3, (0, "pause", 0, 3, WAITS), (1, "work", 1, 1.2, WAITS))
+    assert not Comparison([before], [timeline(4, (0, "pause", 0, 4, WAITS))]).has_real_change
 
 
 def test_the_command_fails_on_elapsed_time_unless_other_measures_are_named(heatline):

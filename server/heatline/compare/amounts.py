@@ -37,7 +37,7 @@ class Amounts:
         self._run, self._wait_step_s = run, wait_step_s
         self._tree = StackTree(run.profile, run.scope)
         self._costs = costs_by_stack(run.profile.processes)
-        self._overlap = Overlap(run.profile, self._tree, background)
+        self.overlap = Overlap(run.profile, self._tree, background)
         self.by_stack = functools.cache(self._by_stack)
         self._of_lines = functools.cache(self._by_line)
 
@@ -66,9 +66,9 @@ class Amounts:
             costs.seconds(Metric.PREEMPTED, *(WAITS if self._tree.importing[stack] else ()))
             for stack, costs in self._costs.items()
         )
-        working_s = self._overlap.working_s
+        working_s = self.overlap.working_s
         running_s = min(working_s * cpu_s / (cpu_s + held_s or 1), cpu_s)
-        unsampled_s = max(self._run.recorded_s - self._overlap.sampled_s, 0)
+        unsampled_s = max(self._run.recorded_s - self.overlap.sampled_s, 0)
         return working_s - running_s + min(unsampled_s, cpu_s / LEAST_SHARE_OF_CORE - cpu_s)
 
     @functools.cached_property
@@ -83,7 +83,7 @@ class Amounts:
         shares = variance_shares(self._run.profile, self._tree, self._wait_step_s) if metric == Metric.WAIT else {}
         return {
             stack: Amount(s.all_s, s.counted_s, s.alone_s, s.all_s * (1 - shares.get(self._tree.owning_line(stack), 1)))
-            for stack, s in self._overlap.waits(metric).items()
+            for stack, s in self.overlap.waits(metric).items()
         }
 
     def _by_line(self, measure: Measure) -> Mapping[Line | None, Amount]:

@@ -42,9 +42,11 @@ def check(comparison: Comparison, limit_percent: float, gated: Collection[str] |
     outweighed = [measure.id for measure in above if measure in paid_for]
     # No sum grows when work that ran at once comes to run in turn, so the clock has the last word.
     asks_clock = not gated and not failed and measures.ELAPSED in comparison.measures
+    unsettled = [measure for measure in watched if measure not in above and measure not in paid_for]
     if asks_clock and (percent := 100 * _real_growth(comparison, measures.ELAPSED)) > limit_percent:
         growth[measures.ELAPSED.id], failed = percent, [measures.ELAPSED.id]
-    unsettled = [measure for measure in watched if measure not in above and measure not in paid_for]
+    elif asks_clock:
+        unsettled.insert(0, measures.ELAPSED)
     undecided = [m.id for m in unsettled if 100 * _possible_growth(comparison, m) > limit_percent]
     before, after = comparison.before_runs, comparison.after_runs
     if gap := _gap(before, after):  # growth against a part of a run says nothing
@@ -52,6 +54,11 @@ def check(comparison: Comparison, limit_percent: float, gated: Collection[str] |
     crash, gap = _crash(comparison), gap or _gap(after, before)
     verdict: Verdict = "failed" if crash or failed else "undecided" if gap or undecided else "passed"
     return Gate(limit_percent, growth, failed, undecided, verdict, crash or (None if failed else gap), outweighed)
+
+
+def measured_growth(comparison: Comparison, measure: measures.Measure) -> float:
+    """What the total grew by, whether or not that is real."""
+    return comparison.totals[measure.id].difference / _whole(comparison, measure)
 
 
 def _crash(comparison: Comparison) -> str | None:

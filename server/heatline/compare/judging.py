@@ -7,13 +7,15 @@ from collections.abc import Collection, Sequence
 from msgspec.structs import replace
 
 from heatline.compare import measures
-from heatline.compare.amounts import Amount, Amounts
+from heatline.compare.amounts import Amount, Amounts, total
 from heatline.compare.measures import Measure
 from heatline.compare.noise import Change, Judge
 from heatline.profiles.stacks import Line
 from heatline.profiles.summary import Summary
 
 _USUAL_STEP_S = 0.01
+_MOSTLY = 2 / 3
+_FLOOR_OF_SAME_WAITS = 0.1  # how much the elapsed time is taken to vary if the same waits are only shared out anew
 
 
 class Judges:
@@ -41,8 +43,26 @@ class Judges:
         judge, delays = self.of(measures.ELAPSED), [amounts.delay_s for amounts in self.amounts]
         change = judge(seconds)
         undelayed = judge([max(each - delay, 0) for each, delay in zip(seconds, delays, strict=True)])
-        noise = undelayed.noise + max(self._difference(delays) * change.direction, 0)
+        delay_s = max(self._difference(delays) * change.direction, 0)
+        noise = undelayed.noise + delay_s
+        # The floor is for the speed of the machine and of I/O. Neither changes how many threads share the waiting.
+        working_s = max(amounts.overlap.working_s for amounts in self.amounts)
+        narrow = _FLOOR_OF_SAME_WAITS * min(change.before, change.after) + measures.CPU_TIME.floor * working_s + delay_s
+        if self._effect_of_threads() * change.direction > max(narrow, abs(change.difference) / 2):
+            noise = min(noise, narrow)
         return replace(change, noise=noise, real=abs(change.difference) > max(noise, judge.least))
+
+    def _effect_of_threads(self) -> float:
+        """How much longer the same waiting takes with the number of threads after than with that before."""
+        counts = [amounts.overlap.most_at_once for amounts in self.amounts]
+        if not all(counts) or any(len(set(s)) > 1 for s in (counts[: self._runs_before], counts[self._runs_before :])):
+            return 0
+        waited_s = min(total(amounts.by_stack(measures.WAITING).values()).counted for amounts in self.amounts)
+        shared = [waited_s / count for count in counts]
+        # A thread that joined in only briefly did not set the pace.
+        idle = (run.recorded_s - each.overlap.working_s for run, each in zip(self._runs, self.amounts, strict=True))
+        is_steady = all(shared_s >= _MOSTLY * idle_s for shared_s, idle_s in zip(shared, idle, strict=True))
+        return self._difference(shared) if is_steady else 0
 
     def _waiting(self, measure: Measure, amounts: Sequence[Amount]) -> Change:
         judge, (values, counted, alone, steady) = self.of(measure), zip(*amounts, strict=True)

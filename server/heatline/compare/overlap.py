@@ -122,6 +122,16 @@ class Overlap:
             total += min(next(filter(self._fills_window, sums), sums[-1]), self._window_s)
         return total
 
+    @property
+    def most_at_once(self) -> int:
+        """The most threads that were in waits of their own together. Tasks are sampled too coarsely to count."""
+        seconds = _seconds_by_window()
+        for (actor, cause), spent in self._spent.items():
+            if actor.awaiting_stack is None and cause in (_Cause.OWN, _Cause.COMMAND, _Cause.JOB, _Cause.BACKGROUND):
+                for window, waited_s in spent.items():
+                    seconds[window] += waited_s
+        return round(max(seconds.values(), default=0) / self._window_s)
+
     def _add_samples(self) -> None:
         cause_of = functools.cache(self._cause_of_wait)
         for index, process in enumerate(self._profile.processes):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from heatline.compare.comparison import Comparison, FunctionChange, LineChange
-from heatline.compare.gate import Gate
+from heatline.compare.gate import Gate, measured_growth
 from heatline.compare.measures import ELAPSED, MEASURES, Measure
 from heatline.compare.noise import FLOOR_BESIDE_OTHERS, Change
 from heatline.errors import Notice
@@ -118,7 +118,7 @@ def gate_result(gate: Gate, comparison: Comparison) -> str:
         )
     if gate.undecided:
         sentences = [
-            f"Too few runs to tell: noise could hide growth above {limit} in {_titles(gate.undecided)}.",
+            f"Too few runs to tell: {_doubts(gate, comparison, limit)}.",
             "Record more runs of each side, and compare their folders.",
         ]
     else:
@@ -130,6 +130,19 @@ def gate_result(gate: Gate, comparison: Comparison) -> str:
     elif any(change.direction > 0 for row in rows for _, change in real_changes(row)):
         sentences.append("Some lines or functions did grow, but the limit is for the whole program.")
     return " ".join(sentences)
+
+
+def _doubts(gate: Gate, comparison: Comparison, limit: str) -> str:
+    """What was seen to grow comes before what only might have."""
+    seen = {name: measured_growth(comparison, MEASURES[name]) for name in gate.undecided}
+    above = [name for name in seen if 100 * seen[name] > gate.limit_percent]
+    doubts = []
+    if above:
+        grown = ", ".join(f"{MEASURES[name].title} grew by {format_share(seen[name])}" for name in above)
+        doubts.append(f"{grown}, which is above the limit of {limit} but may be noise")
+    if hidden := [name for name in seen if name not in above]:
+        doubts.append(f"noise could hide growth above {limit} in {_titles(hidden)}")
+    return "; ".join(doubts)
 
 
 def _growth(gate: Gate, comparison: Comparison, name: str) -> str:
