@@ -21,6 +21,7 @@ def run_module(heatline, *arguments):
         ("json.loads('{')", "JSONDecodeError"),
         ("ast.parse('def (')", "SyntaxError"),
         ("exec('1 / 0')", "ZeroDivisionError"),
+        ("import no_such.module", "ModuleNotFoundError (no_such)"),
         ("raise OSError(28, 'secret')", "OSError (No space left on device)"),
     ],
 )
@@ -47,6 +48,39 @@ def test_a_missing_module_is_named(recorder):
     warnings = Summary(run_module(recorder, "no_such_module", "--key=secret")).warnings
     assert warnings[0] == "This Python has no module no_such_module to run."
     assert not any("more work" in each for each in warnings)
+
+
+@pytest.mark.parametrize("module", ["exits", "lacks_main", "quick.py"])
+def test_a_module_that_exists_is_not_called_missing(heatline, module):
+    for file, text in {
+        "exits/__init__.py": "raise SystemExit('no URL')",
+        "lacks_main/a.py": "",
+        "quick.py": "",
+    }.items():
+        (heatline.folder / file).parent.mkdir(exist_ok=True)
+        (heatline.folder / file).write_text(text)
+    assert run_module(heatline, module).warnings[0] == "The program ended with exit status 1."
+
+
+def test_an_expected_failure_is_not_given_as_the_cause(heatline):
+    heatline.python = sys.executable
+    tests = "import pytest\ndef test_a():\n    assert 1 > 2\n@pytest.mark.xfail\ndef test_b():\n    {}[1]\n"
+    profile = run_module(heatline, "pytest", "-q", "-p", "no:cacheprovider", heatline.write(tests, "test_two.py"))
+    assert (profile.error, profile.warnings[0]) == (None, "Some tests failed. The program ended with exit status 1.")
+
+
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="it has no task groups")
+def test_the_error_of_a_task_group_is_placed_in_its_task(heatline):
+    heatline.python = sys.executable
+    run = heatline.run("""import asyncio
+async def fail():
+    1 / 0
+async def main():
+    async with asyncio.TaskGroup() as group:
+        group.create_task(fail())
+asyncio.run(main())
+""")
+    assert f"ZeroDivisionError in {run.script}, line 3" in run.warnings
 
 
 def test_a_failed_assertion_is_not_called_uncaught(heatline):

@@ -195,18 +195,42 @@ def describe_process() -> str:
     return FIELD_SEPARATOR.join(fields + [entry for entry in sys.path if entry.endswith("-packages")])
 
 
+def _lacks_main_module() -> bool:
+    """`sys.argv` gets the module's path just before that runs, which a package may also prevent by its own exit."""
+    if getattr(sys, "argv", [])[:1] != ["-m"] or not (package := _program_name()[3:].partition(".")[0]):
+        return False
+    return package not in sys.modules and not sys.modules["_frozen_importlib"]._find_spec(package, None)
+
+
+def _runs_only_test(frame: "Any") -> bool:
+    """pytest leaves the error of the last test, even if that was expected and another test failed."""
+    item = frame.f_locals.get("item") if frame.f_code.co_name == "pytest_runtest_call" else None
+    return getattr(getattr(item, "session", None), "testscollected", 0) == 1
+
+
+def _unwrap(error: BaseException) -> "tuple[BaseException, list[Any]]":
+    """The error or, of a group, its first one, with the entries of the traceback from the outermost."""
+    entries, entry = [], error.__traceback__
+    while entry:
+        entries.append(entry)
+        entry = entry.tb_next
+    if sys.version_info >= (3, 11) and isinstance(error, BaseExceptionGroup):  # noqa: F821
+        error, inner = _unwrap(error.exceptions[0])
+        entries += inner
+    return error, entries
+
+
 def describe_outcome() -> str:
     """The last error's kind, its type, and each of its files with a line. Not its message, which may hold secrets."""
     error = getattr(sys, "last_value", None)
     if not isinstance(error, BaseException):
-        # Python puts the module's path there once it has found it.
-        return NO_MODULE if getattr(sys, "argv", [])[:1] == ["-m"] else ""
-    entry, places = error.__traceback__, []
-    # pytest sets `last_value` too, for a test that failed. Only an error that nothing caught has the whole stack.
-    is_uncaught = entry is None or entry.tb_frame.f_code.co_name in ("<module>", "_run_module_as_main")
-    while entry:
-        places.append((entry.tb_frame.f_code.co_filename, entry.tb_lineno))
-        entry = entry.tb_next
+        return NO_MODULE if _lacks_main_module() else ""
+    error, entries = _unwrap(error)
+    # Others set `last_value` too. Only an error that nothing caught has the whole stack.
+    is_uncaught = not entries or entries[0].tb_frame.f_code.co_name in ("<module>", "_run_module_as_main")
+    if not (is_uncaught or any(_runs_only_test(entry.tb_frame) for entry in entries)):
+        return ""
+    places = [(entry.tb_frame.f_code.co_filename, entry.tb_lineno) for entry in entries]
     if isinstance(error, SyntaxError) and isinstance(error.filename, str):
         places.append((error.filename, error.lineno or 0))
     innermost = list(dict.fromkeys(file for file, _ in reversed(places)))
@@ -214,5 +238,7 @@ def describe_outcome() -> str:
     name = type(error).__name__
     if type(error) is OSError and isinstance(error.errno, int) and 0 < error.errno < 1 << 16:
         name += f" ({os.strerror(error.errno)})"
+    elif type(error) is ModuleNotFoundError and str(error.name or "").replace(".", "").isidentifier():
+        name += f" ({error.name})"
     fields = [field for file in reversed(innermost) for field in (file, str(int(lines[file] or 0)))]
     return FIELD_SEPARATOR.join([UNCAUGHT if is_uncaught else CAUGHT, name, *fields])

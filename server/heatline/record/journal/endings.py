@@ -8,6 +8,15 @@ from heatline.profiles.model import Profile, ProgramError
 from heatline.profiles.scope import is_own_code
 from heatline.record.journal.assemble import resolve_file
 
+_TEST_STATUSES = {
+    ("-m pytest", 1): "Some tests failed",
+    ("-m pytest", 2): "The tests could not be collected, or were interrupted",
+    ("-m pytest", 4): "The test or option that was asked for does not exist",
+    ("-m pytest", 5): "No test was found",
+    ("-m unittest", 1): "Some tests failed",
+    ("-m unittest", 5): "No test was found",
+}
+
 
 def add_ending(profile: Profile, status: int | None, outcome: str, folder: str, *, was_killed: bool) -> None:
     """`status` is negative for a signal. `outcome` is from `describe_outcome`, in a process that began in `folder`."""
@@ -30,6 +39,8 @@ def add_ending(profile: Profile, status: int | None, outcome: str, folder: str, 
         notice = Notice("program-failed", f"{ended}; this is its profile until then.{cause}")
     elif kind == NO_MODULE:
         notice = Notice("no-module", f"This Python has no module {profile.program.removeprefix('-m ')} to run.")
+    elif not profile.error and (meaning := _TEST_STATUSES.get((profile.program, status))):
+        notice = Notice("program-failed", f"{meaning}. {ended}.")
     else:
         notice = Notice("program-failed", f"{ended}, after {profile.error}." if kind == CAUGHT else f"{ended}.")
     profile.set_notices([notice, *profile.notices])
