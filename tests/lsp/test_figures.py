@@ -44,6 +44,11 @@ def test_lenses_include_what_a_function_or_loop_calls(script):
     }
 
 
+def test_a_coroutine_that_only_awaits_its_callee_has_a_lens(script):
+    lenses = Rendered(ProfileBuilder(script).spend(Metric.AWAIT, 10, ("main", 11), ("crunch", 6))).lenses
+    assert "100% of the time" in lenses[9]
+
+
 def test_with_parallel_work_lenses_add_the_elapsed_time(script):
     builder = ProfileBuilder(script).spend(Metric.NATIVE, 24, ("crunch", 6)).spend(Metric.NATIVE, 6, ("main", 12))
     lenses = Rendered(builder.spend(Metric.WAIT, 4, ("main", 13))).lenses

@@ -123,6 +123,20 @@ async def test_a_run_is_compared_with_the_last_that_had_its_arguments(start_edit
         assert b"hunter2" not in zlib.decompress(file.read_bytes()[12:])
 
 
+async def test_the_previous_run_ended_alike_and_may_have_had_another_name(editor, script):
+    script.write_text("import os, time\ntime.sleep(0.2)\nassert not os.environ.get('FAIL')\ntime.sleep(0.2)\n")
+    await editor.profile({"script": script.name})
+    editor.runs.clear()
+    await editor.profile({"script": script.name, "env": {"FAIL": "1"}})
+    assert await editor.execute(Command.COMPARE)
+    assert "The run after failed an assertion" in editor.messages[-1][:50]
+
+    editor.runs.clear()
+    await editor.profile({"script": script.rename(script.with_name("renamed.py")).name})
+    assert await editor.execute(Command.COMPARE)
+    assert "assertion" not in editor.messages[-1]
+
+
 def test_each_set_of_arguments_keeps_its_own_runs(script, tmp_path):
     for second, arguments_id in enumerate(["rare", *["often"] * 12], 1):
         builder = typical(script)

@@ -7,7 +7,7 @@ from lsprotocol import types
 
 from heatline.analysis.document import open_in_workspace
 from heatline.analysis.renames import find_renames
-from heatline.lsp.messages import Command
+from heatline.lsp.messages import Command, Rename
 from lsp.harness import until
 from lsp.profiles import SOURCE, typical
 
@@ -77,6 +77,20 @@ async def test_the_rows_of_a_deleted_file_say_so_until_it_is_back(editor, script
     script.write_text(SOURCE)
     report_change(editor, script)
     await until(lambda: hottest(editor) == f"{script.name}:6")
+
+
+@pytest.mark.parametrize("is_shown_first", [True, False])
+async def test_figures_go_back_from_a_copy_to_a_file_that_returns(editor, script, profile, workspace, is_shown_first):
+    if is_shown_first:
+        await editor.show(profile)
+    script.rename(copy := workspace / "backup.py")
+    report_change(editor, script) if is_shown_first else await editor.show(profile)
+    await until(lambda: hottest(editor) == "backup.py:6")
+    assert editor.overview.renames == [Rename(str(script.resolve()), str(copy.resolve()))]
+    script.write_text(SOURCE)
+    report_change(editor, script)
+    await until(lambda: hottest(editor) == f"{script.name}:6")
+    assert not editor.overview.renames
 
 
 def test_a_profile_that_is_opened_later_finds_a_moved_folder_and_an_edited_file(workspace, tmp_path):

@@ -82,6 +82,13 @@ def test_a_notice_names_the_setting_in_place_of_the_flag():
         ("", {"python": "env/python"}, "There is no Python interpreter at env/python", ["Choose Interpreter"]),
         ("", {"script": "b.py"}, "There is no script at b.py", ["Profile…"]),
         ("", {"cwd": "data"}, "The working directory data does not exist", ["Open Setting"]),
+        ("import nmupy", {}, "ModuleNotFoundError (nmupy) in a.py, line 1", ["Go to Line", "Choose Interpreter"]),
+        (
+            "",
+            {"pythonArgs": ["-Werror", "-uI"]},
+            "The interpreter's option -uI keeps the recorder",
+            ["Open launch.json"],
+        ),
         ("", {"startPaused": True}, "Recording was paused", []),
     ],
 )
@@ -89,7 +96,7 @@ async def test_a_run_that_goes_wrong_names_its_cause_first(start_editor, workspa
     editor = await start_editor(buttons=True)
     (workspace / "a.py").write_text(source)
     await editor.execute(Command.PROFILE, {"script": "a.py", "python": sys.executable, **more})
-    if "cwd" not in more:
+    if not more.keys() & {"cwd", "pythonArgs"}:
         await editor.run_end()
     alert = editor.alerts[-1]
     assert alert.text.startswith(cause) and len(cause) <= IN_A_NOTIFICATION

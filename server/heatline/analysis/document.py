@@ -55,11 +55,17 @@ def open_document(path: Path) -> Document:
 
 def open_in_workspace(path: Path, folders: Sequence[Path] = ()) -> Profile:
     """With what a killed run left behind, and with its files found in `folders` if they have moved."""
+    return open_with_renames(path, folders)[0]
+
+
+def open_with_renames(path: Path, folders: Sequence[Path]) -> tuple[Profile, dict[str, str]]:
+    """The same, and the new name of each file that was renamed since the run."""
     from heatline.record.recovery import recover  # it loads the recorder's parts, so not before they are needed
 
     recover(path)
     relocate(profile := open_profile(path), folders)
-    return renamed(profile, renames) if (renames := find_renames(profile, folders)) else profile
+    renames = find_renames(profile, folders)
+    return renamed(profile, renames), renames
 
 
 def open_trace(path: Path, folders: Sequence[Path], on_step: Callable[[str], None] = lambda _: None) -> TraceFile:

@@ -88,9 +88,12 @@ def past_runs(folders: Iterable[Path]) -> list[KeptRun]:
 
 
 def _earlier_runs(path: Path, profile: Profile, folders: Sequence[Path]) -> Iterator[tuple[Path, Summary]]:
-    identity = _program(path) if path.match(_COPIES) else path.stem, profile.arguments_id
-    for kept in past_runs([path.parent]):
-        if kept.identity == identity:
+    """Those that ended as this one did come first, since a run that crashed or was stopped did other work."""
+    name = _program(path) if path.match(_COPIES) else path.stem
+    runs = ((kept, kept.heading) for kept in past_runs([path.parent]) if kept.heading)
+    for kept, heading in sorted(runs, key=lambda run: run[1].exit_code != profile.exit_code):
+        may_be_renamed = os.path.isabs(heading.program) and not os.path.exists(heading.program)
+        if heading.arguments_id == profile.arguments_id and (kept.name == name or may_be_renamed):
             with contextlib.suppress(HeatlineError):  # a damaged copy is passed over
                 run = open_in_workspace(kept.path, folders)
                 # A name that one program has given up can go to another.

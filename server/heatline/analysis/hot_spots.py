@@ -90,13 +90,17 @@ class HotSpots:
         for block in find_blocks(sources[file]) if file in sources else [Block("def", n, n, n) for n in functions]:
             numbers = range(block.first_line, block.last_line + 1)
             if block.keyword == "def":
-                if (row := functions.get(block.first_line)) and heat_level(self._largest_share(row)):
+                if (row := functions.get(block.first_line)) and heat_level(self._share_of_block(row)):
                     yield block, row
             elif any(line in numbers for line in warm):
                 cost = self.summary.region(file, block.first_line, block.last_line)
                 cost.await_s = sum(rows[line].await_s or 0 for line in numbers if line in rows)
-                if self._largest_share(cost) >= THRESHOLDS.notable_share:
+                if self._share_of_block(cost) >= THRESHOLDS.notable_share:
                     yield block, cost
+
+    def _share_of_block(self, block: FunctionRow | Region) -> float:
+        """Only the Time metric counts what a coroutine's callees await."""
+        return max(self._largest_share(block), self.share_of(TIME, self.inclusive_value(TIME, block)))
 
     def _largest_share(self, cost: Figures) -> float:
         """With all that it calls: of the time, the elapsed time, the GPU time or the peak memory."""

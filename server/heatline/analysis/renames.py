@@ -13,11 +13,12 @@ import msgspec
 from heatline.exchange.relocation import rename_files
 from heatline.profiles.model import Profile
 from heatline.profiles.paths import real_path
-from heatline.source.alignment import LEAST_SHARED_PART, code_lines, shared_part
+from heatline.source.alignment import LEAST_SHARED_PART, code_lines, is_likeness, shared_part
 from heatline.source.paths import project_folders, shared_ending
 from heatline.source.text import text_on_disk
 
 _MOST_FOLDERS, _MOST_CANDIDATES = 5000, 300
+_LEAST_PART_UNDER_ANOTHER_NAME = 0.75  # two short scripts can share half of their lines by chance
 
 
 def find_renames(profile: Profile, folders: Sequence[Path]) -> dict[str, str]:
@@ -33,16 +34,17 @@ def find_renames(profile: Profile, folders: Sequence[Path]) -> dict[str, str]:
     namesakes = collections.defaultdict(list)
     for file in arrivals:
         namesakes[os.path.basename(file)].append(file)
-    renames = _match(((old, new) for old in missing for new in namesakes[os.path.basename(old)]), code_of)
+    pairs = ((old, new) for old in missing for new in namesakes[os.path.basename(old)])
+    renames = _match(pairs, code_of, LEAST_SHARED_PART)
     taken = {*renames, *renames.values()}
     olds, news = ([file for file in files if file not in taken][:_MOST_CANDIDATES] for files in (missing, arrivals))
-    return renames | _match(itertools.product(olds, news), code_of)
+    return renames | _match(itertools.product(olds, news), code_of, _LEAST_PART_UNDER_ANOTHER_NAME)
 
 
-def _match(pairs: Iterable[tuple[str, str]], code_of: Callable[[str], set[str]]) -> dict[str, str]:
+def _match(pairs: Iterable[tuple[str, str]], code_of: Callable[[str], set[str]], least: float) -> dict[str, str]:
     """The closest likenesses are paired first."""
     shares = ((shared_part(code_of(old), code_of(new)), old, new) for old, new in pairs)
-    alike = [(share, shared_ending(old, new), old, new) for share, old, new in shares if share > LEAST_SHARED_PART]
+    alike = [(share, shared_ending(old, new), old, new) for share, old, new in shares if share > least]
     renames: dict[str, str] = {}
     for _, _, old, new in sorted(alike, reverse=True):
         if old not in renames and new not in renames.values():
@@ -50,8 +52,16 @@ def _match(pairs: Iterable[tuple[str, str]], code_of: Callable[[str], set[str]])
     return renames
 
 
+def find_returns(profile: Profile, former_names: Mapping[str, str]) -> dict[str, str]:
+    """The renames to take back, because the file is in its first place again, as after a switch of branches."""
+    vacant = ((now, former) for now, former in former_names.items() if former not in profile.sources)
+    return {now: former for now, former in vacant if is_likeness(profile.sources[now], text_on_disk(former) or "")}
+
+
 def renamed(profile: Profile, renames: Mapping[str, str]) -> Profile:
     """A copy, since other threads may be reading the profile."""
+    if not renames:
+        return profile
     copy = msgspec.msgpack.decode(msgspec.msgpack.encode(profile), type=Profile)
     rename_files(copy, lambda file: renames.get(file, file))
     return copy

@@ -27,6 +27,7 @@ from heatline.lsp.programs import EditorRun
 from heatline.lsp.review import Review
 from heatline.lsp.runner import Runner
 from heatline.lsp.shown import Shown, ShownProfile
+from heatline.present import changes
 from heatline.profiles import storage
 from heatline.profiles.summary import Summary
 from heatline.rewrite.llm.endpoint import take_endpoint
@@ -102,7 +103,13 @@ class Commands:
             earlier = await asyncio.to_thread(lambda: [Summary(open_in_workspace(self.client.path_of(path)))])
         else:
             earlier = await asyncio.to_thread(self.history.before, loaded.path, loaded.profile, self.client.folders)
-        self.client.tell(await self.presenter.compare(loaded, earlier))
+        comparison = await self.presenter.compare(loaded, earlier)
+        verdict = await asyncio.to_thread(changes.verdict, comparison)
+        # A run that ended early looks faster, so that is said first.
+        doubts = [
+            each.message for each in changes.notices(comparison) if each.code in ("program-failed", "partial-run")
+        ]
+        self.client.tell(" ".join([*doubts, verdict]), types.MessageType.Warning if doubts else types.MessageType.Info)
         return True
 
     async def _export(self, request: ExportRequest) -> bool:

@@ -255,6 +255,11 @@ class MetricChoice(Message, frozen=True):
     measured: bool
 
 
+class Rename(Message, frozen=True):
+    old: str
+    new: str
+
+
 class Overview(Message, frozen=True):
     path: str
     headline: str
@@ -269,6 +274,7 @@ class Overview(Message, frozen=True):
     filter: str | None  # says which part of the run the figures are of
     all_workers: Workers
     chosen_workers: Workers
+    renames: list[Rename]  # of profiled files, since the run
 
 
 class ProfileState(Message, frozen=True):

@@ -10,7 +10,7 @@ from heatline.advice import Finding
 from heatline.analysis import metrics
 from heatline.analysis.ranking import heat_level
 from heatline.lsp.heatmap import Heatmap
-from heatline.lsp.messages import Entry, MetricChoice, Overview, Place, Section, Workers
+from heatline.lsp.messages import Entry, MetricChoice, Overview, Place, Rename, Section, Workers
 from heatline.lsp.shown import Changes, Shown, ShownProfile
 from heatline.lsp.wording import without_terminal_advice
 from heatline.present import totals
@@ -57,6 +57,7 @@ def build_overview(
         filter=part,
         all_workers=profile.loaded.workers if profile else Workers(),
         chosen_workers=profile.workers if profile else Workers(),
+        renames=[Rename(old, new) for new, old in profile.loaded.former_names.items()] if profile else [],
     )
 
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import msgspec
 
-from heatline.analysis.document import open_in_workspace, open_trace
-from heatline.analysis.renames import find_renames, renamed
+from heatline.analysis.document import open_trace, open_with_renames
+from heatline.analysis.renames import find_renames, find_returns, renamed
 from heatline.analysis.selection import Selection
 from heatline.compare.comparison import Comparison
 from heatline.errors import HeatlineError
@@ -18,7 +18,6 @@ from heatline.lsp.client import Client
 from heatline.lsp.display import Display, nothing_shown
 from heatline.lsp.messages import SelectRequest, Workers
 from heatline.lsp.shown import LoadedProfile, Shown, ShownProfile, ShownTrace
-from heatline.present.changes import verdict
 from heatline.profiles.summary import Summary
 
 _TOKEN_PREFIX = "trace-"  # the extension shows this progress as a notification
@@ -56,8 +55,9 @@ class Presenter:
         return loaded
 
     async def load(self, path: Path) -> LoadedProfile:
-        profile = await asyncio.to_thread(open_in_workspace, path, self._client.folders)
-        return LoadedProfile(profile, path, has_model=self._has_model)
+        profile, renames = await asyncio.to_thread(open_with_renames, path, self._client.folders)
+        former_names = {new: old for old, new in renames.items()}
+        return LoadedProfile(profile, path, has_model=self._has_model, former_names=former_names)
 
     async def open(self, path: Path) -> LoadedProfile | None:
         """None if another was asked for, or all were cleared, meanwhile."""
@@ -108,13 +108,12 @@ class Presenter:
     async def choose_workers(self, workers: Workers) -> None:
         await self.change(workers=workers, selection=None, comparison=None)
 
-    async def compare(self, loaded: LoadedProfile, earlier: Sequence[Summary]) -> str:
-        """Returns the verdict."""
+    async def compare(self, loaded: LoadedProfile, earlier: Sequence[Summary]) -> Comparison:
         comparison = await asyncio.to_thread(lambda: Comparison(earlier, [loaded.summary]))
         if self.loaded is not loaded:
             raise HeatlineError("superseded", "another profile was opened meanwhile", "compare again")
         await self._present(ShownProfile(loaded, comparison=comparison))
-        return await asyncio.to_thread(verdict, comparison)
+        return comparison
 
     async def change(self, **changes: Any) -> None:
         """A trace has no filters and no comparison."""
@@ -152,9 +151,12 @@ class Presenter:
 
 
 def _with_renames(shown: ShownProfile, folders: Sequence[Path]) -> ShownProfile | None:
-    if not (renames := find_renames(shown.loaded.profile, folders)):
+    profile, known = shown.loaded.profile, shown.loaded.former_names
+    if not (renames := find_returns(profile, known) or find_renames(profile, folders)):
         return None
-    loaded = dataclasses.replace(shown.loaded, profile=renamed(shown.loaded.profile, renames))
+    names = {renames.get(file, file): known.get(file, file) for file in (*known, *renames)}
+    former_names = {now: former for now, former in names.items() if now != former}
+    loaded = dataclasses.replace(shown.loaded, profile=renamed(profile, renames), former_names=former_names)
     earlier = (
         [Summary(renamed(run.profile, renames)) for run in shown.comparison.before_runs] if shown.comparison else []
     )

@@ -1,6 +1,7 @@
 """Where and how a `RunRequest` runs."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from heatline.record.handover import Handover
 from heatline.record.options import Program, RunOptions
 from heatline.rewrite.interface import Launch
 
+_SKIPS_THE_RECORDER = re.compile(r"-[bBdiOPqRsuvx]*[IES]")  # it starts through PYTHONPATH and `site`
 _SHARED_WITH_OPTIONS = (
     "cpu_only",
     "no_gpu",
@@ -63,6 +65,9 @@ def _program_and_folder(request: RunRequest, root: Path) -> tuple[Program, Path]
     cwd = root / (request.cwd or "")
     if not cwd.is_dir():
         raise HeatlineError("no-folder", f"the working directory {cwd} does not exist", "create it or choose another")
+    if option := next(filter(_SKIPS_THE_RECORDER.match, request.python_args), None):
+        problem = f"the interpreter's option {option} keeps the recorder from starting"
+        raise HeatlineError("isolated", problem, "take it out of pythonArgs")
     arguments = tuple(request.args), tuple(request.python_args)
     if request.script:
         return Program("script", str(cwd / request.script), *arguments), cwd

@@ -33,6 +33,7 @@ class LoadedProfile:
     path: Path
     live: bool = False  # the program is still running, and `path` is where its profile will be
     has_model: bool = False
+    former_names: dict[str, str] = field(default_factory=dict)  # of the files that were renamed since the run
 
     @property
     def name(self) -> str:

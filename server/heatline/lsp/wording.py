@@ -40,6 +40,7 @@ _REMEDIES = {
     "damaged": _OTHER_FILE,
     "file-gone": Note("", (_PROFILE_AGAIN,)),
     "gpu-time-cut-short": Note("the setting heatline.noGpu leaves CUPTI to that profiler", (open_setting("noGpu"),)),
+    "isolated": Note("", (Button("Open launch.json", "workbench.action.debug.configure"),)),
     "model-refused": Note("", (Button("Set API Key…", "heatline.setKey"), open_setting("model"))),
     "model-unreachable": Note("", (open_setting("endpoint"),)),
     "mostly-paused": Note("use Resume Profiling, or turn off heatline.startPaused", (open_setting("startPaused"),)),
@@ -106,8 +107,9 @@ def of_run(profile: Profile, notices: list[Notice], *, is_shown: bool = True) ->
             if place
             else []
         )
+        remedy = _CHOOSE_INTERPRETER if error.name.startswith("ModuleNotFoundError") else SHOW_OUTPUT
         ending = f"{name} ended with exit status {profile.exit_code}."
-        notes.insert(0, Note(f"{short_error(profile)}. {ending}", (*to_line, SHOW_OUTPUT)))
+        notes.insert(0, Note(f"{short_error(profile)}. {ending}", (*to_line, remedy)))
     elif profile.exit_code is None and not profile.origin:
         notes.insert(0, Note(f"{name} {describe_exit(profile)}, so the profile may stop early."))
     elif profile.exit_code and not profile.warnings:  # the recorder warns of a failure itself
