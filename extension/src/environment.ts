@@ -44,7 +44,8 @@ async function read(file: string): Promise<string> {
     }
     throw refusal(`cannot be read (${code}). Check its permissions, or name another file in heatline.envFile.`);
   });
-  if (text.includes("\0")) {
+  // A comment in another encoding does no harm.
+  if (/\0|^[^#\n]*=.*\ufffd/m.test(text)) {
     throw refusal("is not in UTF-8. Save it in that encoding, or name another file in heatline.envFile.");
   }
   return text;

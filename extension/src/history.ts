@@ -45,16 +45,7 @@ export class History {
 
   /** Of a file, or of a folder with all that is in it. */
   async followRename(from: string, to: string): Promise<void> {
-    const moved = (target: Target): Target => {
-      const { file } = target;
-      if (!file || !(file + path.sep).startsWith(from + path.sep)) {
-        return target;
-      }
-      const now = to + file.slice(from.length);
-      // The lens above a test names its file in the arguments.
-      const inLine = target.kind === "module" && { argumentLine: target.argumentLine.replaceAll(file, () => now) };
-      return { ...target, ...inLine, file: now };
-    };
+    const moved = (target: Target) => afterRename(target, from, to);
     const byProfile = Object.entries(this.byProfile).map(([profile, target]) => [profile, moved(target)]);
     await this.state.update(KEY, this.targets.map(moved));
     await this.state.update(BY_PROFILE, Object.fromEntries(byProfile));
@@ -67,4 +58,15 @@ export class History {
   private get arguments(): Array<[id: string, text: string]> {
     return this.state.get<Array<[string, string]>>(ARGUMENTS) ?? [];
   }
+}
+
+export function afterRename(target: Target, from: string, to: string): Target {
+  const { file } = target;
+  if (!file || !(file + path.sep).startsWith(from + path.sep)) {
+    return target;
+  }
+  const now = to + file.slice(from.length);
+  // The lens above a test names its file in the arguments.
+  const inLine = target.kind === "module" && { argumentLine: target.argumentLine.replaceAll(file, () => now) };
+  return { ...target, ...inLine, file: now };
 }

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, lstatSync } from "node:fs";
 import * as path from "node:path";
 import { openSetting, UserError } from "./errors";
 
@@ -70,7 +70,12 @@ export async function findInterpreter({ named, selected, root, env }: Interprete
 /** The interpreter of a virtual or conda environment. */
 export function pythonIn(prefix: string | undefined): string | undefined {
   const places = isWindows() ? ["Scripts/python.exe", "python.exe"] : ["bin/python"];
-  return prefix ? places.map((place) => path.join(prefix, place)).find(existsSync) : undefined;
+  return prefix ? places.map((place) => path.join(prefix, place)).find(hasEntry) : undefined;
+}
+
+/** A broken link counts, so that the user hears of it and no other Python takes its place unnoticed. */
+function hasEntry(file: string): boolean {
+  return existsSync(path.join(path.dirname(file), "/")) && lstatSync(file, { throwIfNoEntry: false }) !== undefined;
 }
 
 /** On Windows, `python3` is often only the Store's offer to install one. */

@@ -213,6 +213,11 @@ export interface MetricChoice {
   measured: boolean;
 }
 
+export interface Rename {
+  old: string;
+  new: string;
+}
+
 export interface Overview {
   path: string;
   headline: string;
@@ -227,6 +232,7 @@ export interface Overview {
   filter: string | null;
   allWorkers: Workers;
   chosenWorkers: Workers;
+  renames: Array<Rename>;
 }
 
 export interface ProfileState {

@@ -1,8 +1,9 @@
+import { existsSync } from "node:fs";
 import * as os from "node:os";
 import * as path from "node:path";
 import * as vscode from "vscode";
 import { button, UserError } from "./errors";
-import type { History } from "./history";
+import { afterRename, type History } from "./history";
 import type { PreparedRun } from "./protocol";
 import type { Server } from "./server";
 import { pickTarget } from "./targetPicker";
@@ -23,7 +24,7 @@ export class Runner {
     private readonly log: vscode.LogOutputChannel,
   ) {}
 
-  async profile(target: Target): Promise<void> {
+  async profile(chosen: Target): Promise<void> {
     if (this.server.running) {
       if (!(await vscode.window.showWarningMessage("A program is still being profiled.", RESTART))) {
         return;
@@ -37,6 +38,10 @@ export class Runner {
     this.preparing = true;
     try {
       await saveChangedFiles();
+      // VS Code tells only of its own renames. The server finds the others, for the files of the shown profile.
+      const target = (this.server.overview?.renames ?? [])
+        .filter(({ old }) => !existsSync(old))
+        .reduce((each, rename) => afterRename(each, path.normalize(rename.old), path.normalize(rename.new)), chosen);
       const request = await requestFor(target, this.log);
       await this.history.add(target);
       const run = await this.server.prepareRun(request);

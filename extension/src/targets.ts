@@ -116,12 +116,12 @@ function wordsOf(written: string | unknown[] | undefined, context: VariableConte
       );
 }
 
-/** What the user typed is split with the line. Other variables come after that, so that a path stays one argument. */
+/** What the user typed is split with the line. Paths and passwords come after that, so that each stays as it is. */
 function splitWithVariables(line: string, context: VariableContext): string[] {
   const values: string[] = [];
-  const masked = line.replace(/\$\{[^}]*\}/g, (variable) => {
+  const masked = line.replace(/\$\{([^}]*)\}/g, (variable, name: string) => {
     const value = resolveVariables(variable, context);
-    const isTyped = variable === `\${${PICK_ARGUMENTS}}` || variable.startsWith("${input:");
+    const isTyped = name === PICK_ARGUMENTS || (name.startsWith("input:") && !context.passwords?.includes(name));
     return isTyped ? value : `\0${values.push(value) - 1}\0`;
   });
   return splitArguments(masked).map((word) =>

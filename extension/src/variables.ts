@@ -13,6 +13,8 @@ export interface VariableContext {
   setting?: (name: string) => unknown;
   /** By variable, such as `input:size`. */
   answers?: Record<string, string>;
+  /** The variables whose answers are passwords. */
+  passwords?: string[];
 }
 
 /** VS Code has no API for this. A variable that cannot be resolved is an error, never passed on as text. */

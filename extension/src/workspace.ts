@@ -22,6 +22,7 @@ import {
 import type { RunRequest } from "./protocol";
 import { ask } from "./questions";
 import { buildRequest, findLaunch, type RunSettings, type Target } from "./targets";
+import { OPEN_LAUNCH } from "./variables";
 
 const PYTHON_EXTENSION = "ms-python.python";
 const ENVIRONMENTS_EXTENSION = "ms-python.vscode-python-envs";
@@ -58,6 +59,7 @@ export async function requestFor(target: Target, log: vscode.LogOutputChannel): 
     namedFolders: Object.fromEntries(folders.map(({ name, uri }) => [name, uri.fsPath])),
     setting: (name) => all.get(name),
     answers: await prepareLaunch(target, interpreter),
+    passwords: launchInputs(target.root).flatMap(({ id, password }) => (password ? `input:${id}` : [])),
   });
   const { executable, source } = await interpreter(request.python ?? undefined);
   log.info(`The program's interpreter is ${executable}, from ${source}`);
@@ -89,6 +91,10 @@ async function prepareLaunch(target: Target, selected: () => Promise<Interpreter
   if (leftOut) {
     const text = `${leftOut} of "${target.name}" is left out, since only the debugger can do that.`;
     void showAlert({ text, severity: "warning", buttons: [] });
+  }
+  if (Array.isArray(launch.args) && launch.args.some((word) => word === "<" || word === ">")) {
+    const text = `< and > in "${target.name}" reach the program as arguments, since no shell runs it.`;
+    void showAlert({ text, severity: "warning", buttons: [OPEN_LAUNCH] });
   }
   return answers;
 }

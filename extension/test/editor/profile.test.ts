@@ -236,26 +236,36 @@ step("the list of hot spots follows a file that is edited and closed, renamed, d
   await ui.treeRow(/time\.sleep.*helper\.py:5$/).waitFor();
 });
 
-longStep("a script that is renamed in the Explorer keeps its figures, and is the one that Repeat runs", async () => {
-  const rename = async (from: string, to: string) => {
-    await ui.open(from);
-    await ui.run("File: Reveal Active File in Explorer View");
-    await ui.page.locator(".explorer-folders-view .monaco-list:focus .focused", { hasText: from }).waitFor();
-    await ui.page.keyboard.press("F2");
-    await ui.page.locator(".explorer-item input").fill(to);
-    await ui.page.keyboard.press("Enter");
-    await ui.page.locator(".tab.active", { hasText: to }).waitFor();
-  };
-  await rename("问候 greet.py", "hello.py");
-  await ui.expectLine("input(", ({ label }) => assert.match(label ?? "", /s waiting/));
-  await ui.run("Heatline: Repeat Last Profile");
-  await eventually(async () => assert.match(await ui.terminalText(), /^Name\?\s*$/));
-  await ui.page.keyboard.type("Bo\n");
-  await ui.terminalShows("Hello Bo");
-  await ui.status("Stop profiling").waitFor({ state: "hidden" });
-  await rename("hello.py", "问候 greet.py");
-  await ui.page.locator(".activitybar").getByRole("tab", { name: "Heatline" }).click();
-});
+longStep(
+  "a script that is renamed, in the Explorer or outside, keeps its figures, and is the one that Repeat runs",
+  async () => {
+    const rename = async (from: string, to: string) => {
+      await ui.open(from);
+      await ui.run("File: Reveal Active File in Explorer View");
+      await ui.page.locator(".explorer-folders-view .monaco-list:focus .focused", { hasText: from }).waitFor();
+      await ui.page.keyboard.press("F2");
+      await ui.page.locator(".explorer-item input").fill(to);
+      await ui.page.keyboard.press("Enter");
+      await ui.page.locator(".tab.active", { hasText: to }).waitFor();
+    };
+    await rename("问候 greet.py", "hello.py");
+    await ui.expectLine("input(", ({ label }) => assert.match(label ?? "", /s waiting/));
+    await ui.run("Heatline: Repeat Last Profile");
+    await eventually(async () => assert.match(await ui.terminalText(), /^Name\?\s*$/));
+    await ui.page.keyboard.type("Bo\n");
+    await ui.terminalShows("Hello Bo");
+    await ui.status("Stop profiling").waitFor({ state: "hidden" });
+    await ui.run("View: Close All Editors");
+    fs.renameSync(path.join(workspace, "hello.py"), path.join(workspace, "问候 greet.py"));
+    await ui.page.locator(".activitybar").getByRole("tab", { name: "Heatline" }).click();
+    await ui.treeRow(/input\(.*greet\.py/).waitFor();
+    await ui.run("Heatline: Repeat Last Profile");
+    await eventually(async () => assert.match(await ui.terminalText(), /^Name\?\s*$/));
+    await ui.page.keyboard.type("Cy\n");
+    await ui.terminalShows("Hello Cy");
+    await runEnds("greet.py");
+  },
+);
 
 longStep("Profile… takes arguments, and Repeat saves the edited file and runs the other one", async () => {
   await ui.open("问候 greet.py");

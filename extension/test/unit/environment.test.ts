@@ -48,6 +48,8 @@ test("on Windows a name's case does not count", async (t) => {
   assert.deepEqual(await environment(t, "path=x\nA=${PATH}", {}, { Path: "system" }), { PATH: "x:system", A: "x" });
 });
 
-test("a file in UTF-16 is refused with its cause", async (t) => {
+test("a file in another encoding is refused with its cause, unless only a comment differs", async (t) => {
   await assert.rejects(environment(t, Buffer.from("A=1", "utf16le").toString()), /^Error: \.env is not in UTF-8/);
+  await assert.rejects(environment(t, Buffer.from("A=1\nB=café", "latin1").toString()), /is not in UTF-8/);
+  assert.deepEqual(await environment(t, Buffer.from("# a=café\nA=1", "latin1").toString()), { A: "1" });
 });

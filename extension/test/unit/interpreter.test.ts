@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { rmSync } from "node:fs";
+import { rmSync, symlinkSync } from "node:fs";
 import { test } from "node:test";
 import { findInterpreter, type InterpreterSources, type PythonApi, selectedInterpreter } from "../../src/interpreter";
 import { folderWith } from "./folders";
@@ -42,6 +42,13 @@ test("on Windows, conda's interpreter is in its prefix, and python comes before 
     (await findInterpreter({ selected: async () => undefined, root, env })).executable;
   assert.equal(await find({ CONDA_PREFIX: `${root}/conda` }), `${root}/conda/python.exe`);
   assert.equal(await find({ PATH: `${root}/store:${root}/real` }), `${root}/real/python.exe`);
+});
+
+test("an environment whose interpreter is a broken link is not passed over", async (t) => {
+  const root = folderWith(t, { ".venv": "a file", "venv/bin/pip": "", "tools/python3": "" });
+  symlinkSync(`${root}/gone`, `${root}/venv/bin/python`);
+  const found = await findInterpreter({ selected: async () => undefined, root, env: { PATH: `${root}/tools` } });
+  assert.equal(found.executable, `${root}/venv/bin/python`);
 });
 
 test("a setting may name a command or an environment's folder", async (t) => {

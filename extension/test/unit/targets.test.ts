@@ -31,6 +31,7 @@ function request(target: Target, settings: Partial<RunSettings> = {}, answers: R
     home: "/home/u",
     env: { INHERITED: "yes" },
     answers,
+    passwords: ["input:password"],
   };
   return buildRequest(target, { ...DEFAULTS, ...settings }, context);
 }
@@ -47,6 +48,8 @@ test("arguments are split as by a shell, and nothing is expanded", () => {
   for (const line of ["> out.txt", "a | b", "$HOME", "a #b"]) {
     assert.throws(() => splitArguments(line), /no shell runs the program/);
   }
+  assert.deepEqual(splitArguments(`--color=#fff "it's \\"#\\"" \\'`), ["--color=#fff", `it's "#"`, "'"]);
+  assert.throws(() => splitArguments("it's open"), /' is not closed/);
 });
 
 test("a script runs in the workspace's root with its .env", async (t) => {
@@ -130,6 +133,12 @@ test("what is typed for a configuration's variables becomes its arguments", asyn
   assert.deepEqual(await argumentsFor("--name '${input:name}'"), ["--name", "Ada L"]);
   const configuration = { ...LAUNCH, args: "${command:pickArgs} ${file}", env: { A: "${input:name}${input:name}" } };
   assert.deepEqual(variablesToAsk(configuration), Object.keys(answers));
+});
+
+test("a password stays one argument, whatever is in it", async (t) => {
+  const password = "it's $ecret > #1";
+  const fields = { program: "a.py", args: "--pw ${input:password}" };
+  assert.deepEqual((await launch(folderWith(t), fields, { "input:password": password })).args, ["--pw", password]);
 });
 
 test("what cannot be run is refused with its cause", async (t) => {
