@@ -186,7 +186,7 @@ def test_the_gate_names_an_elapsed_time_that_grew_within_noise(after):
 
 def test_a_thread_that_waits_briefly_does_not_lower_the_floor():
     before = timeline(3, (0, "pause", 0, 3, WAITS), (1, "work", 1, 1.2, WAITS))
-    assert not Comparison([before], [timeline(4, (0, "pause", 0, 4, WAITS))]).has_real_change
+    assert not Comparison([before], [timeline(4, (0, "pause", 0, 4, WAITS))]).totals["elapsed"].real
 
 
 def test_the_command_fails_on_elapsed_time_unless_other_measures_are_named(heatline):
