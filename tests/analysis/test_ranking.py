@@ -44,6 +44,12 @@ def test_a_thousand_tasks_share_the_time_in_which_their_event_loop_was_idle(run)
     assert labels(run)[-2:] == [(5, "5% · 1,000 s in await"), (9, "5.0 s waiting for tasks")]
 
 
+def test_the_waiting_metric_leaves_out_an_event_loop_whose_tasks_have_lines(run):
+    run.spend(Metric.WAIT, 5, ("f", 9), EVENT_LOOP).spend(Metric.AWAIT, 5, ("f", 4)).spend(Metric.WAIT, 5, ("f", 3))
+    rows = Summary(run.profile).lines
+    assert [row.line for row in rows if "wait_s" not in metrics.WAIT.weights_of(row)] == [9]
+
+
 def test_an_event_loop_keeps_its_waiting_if_no_line_awaits(run):
     assert heat(run.spend(Metric.WAIT, 16, ("f", 9), EVENT_LOOP)) == {2: 4, 9: 16}
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from heatline.present.units import format_bytes, format_seconds
+from heatline.profiles.rows import Figures, LineRow
 
 MetricId = Literal["time", "cpu", "wait", "peakMemory", "allocation", "copy", "gpu", "gpuMemory"]
 
@@ -19,6 +20,11 @@ class HeatMetric:
     @property
     def counts_bytes(self) -> bool:
         return all(figure.endswith("_bytes") for figure in self.figures)
+
+    def weights_of(self, row: Figures | None) -> dict[str, float]:
+        """The figures that count for this row. An event loop's waiting is already on the lines that await."""
+        repeated = "wait_s" if isinstance(row, LineRow) and row.waits_for_tasks else None
+        return {figure: 1 for figure in self.figures if figure != repeated}
 
     def format(self, value: float) -> str:
         return format_bytes(value) if self.counts_bytes else format_seconds(value)
