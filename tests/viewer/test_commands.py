@@ -200,6 +200,26 @@ def test_the_server_answers_only_at_its_whole_address(heatline, saved):
         assert_refused(heatline.call("view", "--port", ask.port), "cannot listen", "--port")
 
 
+def test_every_dropped_profile_is_shown_or_refused(heatline, saved):
+    profile, trace = saved.read_bytes(), samples.kineto().encode()
+    with viewing(heatline) as ask:
+        pair = {"/runs/a.heatline": profile, "/runs/b.heatline": profile, "/runs/p.py": b"pass", "/runs/log": b""}
+        assert side_names(opened(ask, dropping(pair))) == ["a.heatline", "b.heatline"]
+        apart = {"/new/run.heatline": profile, "/old/run.heatline": profile}
+        assert side_names(opened(ask, dropping(apart))) == ["new/run.heatline", "old/run.heatline"]
+        assert opened(ask, dropping({"/runs/a.heatline": profile, "/runs/p.py": b"pass"}))["program"] == "shop.py"
+        assert opened(ask, dropping({"/run/0.json": trace, "/run/1.json": b"{}", "/run/log": b""}))["name"] == "run"
+        mixed = "a.heatline is a profile, and cannot be shown together with a device trace"
+        for files, problem in [
+            ({f"{name}.heatline": profile for name in "abc"}, "what was dropped has more than two profiles"),
+            ({"a.heatline": profile, "trace.json": trace}, mixed),
+            ({"/run/a.heatline": profile, "/run/trace.json": trace}, f"run/{mixed}"),
+            ({"a.heatline": profile, "cut.heatline": profile[:40]}, "cut.heatline is truncated"),
+        ]:
+            status, text = ask("drop", dropping(files))
+            assert (status, text.split(";")[0]) == (422, problem)
+
+
 def test_dropped_files_stay_in_their_folder_and_are_removed(heatline, saved):
     with viewing(heatline) as ask:
         assert opened(ask, dropping({"../../escaped.heatline": saved.read_bytes()}))["program"] == "shop.py"
