@@ -104,8 +104,17 @@ def awkward():
     for name, inner, around, seconds in (("burn", "<genexpr>", "sum(", 3), ("order", "<lambda>", "sorted(", 1)):
         outer, inside = run.at(around, name), run.at(around, f"{name}.<locals>.{inner}")
         run.stack([inside])  # a recorder may meet the inner frame first
-        run.spend([*[run.at("deep(n - 1)", "deep")] * 40 * (name == "burn"), outer, inside], seconds)
+        nested = [inside] * (name == "burn")  # as with one generator expression in another
+        run.spend([*[run.at("deep(n - 1)", "deep")] * 40 * (name == "burn"), outer, inside, *nested], seconds)
     run.spend([run.at("time.sleep", "nap")], 0.3, Metric.WAIT, bucket=30)
+    return run.profile
+
+
+def lumpy():
+    """A file with a long path, and a thread that waits all along but is looked at only in every fourth bucket."""
+    run = Invented({"a_package/with_a/rather/long_module_name.py": "start()\n" * 999 + "wait()"})
+    for bucket in range(0, 100, 4):
+        run.spend("wait()", 0.4 if bucket else 0.1, Metric.WAIT, bucket=bucket)
     return run.profile
 
 

@@ -78,6 +78,7 @@ def folder(tmp_path_factory):
             "traced": data.profile_data(Summary(traced)),
             "evidence": data.profile_data(Summary(evidence)),
             "awkward": data.profile_data(Summary(samples.awkward())),
+            "lumpy": data.profile_data(Summary(samples.lumpy())),
             "part": data.profile_data(Summary(select(before, threads=["sender"]))),
             "foreign": data.file_data(folder / "py-spy.json"),
             "alike": data.file_data(folder / "alike.json"),

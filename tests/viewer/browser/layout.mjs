@@ -29,3 +29,16 @@ test("at 390 pixels the title, whole lines of source and their figures are in si
   assert.deepEqual(await cutOff(page.locator(".listing :is(code, data, .finding)"), ".scroller"), []);
   assert.ok((await page.locator("[data-key='line 15'] .wide").boundingBox()).width > 300);
 });
+
+test("at 390 pixels a long place loses the start of its path, and keeps its line number", async () => {
+  const page = await open("lumpy");
+  await page.setViewportSize({ width: 390, height: 800 });
+  for (const view of ["Summary", "Functions"]) {
+    await go(page, view);
+    const places = page.locator("td .place:visible");
+    assert.deepEqual(await cutOff(places, "td"), []);
+    assert.deepEqual(await cutOff(places.locator("bdi"), ".place"), []);
+    const isShortened = (place) => place.firstChild.getBoundingClientRect().left < place.getBoundingClientRect().left;
+    assert.ok(await places.first().evaluate(isShortened));
+  }
+});

@@ -82,6 +82,7 @@ test("a generator expression or a lambda is called by the function around it, an
     assert.deepEqual(await names(), ["burn.<genexpr>"]);
   }
   await reads(page.getByRole("region", { name: "Called from" }), /Amount burn awkward.py:2 \S+ 3.0 s$/);
+  await reads(page.getByRole("region", { name: "Calls" }), /Nothing that it calls/);
   await page.getByRole("searchbox").fill("lambda");
   await reads(page.getByRole("region", { name: "Called from" }), /Amount order awkward.py:4 \S+ 1.0 s$/);
   await go(page, "Flame graph");
@@ -89,6 +90,17 @@ test("a generator expression or a lambda is called by the function around it, an
     await page.getByRole("searchbox").fill(search);
     await reads(page.locator("mark"), /^3.0 s/);
   }
+});
+
+test("a thread that was seldom looked at has no gaps in the timeline", async () => {
+  const page = await open("lumpy");
+  await go(page, "Timeline");
+  const drawn = await page.locator("[role=tabpanel] path.layer[d^=M]").evaluate((path) => {
+    const { x, width } = path.getBBox();
+    const probes = Array.from({ length: 97 }, (_, index) => new DOMPoint(x + ((index + 0.5) * width) / 97, 0.5));
+    return probes.filter((point) => path.isPointInFill(point)).length;
+  });
+  assert.equal(drawn, 97);
 });
 
 test("a double click opens what its first click was on, whatever that click puts under the pointer", async () => {

@@ -42,12 +42,13 @@ export function measure(value, write, colour, whole) {
  */
 export function placeLink({ name, path, line }, open) {
   const text = `${name}:${line}`;
-  if (!open) return h("span", { class: "place", title: path }, text);
+  const label = h("bdi", {}, text); // it keeps its order where the place is cut at its start
+  if (!open) return h("span", { class: "place", title: path }, label);
   const onclick = (/** @type {Event} */ event) => {
     event.stopPropagation();
     open();
   };
-  return h("button", { class: "place", title: path, "data-key": `place ${text}`, onclick }, text);
+  return h("button", { class: "place", title: path, "data-key": `place ${text}`, onclick }, label);
 }
 
 /** @param {string} colour */

@@ -1,6 +1,6 @@
 // What processes and threads were doing over time, as columns to draw.
 
-import { entry } from "../base/collections.js";
+import { entry, sum } from "../base/collections.js";
 
 /** @import { Column } from "../charts/plots.js" */
 /** @import { Part, Slice } from "./slice.js" */
@@ -9,6 +9,7 @@ const RUN_COLUMNS = 240;
 /** A narrower column holds too few samples, and the chart turns into a comb. */
 const NARROWEST_S = 0.05;
 const FEWEST_COLUMNS = 30;
+const ROUNDING = 1e-6;
 
 /**
  * For each thread, the share of each column of time that it spent in each of some metrics.
@@ -39,6 +40,32 @@ export function activity(slice, part, names, byThread) {
     [part],
   );
   return { width, threads: new Map(Array.from(threads, ([thread, buckets]) => [thread, [...buckets.values()]])) };
+}
+
+/**
+ * A thread that is seldom looked at is charged in lumps, for the time since the last look. What a column cannot hold
+ * goes to those before it, which would otherwise be blank.
+ * @param {Column[]} columns of one thread
+ * @param {number} width
+ */
+export function spreadBack(columns, width) {
+  const pending = columns.toSorted((a, b) => a.from - b.from);
+  /** @type {Column[]} */
+  const spread = [];
+  for (let column = pending.pop(); column; column = pending.pop()) {
+    const { from, values } = column;
+    const [whole, earlier] = [sum(values, Number), pending.at(-1)];
+    if (!earlier || whole <= 1 + ROUNDING) {
+      spread.push(column);
+      continue;
+    }
+    spread.push({ ...column, values: values.map((value) => value / whole) });
+    const isBlank = from - earlier.from > 1.5 * width;
+    const before = isBlank ? { from: from - width, to: from, values: values.map(() => 0) } : earlier;
+    if (!isBlank) pending.pop();
+    pending.push({ ...before, values: before.values.map((value, layer) => value + values[layer] * (1 - 1 / whole)) });
+  }
+  return spread.reverse();
 }
 
 /**

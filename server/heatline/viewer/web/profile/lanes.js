@@ -3,7 +3,7 @@
 import { addTo, highest, ranked, sum } from "../base/collections.js";
 import { bytes, count, seconds, share } from "../base/units.js";
 import { stacked, stepLine } from "../charts/plots.js";
-import { activity } from "./activity.js";
+import { activity, spreadBack } from "./activity.js";
 import { THREAD_KINDS } from "./kinds.js";
 import { steps } from "./memory.js";
 import { processName } from "./session.js";
@@ -87,7 +87,8 @@ function threadRows(slice, part) {
   const names = THREAD_KINDS.map(({ name }) => name);
   const isCpu = names.map((name) => slice.run.metricsOf("cpu").includes(slice.run.data.metrics[name]));
   const found = activity(slice, part, names, true);
-  const threads = Array.from(found.threads, ([thread, columns]) => {
+  const threads = Array.from(found.threads, ([thread, lumps]) => {
+    const columns = spreadBack(lumps, found.width);
     const cpu = sum(columns, ({ values }) => sum(values.keys(), (layer) => (isCpu[layer] ? values[layer] : 0)));
     return {
       thread,

@@ -5,7 +5,7 @@ import { Holdings } from "./holdings.js";
 import { timeOf } from "./memory.js";
 import { buckets, fittedSamples } from "./ranges.js";
 import { rankingOf } from "./ranking.js";
-import { NONE } from "./run.js";
+import { isAnonymous, NONE } from "./run.js";
 
 /** @import { Lane, ProcessData, Samples, Selection } from "../documents.js" */
 /** @import { Stretch, Usage } from "./memory.js" */
@@ -146,6 +146,8 @@ export class Slice {
     const { run } = this;
     const isIt = (/** @type {number} */ stack) => stack > 0 && run.functionOf(stack).id === func.id;
     const caller = (/** @type {number} */ stack) => run.owners[run.parents[stack]];
+    // Generator expressions that are nested on one line have one name, so they only seem to be a recursion.
+    const isTwin = (/** @type {number} */ stack) => isIt(stack) && isAnonymous(func);
     const below = this.below(quantity);
     const through = (/** @type {(stack: number) => number} */ keyOf) => {
       /** @type {Map<number, number>} */
@@ -154,8 +156,10 @@ export class Slice {
       return ranked(totals, ([, value]) => value);
     };
     // By frame, since a line may hold several functions: a lambda, and the function that calls it.
-    const callers = through((s) => (isIt(s) && caller(s) ? run.data.stacks.frame[caller(s)] : NONE));
-    const callees = through((s) => (isIt(run.parents[s]) ? run.functionOf(s).id : NONE));
+    const callers = through((s) =>
+      isIt(s) && caller(s) && !isTwin(caller(s)) ? run.data.stacks.frame[caller(s)] : NONE,
+    );
+    const callees = through((s) => (isIt(run.parents[s]) && !isTwin(s) ? run.functionOf(s).id : NONE));
     return {
       callers: callers.map(([frame, value]) => ({
         func: run.functions[run.data.frames.function[frame]],
