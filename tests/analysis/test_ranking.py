@@ -46,8 +46,8 @@ def test_a_thousand_tasks_share_the_time_in_which_their_event_loop_was_idle(run)
 
 def test_the_waiting_metric_leaves_out_an_event_loop_whose_tasks_have_lines(run):
     run.spend(Metric.WAIT, 5, ("f", 9), EVENT_LOOP).spend(Metric.AWAIT, 5, ("f", 4)).spend(Metric.WAIT, 5, ("f", 3))
-    rows = Summary(run.profile).lines
-    assert [row.line for row in rows if "wait_s" not in metrics.WAIT.weights_of(row)] == [9]
+    spots = HotSpots(Summary(run.profile))
+    assert {row.line: spots.share(metrics.WAIT, row) for row in spots.summary.lines} == {2: 0, 3: 0.5, 4: 0.5, 9: 0}
 
 
 def test_an_event_loop_keeps_its_waiting_if_no_line_awaits(run):

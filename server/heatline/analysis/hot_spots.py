@@ -46,7 +46,7 @@ class HotSpots:
         """What each of the metric's figures adds to a row's value."""
         if metric is TIME:
             return self.ranking.counted_parts(row)
-        return {figure: getattr(row, figure) or 0 for figure in metric.figures}
+        return {figure: getattr(row, figure) or 0 for figure in metric.weights_of(row)}
 
     def value(self, metric: HeatMetric, row: Figures) -> float:
         return sum(self.parts(metric, row).values())
@@ -114,7 +114,7 @@ class HotSpots:
 
     def _value_of_costs(self, metric: HeatMetric, line: Line | None, costs: Costs) -> float:
         row = self.lines.get(line[0], {}).get(line[1]) if line else None
-        weights = self.ranking.weights_of(row) if metric is TIME else dict.fromkeys(metric.figures, 1.0)
+        weights = self.ranking.weights_of(row) if metric is TIME else metric.weights_of(row)
         return sum(_FROM_COSTS[figure](costs) * weight for figure, weight in weights.items())
 
     def _total(self, metric: HeatMetric) -> float | None:
