@@ -54,15 +54,15 @@ def test_every_wait_after_work_is_seen(portable):
 
 
 def test_each_thread_gets_its_own_cpu_time(portable):
+    # Two busy threads can pass the GIL only between themselves, so they stay until the sampler has had a turn.
     run = portable.run(f"""{SPIN}
-    def light(): spin(0.2)
-    def heavy(): spin(0.6)
+    def light(): spin(0.2), spun.wait(), done.wait()
+    def heavy(): spin(0.6), spun.wait(), done.wait()
     def blocked(): done.wait()
-    done = threading.Event()
+    spun, done = threading.Barrier(3), threading.Event()
     threads = [threading.Thread(target=work) for work in (blocked, light, heavy)]  # busy ones delay the next
     for thread in threads: thread.start()
-    for thread in threads[1:]: thread.join()
-    done.set()
+    spun.wait(), time.sleep(0.1), done.set()
     """)
     assert run.function("light")["total_s"] == pytest.approx(0.2, abs=0.1)
     assert run.function("heavy")["total_s"] == pytest.approx(0.6, abs=0.15)
