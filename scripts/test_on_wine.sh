@@ -15,7 +15,8 @@ if [ ! -e "$PREFIX/installed" ]; then
         --channel conda-forge python=3.11
     .venv/bin/pip install --quiet --disable-pip-version-check --no-warn-conflicts --no-compile --target "$PACKAGES" \
         --platform win_amd64 --python-version 3.11 --only-binary :all: \
-        cffi msgspec nvidia-ml-py psutil rich cloudpickle pygls protobuf xlsxwriter 'numpy<2' pytest pytest-lsp colorama
+        cffi msgspec nvidia-ml-py psutil rich cloudpickle libcst pygls protobuf xlsxwriter 'numpy<2' pytest pytest-lsp \
+        colorama
     echo "Z:$PWD/server" >"$PACKAGES/heatline.pth"
     # Nor can Wine 8 tell psutil the name of a process.
     sed -i 's/return os.path.basename(self.exe())/return "python.exe"/' "$PACKAGES/psutil/_pswindows.py"
