@@ -18,6 +18,7 @@ export const button = (title: string, command: string, argument: unknown = null)
 });
 export const openSetting = (name: string) => button("Open Setting", "workbench.action.openSettings", name);
 export const CHOOSE_PROGRAM = button("Profile…", "heatline.profile");
+export const SAVE_AS = button("Save As…", "workbench.action.files.saveAs");
 export const SHOW_LOG = button("Show Log", "heatline.showLog");
 
 /** VS Code turns `[text](command:...)` into a link even in a plain message. */

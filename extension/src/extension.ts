@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import { reportFailure } from "./alerts";
 import { Consent } from "./consent";
 import { Decorations } from "./decorations";
-import { button, CHOOSE_PROGRAM, UserError } from "./errors";
+import { CHOOSE_PROGRAM, SAVE_AS, UserError } from "./errors";
 import { analyzeTrace, compareWithChosenRun, exportShown, openEarlierRun, openProfile } from "./files";
 import { chooseWorkers } from "./filters";
 import { History } from "./history";
@@ -132,7 +132,7 @@ async function fileTarget(argument: unknown): Promise<Target | undefined> {
   }
   const uri = given.scheme === "untitled" ? await vscode.workspace.save(given) : given;
   if (uri && uri.scheme !== "file") {
-    throw new UserError("Only a file on disk can be profiled.", button("Save As…", "workbench.action.files.saveAs"));
+    throw new UserError("Only a file on disk can be profiled.", SAVE_AS);
   }
   return uri && { kind: "script", root: rootOf(uri), file: uri.fsPath, argumentLine: "" };
 }

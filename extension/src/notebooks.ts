@@ -2,7 +2,7 @@
 import * as fs from "node:fs/promises";
 import * as path from "node:path";
 import * as vscode from "vscode";
-import { button, UserError } from "./errors";
+import { button, SAVE_AS, UserError } from "./errors";
 import type { Server } from "./server";
 import { rootOf } from "./workspace";
 
@@ -12,10 +12,7 @@ export async function profileCell(server: Server, argument: unknown): Promise<vo
   const cell = chosenCell(argument);
   const { uri } = cell.notebook;
   if (uri.scheme !== "file") {
-    throw new UserError(
-      "Only a notebook on disk can be profiled.",
-      button("Save As…", "workbench.action.files.saveAs"),
-    );
+    throw new UserError("Only a notebook on disk can be profiled.", SAVE_AS);
   }
   if (CELL_MAGIC.test(cell.document.getText())) {
     throw new UserError("This cell has a %% magic already. Take that away, and profile it again.");

@@ -34,12 +34,10 @@ export function pytest(root: string, file?: string, argumentLine = ""): Target &
 }
 
 export function describeTarget(target: Target): string {
-  const program =
-    target.kind === "launch"
-      ? ""
-      : target.kind === "script"
-        ? path.relative(target.root, target.file)
-        : `-m ${target.module}`;
+  if (target.kind === "launch") {
+    return describeArguments(target).trim();
+  }
+  const program = target.kind === "script" ? path.relative(target.root, target.file) : `-m ${target.module}`;
   return `${program} ${describeArguments(target)}`.trim();
 }
 

@@ -100,8 +100,9 @@ class TextDocument:
 
 def _likest_cell(profile: Document, text: str) -> str | None:
     """A kernel names a cell by the count of its execution, which the editor does not tell, so its text has to."""
+    code = code_lines(text)
     shares = {
-        name: shared_part(code_lines(profiled), code_lines(text))
+        name: shared_part(code_lines(profiled), code)
         for name, profiled in profile.sources.items()
         if name.startswith(_CELL_NAME)
     }

@@ -27,13 +27,13 @@ def arguments_id(words: Sequence[str]) -> str | None:
 
 def new_arguments_id(words: Sequence[str]) -> str:
     """If no key can be made, the result is unlike any other."""
-    if arguments_id(words) is None:
-        with contextlib.suppress(OSError):
-            _key_file().parent.mkdir(parents=True, exist_ok=True)
-            with open(_key_file(), "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-                file.write(os.urandom(_KEY_BYTES))
-    known = arguments_id(words)
-    return os.urandom(_DIGEST_BYTES).hex() if known is None else known
+    if (known := arguments_id(words)) is not None:
+        return known
+    with contextlib.suppress(OSError):
+        _key_file().parent.mkdir(parents=True, exist_ok=True)
+        with open(_key_file(), "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(os.urandom(_KEY_BYTES))
+    return arguments_id(words) or os.urandom(_DIGEST_BYTES).hex()
 
 
 def _key_file() -> Path:

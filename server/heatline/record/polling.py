@@ -113,10 +113,12 @@ class Poller:
         for path in self.living_journals:
             with contextlib.suppress(journals.JournalError, OSError):
                 self._keep_sources_of(path)
+        self._share_originals()
+
+    def _share_originals(self) -> None:
         known = self.sources.originals
-        if (
-            changed := Originals({file: known[file] for file in self.sources.changed if file in known})
-        ) != self._shared:
+        changed = Originals({file: known[file] for file in self.sources.changed if file in known})
+        if changed != self._shared:
             with contextlib.suppress(OSError):
                 self.folder.write(ORIGINALS_FILE, changed)
                 self._shared = changed
