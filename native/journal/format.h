@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 #define JOURNAL_MAGIC "HEATJRNL"
-#define JOURNAL_VERSION 5
+#define JOURNAL_VERSION 6
 #define MOST_GPUS 32
 #define BUCKET_PARTS 256
 #define NAME_BYTES 120
@@ -53,12 +53,12 @@ enum metric {
 
 /* Levels, not sums: a cell's `weight` is the bytes alive at the bucket's end, and `most` the highest within it. */
 #define METRIC_LIVE 32      /* one for each `enum space` */
-#define METRIC_FOOTPRINT 34 /* likewise */
-#define METRIC_TORCH_ALLOCATED 36
-#define METRIC_TORCH_RESERVED 37
+#define METRIC_FOOTPRINT 35 /* likewise */
+#define METRIC_TORCH_ALLOCATED 38
+#define METRIC_TORCH_RESERVED 39
 
-/* Where memory lies. All of a process's devices count as one space. */
-enum space { SPACE_HOST, SPACE_DEVICE, SPACE_COUNT };
+/* The accounts of live memory: what is allocated on the host, and on all devices; and what resident size grew by. */
+enum space { SPACE_HOST, SPACE_DEVICE, SPACE_RESIDENT, SPACE_COUNT };
 
 enum cell_flag { CELL_INFERRED = 1, CELL_EXACT = 2 };
 
@@ -114,6 +114,17 @@ struct gpu_header {
     uint8_t uuids[MOST_GPUS][16]; /* of the devices that the process used */
 };
 
+/* Resident size when the watcher saw it highest, in bytes. */
+struct resident_header {
+    int64_t total;
+    int64_t code;
+    int64_t shared;    /* shared memory and mapped files */
+    int64_t pools;     /* private maps that libraries hand out themselves */
+    int64_t live;      /* blocks of the hooked allocators */
+    int64_t earlier;   /* private memory that was there when the recording began */
+    int64_t untouched; /* of live blocks; it is no part of the total */
+};
+
 struct table_header {
     uint32_t offset;
     uint32_t count;
@@ -136,6 +147,7 @@ struct journal_header {
     uint64_t peak_numbers[SPACE_COUNT]; /* how many times the footprint has set a record */
     struct table_header tables[TABLE_COUNT];
     struct gpu_header gpu;
+    struct resident_header resident;
     char name[NAME_BYTES]; /* of the process, as `multiprocessing` has it; see `struct thread_record` */
 };
 

@@ -8,7 +8,7 @@ static struct gauge footprints[SPACE_COUNT];
 
 void holders_open(void) {
     by_stack = (struct map){0};
-    footprints[SPACE_HOST] = footprints[SPACE_DEVICE] = (struct gauge){0};
+    for (int space = 0; space < SPACE_COUNT; space++) footprints[space] = (struct gauge){0};
 }
 
 void holders_close(void) { map_clear(&by_stack); }

@@ -17,9 +17,9 @@ from heatline.profiles.model import (
     BUCKET_PARTS,
     NO_STACK,
     Frame,
-    GpuMemory,
     Holding,
     Level,
+    LiveMemory,
     Metric,
     Process,
     Profile,
@@ -111,7 +111,7 @@ def _only_threads(process: Process, is_wanted: Callable[[Thread], bool]) -> Proc
     kept = {index for index, thread in enumerate(process.threads) if is_wanted(thread)}
     samples = [sample for sample in process.samples if sample.thread in kept]
     # Live memory belongs to a process, so for a thread it is not measured.
-    return replace(process, samples=samples, holdings=None, gpu_memory=None)
+    return replace(process, samples=samples, holdings=None, gpu_memory=None, resident_growth=None, resident_parts=None)
 
 
 def _only_named(
@@ -186,18 +186,17 @@ def _only_range(process: Process, start_s: float, end_s: float) -> Process | Non
     return kept
 
 
-def _copy(process: Process, **changes: object) -> tuple[Process, list[Process | GpuMemory]]:
+def _copy(process: Process, **changes: object) -> tuple[Process, list[Process | LiveMemory]]:
     """A changed copy, with its accounts of live memory, which are its own to change."""
-    kept = replace(process, **changes)
-    memories: list[Process | GpuMemory] = [] if kept.holdings is None else [kept]
+    kept = replace(process, resident_parts=None, **changes)
+    kept.resident_growth = kept.resident_growth and replace(kept.resident_growth)
     if kept.gpu_memory:
         # PyTorch's counters know no stacks.
         kept.gpu_memory = replace(kept.gpu_memory, torch_allocated=[], torch_reserved=[])
-        memories.append(kept.gpu_memory)
-    return kept, memories
+    return kept, kept.memories()
 
 
-def _clip_memory(live: Process | GpuMemory, first: int, stop: int) -> None:
+def _clip_memory(live: Process | LiveMemory, first: int, stop: int) -> None:
     has_true_peak = first <= _highest(live.footprint).bucket < stop
     live.footprint = _clip(live.footprint, first, stop)
     peak = _highest(live.footprint).bucket

@@ -54,7 +54,7 @@ def add_to(profile: Profile, *also: str) -> dict[str, str]:
     if labels:
         profile.functions = [msgspec.structs.replace(f, file=labels.get(f.file, f.file)) for f in profile.functions]
         for process in profile.processes:
-            for peak in (*process.line_peaks, *(process.gpu_memory.line_peaks if process.gpu_memory else ())):
+            for peak in (peak for memory in process.memories() for peak in memory.line_peaks):
                 peak.file = labels.get(peak.file, peak.file)
         profile.scope = msgspec.structs.replace(profile.scope, roots=(*profile.scope.roots, *labels.values()))
     return labels

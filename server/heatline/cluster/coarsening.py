@@ -30,9 +30,10 @@ def _count_records(process: Process) -> int:
 
 
 def _level_lists(process: Process) -> list[list[Level]]:
-    lists = [process.footprint, *(holding.levels for holding in process.holdings or ())]
+    lists = [memory.footprint for memory in process.memories()]
+    lists += [holding.levels for memory in process.memories() for holding in memory.holdings or ()]
     if gpu := process.gpu_memory:
-        lists += [gpu.footprint, gpu.torch_allocated, gpu.torch_reserved, *(each.levels for each in gpu.holdings)]
+        lists += [gpu.torch_allocated, gpu.torch_reserved]
     return lists
 
 

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from heatline.profiles.model import Frame, GpuMemory, LinePeak, Process, Profile
+from heatline.profiles.model import Frame, LinePeak, Profile
 from heatline.profiles.numbering import Tables
 
 
@@ -16,8 +16,7 @@ def renumber(part: Profile, tables: Tables, names: dict[str, str]) -> None:
     for process in part.processes:
         for sample in process.samples:
             sample.stack = stacks[sample.stack]
-        memories: list[Process | GpuMemory] = [process, *filter(None, [process.gpu_memory])]
-        for memory in memories:
+        for memory in process.memories():
             for holding in memory.holdings or ():
                 holding.stack = stacks[holding.stack]
             memory.line_peaks = [LinePeak(names.get(p.file, p.file), p.line, p.bytes) for p in memory.line_peaks]

@@ -55,7 +55,7 @@ def rename_files(profile: Profile, rename: Callable[[str], str]) -> None:
     profile.excerpts = {rename(file): lines for file, lines in profile.excerpts.items()}
     profile.variables = profile.variables and [replace(each, file=rename(each.file)) for each in profile.variables]
     for process in profile.processes:
-        for peak in process.line_peaks + (process.gpu_memory.line_peaks if process.gpu_memory else []):
+        for peak in (peak for memory in process.memories() for peak in memory.line_peaks):
             peak.file = rename(peak.file)
     if trace := profile.trace:
         for row in trace.sources:

@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from heatline.profiles.model import BUCKET_PARTS, GpuMemory, Holding, Level, Process
+from heatline.profiles.model import BUCKET_PARTS, Holding, Level, LiveMemory, Process
 from heatline.profiles.stacks import Line, StackTree
 
 TIMELINE_SLICES = 32
@@ -41,9 +41,9 @@ class Usage:
 
 
 class Holdings:
-    """Who holds the host's or the devices' live memory. The figures are None if no process measured it."""
+    """Who holds the memory of one account. The figures are None if no process measured it."""
 
-    def __init__(self, tree: StackTree, measured: Sequence[tuple[Process, Process | GpuMemory]]) -> None:
+    def __init__(self, tree: StackTree, measured: Sequence[tuple[Process, Process | LiveMemory]]) -> None:
         self.processes = [process for process, _ in measured]
         self._live = [live for _, live in measured]
         self._footprints = [Usage(process, live.footprint) for process, live in measured]
@@ -56,6 +56,9 @@ class Holdings:
 
     def timeline(self, run_s: float) -> list[int] | None:
         return timeline(self._footprints, run_s) if self.processes else None
+
+    def stacks(self) -> set[int]:
+        return {stack for holdings in self._by_stack for stack in holdings}
 
     def of_line(self, line: Line) -> dict[int, Usage]:
         """By index in `processes`."""

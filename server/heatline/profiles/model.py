@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 from heatline.agent.journal.enums import Metric as Metric
 from heatline.agent.journal.layout import BUCKET_PARTS as BUCKET_PARTS
 from heatline.profiles.notices import HasNotices
+from heatline.profiles.rows import ResidentParts
 from heatline.profiles.trace_analysis import TraceAnalysis
 
 Index = Annotated[int, Meta(ge=0)]
@@ -87,13 +88,18 @@ class LinePeak(Struct, array_like=True):
     bytes: Amount
 
 
-class GpuMemory(Struct, kw_only=True):
-    """A process's live device memory, over all its devices. The first four fields are as those of `Process`."""
+class LiveMemory(Struct, kw_only=True):
+    """An account of who holds some memory of a process. The fields are as those of `Process`."""
 
     holdings: list[Holding] = []
     line_peaks: list[LinePeak] = []
     function_peaks: list[tuple[Index, Amount]] = []
     footprint: list[Level] = []
+
+
+class GpuMemory(LiveMemory, kw_only=True):
+    """A process's live device memory, over all its devices."""
+
     torch_allocated: list[Level] = []  # PyTorch's own counters; empty if its caching allocator was not used
     torch_reserved: list[Level] = []
 
@@ -131,6 +137,19 @@ class Process(Struct, kw_only=True):
     node: str | None = None  # in a cluster job; several nodes can share a host
     worker: str | None = None  # such as "rank 3", "driver" or "worker 4121"
     rank: Index | None = None
+    resident_growth: LiveMemory | None = None  # what each stack added to resident size; None if it was not measured
+    resident_parts: ResidentParts | None = None
+
+    def memories(self) -> "list[Process | LiveMemory]":
+        """Its accounts of live memory that were measured."""
+        return [*([] if self.holdings is None else [self]), *filter(None, [self.gpu_memory, self.resident_growth])]
+
+
+class KernelTotals(Struct, frozen=True, kw_only=True):
+    """What the operating system counted for the whole run, with its children. None where that is not known."""
+
+    cpu_s: Seconds | None = None
+    peak_resident_bytes: Amount | None = None  # pages that processes share count once
 
 
 class Reading(Struct, array_like=True, gc=False):
@@ -209,6 +228,7 @@ class Profile(HasNotices, Struct, kw_only=True):
     frames: list[Frame] = []
     stacks: list[Stack] = []  # a parent comes before its children; entry `NO_STACK` is a placeholder
     processes: list[Process] = []
+    kernel: KernelTotals = KernelTotals()
     devices: list[Device] = []
     trace: TraceAnalysis | None = None  # what `run --trace` found
     variables: list[Variable] | None = None  # what `run --variables` found, the largest first

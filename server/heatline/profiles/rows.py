@@ -40,6 +40,8 @@ class Figures(Struct, kw_only=True):
     python_alloc_bytes: int | None = None
     peak_bytes: int | None = None
     leak_bytes: int | None = None
+    resident_bytes: int | None = None
+    resident_at_peak_bytes: int | None = None
     copy_bytes: int | None = None
     copy_mb_s: float | None = None
     gpu_s: float | None = None
@@ -86,6 +88,42 @@ class FunctionRow(Figures, kw_only=True):
     """`line` is the function's first line, that of its first decorator. `peak_bytes` includes what it calls."""
 
     name: str
+
+
+class PackageRow(Figures, kw_only=True):
+    """Cost with no frame of the user's. `file` is the package's folder, and `line` is 0."""
+
+    name: str
+    functions: list[FunctionRow] = []
+
+
+class ImportRow(Figures, kw_only=True):
+    """What importing a module cost, with all that it imports. `file` and `line` are of the user's statement."""
+
+    name: str
+
+
+class UnattributedRow(Figures, kw_only=True):
+    """A part of the kernel's totals that no line or package explains. CPU time of unknown kind is in `unsplit_s`."""
+
+    file: str = ""
+    line: int = 0
+    code: str
+    cause: str
+
+
+class ResidentParts(Struct, frozen=True, kw_only=True):
+    """What one process's resident size was made of, when it was seen at its highest. The parts make up the total."""
+
+    pid: int
+    total_bytes: int
+    live_bytes: int  # blocks of malloc and of Python's allocator
+    kept_bytes: int  # freed but kept by those allocators, with their overhead and the threads' stacks
+    pool_bytes: int  # private pools, such as Arrow's and Polars'
+    shared_bytes: int  # shared memory and mapped files
+    code_bytes: int
+    earlier_bytes: int  # private memory from before the recording: the interpreter's own, or a parent's
+    untouched_bytes: int  # allocated but never touched, so no part of the total
 
 
 class LibraryCall(Struct, frozen=True):

@@ -134,7 +134,7 @@ def _check_references(profile: Profile) -> None:
     for process in profile.processes:
         check(process.samples, "stack", profile.stacks, "a sample names no stack")
         check(process.samples, "thread", process.threads, "a sample names no thread")
-        for memory in (process, process.gpu_memory or process):
+        for memory in process.memories():
             check(memory.holdings or (), "stack", profile.stacks, "a memory record names no stack")
             if any(function >= len(profile.functions) for function, _ in memory.function_peaks):
                 raise ValueError("a peak names no function")

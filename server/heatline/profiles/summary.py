@@ -6,13 +6,23 @@ from collections.abc import Callable, Iterable
 
 from heatline.errors import Notice
 from heatline.present.words import counted
-from heatline.profiles import blocking, memory
+from heatline.profiles import blocking, memory, totals
 from heatline.profiles.background import parked_seconds
 from heatline.profiles.costs import ALLOC, CPU, Costs, costs_by_stack
 from heatline.profiles.gpu import GpuQueries
 from heatline.profiles.leaks import find_leak
-from heatline.profiles.model import GPU_FILE, Function, Metric, Process, Profile, Scope
-from heatline.profiles.rows import Figures, FunctionRow, GpuUse, LibraryCall, LineRow, Region, Startup
+from heatline.profiles.model import GPU_FILE, Function, KernelTotals, Metric, Process, Profile, Scope
+from heatline.profiles.rows import (
+    Figures,
+    FunctionRow,
+    GpuUse,
+    LibraryCall,
+    LineRow,
+    Region,
+    ResidentParts,
+    Startup,
+    UnattributedRow,
+)
 from heatline.profiles.stacks import Line, StackTree
 
 _MOSTLY = 0.9
@@ -26,6 +36,9 @@ class Summary:
         self.measured = frozenset(metric for process in profile.processes for metric in process.measured)
         self._tree = StackTree(profile, self.scope)
         self._memory = memory.Holdings(self._tree, [(p, p) for p in profile.processes if p.holdings is not None])
+        self._resident = memory.Holdings(
+            self._tree, [(p, p.resident_growth) for p in profile.processes if p.resident_growth]
+        )
         self._by_stack = costs_by_stack(profile.processes)
         self._stacks_by_line: dict[Line | None, list[int]] = collections.defaultdict(list)
         for stack in self._by_stack:
@@ -41,8 +54,23 @@ class Summary:
         row = Figures(file="", line=0)
         Costs.sum(list(self._by_line.values())).fill(row, self.measured, self.profile.wall_s)
         row.peak_bytes, row.gpu_peak_bytes = self._memory.peak(), self._gpu.memory.peak()
+        row.resident_bytes = self._resident.peak()
         self._blank_unmeasured(row)
         return row
+
+    @property
+    def kernel(self) -> KernelTotals:
+        return self.profile.kernel
+
+    @functools.cached_property
+    def unattributed(self) -> list[UnattributedRow]:
+        return totals.unattributed(self.kernel, self.lines)
+
+    @property
+    def resident_parts(self) -> ResidentParts | None:
+        """Of the process whose resident size was the highest."""
+        measured = filter(None, (process.resident_parts for process in self.profile.processes))
+        return max(measured, key=lambda parts: parts.total_bytes, default=None)
 
     @property
     def recorded_s(self) -> float:
@@ -100,6 +128,9 @@ class Summary:
             self._fill(row, self._by_line.get((file, number)) or Costs(), stacks, entries)
             if self._memory.processes:
                 self._fill_memory(row)
+            if self._resident.processes:
+                row.resident_bytes = memory.peak(list(self._resident.of_line((file, number)).values()))
+                row.resident_at_peak_bytes = self._resident.at_peak_bytes((file, number))
             self._gpu.fill_line(row, stacks)
             if row.wait_s:
                 for_workers_s = row.wait_s if blocking.waits_for_child(row.text) else 0
@@ -131,6 +162,7 @@ class Summary:
             row = FunctionRow(name=function.name, file=function.file, line=function.first_line)
             self._fill(row, self._sum(stacks[index]), stacks[index], entries)
             row.peak_bytes = self._memory.peak_below(entries, {index})
+            row.resident_bytes = self._resident.peak_below(entries, {index})
             row.gpu_peak_bytes = self._gpu.memory.peak_below(entries, {index})
             if self._memory.processes:
                 allocating = {self._tree.owning_line(s) for s in stacks[index] if self._by_stack[s].total(ALLOC)}
@@ -224,7 +256,7 @@ class Summary:
 
     @functools.cached_property
     def _stacks_below(self) -> list[float]:
-        return self._tree.subtree_sums(dict.fromkeys(self._by_stack, 1))
+        return self._tree.subtree_sums(dict.fromkeys([*self._by_stack, *self._resident.stacks()], 1))
 
     @functools.cached_property
     def _by_line(self) -> dict[Line | None, Costs]:

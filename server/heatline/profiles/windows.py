@@ -5,7 +5,7 @@ from collections.abc import Container, Hashable, Iterator
 
 from msgspec.structs import replace
 
-from heatline.profiles.model import NO_STACK, Holding, Level, Process, Profile, Sample
+from heatline.profiles.model import NO_STACK, Holding, Level, LiveMemory, Process, Profile, Sample
 
 
 def since(profile: Profile, before: Profile | None, pid: int, start_s: float, wall_s: float) -> Profile:
@@ -32,8 +32,8 @@ def without_calls_from(profile: Profile, files: Container[str]) -> Profile:
             dropped.add(index)
     for process in profile.processes:
         process.samples = [sample for sample in process.samples if sample.stack not in dropped]
-        if process.holdings:
-            process.holdings = [holding for holding in process.holdings if holding.stack not in dropped]
+        for memory in process.memories():
+            memory.holdings = [holding for holding in memory.holdings or () if holding.stack not in dropped]
     return profile
 
 
@@ -54,19 +54,27 @@ def _match_stacks(before: Profile, after: Profile) -> dict[int, int]:
 
 def _subtract(process: Process, old: Process, same_stack: dict[int, int], start_s: float) -> Process:
     first_bucket = max(int((start_s - process.started_s) / process.bucket_s), 0)
+    samples = list(_new_samples(process, old, same_stack, first_bucket))
+    kept = replace(process, samples=samples, gpu_memory=None, resident_parts=None)
+    if kept.holdings is not None:
+        _subtract_memory(kept, old, same_stack, first_bucket)
+    if kept.resident_growth:
+        kept.resident_growth = replace(kept.resident_growth)
+        _subtract_memory(kept.resident_growth, old.resident_growth or LiveMemory(), same_stack, first_bucket)
+    return kept
+
+
+def _subtract_memory(
+    live: Process | LiveMemory, old: Process | LiveMemory, same_stack: dict[int, int], first_bucket: int
+) -> None:
     held = {same_stack.get(holding.stack): _last(holding.levels) for holding in old.holdings or ()}
 
     def grown(holding: Holding) -> Holding:
         base = held.get(holding.stack, 0)
         return Holding(holding.stack, max(holding.at_peak_bytes - base, 0), _above(holding.levels, base, first_bucket))
 
-    return replace(
-        process,
-        samples=list(_new_samples(process, old, same_stack, first_bucket)),
-        holdings=None if process.holdings is None else [each for each in map(grown, process.holdings) if each.levels],
-        footprint=_above(process.footprint, _last(old.footprint), first_bucket),
-        gpu_memory=None,
-    )
+    live.holdings = [each for each in map(grown, live.holdings or ()) if each.levels]
+    live.footprint = _above(live.footprint, _last(old.footprint), first_bucket)
 
 
 def _new_samples(process: Process, old: Process, same_stack: dict[int, int], first_bucket: int) -> Iterator[Sample]:

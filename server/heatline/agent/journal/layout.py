@@ -4,14 +4,14 @@
 """
 
 JOURNAL_MAGIC = b"HEATJRNL"
-JOURNAL_VERSION = 5
+JOURNAL_VERSION = 6
 MOST_GPUS = 32
 BUCKET_PARTS = 256
 NAME_BYTES = 120
 METRIC_LIVE = 32
-METRIC_FOOTPRINT = 34
-METRIC_TORCH_ALLOCATED = 36
-METRIC_TORCH_RESERVED = 37
+METRIC_FOOTPRINT = 35
+METRIC_TORCH_ALLOCATED = 38
+METRIC_TORCH_RESERVED = 39
 TABLE_TEXT = 0
 TABLE_FILES = 1
 TABLE_FUNCTIONS = 2
@@ -29,7 +29,8 @@ METRIC_WAIT = 3
 METRIC_PREEMPTED = 6
 SPACE_HOST = 0
 SPACE_DEVICE = 1
-SPACE_COUNT = 2
+SPACE_RESIDENT = 2
+SPACE_COUNT = 3
 CELL_INFERRED = 1
 CELL_EXACT = 2
 PROBLEM_DISK_FULL = 1
@@ -50,21 +51,25 @@ STRUCTS: "dict[str, tuple[int, dict[str, tuple[int, str]]]]" = {
         "status": (0, "I"), "detail": (4, "I"), "dropped": (8, "Q"), "untimed": (16, "Q"), "unplaced": (24, "Q"),
         "unreadable": (32, "I"), "trial_ms": (36, "I"), "is_collecting": (40, "I"), "device_count": (44, "I"),
         "uuids": (48, "512s")}),
+    "resident_header": (56, {
+        "total": (0, "q"), "code": (8, "q"), "shared": (16, "q"), "pools": (24, "q"), "live": (32, "q"),
+        "earlier": (40, "q"), "untouched": (48, "q")}),
     "table_header": (8, {
         "offset": (0, "I"), "count": (4, "I")}),
-    "journal_header": (840, {
+    "journal_header": (904, {
         "magic": (0, "8s"), "version": (8, "I"), "finished": (12, "I"), "pid": (16, "i"), "parent_pid": (20, "i"),
         "measured": (24, "I"), "problems": (28, "I"), "started_ns": (32, "q"), "latest_ns": (40, "q"),
         "description": (48, "I"), "outcome": (52, "I"), "generation": (56, "I"), "first_bucket_ns": (60, "I"),
-        "peak_numbers": (64, "Q"), "tables": (80, "table_header"), "gpu": (160, "gpu_header"), "name": (720, "120s")}),
+        "peak_numbers": (64, "Q"), "tables": (88, "table_header"), "gpu": (168, "gpu_header"),
+        "resident": (728, "resident_header"), "name": (784, "120s")}),
     "gauge": (16, {
         "live": (0, "q"), "peak": (8, "q")}),
     "file_record": (8, {
         "path": (0, "I"), "visit": (4, "I")}),
-    "function_record": (56, {
+    "function_record": (72, {
         "name": (0, "I"), "file": (4, "I"), "first_line": (8, "I"), "kind": (12, "I"), "visit": (16, "I"),
         "unused": (20, "I"), "memory": (24, "gauge")}),
-    "line_record": (40, {
+    "line_record": (56, {
         "file": (0, "I"), "number": (4, "I"), "memory": (8, "gauge")}),
     "frame_record": (16, {
         "function": (0, "I"), "line": (4, "I"), "instruction": (8, "I"), "address": (12, "I")}),

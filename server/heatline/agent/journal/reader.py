@@ -28,13 +28,13 @@ class FunctionRecord(NamedTuple):
     file: int
     first_line: int
     kind: FunctionKind
-    peak_bytes: tuple[int, int]  # by space
+    peak_bytes: tuple[int, ...]  # by space
 
 
 class LineRecord(NamedTuple):
     file: int
     number: int
-    peak_bytes: tuple[int, int]
+    peak_bytes: tuple[int, ...]
 
 
 class FrameRecord(NamedTuple):
@@ -64,7 +64,7 @@ class Cell(NamedTuple):
 # The fields of the header that `Journal` takes as they are.
 _PROCESS_NUMBERS = ("pid", "parent_pid", "started_ns", "latest_ns")
 _GPU_NUMBERS = ("gpu.status", "gpu.dropped", "gpu.untimed", "gpu.unplaced", "gpu.unreadable", "gpu.trial_ms")
-_PEAKS = f"memory.{layout.SPACE_HOST}.peak", f"memory.{layout.SPACE_DEVICE}.peak"
+_PEAKS = [f"memory.{space}.peak" for space in range(layout.SPACE_COUNT)]
 _CELL = packer("cell", "stack", "thread", "metric", "flags", "bucket", "count", "weight", "most")
 # Each table comes before those that it refers to.
 _RECORDS = {
@@ -111,6 +111,7 @@ class Journal(NamedTuple):
     threads: list[ThreadRecord]
     held_at_peak: list[tuple[int, int, int]]  # stack, space, bytes
     cells: list[Cell]
+    resident: dict[str, int]  # the fields of `struct resident_header`
     gpu_status: int  # a GpuStatus
     gpu_detail: str
     gpu_dropped: int
@@ -214,10 +215,10 @@ def _try_read(file: BinaryIO) -> Journal | None:
         bucket_ns=first["first_bucket_ns"] << first["generation"],
         files=[last.text_at(offset) for (offset,) in files],
         functions=[
-            FunctionRecord(last.text_at(name), file, first_line, kinds[kind], (host, device))
-            for name, file, first_line, kind, host, device in functions
+            FunctionRecord(last.text_at(name), file, first_line, kinds[kind], tuple(peaks))
+            for name, file, first_line, kind, *peaks in functions
         ],
-        lines=[LineRecord(file, number, (host, device)) for file, number, host, device in lines],
+        lines=[LineRecord(file, number, tuple(peaks)) for file, number, *peaks in lines],
         frames=list(itertools.starmap(FrameRecord, frames)),
         stacks=stacks,
         threads=[ThreadRecord(tid, role, _decode_name(name)) for tid, role, name in threads],
@@ -226,6 +227,7 @@ def _try_read(file: BinaryIO) -> Journal | None:
             for stack, space, live, at_peak, peak_number in holders
         ],
         cells=list(map(tuple.__new__, itertools.repeat(Cell), cells)),  # a third of the time that `Cell(*each)` takes
+        resident={name: max(last[f"resident.{name}"], 0) for name in layout.STRUCTS["resident_header"][1]},
         gpu_detail=last.text_at(last["gpu.detail"]) if has_text else str(last["gpu.detail"]),
         gpu_is_collecting=bool(last["gpu.is_collecting"]),
         **{field.replace(".", "_"): last[field] for field in (*_PROCESS_NUMBERS, *_GPU_NUMBERS)},

@@ -6,6 +6,8 @@ import os
 import platform
 from collections.abc import Mapping
 
+from msgspec.structs import asdict
+
 from heatline.agent.journal import layout
 from heatline.agent.journal.enums import FunctionKind, Problem
 from heatline.agent.journal.reader import Journal
@@ -17,6 +19,7 @@ from heatline.profiles.model import (
     Holding,
     Level,
     LinePeak,
+    LiveMemory,
     Metric,
     Process,
     Profile,
@@ -24,7 +27,7 @@ from heatline.profiles.model import (
 )
 from heatline.profiles.numbering import Tables
 from heatline.profiles.paths import real_path
-from heatline.record.journal import kernel_names, naming
+from heatline.record.journal import kernel_names, naming, resident
 
 _WATCHER_METRICS = (Metric.WAIT, Metric.GIL_WAIT, Metric.AWAIT)
 _METRICS = tuple(Metric)
@@ -80,8 +83,12 @@ class Assembler:
             host = self._live_memory(journal, layout.SPACE_HOST, levels, functions, stacks)
             process.holdings, process.footprint = host.holdings, host.footprint
             process.line_peaks, process.function_peaks = host.line_peaks, host.function_peaks
+        if journal.resident["total"]:
+            process.resident_growth = self._live_memory(journal, layout.SPACE_RESIDENT, levels, functions, stacks)
+            process.resident_parts = resident.parts_of(journal)
         if Metric.GPU_ALLOC in process.measured:
-            process.gpu_memory = self._live_memory(journal, layout.SPACE_DEVICE, levels, functions, stacks)
+            device = self._live_memory(journal, layout.SPACE_DEVICE, levels, functions, stacks)
+            process.gpu_memory = GpuMemory(**asdict(device))
             process.gpu_memory.torch_allocated = levels[layout.METRIC_TORCH_ALLOCATED][NO_STACK]
             process.gpu_memory.torch_reserved = levels[layout.METRIC_TORCH_RESERVED][NO_STACK]
         process.threads = naming.threads(journal, self._profile, process.samples)
@@ -107,7 +114,7 @@ class Assembler:
 
     def _live_memory(
         self, journal: Journal, space: int, levels: _Levels, functions: list[int], stacks: list[int]
-    ) -> GpuMemory:
+    ) -> LiveMemory:
         """Two spellings of one path become one file here, and the sum of their peaks is still an upper bound."""
         line_peaks: collections.Counter[tuple[str, int]] = collections.Counter()
         for file, line in {(self._profile.functions[functions[f.function]].file, f.line) for f in journal.frames}:
@@ -117,7 +124,7 @@ class Assembler:
             function_peaks[number] += function.peak_bytes[space]
         at_peak = {stack: size for stack, its_space, size in journal.held_at_peak if its_space == space}
         by_stack = levels[layout.METRIC_LIVE + space]
-        return GpuMemory(
+        return LiveMemory(
             holdings=[Holding(stacks[stack], at_peak.get(stack, 0), held) for stack, held in by_stack.items()],
             line_peaks=[LinePeak(*line, peak) for line, peak in sorted(line_peaks.items()) if peak],
             function_peaks=[(number, peak) for number, peak in function_peaks.items() if peak],
