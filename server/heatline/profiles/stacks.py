@@ -2,7 +2,7 @@
 
 import collections
 import functools
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import TypeVar
 
 from heatline.profiles import scope as scopes
@@ -107,11 +107,10 @@ class StackTree:
         nested = self.with_descendants([child for stack in stacks for child in self._children[stack]])
         return [stack for stack in stacks if stack not in nested]
 
-    @functools.cached_property
-    def _children_towards_scope(self) -> dict[int, list[int]]:
-        """The tree without the branches that stay in libraries, which are most of it."""
+    def children_towards(self, stacks: Iterable[int]) -> dict[int, list[int]]:
+        """The part of the tree that leads to these stacks."""
         kept = {NO_STACK}
-        for stack in self._scoped_stacks:
+        for stack in stacks:
             while stack not in kept:
                 kept.add(stack)
                 stack = self._stacks[stack].parent
@@ -119,6 +118,11 @@ class StackTree:
         for stack in sorted(kept - {NO_STACK}):
             children.setdefault(self._stacks[stack].parent, []).append(stack)
         return children
+
+    @functools.cached_property
+    def _children_towards_scope(self) -> dict[int, list[int]]:
+        """The tree without the branches that stay in libraries, which are most of it."""
+        return self.children_towards(self._scoped_stacks)
 
     @functools.cached_property
     def _children(self) -> list[list[int]]:

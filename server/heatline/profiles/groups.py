@@ -1,0 +1,83 @@
+"""The figures of any group of stacks, such as those of a package or of an import."""
+
+import functools
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from heatline.profiles import memory
+from heatline.profiles.costs import Costs
+from heatline.profiles.model import NO_STACK, LiveMemory, Metric, Process, Profile
+from heatline.profiles.rows import Figures
+from heatline.profiles.stacks import StackTree
+
+_LEAST_SPIKE_BYTES = 4 << 20
+
+
+class _Account:
+    """One kind of live memory, in each process that measured it."""
+
+    def __init__(self, tree: StackTree, measured: Sequence[tuple[Process, Process | LiveMemory]]) -> None:
+        self._tree = tree
+        self._measured = measured
+        self._function_peaks = [dict(live.function_peaks) for _, live in measured]
+        self.holdings = [{holding.stack: holding for holding in live.holdings or ()} for _, live in measured]
+
+    def peak(self, stacks: Collection[int], function: int | None) -> int | None:
+        """`function` is one that all the stacks have, if there is any."""
+        usages = []
+        for (process, live), holdings, peaks in zip(self._measured, self.holdings, self._function_peaks, strict=True):
+            if held := holdings.keys() & stacks:
+                # The recorder followed the peaks of functions exactly, and each stack is under its innermost one.
+                bounds = [
+                    {self._tree.frame(stack).function for stack in held},
+                    *([] if function is None else [{function}]),
+                ]
+                ceilings = [sum(peaks[each] for each in bound) for bound in bounds if bound <= peaks.keys()]
+                ceilings.append(max((level.max_bytes for level in live.footprint), default=0))
+                usages.append(memory.combine(process, (holdings[stack] for stack in held), min(ceilings)))
+        return memory.peak(usages) if self._measured else None
+
+    def at_peak(self, stacks: Collection[int]) -> int | None:
+        held = (holdings[stack].at_peak_bytes for holdings in self.holdings for stack in holdings.keys() & stacks)
+        return sum(held) if self._measured else None
+
+
+class Groups:
+    def __init__(self, profile: Profile, tree: StackTree, costs: Mapping[int, Costs]) -> None:
+        self._profile, self.costs = profile, costs
+        processes = profile.processes
+        self._measured = frozenset(metric for process in processes for metric in process.measured)
+        self._memory = _Account(tree, [(each, each) for each in processes if each.holdings is not None])
+        self._resident = _Account(tree, [(each, each.resident_growth) for each in processes if each.resident_growth])
+        holders = (stack for account in (self._memory, self._resident) for each in account.holdings for stack in each)
+        self.stacks = sorted({*costs, *holders} - {NO_STACK})
+        """All that have any cost."""
+
+    def sum(self, stacks: Iterable[int]) -> Costs:
+        return Costs.sum([self.costs[stack] for stack in stacks if stack in self.costs])
+
+    def fill(self, row: Figures, own: Collection[int], inclusive: Collection[int], function: int | None = None) -> None:
+        """As for a function of the user's, the totals and the peaks are of the `inclusive` stacks."""
+        self.sum(own).fill(row, self._measured, self._profile.wall_s)
+        total = self.sum(inclusive)
+        row.total_s = total.cpu_s
+        row.total_wall_s = total.wall_s if Metric.WAIT in self._measured else None
+        row.gpu_total_s = total.seconds(Metric.GPU) if Metric.GPU in self._measured else None
+        row.peak_bytes = self._memory.peak(inclusive, function)
+        row.resident_bytes = self._resident.peak(inclusive, function)
+        row.resident_at_peak_bytes = self._resident.at_peak(own)
+        for name in self._profile.unmeasured:
+            if name in row.__struct_fields__ and name.endswith(("_s", "_bytes")):
+                setattr(row, name, None)
+
+    @functools.cached_property
+    def held_bytes(self) -> dict[int, int]:
+        """For each stack an amount that can be added up: what it held at its process's peak, or in a spike of its own.
+
+        Short-lived small blocks are sampled now on one stack and now on another, so their peaks must not be added.
+        """
+        held: dict[int, int] = {}
+        for holdings in self._memory.holdings:
+            for stack, holding in holdings.items():
+                most = max((level.max_bytes for level in holding.levels), default=0)
+                held[stack] = held.get(stack, 0) + (most if most >= _LEAST_SPIKE_BYTES else holding.at_peak_bytes)
+        return held
