@@ -74,10 +74,15 @@ enum problem {
     PROBLEM_NO_MEMORY = 1 << 7,
     PROBLEM_NO_FAST_READS = 1 << 8,
     PROBLEM_SANDBOXED = 1 << 9,
-    PROBLEM_PORTABLE = 1 << 16, /* the portable recorder wrote this journal, and the bits from here up are its own */
+    PROBLEM_PORTABLE = 1 << 16, /* the portable recorder wrote this journal, and the next three bits are its own */
     PROBLEM_NO_THREAD_CLOCK = 1 << 17,
     PROBLEM_SAMPLER_FAILED = 1 << 18,
-    PROBLEM_SUBINTERPRETERS = 1 << 19
+    PROBLEM_SUBINTERPRETERS = 1 << 19,
+    PROBLEM_COARSE_WAITS = 1 << 24,
+    PROBLEM_MISSED_WAITS = 1 << 25,
+    PROBLEM_JIT_LINES = 1 << 26,
+    PROBLEM_UNKNOWN_MAIN_LOOP = 1 << 27,
+    PROBLEM_SHARED_LIBRARY_THREADS = 1 << 28
 };
 
 /* What became of timing the device's work, and what `detail` then holds. */

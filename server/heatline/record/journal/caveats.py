@@ -29,6 +29,24 @@ _PROBLEMS = {
         "some threads could not be sampled by signal (SIGURG was blocked or taken, or there were no timers), "
         "so their lines and their split of Python and native time are coarser"
     ),
+    Problem.COARSE_WAITS: (
+        "the threads' states could not be read from /proc, as after a chroot or a change of user, "
+        "so waiting can include waiting for the GIL or a core"
+    ),
+    Problem.MISSED_WAITS: (
+        "the machine was too busy for the watcher to see brief waits, so the waiting on some lines is too low"
+    ),
+    Problem.JIT_LINES: (
+        "CPython's JIT ran code that could not be traced to its lines, so within a hot loop time can be on the wrong "
+        "line. Each function's time is right. Run with PYTHON_JIT=0 for exact lines"
+    ),
+    Problem.UNKNOWN_MAIN_LOOP: (
+        "the main loop of this tail-calling interpreter was not found, so some Python time of calls counts as native"
+    ),
+    Problem.SHARED_LIBRARY_THREADS: (
+        "several Python threads were inside a library at once while its own threads worked, "
+        "so the inferred time of those was shared evenly among the calling lines"
+    ),
     Problem.OTHER_ALLOCATOR: (
         "another allocator replaces malloc. It was measured, but what it serves directly, such as C++ `new`, was not"
     ),
