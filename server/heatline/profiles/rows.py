@@ -90,19 +90,6 @@ class FunctionRow(Figures, kw_only=True):
     name: str
 
 
-class PackageRow(Figures, kw_only=True):
-    """Cost with no frame of the user's. `file` is the package's folder, and `line` is 0."""
-
-    name: str
-    functions: list[FunctionRow] = []
-
-
-class ImportRow(Figures, kw_only=True):
-    """What importing a module cost, with all that it imports. `file` and `line` are of the user's statement."""
-
-    name: str
-
-
 class UnattributedRow(Figures, kw_only=True):
     """A part of the kernel's totals that no line or package explains. CPU time of unknown kind is in `unsplit_s`."""
 

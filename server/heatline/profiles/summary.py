@@ -10,8 +10,10 @@ from heatline.profiles import blocking, memory, totals
 from heatline.profiles.background import parked_seconds
 from heatline.profiles.costs import ALLOC, CPU, Costs, costs_by_stack
 from heatline.profiles.gpu import GpuQueries
+from heatline.profiles.imports import ImportRow, Imports
 from heatline.profiles.leaks import find_leak
 from heatline.profiles.model import GPU_FILE, Function, KernelTotals, Metric, Process, Profile, Scope
+from heatline.profiles.packages import Libraries, PackageRow, Packages
 from heatline.profiles.rows import (
     Figures,
     FunctionRow,
@@ -64,7 +66,7 @@ class Summary:
 
     @functools.cached_property
     def unattributed(self) -> list[UnattributedRow]:
-        return totals.unattributed(self.kernel, self.lines)
+        return totals.unattributed(self.kernel, [*self.lines, *self.packages])
 
     @property
     def resident_parts(self) -> ResidentParts | None:
@@ -172,6 +174,25 @@ class Summary:
         return sorted(rows, key=lambda row: (-(row.total_s or 0), -(row.total_wall_s or 0), row.file, row.line))
 
     @functools.cached_property
+    def packages(self) -> list[PackageRow]:
+        """The cost with no frame in scope, the costliest package first."""
+        return self._packages.outside()
+
+    @functools.cached_property
+    def all_packages(self) -> list[PackageRow]:
+        """The same for all cost, also that of the lines."""
+        return self._packages.everything()
+
+    @functools.cached_property
+    def libraries(self) -> Libraries:
+        return self._packages.libraries()
+
+    @functools.cached_property
+    def imports(self) -> list[ImportRow]:
+        """A second view of some of the cost of `lines` and `packages`."""
+        return Imports(self.profile, self._tree, self.scope, self._by_stack).rows()
+
+    @functools.cached_property
     def notices(self) -> list[Notice]:
         """What the recording could not do, and why the figures are few if they are."""
         return [*self.profile.notices, *filter(None, [self._explain_sparseness()])]
@@ -249,6 +270,10 @@ class Summary:
 
     def _has_samples_below(self, entries: list[int]) -> bool:
         return any(self._stacks_below[stack] for stack in entries)
+
+    @functools.cached_property
+    def _packages(self) -> Packages:
+        return Packages(self.profile, self._tree, self.scope)
 
     @functools.cached_property
     def _function_entries(self) -> dict[int, list[int]]:
