@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from heatline.profiles.leaks import find_growth, find_leak
+from heatline.profiles.leaks.shape import find_growth, find_leak
 from heatline.profiles.memory import Usage
 from heatline.profiles.model import Level, Process
 

@@ -5,6 +5,7 @@ import enum
 import functools
 from collections.abc import Iterator, Sequence
 
+from heatline.source.keeping import assignments
 from heatline.source.syntax import Definition, Source, method_name
 
 _MOST_STEPS = 6
@@ -91,7 +92,7 @@ class Kinds:
         if isinstance(node, ast.Name):
             yield from self._bindings(source, node)
         elif isinstance(node, ast.Attribute):
-            for statement, target, value in _assignments(source.nodes):
+            for statement, target, value in assignments(source.nodes):
                 if isinstance(target, ast.Name) and isinstance(source.scope(statement), ast.ClassDef):
                     assigned = target.id
                 else:
@@ -107,7 +108,7 @@ class Kinds:
     def _bindings(self, source: Source, name: ast.Name) -> Iterator[Origin]:
         for scope in (each for each in source.ancestors(name) if isinstance(each, Definition | ast.Module)):
             nodes = source.nodes_in(scope)
-            for _, target, value in _assignments(nodes):
+            for _, target, value in assignments(nodes):
                 if isinstance(target, ast.Name) and target.id == name.id and not _extends(value, name.id):
                     yield source, value
             if isinstance(scope, Definition) and any(isinstance(n, ast.arg) and n.arg == name.id for n in nodes):
@@ -150,15 +151,3 @@ def _extends(value: ast.expr, name: str) -> bool:
         if isinstance(value, ast.Name):
             return value.id == name
     return False
-
-
-def _assignments(nodes: Sequence[ast.AST]) -> Iterator[tuple[ast.stmt, ast.expr, ast.expr]]:
-    for node in nodes:
-        if isinstance(node, ast.AnnAssign) and node.value:
-            yield node, node.target, node.value
-        elif isinstance(node, ast.Assign):
-            for target in node.targets:
-                if isinstance(target, ast.Tuple) and isinstance(node.value, ast.Tuple):
-                    yield from ((node, *pair) for pair in zip(target.elts, node.value.elts, strict=False))
-                else:
-                    yield node, target, node.value

@@ -10,7 +10,7 @@ from heatline.advice.rules import gpu_memory_growth, memory_leak
 from heatline.analysis.ranking import THRESHOLDS
 from heatline.lsp.documents import TextDocument
 from heatline.lsp.heatmap import Heatmap
-from heatline.lsp.shown import Shown, ShownProfile
+from heatline.lsp.shown import Shown
 from heatline.lsp.wording import without_terminal_advice
 from heatline.present.figures import EDITED, own_portion
 
@@ -56,15 +56,13 @@ def listed_findings(shown: Shown, documents: Collection[TextDocument], ignored: 
 
 
 def of_findings(shown: Shown, document: TextDocument, ignored: Collection[str]) -> Iterator[types.Diagnostic]:
-    rows = shown.spots.lines[document.file] if isinstance(shown, ShownProfile) else {}
     for placed in placed_findings(shown, document, ignored):
-        finding, row = placed.finding, rows.get(placed.finding.line)
+        finding = placed.finding
         message = (
             f"{finding.title}: {finding.cost.text}. {finding.explanation} {without_terminal_advice(finding.advice)}"
         )
         message += f" This line was {EDITED}." if placed.stale else ""
-        is_leak = finding.rule == memory_leak.RULE.code
-        is_certain_leak = is_leak and row and row.leak_confidence == "high" and not placed.stale
+        is_certain_leak = finding.confidence == "high" and not placed.stale
         severity = types.DiagnosticSeverity.Warning if is_certain_leak else types.DiagnosticSeverity.Information
         # Only the first line is underlined, or a long loop would be hard to read.
         where = document.code_range(placed.first)

@@ -44,6 +44,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     advice: str
     rewritable: bool = False  # a rule is likely to apply to this code, or a model is named
     needs_model: bool = False  # no rule is likely to apply, but a language model might rewrite it
+    confidence: str | None = None  # of a leak: "high" or "medium"
     # Only a trace gives the rest. Its `place` and `time_us` decide the lines and the cost above.
     evidence: str = ""
     count: int | None = None

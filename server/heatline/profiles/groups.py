@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from heatline.profiles import memory
 from heatline.profiles.costs import Costs
+from heatline.profiles.leaks import Leaks
 from heatline.profiles.model import NO_STACK, LiveMemory, Metric, Process, Profile
 from heatline.profiles.rows import Figures
 from heatline.profiles.stacks import StackTree
@@ -42,8 +43,10 @@ class _Account:
 
 
 class Groups:
-    def __init__(self, profile: Profile, tree: StackTree, costs: Mapping[int, Costs]) -> None:
-        self._profile, self.costs = profile, costs
+    def __init__(
+        self, profile: Profile, tree: StackTree, costs: Mapping[int, Costs], leaks: Leaks | None = None
+    ) -> None:
+        self._profile, self.costs, self._leaks = profile, costs, leaks
         processes = profile.processes
         self._measured = frozenset(metric for process in processes for metric in process.measured)
         self._memory = _Account(tree, [(each, each) for each in processes if each.holdings is not None])
@@ -65,6 +68,8 @@ class Groups:
         row.peak_bytes = self._memory.peak(inclusive, function)
         row.resident_bytes = self._resident.peak(inclusive, function)
         row.resident_at_peak_bytes = self._resident.at_peak(own)
+        if self._leaks and self._memory.holdings:
+            self._leaks.fill(row, own)
         for name in self._profile.unmeasured:
             if name in row.__struct_fields__ and name.endswith(("_s", "_bytes")):
                 setattr(row, name, None)

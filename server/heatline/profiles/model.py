@@ -72,12 +72,35 @@ class Level(Struct, array_like=True, gc=False):
     tail: Parts = 0  # after its last change
 
 
+class Content(Struct, frozen=True, array_like=True):
+    """Sampled blocks of one kind that were alive at the end. No value of theirs is ever kept."""
+
+    kind: str  # a type's name or, if `native`, the file of the library that allocated them; empty if it is not known
+    native: bool
+    bytes: Amount
+    blocks: Amount
+    retainer: Index | None = None  # in the process's `retainers`
+
+
+class Retainer(Struct, frozen=True, kw_only=True):
+    """A variable, or a container that one leads to, which held much memory at exit."""
+
+    path: str  # such as `app.CACHE._items`
+    kind: str  # the name of its type
+    length: Amount | None = None
+    item_kind: str = ""
+    bytes: Amount = 0
+    file: str = ""  # of the module where the path starts
+    line: Index | None = None  # where its variable is assigned, if that is in the user's code
+
+
 class Holding(Struct, array_like=True):
     """The live memory that one stack allocated."""
 
     stack: Index
     at_peak_bytes: Amount  # when its process's footprint was highest
     levels: list[Level]
+    contents: list[Content] = []
 
 
 class LinePeak(Struct, array_like=True):
@@ -139,6 +162,7 @@ class Process(Struct, kw_only=True):
     rank: Index | None = None
     resident_growth: LiveMemory | None = None  # what each stack added to resident size; None if it was not measured
     resident_parts: ResidentParts | None = None
+    retainers: list[Retainer] | None = None  # what `run --retainers` found
 
     def memories(self) -> "list[Process | LiveMemory]":
         """Its accounts of live memory that were measured."""

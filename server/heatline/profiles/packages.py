@@ -9,6 +9,7 @@ from msgspec import Struct, field
 from heatline.profiles import modules
 from heatline.profiles.costs import Costs
 from heatline.profiles.groups import Groups
+from heatline.profiles.leaks import Leaks
 from heatline.profiles.model import NO_STACK, Metric, Profile, Scope
 from heatline.profiles.rows import Figures, FunctionRow
 from heatline.profiles.scope import is_own_code
@@ -49,9 +50,9 @@ class Libraries(Struct, frozen=True):
 class Packages:
     """The waiting of idle threads and tasks is left out, since they wait for as long as they live."""
 
-    def __init__(self, profile: Profile, tree: StackTree, scope: Scope) -> None:
+    def __init__(self, profile: Profile, tree: StackTree, scope: Scope, leaks: Leaks) -> None:
         self._tree, self._profile = tree, profile
-        self._groups = Groups(profile, tree, _working_costs(profile, tree))
+        self._groups = Groups(profile, tree, _working_costs(profile, tree), leaks)
         self._names = modules.ModuleNames(self._profile)
         self._is_own = functools.cache(functools.partial(is_own_code, scope))
         self._package_of = functools.cache(self._find_package)

@@ -11,8 +11,8 @@ from heatline.profiles.background import parked_seconds
 from heatline.profiles.costs import ALLOC, CPU, Costs, costs_by_stack
 from heatline.profiles.gpu import GpuQueries
 from heatline.profiles.imports import ImportRow, Imports
-from heatline.profiles.leaks import find_leak
-from heatline.profiles.model import GPU_FILE, Function, KernelTotals, Metric, Process, Profile, Scope
+from heatline.profiles.leaks import Leaks
+from heatline.profiles.model import GPU_FILE, Function, KernelTotals, Metric, Profile, Scope
 from heatline.profiles.packages import Libraries, PackageRow, Packages
 from heatline.profiles.rows import (
     Figures,
@@ -38,6 +38,7 @@ class Summary:
         self.measured = frozenset(metric for process in profile.processes for metric in process.measured)
         self._tree = StackTree(profile, self.scope)
         self._memory = memory.Holdings(self._tree, [(p, p) for p in profile.processes if p.holdings is not None])
+        self.leaks = Leaks(profile, self.scope, self._tree)
         self._resident = memory.Holdings(
             self._tree, [(p, p.resident_growth) for p in profile.processes if p.resident_growth]
         )
@@ -155,7 +156,6 @@ class Summary:
         for stack in self._by_stack:
             if owner := self._tree.owner[stack]:
                 stacks[owner.function].append(stack)
-        leaks = {(row.file, row.line): row.leak_bytes or 0 for row in self.lines}
         rows = []
         for index, entries in self._function_entries.items():
             if not self._has_samples_below(entries):
@@ -167,8 +167,7 @@ class Summary:
             row.resident_bytes = self._resident.peak_below(entries, {index})
             row.gpu_peak_bytes = self._gpu.memory.peak_below(entries, {index})
             if self._memory.processes:
-                allocating = {self._tree.owning_line(s) for s in stacks[index] if self._by_stack[s].total(ALLOC)}
-                row.leak_bytes = sum(leaks.get(line, 0) for line in allocating if line)
+                self.leaks.fill(row, stacks[index])
             self._blank_unmeasured(row)
             rows.append(row)
         return sorted(rows, key=lambda row: (-(row.total_s or 0), -(row.total_wall_s or 0), row.file, row.line))
@@ -273,7 +272,7 @@ class Summary:
 
     @functools.cached_property
     def _packages(self) -> Packages:
-        return Packages(self.profile, self._tree, self.scope)
+        return Packages(self.profile, self._tree, self.scope, self.leaks)
 
     @functools.cached_property
     def _function_entries(self) -> dict[int, list[int]]:
@@ -312,31 +311,13 @@ class Summary:
 
     def _fill_memory(self, row: LineRow) -> None:
         line = row.file, row.line
-        by_process = self._memory.of_line(line)
-        usages = list(by_process.values())
-        found = (find_leak(usage, self._startup_buckets[index]) for index, usage in by_process.items())
-        leaks = [] if row.startup else list(filter(None, found))
+        usages = list(self._memory.of_line(line).values())
         row.peak_bytes = memory.peak(usages)
         row.average_bytes = round(sum(usage.byte_seconds() for usage in usages) / (self.profile.wall_s or 1))
         row.at_peak_bytes = self._memory.at_peak_bytes(line)
         row.at_end_bytes = sum(usage.levels[-1].end_bytes for usage in usages if usage.levels)
         row.memory_timeline = memory.timeline(usages, self.profile.wall_s) if usages else []
-        row.leak_bytes = sum(leak.bytes for leak in leaks)
-        if leaks:
-            row.leak_bytes_per_s = sum(leak.bytes_per_s for leak in leaks)
-            row.leak_confidence = max(leaks, key=lambda leak: leak.bytes).confidence
-
-    @functools.cached_property
-    def _startup_buckets(self) -> list[int]:
-        return [self._end_of_startup(process) for process in self._memory.processes]
-
-    def _end_of_startup(self, process: Process) -> int:
-        """The first bucket in which the user's code did more than import."""
-        working: dict[int, int] = collections.defaultdict(int)
-        for sample in process.samples:
-            if sample.metric <= Metric.WAIT and self._tree.owner[sample.stack]:
-                working[sample.bucket] += -sample.weight if self._tree.importing[sample.stack] else sample.weight
-        return min((bucket for bucket, balance in working.items() if balance > 0), default=0)
+        self.leaks.fill_line(row)
 
     def _explain_sparseness(self) -> Notice | None:
         if not self.profile.processes:

@@ -71,7 +71,8 @@ def _subtract_memory(
 
     def grown(holding: Holding) -> Holding:
         base = held.get(holding.stack, 0)
-        return Holding(holding.stack, max(holding.at_peak_bytes - base, 0), _above(holding.levels, base, first_bucket))
+        levels = _above(holding.levels, base, first_bucket)
+        return replace(holding, at_peak_bytes=max(holding.at_peak_bytes - base, 0), levels=levels)
 
     live.holdings = [each for each in map(grown, live.holdings or ()) if each.levels]
     live.footprint = _above(live.footprint, _last(old.footprint), first_bucket)

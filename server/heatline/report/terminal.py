@@ -117,7 +117,7 @@ def _kernels(summary: Summary, width: int) -> Iterator[RenderableType]:
 
 
 def _findings(summary: Summary) -> Iterator[RenderableType]:
-    if not summary.lines:
+    if not (summary.lines or summary.leaks.found):
         return
     from heatline import advice  # its many rules are slow to import
 

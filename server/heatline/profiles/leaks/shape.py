@@ -7,14 +7,15 @@ batches that are cleared never raise it. A table raises it once, and a bounded c
 import bisect
 import itertools
 import math
+from collections.abc import Sequence
 
 from heatline.profiles.costs import ALLOC
 from heatline.profiles.memory import Usage
-from heatline.profiles.model import Process
+from heatline.profiles.model import Holding, Level, Process
 from heatline.profiles.rows import Leak
 
 _SAMPLE_BYTES = 512 << 10
-_LEAST_BYTES = 4 * _SAMPLE_BYTES
+LEAST_BYTES = 4 * _SAMPLE_BYTES
 _CONFIDENT_BYTES = 10 << 20
 _LEAST_BUCKETS = 8
 _LEAST_S = 0.25  # anything that is being built grows for a moment
@@ -23,20 +24,17 @@ _LEAST_GROWING_WINDOWS = 4
 _LEAST_SHARE_OF_RUN = 0.4
 _LATEST_QUIET_SHARE = 0.25
 _DEVIATIONS = 4
+_EMPTIED_BY_SCRATCH = 3  # times
 
 
 def find_leak(usage: Usage, first_bucket: int) -> Leak | None:
-    """Judge one line in one process. The run counts from `first_bucket`, where start-up imports end."""
+    """Judge some memory of one process. The run counts from `first_bucket`, where start-up imports end."""
     process, levels = usage.process, usage.levels
     held = levels[-1].end_bytes if levels else 0
-    if held < _LEAST_BYTES:
+    if held < LEAST_BYTES:
         return None
     buckets = [level.bucket for level in levels]
     floors = list(itertools.accumulate((level.end_bytes for level in reversed(levels)), min))[::-1]
-
-    def floor_at(bucket: float) -> int:
-        position = bisect.bisect_right(buckets, bucket)
-        return floors[position - 1] if position else 0
 
     first_held = bisect.bisect_right(floors, 0)
     if any(level.end_bytes > held / 2 for level in levels[:first_held]):
@@ -51,11 +49,11 @@ def find_leak(usage: Usage, first_bucket: int) -> Leak | None:
 
     # The windows reach to the line's last activity: a full cache stays busy without growing.
     span = buckets[-1] - start
-    edges = [floor_at(start + span * window / _WINDOWS) for window in range(_WINDOWS + 1)]
+    edges = [floor_at(levels, start + span * window / _WINDOWS) for window in range(_WINDOWS + 1)]
     grown = held - edges[0]
     growing = [after - before > grown / _WINDOWS / 4 for before, after in itertools.pairwise(edges)]
     still_growing = held - edges[-3] > grown / _WINDOWS / 2
-    if grown < _LEAST_BYTES or sum(growing) < _LEAST_GROWING_WINDOWS or not still_growing:
+    if grown < LEAST_BYTES or sum(growing) < _LEAST_GROWING_WINDOWS or not still_growing:
         return None
     if held - edges[_WINDOWS // 2] <= max(grown / 4, _largest_chance_rise(usage)):
         return None
@@ -73,12 +71,38 @@ def find_growth(usage: Usage, first_bucket: int) -> Leak | None:
     return find_leak(Usage(usage.process, usage.levels[: len(sizes)]), first_bucket)
 
 
+def is_surely_no_leak(holding: Holding, first_bucket: int) -> bool:
+    """Whether one stack is plainly scratch space, a table or a full cache.
+
+    A stack with few samples says nothing by itself. To drop those that end empty, and keep the others, would make a
+    leak of any cache that many stacks fill.
+    """
+    sizes = [level.end_bytes for level in holding.levels]
+    if sum(not level.end_bytes for level in holding.levels) >= _EMPTIED_BY_SCRATCH:
+        return True
+    if (most := max(sizes, default=0)) < 2 * LEAST_BYTES:
+        return False
+    middle = (min(first_bucket, holding.levels[0].bucket) + holding.levels[-1].bucket) / 2
+    at_middle = next((level.end_bytes for level in reversed(holding.levels) if level.bucket <= middle), 0)
+    is_brief = sum(after > before for before, after in itertools.pairwise([0, *sizes])) < _LEAST_GROWING_WINDOWS
+    return is_brief or sizes[-1] - at_middle <= max(most / 8, 2 * _deepest_fall(sizes))
+
+
+def floor_at(levels: Sequence[Level], bucket: float) -> int:
+    """The least that is held from the end of this bucket on."""
+    position = bisect.bisect_right([level.bucket for level in levels], bucket)
+    return min(level.end_bytes for level in levels[position - 1 :]) if position else 0
+
+
+def _deepest_fall(sizes: list[int]) -> int:
+    return max(high - size for high, size in zip(itertools.accumulate(sizes, max), sizes, strict=True))
+
+
 def _largest_chance_rise(usage: Usage) -> float:
     """A full cache's sampled size wanders, and may happen to end on a rise. Its falls tell how far it wanders."""
     sizes = [level.end_bytes for level in usage.levels]
-    deepest_fall = max(high - size for high, size in zip(itertools.accumulate(sizes, max), sizes, strict=True))
     all_falls = sum(max(before - after, 0) for before, after in itertools.pairwise(sizes))
-    return max(2 * deepest_fall, _DEVIATIONS * math.sqrt(all_falls * _sample_bytes(usage.process)))
+    return max(2 * _deepest_fall(sizes), _DEVIATIONS * math.sqrt(all_falls * _sample_bytes(usage.process)))
 
 
 def _sample_bytes(process: Process) -> float:

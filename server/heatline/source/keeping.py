@@ -1,0 +1,225 @@
+"""What a statement does with the memory that it makes: keep it somewhere that lasts, or build one result."""
+
+import ast
+import functools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeGuard
+
+from heatline.agent.probe.syntax import path_of
+from heatline.source.syntax import Definition, Scope, Source, Statement, method_name
+
+_ADDING = frozenset(("append", "appendleft", "add", "extend", "insert", "setdefault", "update", "put", "put_nowait"))
+_REMOVING = frozenset(("pop", "popleft", "popitem", "clear", "remove", "discard", "get_nowait"))
+_CACHES = frozenset(("cache", "lru_cache"))
+_BUILDING = (ast.ListComp, ast.SetComp, ast.DictComp)
+_MAPPING = frozenset(("map", "starmap", "imap", "apply"))
+# What these return holds nothing of what they were given.
+_REDUCING = frozenset(("len", "sum", "any", "all", "bool", "int", "float", "hash", "id", "print", "exit", "SystemExit"))
+# The first word of a call that runs the program although its value is used, or builds although it is not.
+_RUNNING = frozenset(("run", "serve", "main", "start", "listen", "train", "invoke"))
+_FILLING = frozenset(("read", "load", "parse", "feed", "executemany", "executescript", "build"))
+
+
+@dataclass(frozen=True)
+class Keeper:
+    """A statement that adds to a container which outlasts the call of its function."""
+
+    statement: Statement
+    container: str
+    keeps_argument: bool
+
+
+class Keeping:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+
+    def statement_at(self, line: int) -> Statement | None:
+        inside = [each for each in self.source.statements if each.span.first <= line <= each.span.last]
+        return inside[-1] if inside else None  # of `for x in xs: f(x)`, the body
+
+    @functools.cached_property
+    def keepers(self) -> list[Keeper]:
+        """Without those whose container the file bounds or empties."""
+        found = []
+        for statement in self.source.statements:
+            scope = self.source.scope(statement.node)
+            for container, values in _additions(statement):
+                if (name := path_of(container)) and self._lasts(name, scope) and not self._is_bounded(name):
+                    arguments = self._derived(scope, _parameters(scope) - {"self", "cls"})
+                    found.append(Keeper(statement, name, any(arguments & _held_names(each) for each in values)))
+        return found
+
+    def keeper_of(self, statement: Statement) -> Keeper | None:
+        """The statement of the same function that keeps what this one makes, which may be this one itself."""
+        scope = self.source.scope(statement.node)
+        made = self._derived(scope, _assigned_names(statement.node))
+        near = [each for each in self.keepers if self.source.scope(each.statement.node) is scope]
+        for keeper in sorted(near, key=lambda each: each.statement != statement):
+            kept = (value for _, values in _additions(keeper.statement) for value in values)
+            if keeper.statement == statement or any(made & _held_names(value) for value in kept):
+                return keeper
+        return None
+
+    def may_keep(self, statement: Statement) -> bool:
+        """Whether what it makes may outlast its function by any other way than being returned."""
+        scope = self.source.scope(statement.node)
+        decorators = (
+            each.func if isinstance(each, ast.Call) else each for each in getattr(scope, "decorator_list", [])
+        )
+        if any(self.source.full_name(each).rpartition(".")[2] in _CACHES for each in decorators):
+            return True
+        match statement.node:
+            case ast.Expr(ast.Call(ast.Attribute(receiver))) if name := path_of(_base(receiver)):
+                is_argument = name.partition(".")[0] in _parameters(scope) - {"self"}
+                if is_argument or self._lasts(name, scope):
+                    return True
+        return self.keeper_of(statement) is not None
+
+    def is_in_loop(self, statement: Statement) -> bool:
+        return isinstance(statement.node, ast.While) or self.source.loop_around(statement.node) is not None
+
+    def is_in_generator(self, statement: Statement) -> bool:
+        nodes = self.source.nodes_in(self.source.scope(statement.node))
+        return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in nodes)
+
+    def collects(self, statement: Statement) -> bool:
+        """Whether it uses the value of a comprehension, or gathers those of a generator expression or of `map`."""
+        return any(isinstance(node, _BUILDING) or self._is_gathered(node) for node in self._held_parts(statement))
+
+    def builds_by_call(self, statement: Statement) -> bool:
+        """Whether it takes the result of a call, and does not merely start something that runs for long."""
+        calls = [node for node in self._held_parts(statement) if isinstance(node, ast.Call)]
+        keeping = {getattr(self.source.scope(each.statement.node), "name", "") for each in self.keepers}
+        named = {node.id for node in statement.walk() if isinstance(node, ast.Name)}
+        return bool(calls) and self._verb(calls[0]) not in _RUNNING and keeping.isdisjoint(named)
+
+    def rebinds(self, statement: Statement) -> bool:
+        """Whether it gives a variable or an attribute a new value, other than a longer list."""
+        node = statement.node
+        if not isinstance(node, ast.Assign | ast.AugAssign | ast.AnnAssign):
+            return False
+        return not any(isinstance(each, ast.List | ast.ListComp) for each in statement.walk()) and not any(
+            _additions(statement)
+        )
+
+    def _held_parts(self, statement: Statement) -> list[ast.AST]:
+        node = statement.node
+        if isinstance(node, ast.Expr) and not isinstance(node.value, ast.Yield):
+            call = node.value.value if isinstance(node.value, ast.Await) else node.value
+            fills = isinstance(call, ast.Call) and (self._verb(call) in _FILLING or method_name(call) in _ADDING)
+            return list(_held(call)) if fills else []
+        value = node.iter if isinstance(node, ast.For) else getattr(node, "value", None)
+        return list(_held(value)) if value else []
+
+    def _is_gathered(self, node: ast.AST) -> bool:
+        if isinstance(node, ast.Call):
+            return self._verb(node) in _MAPPING
+        call = self.source.parent(node) if isinstance(node, ast.GeneratorExp) else None
+        return isinstance(call, ast.Call) and self._verb(call) not in _RUNNING
+
+    def _verb(self, call: ast.Call) -> str:
+        return self.source.called_name(call).strip("_").partition("_")[0]
+
+    def _lasts(self, container: str, scope: Scope) -> bool:
+        root = container.partition(".")[0]
+        if not isinstance(scope, Definition):
+            return False  # what a module fills is its own, as a function's local is
+        nodes = self.source.nodes_in(scope)
+        if any(isinstance(node, ast.Global | ast.Nonlocal) and root in node.names for node in nodes):
+            return True
+        if root in _parameters(scope):
+            return root in ("self", "cls") and root != container and scope.name != "__init__"
+        return not any(isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store) and n.id == root for n in nodes)
+
+    def _is_bounded(self, container: str) -> bool:
+        return container.rpartition(".")[2] in self._bounded
+
+    @functools.cached_property
+    def _bounded(self) -> set[str]:
+        found: list[ast.expr] = []
+        for node in self.source.nodes:
+            match node:
+                case ast.Call(ast.Attribute(container, method)) if method in _REMOVING:
+                    found.append(container)
+                case ast.Subscript(container, _, ast.Del()):
+                    found.append(container)
+        for _, container, call in assignments(self.source.nodes):
+            if isinstance(call, ast.Call):
+                has_limit = any(each.arg in ("maxlen", "maxsize") for each in call.keywords)
+                if has_limit or self.source.called_name(call).startswith("Weak"):
+                    found.append(container)
+        return {(path_of(each) or "").rpartition(".")[2] for each in found}
+
+    def _derived(self, scope: Scope, names: set[str]) -> set[str]:
+        """These variables of a function, and those that get values which may hold theirs."""
+        found = set(names)
+        for statement in self.source.statements:
+            if self.source.scope(statement.node) is scope:
+                value = getattr(statement.node, "value", None) or getattr(statement.node, "iter", None)
+                if value and found & _held_names(value):
+                    found |= _assigned_names(statement.node)
+        return found
+
+
+def assignments(nodes: Sequence[ast.AST]) -> Iterator[tuple[ast.stmt, ast.expr, ast.expr]]:
+    for node in nodes:
+        if isinstance(node, ast.AnnAssign) and node.value:
+            yield node, node.target, node.value
+        elif isinstance(node, ast.Assign):
+            for target in node.targets:
+                if isinstance(target, ast.Tuple) and isinstance(node.value, ast.Tuple):
+                    yield from ((node, *pair) for pair in zip(target.elts, node.value.elts, strict=False))
+                else:
+                    yield node, target, node.value
+
+
+def _additions(statement: Statement) -> Iterator[tuple[ast.expr, list[ast.expr]]]:
+    """Each container that it adds to, with what it adds."""
+    match statement.node:
+        case ast.Assign(targets, value):
+            yield from ((_base(each), [each.slice, value]) for each in targets if _is_keyed(each))
+        case ast.AugAssign(target, ast.Add(), ast.List() | ast.ListComp() as value):
+            yield _base(target), [value]
+    for call in statement.calls():
+        if isinstance(call.func, ast.Attribute) and call.func.attr in _ADDING:
+            yield _base(call.func.value), [*call.args, *(each.value for each in call.keywords)]
+
+
+def _is_keyed(target: ast.expr) -> TypeGuard[ast.Subscript]:
+    """A constant key replaces what was there."""
+    return isinstance(target, ast.Subscript) and not isinstance(target.slice, ast.Constant)
+
+
+def _base(container: ast.expr) -> ast.expr:
+    """`SEEN` of `SEEN[key]` and of `SEEN.setdefault(key, [])`."""
+    match container:
+        case ast.Subscript(value) | ast.Call(ast.Attribute(value, "setdefault" | "get")):
+            return _base(value)
+    return container
+
+
+def _held(node: ast.AST) -> Iterator[ast.AST]:
+    """The parts of an expression that its value may hold on to, the outermost first."""
+    if isinstance(node, ast.Call) and (method_name(node) or getattr(node.func, "id", "")) in _REDUCING:
+        return
+    yield node
+    for child in ast.iter_child_nodes(node):
+        yield from _held(child)
+
+
+def _held_names(value: ast.AST) -> set[str]:
+    return {node.id for node in _held(value) if isinstance(node, ast.Name)}
+
+
+def _assigned_names(statement: ast.stmt) -> set[str]:
+    """The variables that get its value, or an item or an attribute with it."""
+    targets = [*getattr(statement, "targets", []), *filter(None, [getattr(statement, "target", None)])]
+    if isinstance(statement, ast.Expr) and isinstance(call := statement.value, ast.Call):
+        targets = [call.func] if method_name(call) in _ADDING else []
+    return {node.id for target in targets for node in ast.walk(target) if isinstance(node, ast.Name)}
+
+
+def _parameters(scope: Scope) -> set[str]:
+    arguments = ast.walk(scope.args) if isinstance(scope, Definition) else ()
+    return {node.arg for node in arguments if isinstance(node, ast.arg)}
