@@ -58,7 +58,7 @@ def test_an_idle_thread_beside_a_busy_one_is_listed_but_not_hot(run):
     run.spend(Metric.PYTHON, 15, ("f", 3)).spend(Metric.WAIT, 20, ("heartbeat", 7))
     run.process.threads.append(Thread(2, "heartbeat"))
     run.process.samples[-1].thread = 1
-    assert heat(run) == {2: 4, 3: 15, 7: 1}
+    assert heat(run) == {2: 4, 3: 15, 7: 0}
     assert listed(run) == [3, 2, 7]
 
 

@@ -96,11 +96,11 @@ def test_imports_are_start_up_not_hot_spots(script):
     assert [entry.place.line for entry in shown.sections["lines"]] == [6]
 
 
-def test_a_line_that_only_waits_for_workers_says_so_and_is_not_hot(script):
+def test_a_line_that_waits_for_a_worker_without_lines_says_so_and_is_hot(script):
     builder = ProfileBuilder(script).spend(Metric.WAIT, 9.9, *in_main(11), ("run", "/lib/python3/subprocess.py"))
     shown = Rendered(builder.spend(Metric.PYTHON, 0.1, *in_main(12)))
-    assert shown.labels == {11: "9.9 s waiting for workers"}
-    assert shown.levels == {12: 1}
+    assert shown.labels == {11: "99% · 9.9 s waiting for workers"}
+    assert shown.levels == {11: 5, 12: 1}
     assert shown.facts(11)["Waiting"] == ("9.9 s", "only for workers · 990 samples")
 
 

@@ -92,7 +92,6 @@ class Case:
                 yield from self._compare(key, theirs[key], ours[key])
         yield from _differ("recorded_s", page["recorded_s"], summary.recorded_s)
         yield from _differ("weights", page["ranking"]["line_weights"], ranking.line_weights)
-        yield from _differ("background", page["ranking"]["background_weights"], ranking.background_weights)
         yield from _differ("whole_s", page["ranking"]["whole_s"], ranking.whole_s)
         yield from self._compare_curve("footprint", page["footprint"], summary.footprint_timeline)
         for most, places in zip((4, 8, 1000), page["lines_that_matter"], strict=True):
@@ -105,7 +104,8 @@ class Case:
 
     def _compare(self, where, theirs, row):
         """Goes by the page's keys, so a figure that only the page has raises AttributeError."""
-        notes = dict.fromkeys(LineNotes.__struct_fields__) if isinstance(row, LineRow) else {}
+        names = LineNotes.__struct_fields__ if isinstance(row, LineRow) else ()
+        notes = {name: getattr(LineRow(file="", line=0), name) for name in names}
         for name, value in (notes | theirs).items():
             if name in notes:
                 yield from _differ((where, name), value or 0, getattr(row, name) or 0)
@@ -238,8 +238,8 @@ def test_every_figure_is_compared_with_a_value_or_is_not_in_the_page(random_case
         ("ranges", "- 0.5)", ")"),
         ("ranges", "&& !inferred[index]", ""),
         ("ranges", "> room &&", "> 2 * room &&"),
-        ("ranking", "- tasks - workers", "- tasks"),
-        ("ranking", "tasks - awaited", "tasks"),
+        ("ranking", "notes.critical_wait_share ?? 1", "1"),
+        ("ranking", "notes.critical_await_share ?? 1", "1"),
         ("slice", "memory && !stretch.threads", "memory"),
         ("run", "position + sizes[stack]", "position"),
         ("memory", "Math.min(live + rise, ceiling)", "live + rise"),

@@ -5,11 +5,10 @@ program up. So in a program that does one thing at a time, 10 s of `await` come 
 4 s of CPU time, as a clock on the wall would have it.
 
 - Waiting is summed over threads and tasks, so an idle thread or a thousand tasks can wait for far longer than the run
-  took. But the program was held up only while its busiest thread had nothing to do, so all waiting is scaled down to
-  fit into that time.
-- A heartbeat or an idle worker waits all along, whatever else happens. Such waiting in the background gets only the
-  part of that time that nothing else explains.
-- Waiting for the GIL, for workers or in an event loop does not count, because other lines show that same time.
+  took. `heatline.profiles.overlap` finds the critical share of each line's waiting: that which held the program up,
+  and which no other line shows more directly. Waiting for the GIL never counts.
+- The program was held up only while its busiest thread had nothing to do, so those shares are scaled down to fit into
+  that time. That matters in a part of the run, for which the page has only the whole run's shares.
 - A GPU works beside the host, and memory is not time, so neither moves a line up. A line that matters only for such a
   figure is still listed, after those that took time, and each figure has a metric of its own to order by.
 """
@@ -25,6 +24,7 @@ from heatline.profiles.summary import Summary
 
 _BUSY = frozenset([*CPU, Metric.GIL_WAIT, Metric.PREEMPTED])  # a thread ran, or was ready to
 _MOST_OVERLAP = 1.1
+_CRITICAL_SHARES = {"wait_s": "critical_wait_share", "await_s": "critical_await_share"}
 
 
 class Thresholds(Struct, frozen=True, kw_only=True):
@@ -48,15 +48,13 @@ THRESHOLDS = Thresholds()
 class Ranking(Struct, frozen=True, kw_only=True):
     """The rule for one run, as plain data, so that the viewer's JavaScript can apply it too.
 
-    A row's heat in seconds is the sum of its figures times their weights, which for a line that `waits_in_background`
-    are the `background_weights`. Rows go by falling heat, then by file and line. Start-up lines are never ranked. The
-    defaults suit a run that has not been summed up yet.
+    A row's heat in seconds is the sum of its figures times their weights, where of its waiting only the critical share
+    counts. Rows go by falling heat, then by file and line. Start-up lines are never ranked. The defaults suit a run
+    that has not been summed up yet.
     """
 
     line_weights: dict[str, float] = field(default_factory=lambda: {"cpu_s": 1, "wait_s": 1, "await_s": 0})
-    background_weights: dict[str, float] = field(default_factory=lambda: {"cpu_s": 1, "wait_s": 0, "await_s": 0})
     function_weights: dict[str, float] = field(default_factory=lambda: {"total_s": 1})
-    wait_ignored_if: tuple[str, ...] = ("waits_for_workers", "waits_for_tasks")  # `wait_s` is 0 with such a flag
     whole_s: float = 0  # a line's share is its heat over this: all CPU time, and the waiting that counts
     is_sequential: bool = False  # one thing happened at a time, so that elapsed times are parts of the run's own
     thresholds: Thresholds = THRESHOLDS
@@ -66,9 +64,8 @@ class Ranking(Struct, frozen=True, kw_only=True):
         return {name: (getattr(row, name) or 0) * weight for name, weight in self.weights_of(row).items()}
 
     def weights_of(self, row: Figures | None) -> dict[str, float]:
-        ignored = "wait_s" if any(getattr(row, flag, False) for flag in self.wait_ignored_if) else None
-        weights = self.background_weights if getattr(row, "waits_in_background", False) else self.line_weights
-        return {name: weight for name, weight in weights.items() if name != ignored}
+        shares = {name: getattr(row, share, 1) for name, share in _CRITICAL_SHARES.items()}
+        return {name: weight * shares.get(name, 1) for name, weight in self.line_weights.items()}
 
     def line_s(self, row: Figures) -> float:
         return sum(self.counted_parts(row).values())
@@ -80,37 +77,21 @@ class Ranking(Struct, frozen=True, kw_only=True):
 def ranking_of(summary: Summary, thresholds: Thresholds = THRESHOLDS) -> Ranking:
     lines, totals, run_s = summary.lines, summary.totals, summary.recorded_s
     # Only the user's lines count: the idle threads of a library would swamp them.
-    for_workers_s = sum(row.wait_s or 0 for row in lines if row.waits_for_workers)
-    for_tasks_s = sum(row.wait_s or 0 for row in lines if row.waits_for_tasks)
-    blocked = [row for row in lines if not (row.waits_for_workers or row.waits_for_tasks)]
-    blocked_s = sum(row.wait_s or 0 for row in blocked if not row.waits_in_background)
-    awaited_s = sum(row.await_s or 0 for row in lines if not row.waits_in_background)
-    background_blocked_s = sum(row.wait_s or 0 for row in blocked if row.waits_in_background)
-    background_awaited_s = sum(row.await_s or 0 for row in lines if row.waits_in_background)
+    blocked_s = sum((row.wait_s or 0) * row.critical_wait_share for row in lines)
+    awaited_s = sum((row.await_s or 0) * row.critical_await_share for row in lines)
+    for_others_s = sum(row.wait_s or 0 for row in lines if row.waits_for_workers or row.waits_for_tasks)
     busy_s = (s for process in summary.profile.processes for s in seconds_by_thread(process, _BUSY).values())
-    busiest_s = max(busy_s, default=0)
-    idle_s = max(run_s - busiest_s, 0)
-    # Tasks held the program up while their event loop was idle, or at least while nothing else explains the time.
-    tasks_s = min(awaited_s + background_awaited_s, idle_s, max(for_tasks_s, idle_s - blocked_s))
-    # Workers that run one after another leave every single thread idle for most of the time.
-    workers_s = min(for_workers_s, max(totals.cpu_s - busiest_s, 0))
-    unexplained_s = max(idle_s - blocked_s - tasks_s - workers_s, 0)
-    weights = {"cpu_s": 1, "wait_s": _fit(blocked_s, idle_s), "await_s": _fit(awaited_s, tasks_s)}
-    background_weights = {
-        "cpu_s": 1,
-        "wait_s": _fit(background_blocked_s, unexplained_s),
-        "await_s": _fit(background_awaited_s, max(tasks_s - awaited_s, 0)),
-    }
-    counted_s = totals.cpu_s + min(blocked_s, idle_s) + tasks_s + min(background_blocked_s, unexplained_s)
-    thread_s = totals.cpu_s + blocked_s + background_blocked_s + for_tasks_s + (totals.gil_wait_s or 0)
-    await_weight = _fit(awaited_s + background_awaited_s, tasks_s)
+    idle_s = max(run_s - max(busy_s, default=0), 0)
+    counted_s = totals.cpu_s + min(blocked_s, idle_s) + min(awaited_s, idle_s)
+    own_waits_s = sum(row.wait_s or 0 for row in lines if not row.waits_for_workers)
+    thread_s = totals.cpu_s + own_waits_s + (totals.gil_wait_s or 0)
+    await_weight = _fit(sum(row.await_s or 0 for row in lines), min(awaited_s, idle_s))
     is_sequential = summary.process_count == 1 and totals.wait_s is not None and thread_s <= _MOST_OVERLAP * run_s
     return Ranking(
-        line_weights=weights,
-        background_weights=background_weights,
+        line_weights={"cpu_s": 1, "wait_s": _fit(blocked_s, idle_s), "await_s": _fit(awaited_s, idle_s)},
         function_weights={"total_wall_s": 1, "await_s": await_weight} if is_sequential else {"total_s": 1},
-        # A worker that is not Python has no lines, yet the run spent that time.
-        whole_s=max(counted_s, min(counted_s + for_workers_s + for_tasks_s, run_s)),
+        # What a worker or a task waited for may have no line, yet the run spent that time.
+        whole_s=max(counted_s, min(counted_s + for_others_s, run_s)),
         is_sequential=is_sequential,
         thresholds=thresholds,
     )

@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from heatline.compare.measures import Measure
-from heatline.compare.overlap import LEAST_SHARE_OF_CORE, WAITS, Overlap
 from heatline.compare.waits import variance_shares
 from heatline.profiles.costs import costs_by_stack
 from heatline.profiles.model import Function, Metric
+from heatline.profiles.overlap import LEAST_SHARE_OF_CORE, WAITS, Overlap
 from heatline.profiles.rows import LineRow
 from heatline.profiles.stacks import Line, StackTree
 from heatline.profiles.summary import Summary

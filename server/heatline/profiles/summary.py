@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable
 
 from heatline.errors import Notice
 from heatline.present.words import counted
-from heatline.profiles import blocking, memory, totals
-from heatline.profiles.background import parked_seconds
+from heatline.profiles import memory, totals
 from heatline.profiles.costs import ALLOC, CPU, Costs, costs_by_stack
 from heatline.profiles.gpu import GpuQueries
 from heatline.profiles.imports import ImportRow, Imports
@@ -26,6 +25,7 @@ from heatline.profiles.rows import (
     UnattributedRow,
 )
 from heatline.profiles.stacks import Line, StackTree
+from heatline.profiles.waiting import Waits
 
 _MOSTLY = 0.9
 _FEW_SAMPLES = 20
@@ -49,6 +49,7 @@ class Summary:
         self._cpu_below = self._tree.subtree_sums({stack: c.cpu_s for stack, c in self._by_stack.items()})
         self._wall_below = self._tree.subtree_sums({stack: c.wall_s for stack, c in self._by_stack.items()})
         self._gpu = GpuQueries(profile, self._tree, self._by_stack)
+        self.waits = Waits(profile, self._tree, self._by_stack)
         self._line_entries = self._tree.outermost(self._tree.line)
 
     @functools.cached_property
@@ -122,8 +123,6 @@ class Summary:
     def lines(self) -> list[LineRow]:
         """Each line in scope that was on a sampled stack, by file and number."""
         texts = functools.cache(self.profile.line_texts)
-        is_awaiting = any(costs.weights[Metric.AWAIT] for line, costs in self._by_line.items() if line)
-        parked_s = parked_seconds(self.profile, self._tree)
         rows = []
         for (file, number), entries in sorted(self._line_entries.items()):
             row = LineRow(file=file, line=number, text=texts(file).get(number))
@@ -135,15 +134,7 @@ class Summary:
                 row.resident_bytes = memory.peak(list(self._resident.of_line((file, number)).values()))
                 row.resident_at_peak_bytes = self._resident.at_peak_bytes((file, number))
             self._gpu.fill_line(row, stacks)
-            if row.wait_s:
-                for_workers_s = row.wait_s if blocking.waits_for_child(row.text) else 0
-                for_workers_s += self._waited_in(stacks, blocking.has_workers)
-                row.waits_for_workers = for_workers_s >= _MOSTLY * (row.cpu_s + row.wait_s)
-                in_loop_s = self._waited_in(stacks, blocking.is_event_loop)
-                row.waits_for_tasks = is_awaiting and in_loop_s >= _MOSTLY * row.wait_s
-            if waited_s := (row.wait_s or 0) + (row.await_s or 0):
-                background_s = max(parked_s.get((file, number), 0), self._waited_in(stacks, blocking.waits_for_thread))
-                row.waits_in_background = background_s >= _MOSTLY * waited_s
+            self.waits.fill_line(row)
             self._blank_unmeasured(row)
             if self._has_samples_below(entries):
                 rows.append(row)
@@ -300,14 +291,6 @@ class Summary:
         for name in self.profile.unmeasured:
             if name in row.__struct_fields__ and name.endswith(("_s", "_bytes", "_timeline")):
                 setattr(row, name, None)
-
-    def _waited_in(self, stacks: list[int], is_wanted: Callable[[Function], bool]) -> float:
-        """The waiting of those stacks that entered such a function of a library."""
-        return sum(
-            self._by_stack[stack].seconds(Metric.WAIT)
-            for stack in stacks
-            if (callee := self._tree.callee[stack]) is not None and is_wanted(self.profile.functions[callee])
-        )
 
     def _fill_memory(self, row: LineRow) -> None:
         line = row.file, row.line

@@ -107,6 +107,8 @@ class LineNotes(Struct):
     waits_for_workers: bool
     waits_for_tasks: bool
     waits_in_background: bool
+    critical_wait_share: float
+    critical_await_share: float
     leak_bytes: int | None
     gpu_leak_bytes: int | None
 
@@ -150,8 +152,10 @@ def profile_document(summary: Summary, *, live: bool, has_model: bool) -> Profil
     document.ranking = ranking_of(summary)
     for row in summary.lines:
         leaks = (None, None) if live else (row.leak_bytes, row.gpu_leak_bytes)  # what is being built grows too
-        if any(notes := (row.startup, row.waits_for_workers, row.waits_for_tasks, row.waits_in_background, *leaks)):
-            document.line_notes.append((row.file, row.line, LineNotes(*notes)))
+        flags = row.startup, row.waits_for_workers, row.waits_for_tasks, row.waits_in_background
+        shares = row.critical_wait_share, row.critical_await_share
+        if any((*flags, *leaks)) or shares != (1, 1):
+            document.line_notes.append((row.file, row.line, LineNotes(*flags, *shares, *leaks)))
     if not live:  # the rules are made for a whole run
         nodes = NodeNames(summary.profile)
         document.warnings = list(map(nodes.in_text, summary.warnings))

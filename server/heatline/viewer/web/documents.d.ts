@@ -90,9 +90,7 @@ export interface ProcessData {
 }
 export interface Ranking {
   line_weights: Record<string, number>;
-  background_weights: Record<string, number>;
   function_weights: Record<string, number>;
-  wait_ignored_if: Array<string>;
   whole_s: number;
   is_sequential: boolean;
   thresholds: Thresholds;
@@ -102,6 +100,8 @@ export interface LineNotes {
   waits_for_workers: boolean;
   waits_for_tasks: boolean;
   waits_in_background: boolean;
+  critical_wait_share: number;
+  critical_await_share: number;
   leak_bytes: number | null;
   gpu_leak_bytes: number | null;
 }

@@ -2,7 +2,7 @@
 
 import { highest, sum } from "../base/collections.js";
 
-/** @import { LineNotes, Ranking } from "../documents.js" */
+/** @import { Ranking } from "../documents.js" */
 /** @import { FunctionRow, LineRow, Slice } from "./slice.js" */
 
 /**
@@ -13,31 +13,28 @@ import { highest, sum } from "../base/collections.js";
 export function rankingOf(slice) {
   const { ranking, state } = slice.run.data;
   if (slice.isWhole && state !== "summarising") return ranking;
-  const total = (/** @type {"wait_s" | "await_s"} */ figure, /** @type {(row: LineRow) => unknown} */ isWanted) =>
-    sum(slice.lines().filter(isWanted), (row) => row[figure]);
-  const forWorkers = total("wait_s", (row) => row.notes.waits_for_workers);
-  const forTasks = total("wait_s", (row) => row.notes.waits_for_tasks);
-  const blocked = total("wait_s", (row) => !isWaitIgnored(ranking, row) && !row.notes.waits_in_background);
-  const awaited = total("await_s", (row) => !row.notes.waits_in_background);
-  const backgroundBlocked = total("wait_s", (row) => !isWaitIgnored(ranking, row) && row.notes.waits_in_background);
-  const backgroundAwaited = total("await_s", (row) => row.notes.waits_in_background);
-  const [cpu, busiest] = [slice.totals().cpu_s ?? 0, busiestThread(slice)];
-  const idle = Math.max(slice.recordedSeconds() - busiest, 0);
-  const tasks = Math.min(awaited + backgroundAwaited, idle, Math.max(forTasks, idle - blocked));
-  const workers = Math.min(forWorkers, Math.max(cpu - busiest, 0));
-  const unexplained = Math.max(idle - blocked - tasks - workers, 0);
-  const counted = cpu + Math.min(blocked, idle) + tasks + Math.min(backgroundBlocked, unexplained);
+  const lines = slice.lines();
+  const blocked = sum(lines, (row) => critical(row).wait_s);
+  const awaited = sum(lines, (row) => critical(row).await_s);
+  const forOthers = sum(lines, ({ notes, wait_s }) => (notes.waits_for_workers || notes.waits_for_tasks ? wait_s : 0));
+  const idle = Math.max(slice.recordedSeconds() - busiestThread(slice), 0);
+  const counted = (slice.totals().cpu_s ?? 0) + Math.min(blocked, idle) + Math.min(awaited, idle);
   return {
     ...ranking,
-    line_weights: { ...ranking.line_weights, wait_s: fit(blocked, idle), await_s: fit(awaited, tasks) },
-    background_weights: {
-      ...ranking.background_weights,
-      wait_s: fit(backgroundBlocked, unexplained),
-      await_s: fit(backgroundAwaited, Math.max(tasks - awaited, 0)),
-    },
-    whole_s: Math.max(counted, Math.min(counted + forWorkers + forTasks, slice.recordedSeconds())),
+    line_weights: { ...ranking.line_weights, wait_s: fit(blocked, idle), await_s: fit(awaited, idle) },
+    whole_s: Math.max(counted, Math.min(counted + forOthers, slice.recordedSeconds())),
   };
 }
+
+/**
+ * A line's figures, with only the waiting that held the program up.
+ * @param {LineRow} row
+ */
+const critical = ({ cpu_s, wait_s, await_s, notes }) => ({
+  cpu_s,
+  wait_s: (wait_s ?? 0) * (notes.critical_wait_share ?? 1),
+  await_s: (await_s ?? 0) * (notes.critical_await_share ?? 1),
+});
 
 /** @type {(waited: number, room: number) => number} */
 const fit = (waited, room) => (waited ? Math.min(room / waited, 1) : 1);
@@ -49,8 +46,7 @@ const fit = (waited, room) => (waited ? Math.min(room / waited, 1) : 1);
  */
 export function heatShare(slice, row) {
   const ranking = slice.ranking();
-  const weights = row.notes.waits_in_background ? ranking.background_weights : ranking.line_weights;
-  return weighed(row, isWaitIgnored(ranking, row) ? { ...weights, wait_s: 0 } : weights) / (ranking.whole_s || 1);
+  return weighed(critical(row), ranking.line_weights) / (ranking.whole_s || 1);
 }
 
 /**
@@ -116,10 +112,6 @@ const weighed = (row, weights) => sum(Object.keys(weights), (name) => (row[name]
 
 /** @type {(a: LineRow | FunctionRow, b: LineRow | FunctionRow) => number} */
 const byPlace = (a, b) => (a.file === b.file ? a.line - b.line : a.file.path < b.file.path ? -1 : 1);
-
-/** @type {(ranking: Ranking, row: LineRow) => boolean} */
-const isWaitIgnored = (ranking, { notes }) =>
-  ranking.wait_ignored_if.some((flag) => notes[/** @type {keyof LineNotes} */ (flag)]);
 
 /**
  * The longest that one thread ran, or was ready to, in seconds.

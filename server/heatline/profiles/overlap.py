@@ -5,18 +5,15 @@ such waiting counts only while nothing more direct explains the time. The run is
 """
 
 import collections
-import enum
-import functools
 import itertools
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from heatline.profiles import blocking
-from heatline.profiles.background import heartbeat_loops
+from heatline.profiles.causes import Cause, Causes
 from heatline.profiles.costs import CPU
-from heatline.profiles.model import NO_STACK, Metric, Profile
+from heatline.profiles.model import Metric, Profile
 from heatline.profiles.stacks import Line, StackTree
 
 WAITS = (Metric.WAIT, Metric.AWAIT)
@@ -24,24 +21,13 @@ LEAST_SHARE_OF_CORE = 0.2
 """What a busy machine is taken to leave a thread. For the rest of the time, one that often blocks has no samples."""
 
 _BUSY = (*CPU, Metric.PREEMPTED, Metric.GIL_WAIT)
-_WAITS_FOR_OTHERS = (blocking.has_workers, blocking.waits_for_thread, blocking.is_event_loop)
 _LEAST_WINDOW_S = 0.05  # longer than the gap between two samples
 _GAPS_IN_SAMPLES = 0.25  # for so much of its time, a worker on a busy machine may seem to do nothing
+_NOISE = 0.25  # waiting may seem to overfill a few windows by this share of itself
+_LEAST_UNEXPLAINED = 0.5  # of a wait for others, for it to count at all in a window
 
-
-class _Cause(enum.IntEnum):
-    """Why time passed, from the most direct reason to the least."""
-
-    WORK = enum.auto()  # running, being ready to, or importing
-    OWN = enum.auto()  # a sleep, I/O or a lock
-    COMMAND = enum.auto()  # another program, which may have no lines to show
-    JOB = enum.auto()  # a pool's worker that sat on one line all along
-    POOL = enum.auto()  # a main thread waits for a pool, which no thread outside that pool explains
-    BACKGROUND = enum.auto()  # any other thread or task that sat on one line all along
-    WORKERS = enum.auto()  # a main thread or a task waits for others
-    SIGNAL = enum.auto()  # a task waits for a queue or an event, perhaps because it has no work
-    HEARTBEAT = enum.auto()  # it sleeps in a loop for as long as the rest takes, so nothing waits for it
-    IDLE = enum.auto()  # a worker that has no work, or an event loop whose tasks show what it waits for
+_ByCause = Mapping[Cause, Mapping[int, float]]  # seconds, by window
+_Shares = dict[tuple[Cause, Metric], float]
 
 
 @dataclass
@@ -70,17 +56,18 @@ class _Actor(NamedTuple):
 class Overlap:
     def __init__(self, profile: Profile, tree: StackTree, background: Collection[Line]) -> None:
         """`background` has the lines at which a thread or a task sat all along."""
-        self._profile, self._tree, self._background = profile, tree, background
-        self._texts = functools.cache(profile.line_texts)
-        self._heartbeat_loop = heartbeat_loops(profile)
-        samples = (sample for process in profile.processes for sample in process.samples)
-        self._shows_tasks = any(sample.metric == Metric.AWAIT and tree.owner[sample.stack] for sample in samples)
+        self._profile, self._tree = profile, tree
+        self._causes = Causes(profile, tree, background)
         bucket_s = max((process.bucket_s for process in profile.processes), default=_LEAST_WINDOW_S)
         self._window_s = bucket_s * math.ceil(_LEAST_WINDOW_S / bucket_s)
-        self._waits: dict[tuple[_Actor, _Cause, int, int], float] = collections.defaultdict(float)  # stack, window
-        self._spent: dict[tuple[_Actor, _Cause], dict[int, float]] = collections.defaultdict(_seconds_by_window)
+        self._end_s = profile.wall_s
+        if not any(sample.bucket for process in profile.processes for sample in process.samples):
+            self._window_s = max(self._window_s, profile.wall_s)  # some tools do not say when anything happened
+        self._windows = range(math.ceil(self._end_s / self._window_s))
+        self._waits: dict[tuple[_Actor, Cause, int, int], float] = collections.defaultdict(float)  # stack, window
+        self._spent: dict[tuple[_Actor, Cause], dict[int, float]] = collections.defaultdict(_seconds_by_window)
         self._add_samples()
-        self._occupied = {cause: _seconds_by_window() for cause in _Cause}
+        self._occupied = {cause: _seconds_by_window() for cause in Cause}
         for (actor, cause), spent in self._spent.items():
             for window, seconds in (spent if actor.awaiting_stack is not None else self._spread(spent)).items():
                 spent[window] = seconds
@@ -95,11 +82,11 @@ class Overlap:
             waiting = found[stack]
             waiting.all_s += seconds
             # A library's own threads wait for as long as they live, and an import as the disk's cache decides.
-            if self._tree.owner[stack] is None or cause is _Cause.WORK:
+            if self._tree.owner[stack] is None or cause is Cause.WORK:
                 continue
             # A wait is noted when it has passed, so it may belong to the window before.
             has_company = self._has_company(actor, cause, window) or self._has_company(actor, cause, window - 1)
-            if cause is _Cause.OWN:
+            if cause is Cause.OWN:
                 waiting.own_s += seconds
                 waiting.alone_s += 0 if has_company else seconds
             elif has_company:
@@ -108,17 +95,36 @@ class Overlap:
                 waiting.unexplained_s += seconds
         return found
 
+    def critical(self) -> dict[Metric, dict[int, float]]:
+        """By metric and stack, the elapsed time for which its waiting held the program up."""
+        busiest, awaited = _seconds_by_window(), {cause: _seconds_by_window() for cause in Cause}
+        for (actor, cause), spent in self._spent.items():
+            for window, seconds in spent.items():
+                if actor.awaiting_stack is not None:
+                    awaited[cause][window] += seconds if self._tree.owner[actor.awaiting_stack] else 0
+                elif cause is Cause.WORK:
+                    busiest[window] = max(busiest[window], seconds)
+        shares = [self._critical_shares(window, busiest, awaited) for window in self._windows]
+        found: dict[Metric, dict[int, float]] = {metric: collections.defaultdict(float) for metric in WAITS}
+        for (actor, cause, stack, window), seconds in self._waits.items():
+            metric = Metric.WAIT if actor.awaiting_stack is None else Metric.AWAIT
+            # A thread's wait is noted when it has passed, so a long one reaches back over several windows.
+            last, count = min(window, len(shares) - 1), round(seconds / self._window_s) if metric == Metric.WAIT else 1
+            if covered := shares[max(last + 1 - max(count, 1), 0) : last + 1]:
+                found[metric][stack] += seconds * sum(each.get((cause, metric), 0) for each in covered) / len(covered)
+        return found
+
     @property
     def working_s(self) -> float:
         """The elapsed time in which some thread ran, was ready to, or imported."""
-        return sum(min(seconds, self._window_s) for seconds in self._occupied[_Cause.WORK].values())
+        return sum(min(seconds, self._window_s) for seconds in self._occupied[Cause.WORK].values())
 
     @property
     def sampled_s(self) -> float:
         """The elapsed time that work explains, or waiting that counts."""
         total = 0.0
         for window in {window for occupied in self._occupied.values() for window in occupied}:
-            sums = list(itertools.accumulate(self._occupied[cause].get(window, 0) for cause in _Cause))[1:]
+            sums = list(itertools.accumulate(self._occupied[cause].get(window, 0) for cause in Cause))[1:]
             total += min(next(filter(self._fills_window, sums), sums[-1]), self._window_s)
         return total
 
@@ -127,62 +133,59 @@ class Overlap:
         """The most threads that were in waits of their own together. Tasks are sampled too coarsely to count."""
         seconds = _seconds_by_window()
         for (actor, cause), spent in self._spent.items():
-            if actor.awaiting_stack is None and cause in (_Cause.OWN, _Cause.COMMAND, _Cause.JOB, _Cause.BACKGROUND):
+            if actor.awaiting_stack is None and cause in (Cause.OWN, Cause.COMMAND, Cause.JOB, Cause.BACKGROUND):
                 for window, waited_s in spent.items():
                     seconds[window] += waited_s
         return round(max(seconds.values(), default=0) / self._window_s)
 
     def _add_samples(self) -> None:
-        cause_of = functools.cache(self._cause_of_wait)
         for index, process in enumerate(self._profile.processes):
             for sample in process.samples:
                 metric, stack, is_wait = sample.metric, sample.stack, sample.metric in WAITS
                 if not is_wait and metric not in _BUSY:
                     continue
-                is_main = metric == Metric.WAIT and process.threads[sample.thread].is_main
-                cause = cause_of(stack, metric, is_main) if is_wait else _Cause.WORK
+                cause = self._causes.of_wait(process, sample) if is_wait else Cause.WORK
                 actor = _Actor(index, sample.thread, stack if metric == Metric.AWAIT else None)
                 window = int((process.started_s + (sample.bucket + 0.5) * process.bucket_s) / self._window_s)
                 self._spent[actor, cause][window] += sample.weight / 1e9
                 if is_wait:
                     self._waits[actor, cause, stack, window] += sample.weight / 1e9
 
-    def _cause_of_wait(self, stack: int, metric: Metric, is_main: bool) -> _Cause:
-        line, callee = self._tree.owning_line(stack), self._tree.callee[stack]
-        if self._tree.importing[stack]:
-            return _Cause.WORK
-        if line is None:
-            return _Cause.IDLE
-        function = None if callee is None else self._profile.functions[callee]
-        if blocking.runs_command(function) if function else blocking.waits_for_child(self._texts(line[0]).get(line[1])):
-            return _Cause.COMMAND
-        if function and blocking.takes_lock(function):
-            return _Cause.OWN
-        if metric == Metric.AWAIT:
-            if function is None or blocking.awaits_task(function):  # a future, such as `gather`'s, has no frame
-                return _Cause.WORKERS
-            if blocking.awaits_signal(function):
-                return _Cause.SIGNAL
-        elif function and any(test(function) for test in _WAITS_FOR_OTHERS):
-            if not is_main or (self._shows_tasks and blocking.is_event_loop(function)):
-                return _Cause.IDLE
-            return _Cause.POOL if blocking.manages_workers(function) else _Cause.WORKERS
-        if line not in self._background:
-            return _Cause.OWN
-        if self._is_in_pool(stack):
-            return _Cause.JOB
-        return _Cause.HEARTBEAT if self._heartbeat_loop(line) else _Cause.BACKGROUND
+    def _critical_shares(self, window: int, busiest: Mapping[int, float], awaited: _ByCause) -> _Shares:
+        """Give out a window's idle time, to the most direct causes first."""
+        around = [each for each in (window - 1, window, window + 1) if each in self._windows]
 
-    def _is_in_pool(self, stack: int) -> bool:
-        while stack != NO_STACK and not blocking.manages_workers(self._tree.function(stack)):
-            stack = self._profile.stacks[stack].parent
-        return stack != NO_STACK
+        def total(seconds: Mapping[int, float]) -> float:
+            return sum(seconds.get(each, 0) for each in around)
 
-    def _has_company(self, actor: _Actor, cause: _Cause, window: int) -> bool:
+        length_s = sum(min(self._window_s, max(self._end_s - each * self._window_s, 0)) for each in around)
+        spent = {cause: total(self._occupied[cause]) for cause in Cause}
+        idle_s, awaited_s = max(length_s - total(busiest), 0), total(awaited[Cause.OWN])
+        blocked_s = max(spent[Cause.OWN] - awaited_s, 0)
+        # Tasks held the program up while their event loop was idle, or at least while no thread explains the time.
+        tasks_s = min(idle_s, max(spent[Cause.LOOP], idle_s - blocked_s))
+        shares = {(Cause.WORK, metric): 1.0 for metric in WAITS}
+        shares[Cause.OWN, Metric.WAIT] = _fit(blocked_s, idle_s)
+        shares[Cause.OWN, Metric.AWAIT] = _fit(awaited_s, tasks_s)
+        left_s = length_s - spent[Cause.WORK] - spent[Cause.OWN]
+        longest_s = min(spent[Cause.LOOP] or length_s, length_s)  # for which any task can have held its loop up
+        for cause in Cause:
+            if Cause.OWN < cause < Cause.HEARTBEAT and left_s > _LEAST_UNEXPLAINED * min(spent[cause], longest_s):
+                shares[cause, Metric.WAIT] = shares[cause, Metric.AWAIT] = _fit(spent[cause], left_s)
+                left_s -= spent[cause]
+        # A task that polls looks like a heartbeat, but its event loop has nothing else to wait for.
+        if left_s > _LEAST_UNEXPLAINED * longest_s and not total(awaited[Cause.IDLE]):
+            if polled_s := total(awaited[Cause.HEARTBEAT]):
+                shares[Cause.HEARTBEAT, Metric.AWAIT] = _fit(polled_s, min(left_s, spent[Cause.LOOP]))
+            else:
+                shares[Cause.LOOP, Metric.WAIT] = _fit(spent[Cause.LOOP], left_s)
+        return shares
+
+    def _has_company(self, actor: _Actor, cause: Cause, window: int) -> bool:
         """Whether others worked in this window, had waits of their own, or waited for a more direct cause."""
         others_s = 0.0
-        for other in _Cause:
-            if other < cause or other <= _Cause.OWN:
+        for other in Cause:
+            if other < cause or other <= Cause.OWN:
                 own_s = self._spent.get((actor, other), {}).get(window, 0)
                 others_s += self._occupied[other].get(window, 0) - min(own_s, self._window_s)
         return self._fills_window(others_s)
@@ -198,6 +201,10 @@ class Overlap:
                 spread[window] = min(seconds, self._window_s)
                 excess = seconds - spread[window]
         return spread
+
+
+def _fit(waited_s: float, room_s: float) -> float:
+    return 1 if room_s >= (1 - _NOISE) * waited_s else room_s / waited_s
 
 
 def _seconds_by_window() -> dict[int, float]:
