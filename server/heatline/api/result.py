@@ -11,8 +11,10 @@ from typing import Any, TextIO
 from heatline.api import cells, streams
 from heatline.errors import HeatlineError
 from heatline.profiles import storage
-from heatline.profiles.model import Profile
-from heatline.profiles.rows import FunctionRow, LineRow
+from heatline.profiles.imports import ImportRow
+from heatline.profiles.model import KernelTotals, Profile
+from heatline.profiles.packages import PackageRow
+from heatline.profiles.rows import FunctionRow, LineRow, ResidentParts, UnattributedRow
 from heatline.profiles.summary import Summary
 
 FilePath = str | os.PathLike[str]
@@ -36,6 +38,26 @@ class Result:
     @property
     def functions(self) -> list[FunctionRow]:
         return self._summary.functions
+
+    @property
+    def packages(self) -> list[PackageRow]:
+        return self._summary.packages
+
+    @property
+    def imports(self) -> list[ImportRow]:
+        return self._summary.imports
+
+    @property
+    def unattributed(self) -> list[UnattributedRow]:
+        return self._summary.unattributed
+
+    @property
+    def kernel(self) -> KernelTotals:
+        return self._summary.kernel
+
+    @property
+    def resident_parts(self) -> ResidentParts | None:
+        return self._summary.resident_parts
 
     @property
     def warnings(self) -> list[str]:

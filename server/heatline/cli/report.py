@@ -2,8 +2,10 @@
 
 import argparse
 import sys
+import typing
 from pathlib import Path
 
+from heatline.analysis.listing import USUAL, Grouping, Listing, figure_named
 from heatline.analysis.selection import select
 from heatline.cli import scope_flags
 from heatline.cli.run_reports import unnamed_file
@@ -25,6 +27,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     form.add_argument("--json", action="store_true", help="print every figure as JSON")
     form.add_argument("--html", type=Path, metavar="OUT", help="write an interactive page that needs no other file")
     form.add_argument("--unnamed-page", action="store_true", help=argparse.SUPPRESS)  # Scalene's `view --html`
+    parser.add_argument("--by", choices=typing.get_args(Grouping), help="show only this table")
+    parser.add_argument("--top", type=_positive, metavar="N", help="list N rows in each table, however small")
+    parser.add_argument(
+        "--sort", default="time", metavar="FIGURE", help="order by cpu, wait, peak, alloc or another figure of the JSON"
+    )
     parser.add_argument(
         "--process", action="append", default=[], metavar="PID", help="only this process, by id or name"
     )
@@ -41,19 +48,28 @@ def execute(options: argparse.Namespace) -> int:
         )
     if options.unnamed_page:
         options.html = unnamed_file("html")
+    listing = Listing(options.by, options.top, figure_named(options.sort))
     if options.html:
+        if listing != USUAL:
+            raise HeatlineError("usage", "the page has every table", "leave out --by, --top and --sort")
         _write_page(options)
         return 0
     summary = _summarise(open_profile(options.file), options)
     if options.json:
         from heatline.report import json_report
 
-        sys.stdout.buffer.write(json_report.render(summary) + b"\n")
+        sys.stdout.buffer.write(json_report.render(summary, listing) + b"\n")
     else:
         from heatline.report import terminal
 
-        terminal.print_report(summary, sys.stdout)
+        terminal.print_report(summary, sys.stdout, listing=listing)
     return 0
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of rows")
+    return int(text)
 
 
 def _write_page(options: argparse.Namespace) -> None:

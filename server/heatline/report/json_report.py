@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from heatline.analysis.listing import USUAL, Listing, ranked_lines
 from heatline.analysis.prospects import Prospects
 from heatline.profiles.costs import seconds_by_thread
 from heatline.profiles.model import Process, Profile
@@ -15,7 +16,7 @@ from heatline.report import trace_json
 SCHEMA = 1
 
 
-def render(summary: Summary) -> bytes:
+def render(summary: Summary, listing: Listing = USUAL) -> bytes:
     profile = summary.profile
     totals = msgspec.structs.asdict(summary.totals)
     report = {
@@ -36,8 +37,13 @@ def render(summary: Summary) -> bytes:
         "resident_timeline": summary.resident_timeline,
         "gpu": summary.gpu,
         "processes": [_describe_process(process, profile) for process in profile.processes],
-        "lines": summary.lines,
-        "functions": summary.functions,
+        "kernel": summary.kernel,
+        "resident_parts": summary.resident_parts,
+        "lines": listing.chosen(ranked_lines(summary) if listing.top and not listing.sort else summary.lines),
+        "functions": listing.chosen(summary.functions),
+        "packages": listing.chosen(summary.all_packages if listing.by == "package" else summary.packages),
+        "imports": listing.chosen(summary.imports),
+        "unattributed": summary.unattributed,
         "findings": Prospects(summary).findings(),
         "variables": profile.variables,
         "trace": trace_json.as_dict(profile.trace) if profile.trace else None,

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from rich.table import Table
 from rich.text import Text
 
+from heatline.analysis.beyond_lines import is_surprising, peak_resident_bytes, unrecorded_cpu_s
 from heatline.analysis.ranking import THRESHOLDS
+from heatline.present.beyond_lines import resident_parts
 from heatline.present.units import NOT_MEASURED, format_bytes, format_seconds, format_share
 from heatline.present.words import counted
 from heatline.profiles.costs import seconds_by_thread
@@ -28,12 +30,20 @@ def table(summary: Summary, ascii_only: bool) -> Table:
     grid.add_row("Elapsed", NOT_MEASURED if elapsed_s is None else format_seconds(elapsed_s))
     if summary.profile.processes:
         grid.add_row("Sampled" if totals.unsplit_s else "CPU time", _describe_cpu(summary))
+        if rest_s := unrecorded_cpu_s(summary):
+            counted_s = format_seconds(summary.kernel.cpu_s or 0)
+            grid.add_row(
+                "", f"the kernel counted {counted_s} in all, of which {format_seconds(rest_s)} was not recorded"
+            )
         if (startup := summary.startup).cpu_s:
             memory = f", {format_bytes(startup.alloc_bytes)} allocated" if startup.alloc_bytes else ""
             cost = f"{format_seconds(startup.cpu_s)} ({format_share(startup.cpu_s / totals.cpu_s)} of CPU time)"
             grid.add_row("Start-up", f"imports took {cost}{memory}")
     grid.add_row("Memory", _describe_memory("allocated", totals.peak_bytes, summary.footprint_timeline, ascii_only))
-    grid.add_row("", _describe_memory("resident", max(resident) if resident else None, resident, ascii_only))
+    grid.add_row("", _describe_memory("resident", peak_resident_bytes(summary), resident, ascii_only))
+    if (parts := summary.resident_parts) and is_surprising(parts):
+        whose = f"process {parts.pid} at its peak" if summary.process_count > 1 else "at its peak"
+        grid.add_row("", f"{whose}: {resident_parts(parts)}")
     for label, text in _gpu_rows(summary.gpu, totals, ascii_only) if summary.gpu else ():
         grid.add_row(label, text)
     grid.add_row("Your code", cells.plain(describe(summary.scope)))

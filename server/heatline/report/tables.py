@@ -1,21 +1,30 @@
-"""The line and function tables: which rows matter, and which columns fit."""
+"""The report's tables, and which of their columns fit."""
 
+import dataclasses
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
 
 from msgspec.structs import replace
 from rich.table import Table
 from rich.text import Text
 
+from heatline.analysis.beyond_lines import resident_differs
+from heatline.analysis.listing import Row
 from heatline.analysis.ranking import is_partly_inferred, is_worth_showing
+from heatline.present.beyond_lines import main_parts_of_import
+from heatline.present.units import format_bytes
 from heatline.present.words import ROUGH_MARK
-from heatline.profiles.rows import Figures, FunctionRow, Kernel, LineRow
+from heatline.profiles.imports import ImportRow, ModuleCost
+from heatline.profiles.packages import LibraryFunctionRow, PackageRow
+from heatline.profiles.rows import Figures, FunctionRow, Kernel, LineRow, UnattributedRow
 from heatline.profiles.summary import Summary
 from heatline.report import cells
 
 MOST_LINES = 20
 MOST_FUNCTIONS = 10
 MOST_KERNELS = 8
+MOST_PACKAGES = 5
+MOST_LIBRARY_FUNCTIONS = 8
+MOST_IMPORTS = 6
 _INFERRED_MARK = "*"
 _SPARKLINE_WIDTH = 8
 _LEAST_TEXT_WIDTH = 24
@@ -23,19 +32,22 @@ _LONGEST_PLACE = 28
 _GPU_STYLE = "bright_green"
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class _Column:
     heading: str
     cells: list[Text]
     priority: int  # when the terminal is narrow, the lowest go first
     align_left: bool = False
+    field: str | None = None
 
     @property
     def width(self) -> int:
         return max([len(self.heading), *(cell.cell_len for cell in self.cells)])
 
 
-def line_table(summary: Summary, rows: Sequence[LineRow], width: int, *, ascii_only: bool) -> Table:
+def line_table(
+    summary: Summary, rows: Sequence[LineRow], width: int, *, ascii_only: bool, sort: str | None = None
+) -> Table:
     # A peak of a sample or two says only that the line allocates.
     no_memory = dict.fromkeys(("peak_bytes", "average_bytes", "memory_timeline"))
     rows = [row if is_worth_showing(row.peak_bytes) else replace(row, **no_memory) for row in rows]
@@ -58,29 +70,102 @@ def line_table(summary: Summary, rows: Sequence[LineRow], width: int, *, ascii_o
         _column("GPU peak", rows, "gpu_peak_bytes", _GPU_STYLE, 96),
         _column("GPU copies", rows, "gpu_copy_bytes", _GPU_STYLE, 71),
         _column("Peak", rows, "peak_bytes", "green", 95, "alloc"),
+        *_resident(rows),
         _Column("Over time", timelines, 75, align_left=True),
         _column("Alloc", rows, "alloc_bytes", "green", 50, "alloc"),
         _column("Average", rows, "average_bytes", "green", 10),
         _column("Copied", rows, "copy_bytes", "yellow", 45, "copy"),
         _Column("MB/s", [Text(f"{rate:,.0f}" if rate >= 1 else "", "yellow") for rate in copy_rates], 20),
     ]
-    return _fit(columns, "Source", [_source(row) for row in rows], width)
+    return _fit(_keeping(columns, rows, sort), "Source", [_source(row) for row in rows], width)
 
 
-def function_table(summary: Summary, rows: Sequence[FunctionRow], width: int) -> Table:
-    rows = [row if is_worth_showing(row.peak_bytes) else replace(row, peak_bytes=None) for row in rows]
+def function_table(summary: Summary, rows: Sequence[FunctionRow], width: int, sort: str | None = None) -> Table:
+    columns = [_places(summary, rows, width), *_inclusive_columns(summary, rows)]
+    return _fit(_keeping(columns, rows, sort), "Function", [cells.plain(row.name) for row in rows], width)
+
+
+def package_table(summary: Summary, rows: Sequence[PackageRow], width: int, sort: str | None = None) -> Table:
+    rows = _without_small_peaks(rows)
     columns = [
-        _places(summary, rows, width),
+        _Column("Package", [cells.plain(row.name, "bold") for row in rows], 100, align_left=True),
+        _Column("% CPU", [cells.share(r.cpu_s, summary.totals.cpu_s, rough="cpu" in r.rough) for r in rows], 99),
+        _column("Time", rows, "unsplit_s", "blue", 98, "cpu"),
+        _column("Python", rows, "python_s", "blue", 97, "cpu"),
+        _column("Native", rows, "native_s", "cyan", 96, "cpu"),
+        _column("System", rows, "system_s", "blue", 70, "cpu"),
+        _column("Wait", rows, "wait_s", "magenta", 90, "wait"),
+        _column("GPU", rows, "gpu_s", _GPU_STYLE, 98),
+        _column("Peak", rows, "peak_bytes", "green", 95, "alloc"),
+        *_resident(rows),
+        _column("Alloc", rows, "alloc_bytes", "green", 50, "alloc"),
+    ]
+    return _fit(_keeping(columns, rows, sort), "", [Text() for _ in rows], width)
+
+
+def library_function_table(
+    summary: Summary, rows: Sequence[LibraryFunctionRow], width: int, sort: str | None = None
+) -> Table:
+    places = [f"{row.module}:{row.line}" for row in rows]
+    columns = [_place_column("Module", places, width), *_inclusive_columns(summary, rows, with_await=False)]
+    names = [cells.plain(row.name) + cells.plain(f"  from {row.caller}" if row.caller else "", "dim") for row in rows]
+    return _fit(_keeping(columns, rows, sort), "Function", names, width)
+
+
+def import_table(summary: Summary, rows: Sequence[ImportRow], width: int, sort: str | None = None) -> Table:
+    rows = _without_small_peaks(rows)
+    places = [cells.place(summary, row.file, row.line) if row.file else "-" for row in rows]
+    columns = [
+        _place_column("Line", places, width),
+        _column("CPU", rows, "cpu_s", "blue", 99, "cpu"),
+        _column("Wait", rows, "wait_s", "magenta", 90, "wait"),
+        _column("Peak", rows, "peak_bytes", "green", 85, "alloc"),
+    ]
+    names = [cells.plain(row.name) + cells.plain(f"  {main_parts_of_import(row)}", "dim") for row in rows]
+    return _fit(_keeping(columns, rows, sort), "Module, and its main parts", names, width)
+
+
+def module_table(summary: Summary, modules: Sequence[tuple[ImportRow, ModuleCost]], width: int) -> Table:
+    def column(heading: str, field: str, style: str, priority: int) -> _Column:
+        return _Column(heading, [cells.figure(module, field, style) for _, module in modules], priority)
+
+    places = [cells.place(summary, row.file, row.line) if row.file else "-" for row, _ in modules]
+    columns = [
+        _place_column("Line", places, width),
+        column("Own", "wall_s", "magenta", 99),
+        column("With its imports", "total_wall_s", "magenta", 90),
+        column("Own CPU", "cpu_s", "blue", 60),
+        column("Alloc", "alloc_bytes", "green", 50),
+    ]
+    return _fit(columns, "Module", [cells.plain(module.name) for _, module in modules], width)
+
+
+def unattributed_table(summary: Summary, rows: Sequence[UnattributedRow]) -> Table:
+    """A cause is a sentence, so it wraps."""
+    whole_s = summary.kernel.cpu_s or summary.totals.cpu_s
+    figures = [
+        _Column("% CPU", [cells.share(row.cpu_s, whole_s) for row in rows], 0),
+        _column("CPU", rows, "cpu_s", "blue", 0),
+        _column("Resident", rows, "resident_at_peak_bytes", "green", 0),
+    ]
+    figures = [column for column in figures if any(column.cells)]
+    headings, causes = [column.heading for column in figures], (cells.plain(row.cause) for row in rows)
+    return plain_table([*headings, "Likely cause"], headings, zip(*(c.cells for c in figures), causes, strict=True))
+
+
+def _inclusive_columns(summary: Summary, rows: Sequence[FunctionRow], *, with_await: bool = True) -> list[_Column]:
+    rows = _without_small_peaks(rows)
+    return [
         _Column("% CPU", [cells.share(row.total_s or 0, summary.totals.cpu_s) for row in rows], 99),
         _column("CPU", rows, "total_s", "blue", 90),
         _column("Own CPU", rows, "cpu_s", "blue", 70, "cpu"),
         _column("Elapsed", rows, "total_wall_s", "magenta", 80),
-        _column("Await", rows, "await_s", "magenta", 60, "await"),
+        _column("Await", rows if with_await else [], "await_s", "magenta", 60, "await"),
         _column("Peak", rows, "peak_bytes", "green", 85, "alloc"),
+        *_resident(rows),
         _column("GPU", rows, "gpu_total_s", _GPU_STYLE, 95),
         _column("GPU peak", rows, "gpu_peak_bytes", _GPU_STYLE, 75),
     ]
-    return _fit(columns, "Function", [cells.plain(row.name) for row in rows], width)
 
 
 def kernel_table(summary: Summary, launched: Sequence[tuple[LineRow, Kernel]], width: int) -> Table:
@@ -122,7 +207,33 @@ def _column(heading: str, rows: Sequence[Figures], field: str, style: str, prior
     for cell, row in zip(figures, rows, strict=True):
         if cell and field in _inferred_fields(row):
             cell.append(_INFERRED_MARK)
-    return _Column(heading, figures, priority)
+    return _Column(heading, figures, priority, field=field)
+
+
+def _without_small_peaks(rows: Sequence[Row]) -> list[Row]:
+    return [row if is_worth_showing(row.peak_bytes) else replace(row, peak_bytes=None) for row in rows]
+
+
+def _resident(rows: Sequence[Figures]) -> list[_Column]:
+    """Only if it tells something that the peaks do not. Memory that was never touched is then written as 0 B."""
+    if not any(map(resident_differs, rows)):
+        return []
+    sizes = (
+        row.resident_bytes if resident_differs(row) or is_worth_showing(row.resident_bytes) else None for row in rows
+    )
+    texts = [Text("" if size is None else format_bytes(size), "green") for size in sizes]
+    return [_Column("Resident", texts, 94, field="resident_bytes")]
+
+
+def _keeping(columns: list[_Column], rows: Sequence[Figures], field: str | None) -> list[_Column]:
+    """The figure that the rows are sorted by is shown, however narrow the terminal."""
+    if field is None:
+        return columns
+    usual = next((column for column in columns if column.field == field), None)
+    if usual is None:
+        heading = "CPU" if field == "cpu_s" else field.removesuffix("_bytes").replace("_", " ").removesuffix(" s")
+        return [*columns, _column(heading[0].upper() + heading[1:], rows, field, "", 100)]
+    return [dataclasses.replace(usual, priority=100) if column is usual else column for column in columns]
 
 
 def _inferred_fields(row: Figures) -> list[str]:
@@ -131,10 +242,13 @@ def _inferred_fields(row: Figures) -> list[str]:
 
 
 def _places(summary: Summary, rows: Sequence[Figures], width: int) -> _Column:
+    return _place_column("Line", [cells.place(summary, row.file, row.line) for row in rows], width)
+
+
+def _place_column(heading: str, places: Iterable[str], width: int) -> _Column:
     longest = min(_LONGEST_PLACE, width // 4) if width < 120 else width // 4
-    places = (cells.place(summary, row.file, row.line) for row in rows)
     texts = [cells.plain(place if len(place) <= longest else ".." + place[2 - longest :], "bold") for place in places]
-    return _Column("Line", texts, 100, align_left=True)
+    return _Column(heading, texts, 101, align_left=True)
 
 
 def _source(row: LineRow) -> Text:

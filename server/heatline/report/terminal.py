@@ -13,12 +13,13 @@ from rich.padding import Padding
 from rich.segment import Segment, Segments
 from rich.text import Text
 
-from heatline.analysis.ranking import THRESHOLDS, Thresholds, functions_that_matter, lines_that_matter, ranking_of
+from heatline.analysis.listing import USUAL, Listing
+from heatline.analysis.ranking import THRESHOLDS, Thresholds
 from heatline.present.units import format_bytes, format_seconds
 from heatline.present.words import joined
 from heatline.profiles.costs import seconds_by_thread
 from heatline.profiles.summary import Summary
-from heatline.report import cells, overview, tables
+from heatline.report import cells, overview, rankings, tables
 
 _WIDTH_WITHOUT_TERMINAL = 132
 _MOST_LISTED = 5
@@ -39,10 +40,14 @@ class PipeConsole(Console):
 
 
 def print_report(
-    summary: Summary, stream: TextIO, saved_as: Path | None = None, least: Thresholds = THRESHOLDS
+    summary: Summary,
+    stream: TextIO,
+    saved_as: Path | None = None,
+    least: Thresholds = THRESHOLDS,
+    listing: Listing = USUAL,
 ) -> None:
     console = print_parts(
-        stream, lambda out: report_parts(summary, out.width, out.options.ascii_only, least, _REMEDIES)
+        stream, lambda out: report_parts(summary, out.width, out.options.ascii_only, least, _REMEDIES, listing)
     )
     if saved_as:
         console.print(cells.plain(f"Saved as {saved_as}", "dim"), soft_wrap=True)
@@ -75,7 +80,12 @@ def _without_padding(console: Console, part: RenderableType) -> Segments:
 
 
 def report_parts(
-    summary: Summary, width: int, ascii_only: bool, least: Thresholds, remedies: Mapping[str, str]
+    summary: Summary,
+    width: int,
+    ascii_only: bool,
+    least: Thresholds,
+    remedies: Mapping[str, str],
+    listing: Listing = USUAL,
 ) -> Iterator[RenderableType]:
     """`remedies` are what this front end adds to the warnings, by their codes."""
     yield Text()
@@ -83,19 +93,10 @@ def report_parts(
     yield overview.table(summary, ascii_only)
     for code, message in summary.notices:
         yield cells.plain(joined(["!", message, remedies.get(code)], " "), "yellow")
-    ranking = ranking_of(summary, least)
-    lines, count = lines_that_matter(summary, ranking, tables.MOST_LINES)
-    functions = functions_that_matter(summary, ranking)
-    top = functions[: tables.MOST_FUNCTIONS]
-    function_table = tables.function_table(summary, top, width)
-    if lines:
-        yield cells.heading("Lines", "% CPU is a line's own share of all CPU time", len(lines), count)
-        yield (line_table := tables.line_table(summary, lines, width, ascii_only=ascii_only))
-        if legend := tables.legend(line_table, function_table):
-            yield Text(legend, "dim")
-    if functions:
-        yield cells.heading("Functions", "with what they call; % CPU is of all CPU time", len(top), len(functions))
-        yield function_table
+    yield from rankings.parts(summary, listing, least, width, ascii_only)
+    if listing.by:
+        yield Text()
+        return
     yield from _kernels(summary, width)
     yield from _findings(summary)
     yield from _memory_at_death(summary)

@@ -1,0 +1,76 @@
+"""Words for the costs that the user's lines do not show: libraries, imports, resident size and what is unattributed."""
+
+import collections
+from collections.abc import Iterable
+
+from heatline.analysis.beyond_lines import own_seconds, resident_bytes_of
+from heatline.analysis.ranking import THRESHOLDS, is_worth_showing
+from heatline.present.units import format_bytes, format_seconds
+from heatline.present.words import SEPARATOR, approximate, joined, some_of
+from heatline.profiles.imports import ImportRow
+from heatline.profiles.rows import Figures, ResidentParts, UnattributedRow
+
+NO_LINE = "no line of yours"
+UNTOUCHED = "allocated but never touched"
+_MOST_PARTS = 3
+_LEAST_PART = 0.1
+# The field, its name, and what it is.
+RESIDENT_PARTS = (
+    ("live_bytes", "live blocks", "Objects and buffers from malloc and Python's allocator"),
+    ("kept_bytes", "freed but kept", "What those allocators keep for later, their overhead, and threads' stacks"),
+    ("pool_bytes", "private pools", "Allocators of libraries' own, such as Arrow's and Polars'"),
+    ("shared_bytes", "shared and mapped files", "Shared memory, and the pages of mapped files"),
+    ("code_bytes", "code", "The interpreter and the shared libraries"),
+    ("earlier_bytes", "from before the recording", "The interpreter's own start, or a parent's memory"),
+)
+
+
+def covered_by_libraries(launchers: Iterable[str]) -> str:
+    """`launchers` are the places of those lines."""
+    return joined([f"under {places}" if (places := some_of(launchers, 2)) else "", f"with {NO_LINE}"], ", or ")
+
+
+def resident_parts(parts: ResidentParts) -> str:
+    """The main ones, the largest first."""
+    sizes = sorted(((getattr(parts, field), name) for field, name, _ in RESIDENT_PARTS), reverse=True)
+    least = THRESHOLDS.notable_share * parts.total_bytes
+    text = joined(f"{format_bytes(size)} {name}" for size, name in sizes if size >= least)
+    return text + (f"; besides, {format_bytes(parts.untouched_bytes)} {UNTOUCHED}" * (parts.untouched_bytes >= least))
+
+
+def main_parts_of_import(row: ImportRow) -> str:
+    """Such as `pandas 210 ms, numpy 95 ms`. Where one package has it all, its modules are named instead."""
+    packages: dict[str, float] = collections.defaultdict(float)
+    for module in row.modules:
+        packages[module.name.partition(".")[0]] += module.wall_s
+    least_s = _LEAST_PART * sum(packages.values())
+    parts = {name: seconds for name, seconds in packages.items() if seconds > least_s}
+    if parts.keys() <= {row.name.partition(".")[0]}:
+        parts = {each.name: each.wall_s for each in row.modules if each.wall_s > least_s}
+    costliest = sorted(parts, key=lambda name: -parts[name])[:_MOST_PARTS]
+    return "" if costliest == [row.name] else joined(f"{name} {format_seconds(parts[name])}" for name in costliest)
+
+
+def cost_of(row: Figures) -> str:
+    """Such as `1.6 s CPU · 21 MB peak`, of a package or of a library's function with all that it calls."""
+    cpu_s = row.total_s or 0
+    waited_s = max(row.wait_s or 0, (row.total_wall_s or 0) - cpu_s)
+    parts = [f"{format_seconds(cpu_s)} CPU" if cpu_s else ""]
+    parts.append(f"{format_seconds(waited_s)} waiting" if waited_s > _LEAST_PART * cpu_s else "")
+    return joined([*parts, _peak(row)], SEPARATOR)
+
+
+def cost_of_import(row: ImportRow) -> str:
+    return joined(
+        [approximate(format_seconds(own_seconds(row)), "cpu" in row.rough and not row.wait_s), _peak(row)], SEPARATOR
+    )
+
+
+def cost_of_unattributed(row: UnattributedRow) -> str:
+    size = resident_bytes_of(row)
+    cpu, resident = f"{format_seconds(row.cpu_s)} CPU", f"{format_bytes(size)} resident"
+    return joined([cpu if row.cpu_s else "", resident if size else ""], SEPARATOR)
+
+
+def _peak(row: Figures) -> str:
+    return f"{format_bytes(row.peak_bytes or 0)} peak" if is_worth_showing(row.peak_bytes) else ""
