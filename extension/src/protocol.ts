@@ -201,7 +201,7 @@ export interface Entry {
 }
 
 export interface Section {
-  id: "changes" | "devices" | "findings" | "functions" | "lines" | "notes" | "totals" | "traced" | "variables";
+  id: "changes" | "devices" | "findings" | "functions" | "imports" | "libraries" | "lines" | "notes" | "packages" | "resident" | "totals" | "traced" | "unattributed" | "variables";
   title: string;
   entries: Array<Entry>;
 }

@@ -55,8 +55,12 @@ def with_the_largest(rows: Sequence[Row], most: int) -> list[Row]:
 
 
 def seconds_of(row: Figures) -> float:
-    """With all that it calls. Elapsed time leaves out a library's own threads, and CPU time leaves out waiting."""
-    return max(row.total_s or 0, row.total_wall_s or 0)
+    """Of a package, or of a library's function with all that it calls."""
+    return (row.total_s or 0) + waited_s(row)
+
+
+def waited_s(row: Figures) -> float:
+    return (row.total_wait_s if isinstance(row, LibraryFunctionRow) else row.wait_s) or 0
 
 
 def imports_that_matter(summary: Summary) -> list[ImportRow]:
@@ -118,7 +122,7 @@ def resident_differs(row: Figures) -> bool:
     if row.resident_bytes is None:
         return False
     less, more = sorted((row.resident_bytes, row.peak_bytes or 0))
-    return more - less >= max(_DIFFERENT * more, _LEAST_RESIDENT_BYTES / 2)
+    return more - less >= max(_DIFFERENT * more, _LEAST_RESIDENT_BYTES)
 
 
 def _is_much(seconds: float, size: int) -> bool:
@@ -129,9 +133,8 @@ def _is_notable(summary: Summary, row: Figures, least_cpu_share: float) -> bool:
     """By its CPU time, its waiting or its peak."""
     totals, least = summary.totals, THRESHOLDS
     cpu_s = row.total_s or row.cpu_s
-    waited_s = max(row.wait_s or 0, (row.total_wall_s or 0) - cpu_s)
     return (
         cpu_s >= least_cpu_share * max(totals.cpu_s, least.notable_share * summary.recorded_s) > 0
-        or waited_s >= least.notable_share * summary.recorded_s > 0
+        or waited_s(row) >= least.notable_share * summary.recorded_s > 0
         or (row.peak_bytes or 0) >= max(least.least_bytes, least.notable_share * (totals.peak_bytes or 0))
     )

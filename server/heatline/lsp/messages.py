@@ -243,7 +243,22 @@ class Entry(Message, frozen=True):
 
 
 class Section(Message, frozen=True):
-    id: Literal["notes", "changes", "findings", "lines", "functions", "traced", "variables", "totals", "devices"]
+    id: Literal[
+        "notes",
+        "changes",
+        "findings",
+        "lines",
+        "functions",
+        "libraries",
+        "packages",
+        "imports",
+        "unattributed",
+        "traced",
+        "variables",
+        "totals",
+        "resident",
+        "devices",
+    ]
     title: str
     entries: list[Entry]
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from heatline.advice import Finding
 from heatline.analysis import metrics
 from heatline.analysis.ranking import heat_level
+from heatline.lsp import beyond_lines
 from heatline.lsp.heatmap import Heatmap
 from heatline.lsp.messages import Entry, MetricChoice, Overview, Place, Rename, Section, Workers
 from heatline.lsp.shown import Changes, Shown, ShownProfile
@@ -87,6 +88,7 @@ def _profile_sections(heatmap: Heatmap, locate: Locate) -> list[Section]:
         Section("changes", "Changes", list(_changes(shown.changes, locate)) if shown.changes else []),
         Section("lines", f"Lines: share of {metric.whole}", lines or [Entry("No line stands out")]),
         Section("functions", "Functions", list(_functions(heatmap, locate)) if shown.has_detail else []),
+        *(beyond_lines.sections(spots.summary, locate) if shown.has_detail else ()),
         Section("variables", "Largest variables at exit", list(_variables(shown.loaded.profile, locate))),
         Section("totals", "Selection" if shown.filter_label else "Whole run", of_run),
     ]

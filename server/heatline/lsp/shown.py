@@ -11,6 +11,7 @@ from pathlib import Path
 from heatline.analysis.document import Document, TraceFile
 from heatline.analysis.hot_spots import CostedBlock, HotSpots
 from heatline.analysis.prospects import Prospect, Prospects
+from heatline.analysis.ranking import is_hot, ranking_of
 from heatline.analysis.selection import Selection, narrow, select
 from heatline.analysis.trace_lines import findings_on_source, traced_functions
 from heatline.compare.comparison import Comparison, LineChange
@@ -19,6 +20,7 @@ from heatline.compare.noise import Change
 from heatline.lsp import panel, wording
 from heatline.lsp.messages import Trend, Workers
 from heatline.present import changes
+from heatline.present.beyond_lines import main_cause
 from heatline.profiles.findings import Finding
 from heatline.profiles.model import Profile
 from heatline.profiles.rows import Figures, FunctionRow
@@ -69,7 +71,16 @@ class LoadedProfile:
         if self.live:
             return list(map(wording.of_notice, profile.notices))
         notices = [*self.summary.notices, *(profile.trace.notices if profile.trace else ())]
-        return wording.of_run(profile, list(dict.fromkeys(notices)))
+        notes = wording.of_run(profile, list(dict.fromkeys(notices)))
+        return [*notes, *([wording.of_cold_lines(cause)] if (cause := self._cause_of_cold_lines) else [])]
+
+    @functools.cached_property
+    def _cause_of_cold_lines(self) -> str | None:
+        """Why the heatmap is empty although the program took time."""
+        ranking = ranking_of(self.summary)
+        heat = (ranking.line_s(row) for row in self.summary.lines if not row.startup)
+        is_cold = not is_hot(max(heat, default=0) / (ranking.whole_s or 1))
+        return main_cause(self.summary) if is_cold else None
 
 
 class Changes:
@@ -183,6 +194,7 @@ class ShownProfile(Shown):
             }
         # The summary keeps these, so the event loop finds them ready.
         _ = summary.functions, summary.footprint_timeline, summary.resident_timeline, summary.startup, summary.gpu
+        _ = summary.libraries, summary.imports, summary.unattributed
         self.has_detail = True
 
     def page_data(self) -> str:

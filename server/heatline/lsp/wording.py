@@ -25,6 +25,7 @@ def open_setting(name: str) -> Button:
 
 SHOW_LOG = Button("Show Log", "heatline.showLog")
 SHOW_NOTES = Button("Show All Notes", "heatline.hotSpots.focus")
+_SHOW_HOT_SPOTS = Button("Show Hot Spots", "heatline.hotSpots.focus")
 SHOW_OUTPUT = Button("Show Output", "heatline.showOutput")
 _CHOOSE_INTERPRETER = Button("Choose Interpreter", "heatline.chooseInterpreter")
 _CHOOSE_PROGRAM = Button("Profile…", "heatline.profile")
@@ -115,6 +116,10 @@ def of_run(profile: Profile, notices: list[Notice], *, is_shown: bool = True) ->
     elif profile.exit_code and not profile.warnings:  # the recorder warns of a failure itself
         notes.insert(0, Note(f"{name} {describe_exit(profile)}."))
     return notes
+
+
+def of_cold_lines(cause: str) -> Note:
+    return Note(f"{cause} No line of yours is hot.", (_SHOW_HOT_SPOTS,))
 
 
 def short_error(profile: Profile) -> str | None:

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from heatline.analysis import metrics
+from heatline.analysis.beyond_lines import functions_of, own_seconds, resident_differs, seconds_of
 from heatline.analysis.hot_spots import HotSpots
 from heatline.analysis.trace_lines import TracedFunction
 from heatline.compare.measures import MEASURES
 from heatline.compare.noise import Change
+from heatline.present.beyond_lines import main_parts_of_import
 from heatline.present.changes import difference, dismissal
 from heatline.present.figures import copy_rate, inclusive_seconds, own_portion, seconds, size
 from heatline.present.units import NOT_MEASURED, format_bytes, format_microseconds, format_seconds, format_share
@@ -56,7 +58,7 @@ def of_row(
     if isinstance(row, LineRow):
         shares = [own_portion(spots, m, row) for m in (metrics.TIME, metrics.CPU, metrics.GPU) if spots.value(m, row)]
         title = joined(f"{each.percent} of {each.whole}" for each in shares) or "no time of its own"
-        facts += _library_calls(spots, row)
+        facts += [*_imports(spots, row), *_library_calls(spots, row)]
     else:
         title = f"{row.name}: its own lines, unless noted"
     remarks = list(remarks)
@@ -168,6 +170,10 @@ def _memory_facts(row: LineRow | FunctionRow) -> Iterator[Fact]:
         yield "Peak memory", size(row, row.peak_bytes), joined(f"{size(row, n or 0)} {when}" for n, when in held)
         timeline = f"{sparkline(row.memory_timeline)} over the run" if row.memory_timeline else ""
         yield "Average memory", size(row, row.average_bytes or 0), timeline
+    if resident_differs(row):
+        is_less = (row.resident_bytes or 0) < (row.peak_bytes or 0)
+        detail = "the rest of its peak added no pages" if is_less else "more than it allocated"
+        yield "Resident growth", format_bytes(row.resident_bytes or 0), detail
     if row.alloc_bytes:
         in_python = format_share((row.python_alloc_bytes or 0) / row.alloc_bytes)
         yield "Allocated", size(row, row.alloc_bytes), _with_samples(f"{in_python} for Python objects", row, "alloc")
@@ -180,7 +186,24 @@ def _memory_facts(row: LineRow | FunctionRow) -> Iterator[Fact]:
         yield "Copied", size(row, row.copy_bytes, "copy"), _with_samples(copy_rate(row), row, "copy")
 
 
+def _imports(spots: HotSpots, row: LineRow) -> Iterator[Fact]:
+    its = [each for each in spots.summary.imports if (each.file, each.line) == (row.file, row.line)]
+    for each in filter(own_seconds, its[:_LIBRARY_CALLS]):
+        detail = joined([each.name, main_parts_of_import(each)], SEPARATOR)
+        yield "Import", inclusive_seconds(spots, own_seconds(each)), detail
+
+
 def _library_calls(spots: HotSpots, row: LineRow) -> Iterator[Fact]:
+    """The call that an import or a launcher makes says nothing, so those name what the time went to."""
+    if row.startup:
+        return
+    libraries, line = spots.summary.libraries, (row.file, row.line)
+    if line in libraries.launchers and (functions := functions_of(libraries.under(line))):
+        for function in functions[:_LIBRARY_CALLS]:
+            peak = f"{size(function, function.peak_bytes)} peak" if function.peak_bytes else ""
+            detail = joined([f"{function.name} ({function.module})", peak], SEPARATOR)
+            yield "In a library", inclusive_seconds(spots, seconds_of(function)), detail
+        return
     for call in spots.summary.library_calls(row.file, row.line)[:_LIBRARY_CALLS]:
         time_s = call.cpu_s + call.wait_s
         origin = "native" if call.native else "/".join(Path(call.file).parts[-2:])

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from heatline.analysis import metrics
+from heatline.analysis.beyond_lines import resident_differs
 from heatline.analysis.hot_spots import HotSpots
 from heatline.analysis.metrics import HeatMetric
 from heatline.analysis.ranking import THRESHOLDS, heat_level, is_hot, is_partly_inferred
@@ -111,6 +112,10 @@ def _label(spots: HotSpots, metric: HeatMetric, row: LineRow, share: float) -> s
         parts += [_wait(row, figure)[1] for figure in waits if getattr(row, figure) >= least_s]
         if spots.share(metrics.PEAK_MEMORY, row) >= THRESHOLDS.notable_share:
             parts.append(size(row, row.peak_bytes or 0) if parts else _amount(spots, metrics.PEAK_MEMORY, row))
+    if metric in (metrics.TIME, metrics.PEAK_MEMORY) and resident_differs(row):
+        larger = max(row.resident_bytes or 0, row.peak_bytes or 0)
+        if larger >= THRESHOLDS.notable_share * (spots.summary.totals.peak_bytes or 0):
+            parts.append(f"{format_bytes(row.resident_bytes or 0)} resident")
     if metric in (metrics.TIME, metrics.GPU):
         parts += _gpu_aside(spots, metric, row)
     if row.gpu_leak_bytes:

@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Iterator
 
+from heatline.analysis.beyond_lines import peak_resident_bytes, unrecorded_cpu_s
+from heatline.present.beyond_lines import listed_resident_parts
 from heatline.present.units import NOT_MEASURED, format_bytes, format_microseconds, format_seconds, format_share
 from heatline.present.words import SEPARATOR, counted, sparkline
 from heatline.profiles import scope
+from heatline.profiles.rows import ResidentParts
 from heatline.profiles.summary import Summary
 from heatline.profiles.trace_analysis import TraceAnalysis
 
@@ -18,13 +21,17 @@ def of_run(summary: Summary) -> Iterator[Total]:
         yield _figure("Paused", summary.profile.paused_s, format_seconds, "Part of the elapsed time, with no figures")
     cpu_s = totals.cpu_s if "cpu" in totals.samples else None
     yield _figure("CPU time", cpu_s, format_seconds, "Summed over threads and processes")
+    if unrecorded_cpu_s(summary):
+        remark = "The whole run with its children, whether or not it was recorded"
+        yield _figure("CPU time by the kernel", summary.kernel.cpu_s, format_seconds, remark)
     if summary.startup.wall_s:
         yield _figure("Start-up", summary.startup.wall_s, format_seconds, "Elapsed while importing libraries")
     if totals.gc_s:
         yield _figure("Garbage collection", totals.gc_s, format_seconds, "Part of the CPU time")
     yield _figure("Peak memory", totals.peak_bytes, format_bytes, "The most allocated bytes alive at one time")
-    if summary.resident_timeline:
-        yield _figure("Peak resident", max(summary.resident_timeline), format_bytes, "Summed over processes")
+    if resident := peak_resident_bytes(summary):
+        remark = "By the kernel's count" if summary.kernel.peak_resident_bytes else "Summed over processes"
+        yield _figure("Peak resident", resident, format_bytes, remark)
     yield from _memory_timeline("Memory", summary.footprint_timeline)
     yield from _memory_timeline("Resident", summary.resident_timeline)
     yield _figure("Allocated", totals.alloc_bytes, format_bytes, "Freed or not")
@@ -33,6 +40,11 @@ def of_run(summary: Summary) -> Iterator[Total]:
         yield "Processes", str(summary.process_count), ""
     own_code = scope.describe(summary.scope)
     yield "Your code", own_code, f"Taken as your code: {own_code}"
+
+
+def of_resident_size(parts: ResidentParts) -> Iterator[Total]:
+    for name, meaning, size in listed_resident_parts(parts):
+        yield _figure(name, size, format_bytes, meaning)
 
 
 def of_gpus(summary: Summary) -> Iterator[Total]:

@@ -2,9 +2,10 @@
 
 import collections
 import functools
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 
-from msgspec import Struct, field
+from msgspec import field
 
 from heatline.profiles import modules
 from heatline.profiles.costs import Costs
@@ -27,6 +28,7 @@ _LEAST_HIDDEN = 0.1, 8 << 20  # seconds and bytes
 
 class LibraryFunctionRow(FunctionRow, kw_only=True):
     module: str
+    total_wait_s: float | None = None
     caller: str | None = None  # the function outside its file, or its part of the standard library, that calls it most
 
 
@@ -40,11 +42,13 @@ class PackageRow(Figures, kw_only=True):
     functions: list[LibraryFunctionRow] = field(default_factory=list)
 
 
-class Libraries(Struct, frozen=True):
+@dataclass(frozen=True)
+class Libraries:
     """Cost that the user's lines say nothing about: what has no such line, and what lies deep under a launcher."""
 
     packages: list[PackageRow]
     launchers: list[Line]  # such as `uvicorn.run(app)`
+    under: Callable[[Line], list[PackageRow]]  # the part of one launcher
 
 
 class Packages:
@@ -93,10 +97,13 @@ class Packages:
         """Imports are left out, since they have a table of their own."""
         working = [stack for stack in self._groups.stacks if not self._tree.importing[stack]]
         launchers = sorted(set(self._launchers(working)))
-        owners = {None, *launchers}
-        inside = (stack for stack in working if self._tree.callee[stack] is not None)
-        rows = self._rows(stack for stack in inside if self._tree.owning_line(stack) in owners)
-        return Libraries([row for row in rows if row.name != OWN_CODE], launchers)
+        inside = [stack for stack in working if self._tree.callee[stack] is not None]
+
+        def rows_of(*owners: Line | None) -> list[PackageRow]:
+            rows = self._rows(stack for stack in inside if self._tree.owning_line(stack) in owners)
+            return [row for row in rows if row.name != OWN_CODE]
+
+        return Libraries(rows_of(None, *launchers), launchers, functools.cache(rows_of))
 
     def _launchers(self, stacks: list[int]) -> Iterator[Line]:
         """The lines that hide much of the run: a tenth of it many calls deep, or most of it a few calls deep."""
@@ -166,7 +173,9 @@ class Packages:
             )
             inclusive = self._tree.with_descendants(entries[number]) & stacks
             self._groups.fill(row, own[number], inclusive, number)
-            found.append((-self._seconds(self._groups.sum(inclusive)), -(row.peak_bytes or 0), number, row))
+            total = self._groups.sum(inclusive)
+            row.total_wait_s = None if row.wait_s is None else total.seconds(Metric.WAIT)
+            found.append((-self._seconds(total), -(row.peak_bytes or 0), number, row))
         return [(number, row) for _, _, number, row in sorted(found)]
 
     def _calls(self, stacks: Iterable[int]) -> tuple[dict[int, list[int]], dict[int, dict[int, list[int]]]]:

@@ -9,7 +9,7 @@ from rich.text import Text
 from heatline.analysis import beyond_lines
 from heatline.analysis.listing import Listing, Row, ranked_lines
 from heatline.analysis.ranking import Ranking, Thresholds, functions_that_matter, lines_that_matter, ranking_of
-from heatline.present.beyond_lines import covered_by_libraries
+from heatline.present.beyond_lines import ALL_PACKAGES, UNATTRIBUTED, covered_by_libraries
 from heatline.profiles.summary import Summary
 from heatline.report import cells, tables
 
@@ -32,7 +32,7 @@ def parts(
     if listing.by and not sections:
         yield Text(f"\nNo {listing.by} has {f'any {listing.sort}' if listing.sort else 'a cost to show'}.")
     if listing.shows("package") and (rows := beyond_lines.unattributed_that_matter(summary)):
-        heading = cells.heading("Unattributed", "what the kernel counted, and no other row explains")
+        heading = cells.heading("Unattributed", UNATTRIBUTED)
         sections.append((heading, tables.unattributed_table(summary, rows)))
     legend = tables.legend(*(table for _, table in sections))
     for index, section in enumerate(sections):
@@ -72,7 +72,7 @@ def _functions(summary: Summary, listing: Listing, ranking: Ranking, width: int)
 def _packages(summary: Summary, listing: Listing, width: int) -> Iterator[_Section]:
     if listing.by:
         cost = beyond_lines.LibraryCost(summary.all_packages, beyond_lines.functions_of(summary.all_packages))
-        covered = "all cost, by the package whose code was running"
+        covered = ALL_PACKAGES
     else:
         cost = beyond_lines.library_cost(summary)
         covered = "the cost " + covered_by_libraries(cells.place(summary, *line) for line in cost.launchers)
