@@ -7,7 +7,7 @@ from heatline.analysis.hosts import NodeNames
 from heatline.analysis.selection import FramePath, Lane, Selection
 from heatline.profiles import memory
 from heatline.profiles import scope as scopes
-from heatline.profiles.model import GPU_FILE, GpuMemory, Holding, Level, LinePeak, Metric, Sample, Thread
+from heatline.profiles.model import GPU_FILE, GpuMemory, Holding, Level, LinePeak, LiveMemory, Metric, Sample, Thread
 from support.invented import Invented
 from viewer.samples import LIBRARY, MB
 
@@ -44,6 +44,8 @@ def random_profile(seed):
         if _GPU in optional:
             process.gpu_memory = GpuMemory()
             _add_holdings(run, chance, paths[25:40], process.gpu_memory, Metric.GPU_ALLOC)
+    for process in run.profile.processes[: seed % 2 + 1]:
+        process.resident_growth = _resident_growth(process)
     run.profile.wall_s *= 3 if seed % 3 == 2 else 1  # so that some idle time is left for waiting in the background
     run.profile.paused_s = chance.choice([0, 0, 1.5])
     run.profile.unmeasured = chance.sample(_OPTIONAL_FIGURES, 3) if seed % 4 == 3 else []
@@ -97,6 +99,15 @@ def _add_holdings(run, chance, paths, owner, metric):
         holding.at_peak_bytes = next((each.end_bytes for each in holding.levels[::-1] if each.bucket <= peak), 0)
     owner.line_peaks = [LinePeak("/project/a.py", line, chance.randint(20, 200) * MB) for line in range(1, 7)]
     owner.function_peaks = [(index, 500 * MB) for index in range(len(run.profile.functions))]
+
+
+def _resident_growth(process):
+    """Every other block was touched, and one stack with no allocation has pages too."""
+    if not process.holdings:
+        return None
+    unallocated = {sample.stack for sample in process.samples} - {holding.stack for holding in process.holdings}
+    holdings = [*process.holdings[::2], Holding(max(unallocated), 90 * MB, [Level(30, 90 * MB, 90 * MB)])]
+    return LiveMemory(holdings=holdings, footprint=memory.combine(process, holdings).levels)
 
 
 def random_selections(profile, seed):

@@ -35,6 +35,7 @@ NOT_IN_THE_PAGE = {
     "copy_mb_s",
     "leak_bytes_per_s",
     "leak_confidence",
+    "resident_at_peak_bytes",
     "gpu_alloc_bytes",
     "gpu_copies",
     "gpu_copy_s",

@@ -15,6 +15,7 @@ from heatline.analysis.hosts import NodeNames
 from heatline.analysis.prospects import Prospects
 from heatline.analysis.ranges import TIMES
 from heatline.analysis.ranking import Ranking, ranking_of
+from heatline.profiles import model
 from heatline.profiles import scope as scopes
 from heatline.profiles.costs import ALLOC, CPU, ELAPSED
 from heatline.profiles.findings import Finding
@@ -33,6 +34,7 @@ from heatline.profiles.model import (
 from heatline.profiles.summary import Summary
 from heatline.profiles.trace_analysis import TraceAnalysis
 from heatline.profiles.trace_blanks import for_people
+from heatline.viewer.beyond_lines import BeyondLines, beyond_lines_of
 from heatline.viewer.comparison_document import ComparisonDocument
 from heatline.viewer.naming import FunctionKind, kind_of, short_name
 from heatline.viewer.packing import Float64Array, Uint8Array, Uint32Array, columns
@@ -93,6 +95,7 @@ class ProcessData(Struct):
     samples: Samples
     memory: LiveMemory | None
     gpu_memory: LiveMemory | None
+    resident_growth: LiveMemory | None
 
 
 class SourceFile(Struct):
@@ -143,6 +146,7 @@ class ProfileDocument(Struct, tag="profile", tag_field="kind"):
     startup_cpu_s: float | None = None
     function_peaks: list[tuple[str, int, str, int | None]] = []  # file, first line, name and bytes
     findings: list[Finding] = []
+    beyond_lines: BeyondLines | None = None
     comparison: ComparisonDocument | None = None  # with an earlier run
 
 
@@ -156,6 +160,7 @@ def profile_document(summary: Summary, *, live: bool, has_model: bool) -> Profil
         shares = row.critical_wait_share, row.critical_await_share
         if any((*flags, *leaks)) or shares != (1, 1):
             document.line_notes.append((row.file, row.line, LineNotes(*flags, *shares, *leaks)))
+    document.beyond_lines = beyond_lines_of(summary)
     if not live:  # the rules are made for a whole run
         nodes = NodeNames(summary.profile)
         document.warnings = list(map(nodes.in_text, summary.warnings))
@@ -203,10 +208,11 @@ def _describe_process(process: Process, node: str) -> ProcessData:
         samples=columns(Samples, process.samples),
         memory=None if process.holdings is None else _describe_memory(process),
         gpu_memory=_describe_memory(process.gpu_memory) if process.gpu_memory else None,
+        resident_growth=_describe_memory(process.resident_growth) if process.resident_growth else None,
     )
 
 
-def _describe_memory(memory: Process | GpuMemory) -> LiveMemory:
+def _describe_memory(memory: Process | model.LiveMemory) -> LiveMemory:
     holdings = memory.holdings or []
     return LiveMemory(
         stack=Uint32Array(holding.stack for holding in holdings),

@@ -30,6 +30,7 @@ export interface ProfileDocument {
   startup_cpu_s: number | null;
   function_peaks: Array<[string, number, string, number | null]>;
   findings: Array<Finding>;
+  beyond_lines: BeyondLines | null;
   comparison: ComparisonDocument | null;
 }
 export interface TraceDocument {
@@ -87,6 +88,7 @@ export interface ProcessData {
   samples: Samples;
   memory: LiveMemory | null;
   gpu_memory: LiveMemory | null;
+  resident_growth: LiveMemory | null;
 }
 export interface Ranking {
   line_weights: Record<string, number>;
@@ -116,6 +118,7 @@ export interface Finding {
   advice: string;
   rewritable: boolean;
   needs_model: boolean;
+  confidence: string | null;
   evidence: string;
   count: number | null;
   time_us: number | null;
@@ -125,6 +128,14 @@ export interface Finding {
   place: FunctionPlace | null;
   columns: Array<string>;
   rows: Array<Array<string | number | null>>;
+}
+export interface BeyondLines {
+  main_cause: string | null;
+  kernel_cpu_s: number | null;
+  peak_resident_bytes: number | null;
+  tables: Array<CostTable>;
+  resident_remark: string;
+  resident_parts: Array<[string, string, number]>;
 }
 export interface ComparisonDocument {
   before: Side;
@@ -243,6 +254,7 @@ export interface FunctionPlace {
   function: string;
   precision: "function" | "line";
 }
+export type CostTable = { title: string; remark: string; subject: string; rows: Array<CostRow>; folded: boolean };
 export type Side = { name: string; program: string; started_at: number; runs: number };
 export interface ChangedFigure {
   title: string;
@@ -312,5 +324,14 @@ export interface Levels {
 }
 export type Level = [bucket: number, end_bytes: number, max_bytes: number, lead: number, tail: number];
 export type LinePeak = [file: string, line: number, bytes: number];
+export interface CostRow {
+  name: string;
+  detail: string;
+  place: [string, number] | null;
+  cpu_s: number;
+  wait_s: number;
+  peak_bytes: number | null;
+  resident_bytes: number | null;
+}
 export type Link = { path: string; name: string; line: number };
 export type StreamLaunches = { delay_us: Float64Array; track: Int32Array };

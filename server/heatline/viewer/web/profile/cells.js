@@ -123,6 +123,7 @@ export function lineFacts(row, allCpu) {
     ["CPU time with calls", row.total_s, percent],
     ["Elapsed with calls", row.total_wall_s, seconds],
     ["Peak memory", row.peak_bytes, bytes],
+    ["Resident growth", row.resident_bytes, bytes],
     ["Allocated", row.alloc_bytes, bytes],
     ["… for Python objects", row.python_alloc_bytes, bytes],
     ["Copied", row.copy_bytes, bytes],

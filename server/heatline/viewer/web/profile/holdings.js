@@ -5,7 +5,7 @@ import { clip, combine, highestLevel, peak } from "./memory.js";
 /** @import { Stretch, Usage } from "./memory.js" */
 /** @import { Line, Run } from "./run.js" */
 
-/** Who holds the live memory of one kind, the host's or the devices', within a selection. */
+/** Who holds the live memory of one account, such as the host's or the devices', within a selection. */
 export class Holdings {
   #run;
   #figure;

@@ -23,7 +23,13 @@ const LIST = new Intl.ListFormat("en-GB");
 
 /** @param {Session} session */
 export function narrative(session) {
-  const paragraphs = [[...overall(session), ...hottest(session)], waits(session), memory(session), gpu(session)];
+  const paragraphs = [
+    [...overall(session), ...hottest(session)],
+    beyond(session),
+    waits(session),
+    memory(session),
+    gpu(session),
+  ];
   return paragraphs.map((sentences) => sentences.length > 0 && h("p", {}, sentences.map(keepUnits)));
 }
 
@@ -73,6 +79,15 @@ function hottest(session) {
     rest,
     ".",
   ];
+}
+
+/** @param {Session} session */
+function beyond(session) {
+  const { main_cause, kernel_cpu_s } = (session.slice().isWhole && session.run.data.beyond_lines) || {};
+  const counted = kernel_cpu_s
+    ? ["The kernel counted ", strong(`${seconds(kernel_cpu_s)} of CPU time`), " in all. "]
+    : [];
+  return [...counted, ...(main_cause ? [main_cause] : [])];
 }
 
 /** @param {Session} session */

@@ -13,7 +13,7 @@ import { isAnonymous, NONE } from "./run.js";
 /** @typedef {Stretch & { samples: Samples, threads: boolean[] | null }} Part of a process; `threads` is null for all */
 /** @typedef {Record<"total_s" | "total_wall_s" | "gpu_total_s" | "peak_bytes", number | null>} Inclusive */
 /** @typedef {ReturnType<Costs["figures"]> & Inclusive} Figures */
-/** @typedef {Figures & Line & { gpu_peak_bytes: number | null, usages: Usage[] }} LineRow */
+/** @typedef {Figures & Line & { gpu_peak_bytes: number | null, resident_bytes: number | null, usages: Usage[] }} LineRow */
 /** @typedef {Figures & Func} FunctionRow */
 /** @typedef {{ func: Func, place: Line | Func, value: number }} Neighbour */
 
@@ -38,8 +38,9 @@ export class Slice {
     this.measured = new Set(this.parts.flatMap((part) => part.process.measured));
     this.#hasRange = range !== null;
     this.#stacks = frame && stacksThrough(run, frame);
-    this.memory = this.#holdings("memory");
-    this.gpuMemory = this.#holdings("gpu_memory");
+    this.memory = this.#holdings("memory", "peak_bytes");
+    this.gpuMemory = this.#holdings("gpu_memory", "gpu_peak_bytes");
+    this.resident = this.#holdings("resident_growth", "resident_bytes");
   }
 
   /** @param {string} name of a metric or a group of them */
@@ -96,6 +97,7 @@ export class Slice {
     ...this.#costs(1, () => 0).figures(0),
     peak_bytes: this.memory.peak(),
     gpu_peak_bytes: this.gpuMemory.peak(),
+    resident_bytes: this.resident.peak(),
   }));
 
   /** @type {() => import("../documents.js").Ranking} */
@@ -111,13 +113,14 @@ export class Slice {
 
   /** @type {() => LineRow[]} */
   lines = once(() => {
-    const { run, memory, gpuMemory } = this;
+    const { run, memory, gpuMemory, resident } = this;
     const rows = this.#rows(run.lines, (stack) => run.lineOf(stack).id);
     return rows.map((row) => {
       const line = run.lines[row.id];
       const usages = memory.byLine().get(line) ?? [];
       const gpu_peak_bytes = gpuMemory.peak(gpuMemory.byLine().get(line) ?? []);
-      return Object.assign(row, { usages, peak_bytes: memory.peak(usages), gpu_peak_bytes });
+      const resident_bytes = resident.peak(resident.byLine().get(line) ?? []);
+      return Object.assign(row, { usages, peak_bytes: memory.peak(usages), gpu_peak_bytes, resident_bytes });
     });
   });
 
@@ -190,6 +193,7 @@ export class Slice {
     });
     // What was allocated before a range began, and is still held, has no sample in it.
     if (this.#hasRange) for (const stack of [...this.memory.stacks(), ...this.gpuMemory.stacks()]) sampled[stack] = 1;
+    for (const stack of this.resident.stacks()) sampled[stack] = 1;
     return this.run.below(sampled);
   });
 
@@ -222,14 +226,17 @@ export class Slice {
     });
   }
 
-  /** @param {"memory" | "gpu_memory"} kind */
-  #holdings(kind) {
+  /**
+   * @param {"memory" | "gpu_memory" | "resident_growth"} kind
+   * @param {string} figure the name of its peak
+   */
+  #holdings(kind, figure) {
     // Live memory belongs to a process, so for a thread it is not measured.
     const memories = this.parts.flatMap((stretch) => {
       const memory = stretch.process[kind];
       return memory && !stretch.threads ? [{ stretch, memory }] : [];
     });
-    return new Holdings(this.run, kind === "memory" ? "peak_bytes" : "gpu_peak_bytes", memories, this.#stacks);
+    return new Holdings(this.run, figure, memories, this.#stacks);
   }
 }
 

@@ -2,10 +2,11 @@ import { highest, ranked } from "../base/collections.js";
 import { fill, h } from "../base/dom.js";
 import { snippet } from "../base/highlight.js";
 import { updates } from "../base/host.js";
-import { table } from "../base/table.js";
+import { columnsOver, table } from "../base/table.js";
 import { bytes, count, seconds } from "../base/units.js";
 import { bar, figure, measure, nothing, section, tile, warnings } from "../base/widgets.js";
-import { badges, costColumns, finding, holdsMemory, link, sparklineColumn, waiting } from "./cells.js";
+import { beyondLines, foldedTables, residentParts } from "./beyond.js";
+import { badges, costColumns, finding, link, sparklineColumn, waiting } from "./cells.js";
 import { CPU_KINDS, parts } from "./kinds.js";
 import { narrative } from "./narrative.js";
 import { linesThatMatter } from "./ranking.js";
@@ -29,7 +30,10 @@ export function summaryView(session) {
       findings(session),
       hotLines(session),
       memoryLines(session),
+      beyondLines(session),
+      residentParts(session),
       variables(session),
+      foldedTables(session),
       h("p", "dim", `Taken as your code: ${data.scope}.`),
     );
   };
@@ -56,10 +60,15 @@ export function hotLines(session) {
 
 /** @param {Session} session */
 export function memoryLines(session) {
-  const held = ranked(session.slice().lines(), (row) => row.peak_bytes);
-  const rows = held.filter((row) => holdsMemory(session, row)).slice(0, MOST_LINES);
+  const least = session.run.thresholds.least_bytes;
+  const size = (/** @type {LineRow} */ row) => Math.max(row.peak_bytes ?? 0, row.resident_bytes ?? 0);
+  const rows = ranked(session.slice().lines(), size)
+    .filter((row) => size(row) >= least)
+    .slice(0, MOST_LINES);
+  const help = "The most that resident size grew while the line ran, and had not yet been given back";
+  const resident = columnsOver(rows)("Resident", (row) => row.resident_bytes, bytes, { least, help, kind: "minor" });
   const costs = costColumns(session, rows);
-  const columns = [...costs.peak, ...sparklineColumn(session, rows), ...costs.alloc];
+  const columns = [...costs.peak, ...resident, ...sparklineColumn(session, rows), ...costs.alloc];
   return (
     rows.length > 0 && section("Where the memory went", null, linesTable(session, "Memory by line", rows, columns))
   );
@@ -129,14 +138,15 @@ function tiles(session) {
   // Another tool's file may not tell processes apart, and they then have no id.
   const processes = new Set(slice.parts.flatMap(({ process: { pid, node } }) => (pid ? `${pid} ${node}` : []))).size;
   const resident = highest(slice.parts, ({ process }) => highest(process.resident, ([, size]) => size));
-  const remark = `${processes > 1 ? "largest process" : "resident"}: ${bytes(resident)}`;
+  const whole = slice.run.data.beyond_lines?.peak_resident_bytes;
+  const remark = `${processes > 1 && !whole ? "largest process" : "resident"}: ${bytes(whole ?? resident)}`;
   const copied = totals.copy_bytes ? `${bytes(totals.copy_bytes)} copied` : null;
   const gpuMemory = totals.gpu_peak_bytes ? `peak ${bytes(totals.gpu_peak_bytes)}` : null;
   const kinds = bar(parts(totals, CPU_KINDS), totals.cpu_s ?? 0);
   return [
     tile("Elapsed", figure(elapsed, seconds), processes > 0 && count(processes, "process")),
     tile(totals.unsplit_s === null ? "CPU time" : "Sampled time", figure(totals.cpu_s, seconds), kinds),
-    tile("Peak memory", figure(totals.peak_bytes, bytes), slice.isWhole && resident > 0 && remark),
+    tile("Peak memory", figure(totals.peak_bytes, bytes), slice.isWhole && (whole ?? resident) > 0 && remark),
     tile("Allocated", figure(totals.alloc_bytes, bytes), copied),
     totals.gpu_s !== null && tile("GPU time", figure(totals.gpu_s, seconds), gpuMemory),
   ];
