@@ -30,6 +30,16 @@ static inline clockid_t thread_clock(pid_t tid, enum clock_kind kind) {
     return (clockid_t)(~(unsigned)tid << 3 | 4 | kind);
 }
 
+/* SAFE. Open a file below /proc/self, such as "statm", for reading; or return -1. On a thread that `os_thread_isolate`
+ * has set apart, this still works after a `chroot`, and when the program has used up its descriptors. It can fail if
+ * the thread was started after the `chroot`, if fewer than three descriptors are allowed, and for files that only
+ * their owner may read once the program has dropped its privileges. A file that is already open survives all of those.
+ */
+int procfs_open(const char *name);
+
+/* For a thread with a descriptor table of its own: keep /proc/self open there. */
+void procfs_hold(void);
+
 /* Those sent to a process that none of its threads has taken yet, with signal 1 in the lowest bit. */
 uint64_t procfs_pending_signals(pid_t pid);
 

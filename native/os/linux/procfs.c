@@ -7,8 +7,19 @@
 
 #include "os/linux/linux.h"
 
-static bool read_file(const char *path, char *text, size_t size) {
-    int file = open(path, O_RDONLY | O_CLOEXEC);
+/* The calling thread's descriptor of /proc/self, if it has one. Initial-exec storage never allocates. */
+static _Thread_local int own_folder __attribute__((tls_model("initial-exec"))) = -1;
+
+void procfs_hold(void) { own_folder = open("/proc/self", O_PATH | O_DIRECTORY | O_CLOEXEC); }
+
+int procfs_open(const char *name) {
+    if (own_folder >= 0) return openat(own_folder, name, O_RDONLY | O_CLOEXEC);
+    char path[80];
+    snprintf(path, sizeof path, "/proc/self/%s", name);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+static bool read_and_close(int file, char *text, size_t size) {
     if (file < 0) return false;
     ssize_t length = read(file, text, size - 1);
     close(file);
@@ -18,8 +29,8 @@ static bool read_file(const char *path, char *text, size_t size) {
 
 static bool read_task_file(pid_t tid, const char *name, char *text, size_t size) {
     char path[64];
-    snprintf(path, sizeof path, "/proc/self/task/%d/%s", tid, name);
-    return read_file(path, text, size);
+    snprintf(path, sizeof path, "task/%d/%s", tid, name);
+    return read_and_close(procfs_open(path), text, size);
 }
 
 bool os_thread_wait(pid_t tid, struct thread_activity *activity) {
@@ -46,7 +57,7 @@ bool os_thread_state(pid_t tid, struct thread_activity *activity) {
 }
 
 void os_each_thread(void (*visit)(pid_t tid)) {
-    int folder = open("/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int folder = procfs_open("task");
     if (folder < 0) return;
     _Alignas(8) char entries[4096];
     for (long size; (size = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0;) {
@@ -65,11 +76,11 @@ uint64_t procfs_pending_signals(pid_t pid) {
     static const char field[] = "\nShdPnd:";
     char path[64], text[4096];
     snprintf(path, sizeof path, "/proc/%d/status", pid);
-    const char *line = read_file(path, text, sizeof text) ? strstr(text, field) : NULL;
+    const char *line = read_and_close(open(path, O_RDONLY | O_CLOEXEC), text, sizeof text) ? strstr(text, field) : NULL;
     return line ? strtoull(line + strlen(field), NULL, 16) : 0;
 }
 
-int os_memory_file_open(void) { return open("/proc/self/mem", O_RDONLY | O_CLOEXEC); }
+int os_memory_file_open(void) { return procfs_open("mem"); }
 
 bool os_memory_file_read(int file, void *out, uintptr_t address, size_t size) {
     return syscall(SYS_pread64, file, out, size, address) == (long)size;

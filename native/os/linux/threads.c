@@ -55,5 +55,7 @@ void os_thread_join(uintptr_t handle, const os_id *id) {
 bool os_thread_isolate(void) {
     prctl(PR_SET_NAME, "heatline", 0, 0, 0);
     /* With a descriptor table of its own, the files that it opens cannot take a number that the program expects. */
-    return syscall(SYS_close_range, 0U, ~0U, UNSHARE_FIRST) == 0;
+    if (syscall(SYS_close_range, 0U, ~0U, UNSHARE_FIRST) != 0) return false;
+    procfs_hold();
+    return true;
 }
