@@ -9,6 +9,7 @@
 /* A sample that is this much CPU time late means that the thread's timer is not getting through. */
 #define OVERDUE_NS (50 * MILLISECONDS)
 #define MOST_UNEXPLAINED_NS (500 * MILLISECONDS)
+#define LEAST_LEFT_OVER_NS (20 * MILLISECONDS)
 
 /* Among many threads, those that have slept for long are looked at less often. */
 #define MANY_THREADS 32
@@ -20,11 +21,26 @@ struct snapshot {
     struct thread_activity activity;
     bool has_stack; /* in the tick's walk */
     bool in_library;
+    bool is_coarse; /* it may be waiting for the GIL or a core */
 };
 
-static bool read_activity(const struct thread *thread, const struct tick *tick, struct thread_activity *activity) {
-    /* The more telling call starts to fail when a process drops its privileges. */
-    return (tick->sees_waits && os_thread_wait(thread->id, activity)) || os_thread_state(thread->id, activity);
+static bool has_gil(const struct thread *thread, const struct tick *tick) {
+    const struct layout *layout = &python.layout;
+    if (layout->thread_status == ABSENT) return (uintptr_t)python.current_thread_state() == thread->states->current;
+    uint32_t status;
+    walk_begin(tick->walk, tick->method);
+    return !reader_copy(&tick->walk->reader, thread->states->current + layout->thread_status, &status, sizeof status) ||
+           status & layout->thread_active_mask;
+}
+
+/* The most telling source starts to fail when a process drops its privileges, and the next when it loses /proc. All
+ * that is left then is that a thread lets go of the GIL before it blocks, and that its clock stands still. */
+static void read_activity(const struct thread *thread, const struct tick *tick, struct snapshot *snapshot) {
+    if (tick->sees_waits && os_thread_wait(thread->id, &snapshot->activity)) return;
+    bool has_state = os_thread_state(thread->id, &snapshot->activity);
+    if (!has_state) snapshot->activity = (struct thread_activity){.blocked = !has_gil(thread, tick)};
+    bool may_want_gil = tick->thread_count > 1 && python.layout.object_shared_refcount == ABSENT;
+    snapshot->is_coarse = !has_state || may_want_gil;
 }
 
 static bool read_stack(const struct thread *thread, const struct tick *tick) {
@@ -37,7 +53,8 @@ static struct snapshot take_snapshot(const struct thread *thread, const struct t
     struct snapshot snapshot = {0};
     /* If the thread ran while it was being read, what was read may be a mix of two moments. */
     for (int attempt = 0; attempt < 3; attempt++) {
-        if (!read_activity(thread, tick, &snapshot.activity) || !snapshot.activity.blocked) break;
+        read_activity(thread, tick, &snapshot);
+        if (!snapshot.activity.blocked) break;
         snapshot.has_stack = read_stack(thread, tick);
         uintptr_t stack_pointer = snapshot.activity.stack_pointer;
         snapshot.in_library = snapshot.has_stack && snapshot.activity.lock &&
@@ -57,13 +74,15 @@ static void add_wait(const struct thread *thread, int64_t weight) {
 static void charge_wait(struct thread *thread, int64_t elapsed) {
     int64_t weight = MIN(elapsed, thread->polling->unexplained_ns);
     if (!thread->wait->blocked || weight <= 0) return;
-    thread->polling->unexplained_ns -= weight;
+    STORE(thread->polling->unexplained_ns, thread->polling->unexplained_ns - weight);
     add_wait(thread, weight);
 }
 
 static void note_snapshot(struct thread *thread, const struct tick *tick, struct snapshot snapshot) {
     ASSERT_LOCKED();
     uint32_t stack = snapshot.has_stack ? walk_intern(tick->walk) : NO_RECORD;
+    /* If GIL waits were never told apart in this process, that has a warning of its own. */
+    if (snapshot.is_coarse && journal->measured & 1 << METRIC_GIL_WAIT) journal_note(PROBLEM_COARSE_WAITS);
     uintptr_t lock = snapshot.activity.lock;
     *thread->wait = (struct wait_state){
         .blocked = stack != NO_RECORD,
@@ -98,10 +117,27 @@ static int64_t rest_of_wait(const struct thread *thread, int64_t now, int64_t cp
     return wait->still_ns ? MAX(now - wait->still_ns - (cpu - wait->still_cpu), 0) : 0;
 }
 
+/* Off the CPU since the last look, and not known as preemption. */
+static int64_t unseen_time(const struct thread *thread, int64_t now, int64_t cpu, int64_t preempted) {
+    const struct polling *polling = thread->polling;
+    return MAX(now - PEEK(polling->seen_ns), 0) - (cpu - PEEK(polling->seen_cpu)) -
+           (preempted - PEEK(polling->seen_preempted_ns));
+}
+
 void polling_finish_thread(struct thread *thread) {
     ASSERT_LOCKED();
-    int64_t cpu = thread->wait->still_ns ? os_cpu_ns(thread->id) : -1;
-    if (cpu >= 0) add_wait(thread, rest_of_wait(thread, os_now_ns(), cpu));
+    int64_t cpu = os_cpu_ns(thread->id), now = os_now_ns();
+    if (cpu < 0) return;
+    /* Only of a brief thread can much be left: ticks have sampled the rest of a longer life. */
+    struct wait_claim claim = thread->polling->claim;
+    int64_t earlier = MIN(PEEK(thread->polling->unexplained_ns), MAX(claim.tick_ns, LEAST_LEFT_OVER_NS));
+    int64_t uncharged = MAX(earlier + unseen_time(thread, now, cpu, thread->sampling->preempted_ns), 0);
+    /* The claim comes first: a later wait has had its share of the edges, as the whole of the tick that found it. */
+    int64_t rest = rest_of_wait(thread, now, cpu) - (claim.stack == thread->wait->stack ? 0 : claim.owed_ns);
+    rest = MAX(rest, 0);
+    if (rest) add_wait(thread, rest);
+    if (thread->role == ROLE_PYTHON || claim.tick_ns)
+        brief_waits_settle(thread->record, claim, MAX(uncharged - rest, 0));
 }
 
 static void account_for_waiting(struct thread *thread, const struct tick *tick, struct snapshot snapshot, int64_t cpu,
@@ -114,6 +150,10 @@ static void account_for_waiting(struct thread *thread, const struct tick *tick, 
     int64_t longest = MAX(tick->now_ns - thread->sampling->taken_ns, 1);
     thread->wait->withheld_ns = MAX(elapsed - rest - longest, 0);
     charge_wait(thread, elapsed - rest - thread->wait->withheld_ns);
+    if (thread->wait->blocked && elapsed < tick->length_ns) {
+        int64_t owed = tick->length_ns - elapsed + thread->wait->withheld_ns;
+        thread->polling->claim = (struct wait_claim){thread->wait->stack, thread->wait->metric, tick->length_ns, owed};
+    }
 }
 
 static void stay_blocked(struct thread *thread, const struct tick *tick, int64_t cpu, int64_t elapsed) {
@@ -145,12 +185,13 @@ static void add_to_tick(struct thread *thread, struct tick *tick, bool was_block
 void polling_look_at(struct thread *thread, struct tick *tick, int64_t cpu) {
     struct polling *polling = thread->polling;
     int64_t elapsed = MAX(tick->now_ns - polling->seen_ns, 0), ran = cpu - polling->seen_cpu;
-    polling->seen_ns += elapsed;
-    polling->seen_cpu = cpu;
+    int64_t preempted = LOAD(thread->sampling->preempted_ns),
+            unseen = unseen_time(thread, tick->now_ns, cpu, preempted);
+    STORE(polling->unexplained_ns, MAX(MIN(polling->unexplained_ns, MOST_UNEXPLAINED_NS) + unseen, 0));
+    STORE(polling->seen_ns, polling->seen_ns + elapsed);
+    STORE(polling->seen_cpu, cpu);
+    STORE(polling->seen_preempted_ns, preempted);
     polling->next_look_ns = 0;
-    int64_t preempted = LOAD(thread->sampling->preempted_ns) - polling->seen_preempted_ns;
-    polling->seen_preempted_ns += preempted;
-    polling->unexplained_ns = MAX(MIN(polling->unexplained_ns, MOST_UNEXPLAINED_NS) + elapsed - ran - preempted, 0);
 
     /* A thread whose clock stood still is blocked where it was, and one that used the whole tick is running. */
     bool was_blocked = thread->wait->blocked;

@@ -2,20 +2,23 @@
 #pragma once
 
 #include "cpu/activity.h"
+#include "cpu/brief_waits.h"
 #include "cpu/tick.h"
 
-/* Once the thread is listed, only the watcher touches this, so it needs no lock. */
+/* Once the thread is listed, only the watcher writes this, so it needs no lock. What it writes with STORE is read when
+ * the thread ends. */
 struct polling {
     int64_t seen_ns, seen_cpu, seen_preempted_ns;
     int64_t unexplained_ns; /* time off the CPU that is neither charged to a wait nor known as preemption */
     int64_t next_look_ns;
     long seen_switches;
     uint32_t seen_samples;
+    struct wait_claim claim; /* of the first look; written under the lock */
 };
 
 /* These two are for the watcher, without the session's lock. `cpu` is the thread's CPU time. */
 bool polling_is_due(struct thread *thread, const struct tick *tick);
 void polling_look_at(struct thread *thread, struct tick *tick, int64_t cpu);
 
-/* Charge the rest of a long wait to a thread that is ending. Needs the session's lock. */
+/* Charge the rest of its waiting to a thread that is ending. Needs the session's lock. */
 void polling_finish_thread(struct thread *thread);

@@ -38,9 +38,7 @@ uint32_t watcher_metrics(void) {
     int memory = session.can_copy ? -1 : os_memory_file_open();
     if (memory >= 0) os_file_close(memory);
     if (!session.can_copy && memory < 0) return 0;
-    struct thread_activity unused;
-    return 1 << METRIC_AWAIT | os_thread_state(os_thread_id(), &unused) << METRIC_WAIT |
-           (sees_waits() && python.runtime.start) << METRIC_GIL_WAIT;
+    return 1 << METRIC_AWAIT | 1 << METRIC_WAIT | (sees_waits() && python.runtime.start) << METRIC_GIL_WAIT;
 }
 
 static void add_found(os_id id) {

@@ -71,6 +71,7 @@ static bool find_symbols(void) {
         {&python.new_function, "PyCFunction_NewEx", NULL},
         {&python.build_value, "Py_BuildValue", NULL},
         {&python.is_finalizing, "Py_IsFinalizing", "_Py_IsFinalizing"},
+        {&python.current_thread_state, "PyThreadState_GetUnchecked", "_PyThreadState_UncheckedGet"},
         {&python.add_pending_call, "Py_AddPendingCall", NULL},
         {&python.allocator_name, "_PyMem_GetCurrentAllocatorName", NULL},
         {&python.get_allocator, "PyMem_GetAllocator", NULL},
@@ -88,6 +89,8 @@ static bool find_symbols(void) {
         {&python.list_length, "PyList_Size", NULL},
         {&python.list_item, "PyList_GetItem", NULL},
         {&python.as_natural_number, "PyLong_AsUnsignedLongLong", NULL},
+        {&python.capsule_pointer, "PyCapsule_GetPointer", NULL},
+        {&python.is_subtype, "PyType_IsSubtype", NULL},
         {&python.clear_error, "PyErr_Clear", NULL},
         {&python.release, "Py_DecRef", NULL},
     };
@@ -97,6 +100,7 @@ static bool find_symbols(void) {
         if (!address) return false;
         memcpy(symbols[index].place, &address, sizeof address);
     }
+    python.visit_objects = os_symbol(NULL, "PyUnstable_GC_VisitObjects");
     python.state = main_state();
     python.eval_loop = os_symbol_range("_PyEval_EvalFrameDefault");
     python.runtime = os_symbol_range("_PyRuntime");

@@ -44,11 +44,12 @@ struct interpreter {
     /* Offsets that differ between patch releases, so no layout has them. */
     size_t thread_interpreter, interpreter_next, interpreter_threads;
 
-    /* These four only read memory, so a signal handler may call them. */
+    /* These five only read memory, so a signal handler may call them. */
     void *(*this_thread_state)(void);
     void *(*first_thread_state)(void *state);
     void *(*newest_interpreter)(void);
     int (*is_finalizing)(void);
+    void *(*current_thread_state)(void); /* before 3.12, that of whichever thread has the GIL */
 
     int (*add_pending_call)(int (*call)(void *), void *argument);
     void *(*new_function)(const void *definition, void *self, void *module);
@@ -71,6 +72,9 @@ struct interpreter {
     intptr_t (*list_length)(void *list);
     void *(*list_item)(void *list, intptr_t index);
     unsigned long long (*as_natural_number)(void *number);
+    void *(*capsule_pointer)(void *capsule, const char *name);
+    int (*is_subtype)(void *type, void *base);
+    void (*visit_objects)(int (*visit)(void *object, void *argument), void *argument); /* NULL before 3.12 */
     void (*clear_error)(void);
     void (*release)(void *object_or_null);
 };

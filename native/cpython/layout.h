@@ -24,6 +24,7 @@ struct layout {
     int object_shared_refcount; /* free-threaded builds */
     int var_object_length;
     int type_dealloc, type_descr_set, type_as_async, async_send;
+    int type_name, type_iternext, type_methods, type_getset;
     int builtin_method;
     int bytes_data;
     int string_length, string_state, string_ascii_data, string_compact_data;
@@ -31,12 +32,16 @@ struct layout {
 
     int thread_next, thread_number, thread_pthread, thread_tid;
     int thread_frame;
+    int thread_status; /* where absent, the interpreter keeps one pointer to the state that has the GIL */
+    uint32_t thread_active_mask;
     int cframe_frame; /* where present, `thread_frame` leads to a C frame, which has the frame */
 
     int frame_size; /* enough for all the fields below */
     int frame_code, frame_previous, frame_owner, frame_is_entry, frame_bytecode_copy;
     int frame_instruction; /* a pointer; where absent, `frame_last_index` counts code units */
     int frame_last_index;
+    int frame_generator;                       /* where absent, a generator's frame lies inside it */
+    int frame_object_frame;                    /* where absent, the frame object is the frame */
     int owner_generator, owner_first_internal; /* values of the `owner` field */
     uintptr_t reference_tag_mask;
     int call_cache_bytes; /* how far a caller's instruction has moved on while it runs a Python callee */
@@ -54,7 +59,8 @@ struct layout {
     int frame_stack_depth, frame_locals;
     int awaited_slot; /* how many slots below the top of the value stack the awaited object is */
 
-    int gc_collecting_to_garbage; /* the distance between those two fields */
+    int gc_collecting_to_garbage;                      /* the distance between those two fields */
+    int gc_generations_to_garbage, gc_generation_size; /* absent where a function visits the collector's objects */
 
     uint8_t opcodes[256]; /* enum opcode_class */
 };

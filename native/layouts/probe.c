@@ -45,6 +45,10 @@ static void print_objects(void) {
     FIELD(type_descr_set, PyTypeObject, tp_descr_set);
     FIELD(type_as_async, PyTypeObject, tp_as_async);
     FIELD(async_send, PyAsyncMethods, am_send);
+    FIELD(type_name, PyTypeObject, tp_name);
+    FIELD(type_iternext, PyTypeObject, tp_iternext);
+    FIELD(type_methods, PyTypeObject, tp_methods);
+    FIELD(type_getset, PyTypeObject, tp_getset);
     FIELD(builtin_method, PyCFunctionObject, m_ml);
     FIELD(bytes_data, PyBytesObject, ob_sval);
     FIELD(string_length, PyASCIIObject, length);
@@ -56,6 +60,13 @@ static void print_objects(void) {
     STRING_MASK(string_ascii_mask, ascii, 1);
     VALUE(gc_collecting_to_garbage,
           offsetof(struct _gc_runtime_state, garbage) - offsetof(struct _gc_runtime_state, collecting));
+#if SINCE(12)
+    NONE(gc_generations_to_garbage);
+#else
+    VALUE(gc_generations_to_garbage,
+          offsetof(struct _gc_runtime_state, garbage) - offsetof(struct _gc_runtime_state, generations));
+    VALUE(gc_generation_size, sizeof(struct gc_generation));
+#endif
 }
 
 static void print_threads(void) {
@@ -66,6 +77,15 @@ static void print_threads(void) {
     FIELD(thread_tid, PyThreadState, native_thread_id);
 #else
     NONE(thread_tid);
+#endif
+#if SINCE(12)
+    PyThreadState active = {._status.active = 1};
+    uint32_t mask;
+    memcpy(&mask, &active._status, sizeof mask);
+    FIELD(thread_status, PyThreadState, _status);
+    VALUE(thread_active_mask, mask);
+#else
+    NONE(thread_status);
 #endif
 #if SINCE(13)
     FIELD(thread_frame, PyThreadState, current_frame);
@@ -98,6 +118,8 @@ static void print_frames(void) {
     FIELD(frame_previous, Frame, previous);
     FIELD(frame_owner, Frame, owner);
     NONE(frame_last_index);
+    NONE(frame_generator);
+    FIELD(frame_object_frame, PyFrameObject, f_frame);
     VALUE(owner_generator, FRAME_OWNED_BY_GENERATOR);
     VALUE(owner_first_internal, FRAME_OWNED_BY_FRAME_OBJECT + 1);
 #else
@@ -105,6 +127,8 @@ static void print_frames(void) {
     FIELD(frame_previous, Frame, f_back);
     NONE(frame_owner);
     FIELD(frame_last_index, Frame, f_lasti);
+    FIELD(frame_generator, Frame, f_gen);
+    NONE(frame_object_frame);
 #endif
 #if PY_MINOR_VERSION == 11
     FIELD(frame_is_entry, Frame, is_entry);
