@@ -1,115 +1,152 @@
-/* A task drives its coroutine through the coroutine type's `am_send` slot, whatever the event loop. Wrapping that slot
- * lists the tasks' coroutines without knowing anything of asyncio's own structures, which differ in every version. */
+/* Whatever the event loop, a task drives its coroutine, or one step of an asynchronous generator, through that type's
+ * `am_send` slot, `tp_iternext` slot or `send` method. Wrapping those lists the tasks without knowing anything of a
+ * loop's own structures. */
 #include "cpu/tasks.h"
 
-#include "base/filter.h"
-#include "cpu/lifecycle.h"
+#include "base/map.h"
+#include "core/session.h"
+#include "cpu/greenlets.h"
+#include "cpu/suspended.h"
+#include "cpython/heap_walk.h"
 #include "cpython/interpreter.h"
 #include "cpython/slots.h"
-#include "journal/timeline.h"
 #include "stack/coroutines.h"
 
-#define SUSPENDED 1       /* PYGEN_NEXT */
-#define TASKS_PER_TICK 16 /* more tasks than this take turns, and each stands for its share of the rest */
+#define SUSPENDED 1 /* PYGEN_NEXT */
 
-/* They have a lock of their own, which is taken at every step of a task. */
-static struct lock tasks_lock;
-static struct map tasks; /* coroutine -> its thread's record */
-static struct filter listed;
-static bool is_open;
-static size_t next_slot;
-static struct map hint; /* a copy of `tasks` for those without the lock, who only prefetch from it */
+enum { SEND_SLOT, SEND_METHOD, DEALLOC, STEP_NEXT, STEP_SEND_SLOT, STEP_SEND_METHOD, STEP_DEALLOC, HOOK_COUNT };
 
-static struct slot_hook send_hook, dealloc_hook;
+static struct slot_hook hooks[HOOK_COUNT];
 
-static uint16_t own_thread_record(void) {
-    static _Thread_local struct {
-        uint32_t session;
-        uint16_t record;
-    } known;
-    if (known.session != PEEK(session.number) && session_enter()) {
-        const struct thread *thread = own_thread();
-        known.record = thread ? thread->record : SHARED_THREAD_RECORD;
-        known.session = session.number;
-        session_leave();
-    }
-    return known.record;
+/* The last step on this thread that ended in a suspension. Both are only compared. */
+static _Thread_local struct step {
+    uintptr_t coroutine;
+    const void *yielded;
+} last_step __attribute__((tls_model("initial-exec")));
+
+static void begin_step(void *coroutine) {
+    last_step.yielded = NULL;
+    suspended_prefetch((uintptr_t)coroutine);
 }
 
-static void list(uintptr_t coroutine) {
-    uint16_t thread = own_thread_record();
-    if (!LOAD(session.active) || !lock_acquire(&tasks_lock)) return;
-    if (is_open && !map_find(&tasks, coroutine) && map_insert(&tasks, coroutine, thread))
-        filter_add(&listed, coroutine);
-    STORE(hint.entries, tasks.entries);
-    STORE(hint.capacity, tasks.capacity);
-    lock_release(&tasks_lock);
+/* One that hands on what another has just yielded is driving that one by hand. */
+static void *end_step(void *coroutine, void *yielded) {
+    if (yielded)
+        suspended_add_task((uintptr_t)coroutine, yielded == last_step.yielded ? last_step.coroutine : 0);
+    else
+        suspended_remove((uintptr_t)coroutine);
+    last_step = (struct step){(uintptr_t)coroutine, yielded};
+    return yielded;
 }
 
-static void unlist(uintptr_t coroutine) {
-    if (!filter_may_hold(&listed, coroutine) || !LOAD(session.active) || !lock_acquire(&tasks_lock)) return;
-    if (map_remove(&tasks, coroutine, NULL)) filter_remove(&listed, coroutine);
-    lock_release(&tasks_lock);
-}
-
-/* With many tasks the list is not in the cache. It can be fetched while the task takes its step. */
-static void prefetch_listing(uintptr_t coroutine) {
-    struct map seen = {.entries = PEEK(hint.entries), .capacity = PEEK(hint.capacity)};
-    if (seen.entries && seen.capacity) __builtin_prefetch(seen.entries + map_home(&seen, coroutine), 1);
-    __builtin_prefetch(&listed.counts[filter_slot(coroutine)], 1);
-}
-
-static int send_and_list(void *coroutine, void *value, void **result) {
-    int (*original)(void *, void *, void **) = send_hook.original;
+static int send_through_slot(int (*original)(void *, void *, void **), void *coroutine, void *value, void **result) {
     if (is_inside_await()) return original(coroutine, value, result);
-    prefetch_listing((uintptr_t)coroutine);
+    begin_step(coroutine);
     int status = original(coroutine, value, result);
-    (status == SUSPENDED ? list : unlist)((uintptr_t)coroutine);
+    end_step(coroutine, status == SUSPENDED ? *result : NULL);
     return status;
 }
 
-static void unlist_then_dealloc(void *coroutine) {
-    unlist((uintptr_t)coroutine);
-    ((void (*)(void *))dealloc_hook.original)(coroutine);
+static int send_slot(void *coroutine, void *value, void **result) {
+    return send_through_slot(hooks[SEND_SLOT].original, coroutine, value, result);
+}
+
+static int step_send_slot(void *step, void *value, void **result) {
+    return send_through_slot(hooks[STEP_SEND_SLOT].original, step, value, result);
+}
+
+static void *send_through(void *(*original)(void *, void *), void *coroutine, void *value) {
+    if (is_inside_await()) return original(coroutine, value);
+    begin_step(coroutine);
+    return end_step(coroutine, original(coroutine, value));
+}
+
+static void *send_method(void *coroutine, void *value) {
+    return send_through(hooks[SEND_METHOD].original, coroutine, value);
+}
+
+static void *step_send_method(void *step, void *value) {
+    return send_through(hooks[STEP_SEND_METHOD].original, step, value);
+}
+
+static void *step_next(void *step) {
+    void *(*original)(void *) = hooks[STEP_NEXT].original;
+    if (is_inside_await()) return original(step);
+    begin_step(step);
+    return end_step(step, original(step));
+}
+
+static void dealloc(void *coroutine) {
+    suspended_remove((uintptr_t)coroutine);
+    ((void (*)(void *))hooks[DEALLOC].original)(coroutine);
+}
+
+static void step_dealloc(void *step) {
+    suspended_remove((uintptr_t)step);
+    ((void (*)(void *))hooks[STEP_DEALLOC].original)(step);
+}
+
+/* The search for what was suspended before the recording began. */
+static struct reader *reader;
+static struct map found;
+
+static void add_if_suspended(uintptr_t object) {
+    if (word_at((const void *)object, python.layout.object_type) != python.coroutine_type) {
+        greenlets_add_if_suspended(reader, object);
+    } else if (coroutine_awaited(reader, object) && map_insert(&found, object, 0)) {
+        suspended_add_task(object, 0);
+    }
+}
+
+static void add_running(uintptr_t coroutine) { suspended_add_task(coroutine, 0); }
+
+static void remove_awaited_by(uintptr_t coroutine) {
+    uintptr_t inner = coroutine_awaited(reader, coroutine);
+    /* What lies beyond another that was found is that one's to remove. */
+    for (int steps = 0; inner && steps < LONGEST_CHAIN && !map_find(&found, inner); steps++)
+        inner = coroutine_awaited(reader, inner);
+    if (inner) suspended_remove(inner);
+}
+
+static void add_existing(void) {
+    if (!(reader = pages_new(sizeof *reader))) return;
+    reader->pid = session.pid;
+    reader_begin(reader, session.can_copy ? READ_COPIED : READ_PROBED);
+    heap_walk(add_if_suspended);
+    for (size_t slot = 0; slot < found.capacity; slot++)
+        if (found.entries[slot].key) remove_awaited_by(found.entries[slot].key);
+    coroutines_each_running(reader, add_running);
+    map_clear(&found);
+    pages_free(reader, sizeof *reader);
+}
+
+static void hook_send_slot(struct slot_hook *hook, uintptr_t type, void *wrapper) {
+    uintptr_t slot = word_at((const void *)type, python.layout.type_as_async) + python.layout.async_send;
+    if (*(void **)slot) slot_hook(hook, slot, wrapper);
 }
 
 void tasks_open(void) {
+    static os_id opened_in;
     const struct layout *layout = &python.layout;
-    /* After a fork, another thread may have left these half changed. */
-    tasks_lock = (struct lock){0};
-    tasks = (struct map){0};
-    filter_clear(&listed);
-    is_open = true;
-    uintptr_t async_methods = word_at((const void *)python.coroutine_type, layout->type_as_async);
-    slot_hook(&dealloc_hook, python.coroutine_type + layout->type_dealloc, unlist_then_dealloc);
-    slot_hook(&send_hook, async_methods + layout->async_send, send_and_list);
+    /* The child of a fork leaves its parent's tasks behind. */
+    bool follows_fork = hooks[SEND_SLOT].slot && opened_in != session.pid;
+    opened_in = session.pid;
+    suspended_open();
+    if (follows_fork) return;
+    uintptr_t coroutine = python.coroutine_type, step = python.async_step_type;
+    slot_hook(&hooks[DEALLOC], coroutine + layout->type_dealloc, dealloc);
+    slot_hook(&hooks[STEP_DEALLOC], step + layout->type_dealloc, step_dealloc);
+    hook_send_slot(&hooks[SEND_SLOT], coroutine, send_slot);
+    hook_send_slot(&hooks[STEP_SEND_SLOT], step, step_send_slot);
+    slot_hook(&hooks[STEP_NEXT], step + layout->type_iternext, step_next);
+    method_hook(&hooks[SEND_METHOD], coroutine, "send", METH_O, send_method);
+    method_hook(&hooks[STEP_SEND_METHOD], step, "send", METH_O, step_send_method);
+    greenlets_hook();
+    add_existing();
 }
 
 void tasks_close(void) {
-    slot_unhook(&send_hook);
-    slot_unhook(&dealloc_hook);
-    if (!lock_acquire(&tasks_lock)) return;
-    is_open = false;
-    map_clear(&tasks);
-    lock_release(&tasks_lock);
-}
-
-void tasks_sample(struct tick *tick) {
-    struct map_entry chosen[TASKS_PER_TICK];
-    if (!tick->can_read_stacks || !lock_acquire(&tasks_lock)) return;
-    size_t total = tasks.count, count = 0;
-    while (count < MIN(total, TASKS_PER_TICK)) {
-        next_slot = (next_slot + 1) & (tasks.capacity - 1);
-        if (tasks.entries[next_slot].key) chosen[count++] = tasks.entries[next_slot];
-    }
-    lock_release(&tasks_lock);
-    tick->is_eventful |= total && tick->ran_ns;
-
-    for (const struct map_entry *task = chosen; task < chosen + count; task++) {
-        walk_begin(tick->walk, tick->method);
-        if (!walk_coroutine(tick->walk, task->key) || !timeline_enter()) continue;
-        int64_t weight = tick->length_ns * (int64_t)total / (int64_t)count;
-        timeline_add((struct cost){walk_intern(tick->walk), (uint16_t)task->value, METRIC_AWAIT, 0, 1, weight});
-        session_leave();
-    }
+    for (size_t index = 0; index < HOOK_COUNT; index++) slot_unhook(&hooks[index]);
+    greenlets_unhook();
+    suspended_close();
 }

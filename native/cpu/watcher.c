@@ -5,7 +5,7 @@
 #include "cpu/attribution.h"
 #include "cpu/lifecycle.h"
 #include "cpu/polling.h"
-#include "cpu/tasks.h"
+#include "cpu/suspended.h"
 #include "cpython/interpreter.h"
 #include "journal/timeline.h"
 #include "stack/thread_states.h"
@@ -95,7 +95,7 @@ static bool run_tick(struct tick *tick) {
     }
     FOR_EACH_THREAD (thread)
         if (LOAD(thread->life) != THREAD_UNUSED && polling_is_due(thread, tick)) visit(thread, tick);
-    tasks_sample(tick);
+    suspended_sample(tick);
     return tick->thread_count > 0;
 }
 
@@ -168,6 +168,7 @@ bool watcher_stop(void) {
 }
 
 void watcher_note_thread_exit(void) {
+    suspended_end_thread();
     if (!timeline_enter()) return;
     struct thread *thread = own_thread();
     /* The slot stays until the system has let go, or the watcher would find the thread again. */

@@ -30,7 +30,19 @@ struct python_method {
     const char *doc;
 };
 
+/* PyGetSetDef, likewise. */
+struct python_getter {
+    const char *name;
+    void *(*get)(void *self, void *context);
+    void *set;
+    const char *doc;
+    void *context;
+};
+
+#define METH_VARARGS 1
+#define METH_KEYWORDS 2
 #define METH_NOARGS 4
+#define METH_O 8
 
 struct interpreter {
     struct layout layout;

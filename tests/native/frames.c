@@ -61,7 +61,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     shared_walk->reader.memory_file = memory_file;
     check_stack(capture_stack(thread_state, 0, method, size % 2 ? FOR_EVENT : FOR_SAMPLE), size >= 7);
     walk_begin(shared_walk, method);
-    check_stack(walk_coroutine(shared_walk, coroutine) ? walk_intern(shared_walk) : NO_RECORD, size >= 7);
+    check_stack(walk_coroutines(shared_walk, &coroutine, 1) ? walk_intern(shared_walk) : NO_RECORD, size >= 7);
     return 0;
 }
 

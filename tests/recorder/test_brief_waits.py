@@ -1,0 +1,54 @@
+"""Waits that the watcher cannot simply watch: those of brief threads, and of a process that has lost /proc."""
+
+import os
+
+import pytest
+
+from support.running import cpu
+
+
+def test_threads_that_live_for_a_tick_or_less(recorder):
+    run = recorder.run("""
+        import json, threading, time
+        waited = {"nap": 0, "blink": 0}
+        def nap(): time.sleep(0.01)  # @nap
+        def blink(): time.sleep(0.002)  # @blink
+        def timed(wait):
+            start = time.monotonic()
+            wait()
+            waited[wait.__name__] += time.monotonic() - start
+        for wait in [nap] * 80 + [blink] * 300:
+            thread = threading.Thread(target=timed, args=[wait])
+            thread.start()
+            thread.join()
+        print(json.dumps(waited))
+    """)
+    # The program's own clock also counts the time until it gets a core again.
+    assert 0.85 * 80 * 0.01 < run["nap"]["wait_s"] < 1.3 * run.truth["nap"]
+    assert 0.75 * 300 * 0.002 < run["blink"]["wait_s"] < 1.3 * run.truth["blink"]
+
+
+CONFINEMENTS = {
+    "chroot": "os.chroot('.')",
+    "chroot and fork": "os.chroot('.'); os.fork() or os._exit(0)",
+    "another user": "os.setgid(65534); os.setuid(65534)",
+    "no descriptors": "resource.setrlimit(resource.RLIMIT_NOFILE, (0, 0))",
+}
+
+
+@pytest.mark.parametrize("name", CONFINEMENTS)
+def test_waiting_after_the_program_confines_itself(recorder, name):
+    if name != "no descriptors" and os.getuid():
+        pytest.skip("only root can do that")
+    run = recorder.run(f"""
+        import json, os, resource, time
+        time.sleep(0.1)
+        {CONFINEMENTS[name]}
+        for i in range(3_000_000): i & 3  # @work
+        start = time.monotonic()
+        time.sleep(0.4)  # @sleep
+        print(json.dumps(time.monotonic() - start))
+    """)
+    assert run["sleep"]["wait_s"] == pytest.approx(run.truth, rel=0.25)
+    assert run["work"]["wait_s"] < 0.2 * cpu(run["work"])
+    assert ("could not be read from /proc" in run.warnings) == (name in ("chroot and fork", "no descriptors"))
