@@ -8,13 +8,15 @@ from dataclasses import dataclass
 from msgspec import field
 
 from heatline.profiles import modules
-from heatline.profiles.costs import Costs
+from heatline.profiles.costs import Costs, costs_by_stack
 from heatline.profiles.groups import Groups
 from heatline.profiles.leaks import Leaks
 from heatline.profiles.model import NO_STACK, Metric, Profile, Scope
+from heatline.profiles.overlap import WAITS
 from heatline.profiles.rows import Figures, FunctionRow
 from heatline.profiles.scope import is_own_code
 from heatline.profiles.stacks import Line, StackTree
+from heatline.profiles.waiting import Waits
 
 OWN_CODE = "(your code)"
 _LEAST_SHARE = 0.01  # of the time or the memory, for a function to get a row
@@ -23,7 +25,7 @@ _PASSED_ON = 0.8  # a function that leaves this much of its cost to one callee s
 _OWN_WORK = 0.2
 _MOST_DEPTH = 15
 _LEAST_HIDDEN_DEPTH = 1.5
-_LEAST_HIDDEN = 0.1, 8 << 20  # seconds and bytes
+_LEAST_HIDDEN_S, _LEAST_HIDDEN_BYTES = 0.1, 8 << 20
 
 
 class LibraryFunctionRow(FunctionRow, kw_only=True):
@@ -52,11 +54,11 @@ class Libraries:
 
 
 class Packages:
-    """The waiting of idle threads and tasks is left out, since they wait for as long as they live."""
+    """Only the waiting that held the program up is counted, since idle threads wait for as long as they live."""
 
-    def __init__(self, profile: Profile, tree: StackTree, scope: Scope, leaks: Leaks) -> None:
+    def __init__(self, profile: Profile, tree: StackTree, scope: Scope, leaks: Leaks, waits: Waits) -> None:
         self._tree, self._profile = tree, profile
-        self._groups = Groups(profile, tree, _working_costs(profile, tree), leaks)
+        self._groups = Groups(profile, tree, _without_idle_waiting(profile, waits), leaks)
         self._names = modules.ModuleNames(self._profile)
         self._is_own = functools.cache(functools.partial(is_own_code, scope))
         self._package_of = functools.cache(self._find_package)
@@ -107,27 +109,25 @@ class Packages:
 
     def _launchers(self, stacks: list[int]) -> Iterator[Line]:
         """The lines that hide much of the run: a tenth of it many calls deep, or most of it a few calls deep."""
-        for weights, least in zip(self._weights(stacks), _LEAST_HIDDEN, strict=True):
+        seconds, sizes = self._weights(stacks)
+        # A line such as `subprocess.run(...)` says well enough what it waits for.
+        costs = self._groups.costs
+        shallow = {stack: costs[stack].cpu_s for stack in seconds if self._depth[stack] < _MOST_DEPTH}
+        for weights, whole, least in (
+            ({**seconds, **shallow}, sum(seconds.values()), _LEAST_HIDDEN_S),
+            (sizes, sum(sizes.values()), _LEAST_HIDDEN_BYTES),
+        ):
             hidden: dict[Line | None, float] = collections.defaultdict(float)
             for stack, weight in weights.items():
                 hidden[self._tree.owning_line(stack)] += weight * min(self._depth[stack], _MOST_DEPTH)
-            if (whole := sum(weights.values())) >= least:
+            if whole >= least:
                 yield from (line for line, depth in hidden.items() if line and depth >= _LEAST_HIDDEN_DEPTH * whole)
 
     def _weights(self, stacks: Collection[int]) -> tuple[Mapping[int, float], Mapping[int, float]]:
         """The time and the memory of each stack."""
         costs, held = self._groups.costs, self._groups.held_bytes
-        seconds = {stack: self._seconds(costs[stack]) for stack in stacks if stack in costs}
+        seconds = {stack: _seconds(costs[stack]) for stack in stacks if stack in costs}
         return seconds, {stack: held[stack] for stack in stacks if stack in held}
-
-    def _seconds(self, costs: Costs) -> float:
-        return costs.cpu_s + self._wait_weight * costs.seconds(Metric.WAIT)
-
-    @functools.cached_property
-    def _wait_weight(self) -> float:
-        """Many threads can wait for longer than the run took, but cannot have held it up for longer."""
-        waited_s = sum(costs.seconds(Metric.WAIT) for costs in self._groups.costs.values())
-        return min(self._profile.wall_s / waited_s, 1) if waited_s else 1
 
     def _find_package(self, function: int) -> tuple[str, str]:
         file = self._profile.functions[function].file
@@ -151,7 +151,7 @@ class Packages:
             row_of(function).functions.append(its_row)
         for name, row in rows.items():
             self._groups.fill(row, members[name], members[name])
-        seconds = {name: self._seconds(self._groups.sum(members[name])) for name in rows}
+        seconds = {name: _seconds(self._groups.sum(members[name])) for name in rows}
         costly = (row for row in rows.values() if row.functions or row.peak_bytes or _has_cost(row))
         return sorted(costly, key=lambda row: (-seconds[row.name], -(row.peak_bytes or 0), row.name))
 
@@ -175,7 +175,7 @@ class Packages:
             self._groups.fill(row, own[number], inclusive, number)
             total = self._groups.sum(inclusive)
             row.total_wait_s = None if row.wait_s is None else total.seconds(Metric.WAIT)
-            found.append((-self._seconds(total), -(row.peak_bytes or 0), number, row))
+            found.append((-_seconds(total), -(row.peak_bytes or 0), number, row))
         return [(number, row) for _, _, number, row in sorted(found)]
 
     def _calls(self, stacks: Iterable[int]) -> tuple[dict[int, list[int]], dict[int, dict[int, list[int]]]]:
@@ -235,13 +235,18 @@ class Packages:
         return None
 
 
-def _working_costs(profile: Profile, tree: StackTree) -> dict[int, Costs]:
-    found: dict[int, Costs] = collections.defaultdict(Costs)
-    for process in profile.processes:
-        for sample in process.samples:
-            if sample.metric not in (Metric.WAIT, Metric.AWAIT) or tree.importing[sample.stack]:
-                found[sample.stack].add_sample(sample)
-    return dict(found)
+def _without_idle_waiting(profile: Profile, waits: Waits) -> dict[int, Costs]:
+    found = dict(costs_by_stack(profile.processes))
+    for stack, costs in found.items():
+        for metric in WAITS:
+            if costs.weights[metric]:
+                costs.weights[metric] = costs.estimated[metric] = round(1e9 * waits.critical_s([stack], metric))
+                costs.counts[metric] *= bool(costs.weights[metric])
+    return found
+
+
+def _seconds(costs: Costs) -> float:
+    return costs.cpu_s + costs.seconds(Metric.WAIT)
 
 
 def _has_cost(row: Figures) -> bool:

@@ -263,7 +263,7 @@ class Summary:
 
     @functools.cached_property
     def _packages(self) -> Packages:
-        return Packages(self.profile, self._tree, self.scope, self.leaks)
+        return Packages(self.profile, self._tree, self.scope, self.leaks, self.waits)
 
     @functools.cached_property
     def _function_entries(self) -> dict[int, list[int]]:
