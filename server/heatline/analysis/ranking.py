@@ -161,7 +161,7 @@ def _importance(summary: Summary, ranking: Ranking, row: LineRow) -> float:
 
     waited_s = max(row.wait_s or 0, row.gil_wait_s or 0, row.await_s or 0)
     others = [min(waited_s / (summary.recorded_s or 1), 1), share("gpu_peak_bytes", least.least_bytes)]
-    others.append(share("copy_bytes", least.least_traffic_bytes))
+    others += [share(figure, least.least_traffic_bytes) for figure in ("copy_bytes", "resident_bytes")]
     if row.samples.get("alloc", 0) >= least.least_alloc_samples:
         others += [share("peak_bytes", least.least_bytes), share("alloc_bytes", least.least_traffic_bytes)]
     scale = THRESHOLDS.least_share / THRESHOLDS.notable_share

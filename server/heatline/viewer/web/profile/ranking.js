@@ -103,6 +103,7 @@ function importance(slice, row) {
     share("gpu_peak_bytes", least_bytes),
     share("alloc_bytes", least_traffic_bytes),
     share("copy_bytes", least_traffic_bytes),
+    share("resident_bytes", least_traffic_bytes),
   );
   return Math.max(heatShare(slice, row), share("cpu_s"), share("gpu_s"), (least_share / notable_share) * other);
 }
