@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "core/libraries.h"
+#include "cpu/greenlets.h"
 #include "cpu/watcher.h"
 #include "cpython/interpreter.h"
 #include "gpu/interposers.h"
@@ -153,6 +154,8 @@ __attribute__((used)) struct answer answer_dlopen(const char *path, int flags) {
 __attribute__((used)) struct answer answer_dlsym(void *handle, const char *name) {
     os_hooks_refresh();
     if (handle == RTLD_NEXT || !LOAD(session.active)) return (struct answer){0};
+    if (strcmp(name, GREENLET_INITIALIZER) == 0)
+        return (struct answer){greenlets_wrap_initializer(dlsym(handle, name)), true};
     if (got_interposes(name)) {
         void *found = dlsym(handle, name), *trampoline = found ? interposers_wrap(name, found) : NULL;
         return (struct answer){trampoline, trampoline != NULL};
