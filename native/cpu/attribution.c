@@ -23,7 +23,8 @@
 /* Libraries block all signals around a spawn, and in their housekeeping threads. That deserves no warning. */
 #define FEW_COARSE_SAMPLES 10
 
-static int64_t chosen_interval_ns; /* or 0 */
+static int64_t chosen_interval_ns, tick_ns; /* either may be 0 */
+static size_t early_samples;
 static uint64_t own_samples, *samples_taken = &own_samples;
 
 /* CPU time of threads that ended before, or soon after, their first sample. The next new thread to be sampled stands
@@ -38,11 +39,14 @@ void cpu_count_afresh(void) {
         counting_process = os_process_id();
     }
     STORE(*samples_taken, 0);
+    tick_ns = MAX(os_tick_ns(), 0);
 }
 
 void cpu_open(int interval_ms) {
     chosen_interval_ns = interval_ms * MILLISECONDS;
     unclaimed_ns = 0;
+    early_samples = 0;
+    journal->usage.tick_ns = chosen_interval_ns ? 0 : (uint32_t)tick_ns;
 }
 
 int64_t cpu_interval_ns(void) {
@@ -50,11 +54,28 @@ int64_t cpu_interval_ns(void) {
     return PEEK(*samples_taken) < PLENTY_OF_SAMPLES ? INTERVAL_NS : LATER_INTERVAL_NS;
 }
 
+/* A process that lives for a few ticks says little by itself, so its samples are later pooled with its siblings'.
+ * They are a fair sample of all of them only if no tick is passed over. */
+static bool is_early(const struct thread *thread) {
+    return thread->role == ROLE_MAIN && journal->usage.tick_ns && early_samples < EARLY_SAMPLES;
+}
+
+static int64_t next_interval_ns(const struct thread *thread) {
+    return is_early(thread) ? FIRST_INTERVAL_NS : cpu_interval_ns();
+}
+
+/* A long system call holds a sample back for many ticks. */
+static void note_early_sample(uint32_t stack, int64_t ticked_ns, int64_t cpu_ns) {
+    uint32_t ticks = (uint32_t)MAX((ticked_ns + tick_ns / 2) / tick_ns, 1);
+    if (stack != NO_RECORD && !is_paused())
+        journal->early[early_samples++] = (struct early_sample){stack, ticks, cpu_ns};
+}
+
 static void start_timer(struct thread *thread) {
     struct sampling *sampling = thread->sampling;
     if (sampling->armed || sampling->blocks_samples || !os_sampling_works() || thread->life != THREAD_ALIVE) return;
     if (sampling->timer < 0 && (sampling->timer = os_timer_new(thread->id)) < 0) return;
-    sampling->interval_ns = cpu_interval_ns();
+    sampling->interval_ns = next_interval_ns(thread);
     STORE(sampling->armed, os_timer_set(sampling->timer, FIRST_INTERVAL_NS, sampling->interval_ns));
 }
 
@@ -110,18 +131,22 @@ static void charge_to_client(struct thread *thread, struct cpu_times now, uint32
     add_usage(cost, take_usage(thread, now));
 }
 
+void cpu_charge_rest(struct thread *thread) {
+    if (thread->role == ROLE_LIBRARY && thread->sampling->stack == EMPTY_STACK)
+        charge_to_client(thread, os_cpu_times(thread->id), 0);
+    else
+        charge(thread, os_cpu_times(thread->id), 0);
+}
+
 void cpu_finish_thread(struct thread *thread) {
     struct sampling *sampling = thread->sampling;
     if (sampling->timer >= 0) os_timer_free(sampling->timer);
     sampling->timer = -1;
     STORE(sampling->armed, false);
-    struct cpu_times now = os_cpu_times(thread->id);
-    if (thread->role == ROLE_LIBRARY && sampling->stack == EMPTY_STACK)
-        charge_to_client(thread, now, 0);
-    else if (thread->role == ROLE_PYTHON && sampling->count < 2 && unclaimed_ns < MOST_UNCLAIMED_NS)
-        unclaimed_ns += take_usage(thread, now).cpu_ns;
+    if (thread->role == ROLE_PYTHON && sampling->count < 2 && unclaimed_ns < MOST_UNCLAIMED_NS)
+        unclaimed_ns += take_usage(thread, os_cpu_times(thread->id)).cpu_ns;
     else
-        charge(thread, now, 0);
+        cpu_charge_rest(thread);
 }
 
 /* Without the interrupted address, the kind of time can only be judged from the instruction. */
@@ -147,12 +172,13 @@ static uint32_t with_library_frame(uint32_t stack, const struct library *library
     return intern_leaf(stack, FUNCTION_LIBRARY, slash ? slash + 1 : library->path, library->path);
 }
 
-static void plan_next_sample(struct sampling *sampling, size_t depth) {
+static void plan_next_sample(struct thread *thread, size_t depth) {
+    struct sampling *sampling = thread->sampling;
     __atomic_add_fetch(samples_taken, !is_paused(), __ATOMIC_RELAXED);
-    int64_t interval = cpu_interval_ns(), rest = REST_PER_FRAME_NS * (int64_t)depth;
+    int64_t interval = next_interval_ns(thread), rest = REST_PER_FRAME_NS * (int64_t)depth;
     if (sampling->armed && sampling->interval_ns != interval && os_timer_set(sampling->timer, interval, interval))
         sampling->interval_ns = interval;
-    sampling->rest_until = rest > interval ? sampling->charged.exact + rest : 0;
+    sampling->rest_until = rest > cpu_interval_ns() ? sampling->charged.exact + rest : 0;
 }
 
 bool cpu_wants_sample(const struct thread *thread) {
@@ -174,6 +200,7 @@ void cpu_sample(struct thread *thread, const struct interruption *interruption) 
     }
     struct position position = kind_read_position(&shared_walk->reader, interruption);
     struct cost cost = {stack, thread->record, kind_of_user_time(shared_walk, position), 0, 1, 0};
+    int64_t ticked_ns = interruption->times.ticked_total - sampling->charged.ticked_total;
     struct usage usage = take_usage(thread, interruption->times);
 
     /* Away from a system call, kernel time is this line's only if it is all there was, or came from page faults. */
@@ -201,6 +228,7 @@ void cpu_sample(struct thread *thread, const struct interruption *interruption) 
         sampling->library_ns = now;
     }
     add_usage(cost, usage);
+    if (is_early(thread)) note_early_sample(cost.stack, ticked_ns, usage.cpu_ns);
 
     sampling->in_library = position.library != NULL;
     sampling->stack = cost.stack;
@@ -209,5 +237,5 @@ void cpu_sample(struct thread *thread, const struct interruption *interruption) 
     sampling->taken_ns = now;
     sampling->page_faults = interruption->page_faults;
     STORE(sampling->voluntary_switches, interruption->voluntary_switches);
-    plan_next_sample(sampling, shared_walk->depth);
+    plan_next_sample(thread, shared_walk->depth);
 }

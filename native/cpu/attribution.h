@@ -29,5 +29,8 @@ void cpu_sample_coarsely(struct thread *thread, struct walk *walk);
 void cpu_stop_timer(struct thread *thread);
 void cpu_set_blocks_samples(struct thread *thread, bool blocks);
 
+/* Charge its CPU time since its last sample to that sample's stack. */
+void cpu_charge_rest(struct thread *thread);
+
 /* Charge what is left, and delete the timer. */
 void cpu_finish_thread(struct thread *thread);

@@ -2,6 +2,8 @@
 
 #include "cpu/attribution.h"
 #include "cpu/polling.h"
+#include "cpu/usage.h"
+#include "journal/timeline.h"
 #include "stack/thread_states.h"
 
 struct slot {
@@ -99,13 +101,33 @@ static void add_existing(os_id id) { add(id, true); }
 
 bool lifecycle_open(void) {
     if (!threads_open(sizeof(struct slot)) || new_record(0, ROLE_MANY) != SHARED_THREAD_RECORD) return false;
+    usage_open();
     os_each_thread(add_existing);
     if (!threads_find(os_thread_id())) add_existing(os_thread_id());
     introduce_self(python_role(os_thread_id()));
     return true;
 }
 
-void lifecycle_close(void) {
+static void end_all(void) {
     FOR_EACH_THREAD (thread) lifecycle_end(thread);
+    usage_note_end("");
+}
+
+void lifecycle_close(void) {
+    end_all();
     threads_close();
+}
+
+void lifecycle_before_exit(void) {
+    if (!timeline_enter()) return;
+    end_all();
+    session_leave();
+}
+
+void lifecycle_before_exec(const char *program) {
+    if (!session_is_ours() || !timeline_enter()) return;
+    FOR_EACH_THREAD (thread)
+        if (thread->life == THREAD_ALIVE) cpu_charge_rest(thread);
+    usage_note_end(program);
+    session_leave();
 }

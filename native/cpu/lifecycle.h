@@ -11,6 +11,10 @@
 bool lifecycle_open(void);
 void lifecycle_close(void);
 
+/* The process ends without its exit handlers, or tries to become another program. Both take the lock themselves. */
+void lifecycle_before_exit(void);
+void lifecycle_before_exec(const char *program);
+
 /* The calling thread, or NULL if there is no room for it. */
 struct thread *own_thread(void);
 

@@ -11,6 +11,7 @@
 #define MOST_GPUS 32
 #define BUCKET_PARTS 256
 #define NAME_BYTES 120
+#define EARLY_SAMPLES 16
 
 enum table {
     TABLE_TEXT, /* NUL-terminated UTF-8 strings, named by offset */
@@ -21,6 +22,7 @@ enum table {
     TABLE_STACKS,
     TABLE_THREADS,
     TABLE_HOLDERS,
+    TABLE_CHILDREN,
     TABLE_CELLS, /* two tables: `generation % 2` is current, and the other receives the next merge */
     TABLE_COUNT = TABLE_CELLS + 2
 };
@@ -130,6 +132,22 @@ struct resident_header {
     int64_t untouched; /* of live blocks; it is no part of the total */
 };
 
+/* One of the main thread's first samples, which pass over none of the kernel's ticks. */
+struct early_sample {
+    uint32_t stack;
+    uint32_t ticks; /* since the one before; 0 if it has not been taken */
+    int64_t cpu_ns; /* likewise */
+};
+
+/* What the system counted for the process. Its CPU clock runs on across an exec. What is not known is 0 or less. */
+struct usage_header {
+    int64_t cpu_before_ns; /* when the journal was opened */
+    int64_t cpu_at_end_ns;
+    int64_t resident_peak; /* in bytes, at that end */
+    uint32_t tick_ns;      /* 0 if no early samples are taken */
+    uint32_t successor;    /* the name of the program that the process went on to run */
+};
+
 struct table_header {
     uint32_t offset;
     uint32_t count;
@@ -153,6 +171,8 @@ struct journal_header {
     struct table_header tables[TABLE_COUNT];
     struct gpu_header gpu;
     struct resident_header resident;
+    struct usage_header usage;
+    struct early_sample early[EARLY_SAMPLES];
     char name[NAME_BYTES]; /* of the process, as `multiprocessing` has it; see `struct thread_record` */
 };
 
@@ -216,6 +236,16 @@ struct holder_record {
     int64_t live;
     int64_t at_peak;
     uint64_t peak_number;
+};
+
+/* A child whose end the process waited for. */
+struct child_record {
+    int32_t pid;      /* 0 if it is not known */
+    uint32_t stack;   /* that waited */
+    uint32_t program; /* the name of the one that it ran, if it was seen to run one */
+    uint32_t unused;
+    int64_t cpu_ns; /* with the children that it waited for in turn */
+    int64_t ended_ns;
 };
 
 struct cell {

@@ -25,6 +25,7 @@ static const struct {
     [TABLE_STACKS] = {sizeof(struct stack_record), 1 << 19},
     [TABLE_THREADS] = {sizeof(struct thread_record), MOST_THREAD_RECORDS},
     [TABLE_HOLDERS] = {sizeof(struct holder_record), 1 << HOLDER_BITS},
+    [TABLE_CHILDREN] = {sizeof(struct child_record), 1 << 16},
     [TABLE_CELLS] = {sizeof(struct cell), 1 << 19},
     [TABLE_CELLS + 1] = {sizeof(struct cell), 1 << 19},
 };
@@ -68,6 +69,7 @@ bool journal_open(const char *folder) {
         .parent_pid = os_parent_process_id(),
         .started_ns = os_now_ns(),
         .first_bucket_ns = FIRST_BUCKET_NS,
+        .usage.cpu_before_ns = os_process_cpu_ns(),
     };
     header.latest_ns = header.started_ns;
     size_t file_size = ALIGNMENT;

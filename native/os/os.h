@@ -44,6 +44,16 @@ bool os_file_reserve(const char *path, void *mapping, size_t offset, size_t size
 bool os_file_release(void *mapping, size_t size);                                  /* give the disk blocks back */
 const uint8_t *os_file_map_first_byte(const char *path);
 
+/* Paths: SAFE. */
+bool os_working_folder(char *path);
+bool os_path_leads_to_file(const char *path); /* which may be an archive, with more of the path inside it */
+
+/* What the system has counted for this process: SAFE. */
+int64_t os_process_cpu_ns(void);
+int64_t os_children_cpu_ns(void); /* of those that it has waited for, with theirs */
+int64_t os_resident_peak(void);   /* in bytes */
+int64_t os_tick_ns(void);         /* timers on CPU time are checked this often; the first call is BLOCKING */
+
 struct cpu_times {
     int64_t exact;
     int64_t ticked_user, ticked_total; /* counted at the kernel's ticks, which tell user from system time */

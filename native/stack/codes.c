@@ -5,6 +5,7 @@
 #include "cpython/slots.h"
 #include "cpython/strings.h"
 #include "journal/intern.h"
+#include "stack/folders.h"
 
 #define SET_BITS 11
 #define WAYS 4
@@ -49,7 +50,7 @@ static bool read_header(struct reader *reader, uintptr_t address, unsigned char 
 }
 
 static bool read_code(struct reader *reader, uintptr_t address, struct code *code) {
-    static char name[512], file[4096];
+    static char name[512], file[OS_LONGEST_PATH];
     const struct layout *layout = &python.layout;
     unsigned char header[LONGEST_HEADER];
     if (!read_header(reader, address, header)) return false;
@@ -72,6 +73,7 @@ static bool read_code(struct reader *reader, uintptr_t address, struct code *cod
     const char *last_dot = strrchr(name, '.'), *own_name = last_dot ? last_dot + 1 : name;
     code->is_initializer = strcmp(own_name, "__init__") == 0 || strcmp(own_name, "__new__") == 0;
     code->serial = ++serials;
+    folders_complete(file);
     code->function = intern_function(name, file, code->first_line);
     return code->function != NO_RECORD;
 }

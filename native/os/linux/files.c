@@ -19,6 +19,12 @@ int os_file_create(const char *path, size_t size) {
     return -1;
 }
 
+bool os_working_folder(char *path) { return syscall(SYS_getcwd, path, OS_LONGEST_PATH) > 0 && path[0] == '/'; }
+
+bool os_path_leads_to_file(const char *path) {
+    return syscall(SYS_faccessat, AT_FDCWD, path, F_OK) == 0 || errno == ENOTDIR;
+}
+
 void os_file_close(int file) { close(file); }
 
 void *os_file_map(int file, size_t offset, size_t size) {

@@ -23,6 +23,9 @@ static inline int64_t clock_ns(clockid_t clock) {
 
 static inline struct timespec timespec_of(int64_t ns) { return (struct timespec){ns / SECONDS, ns % SECONDS}; }
 
+struct rusage;
+int64_t cpu_ns_in(const struct rusage *usage);
+
 enum clock_kind { CLOCK_TICKED_TOTAL, CLOCK_TICKED_USER, CLOCK_EXACT };
 
 /* The kernel's encoding of a thread's clock, which pthread_getcpuclockid also uses. */

@@ -80,11 +80,20 @@ def layout_name() -> str:
 
 def seccomp_state() -> str:
     """The mode and, since Linux 5.9, the number of filters."""
+    return b" ".join(_status_lines(b"Seccomp")).decode()
+
+
+def resident_peak() -> int:
+    """The kernel's high-water mark in bytes, or 0 if it does not tell."""
+    return sum(int(line.split()[1]) << 10 for line in _status_lines(b"VmHWM:"))
+
+
+def _status_lines(prefix: bytes) -> "list[bytes]":
     try:
         with open("/proc/self/status", "rb") as file:
-            return b" ".join(line.strip() for line in file if line.startswith(b"Seccomp")).decode()
+            return [line.strip() for line in file if line.startswith(prefix)]
     except OSError:
-        return ""
+        return []
 
 
 def is_subinterpreter(run_folder: str) -> bool:

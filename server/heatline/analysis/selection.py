@@ -75,6 +75,7 @@ def select(
         processes = [_only_threads(each, lambda thread: id(thread) in kept) for each in processes]
     chosen = {"node": nodes, "worker": workers, "process": pids, "thread": threads}
     parts = [f"{kind} {' or '.join(map(str, names))}" for kind, names in chosen.items() if names]
+    profile = profile.without_totals() if parts else profile
     return replace(profile, processes=processes, narrowed_to=" of ".join(reversed(parts)) or profile.narrowed_to)
 
 
@@ -94,9 +95,9 @@ def narrow(profile: Profile, selection: Selection) -> Profile:
         origin = min((process.started_s for process in processes), default=0)
         processes = [_earlier(process, origin) for process in processes]
         wall_s = max((process.ended_s for process in processes), default=0)
-    # The driver's gauges are of whole devices over the whole run.
-    devices = profile.devices if selection == Selection() else []
-    return replace(profile, processes=processes, wall_s=wall_s, devices=devices)
+    if selection != Selection():  # the driver's gauges, like the kernel's totals, are of the whole run
+        profile = replace(profile.without_totals(), devices=[])
+    return replace(profile, processes=processes, wall_s=wall_s)
 
 
 def _only_lanes(process: Process, node: str, lanes: Sequence[Lane]) -> Process | None:

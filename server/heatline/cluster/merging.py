@@ -11,6 +11,7 @@ from heatline.cluster.files import Files
 from heatline.cluster.renumbering import renumber
 from heatline.errors import Notice
 from heatline.present.words import some_of
+from heatline.profiles import totals
 from heatline.profiles.model import Metric, Profile
 from heatline.profiles.numbering import Tables
 
@@ -31,6 +32,7 @@ def merge(parts: Iterable[tuple[str, Profile]], count: int) -> Profile:
     profiles = [profile for _, profile in added]
     _place_in_time(merged, profiles)
     _add_outcome(merged, profiles)
+    totals.add_up(merged, profiles)
     merged.warn(*_notices(added))
     if was_coarsened:
         merged.warn(NOTICE)

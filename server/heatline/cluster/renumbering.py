@@ -13,6 +13,7 @@ def renumber(part: Profile, tables: Tables, names: dict[str, str]) -> None:
     ]
     frames = [tables.frame(Frame(functions[frame.function], frame.line)) for frame in part.frames]
     stacks = tables.stacks(map(msgspec.structs.astuple, part.stacks[1:]), frames)
+    part.unrecorded = [msgspec.structs.replace(each, file=names.get(each.file, each.file)) for each in part.unrecorded]
     for process in part.processes:
         for sample in process.samples:
             sample.stack = stacks[sample.stack]

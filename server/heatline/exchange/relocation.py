@@ -54,6 +54,7 @@ def rename_files(profile: Profile, rename: Callable[[str], str]) -> None:
     profile.sources = {rename(file): text for file, text in profile.sources.items()}
     profile.excerpts = {rename(file): lines for file, lines in profile.excerpts.items()}
     profile.variables = profile.variables and [replace(each, file=rename(each.file)) for each in profile.variables]
+    profile.unrecorded = [replace(each, file=each.file and rename(each.file)) for each in profile.unrecorded]
     for process in profile.processes:
         for peak in (peak for memory in process.memories() for peak in memory.line_peaks):
             peak.file = rename(peak.file)

@@ -131,26 +131,18 @@ def peak(usages: Sequence[Usage]) -> int:
 
 def timeline(usages: Sequence[Usage], run_s: float) -> list[int]:
     """The most bytes alive in each of equal slices of the run."""
-    slices = [0] * TIMELINE_SLICES
+    return slices(_steps(usages), run_s)
+
+
+def slices(steps: Iterable[tuple[float, int]], run_s: float) -> list[int]:
+    """The same, from each time at which the size changes, with the new size."""
+    highest = [0] * TIMELINE_SLICES
     scale = TIMELINE_SLICES / run_s if run_s else 0
-    for (start, size), (end, _) in itertools.pairwise(_steps(usages)):
+    for (start, size), (end, _) in itertools.pairwise(steps):
         first = min(int(start * scale), TIMELINE_SLICES - 1)
         for index in range(first, max(first + 1, min(math.ceil(end * scale), TIMELINE_SLICES))):
-            slices[index] = max(slices[index], size)
-    return slices
-
-
-def resident_timeline(processes: Sequence[Process], run_s: float) -> list[int] | None:
-    """Resident size summed over processes, which counts the pages that they share more than once."""
-    usages = [_resident_usage(process) for process in processes if process.resident]
-    return timeline(usages, run_s) if usages else None
-
-
-def _resident_usage(process: Process) -> Usage:
-    sizes: dict[int, list[int]] = collections.defaultdict(list)
-    for time, size in process.resident:
-        sizes[max(0, int((time - process.started_s) / process.bucket_s))].append(size)
-    return Usage(process, [Level(bucket, sizes[bucket][-1], max(sizes[bucket])) for bucket in sorted(sizes)])
+            highest[index] = max(highest[index], size)
+    return highest
 
 
 def _steps(usages: Iterable[Usage]) -> list[tuple[float, int]]:

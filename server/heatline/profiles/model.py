@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from heatline.agent.journal.enums import Metric as Metric
 from heatline.agent.journal.layout import BUCKET_PARTS as BUCKET_PARTS
@@ -155,7 +156,7 @@ class Process(Struct, kw_only=True):
     line_peaks: list[LinePeak] = []
     function_peaks: list[tuple[Index, Amount]] = []  # most bytes alive at once with that function on the stack
     footprint: list[Level] = []
-    resident: list[tuple[Seconds, Amount]] = []  # time in the run, resident size
+    resident: list[tuple[Seconds, Amount]] = []  # time in the run, and size; shared pages count for one process only
     gpu_memory: GpuMemory | None = None  # None if it was not measured
     node: str | None = None  # in a cluster job; several nodes can share a host
     worker: str | None = None  # such as "rank 3", "driver" or "worker 4121"
@@ -174,6 +175,18 @@ class KernelTotals(Struct, frozen=True, kw_only=True):
 
     cpu_s: Seconds | None = None
     peak_resident_bytes: Amount | None = None  # pages that processes share count once
+
+
+class Unrecorded(Struct, frozen=True):
+    """A part of the kernel's totals that no recorder saw. `profiles.totals` has the words for each code."""
+
+    code: str
+    cpu_s: Seconds = 0
+    resident_bytes: Amount = 0  # at the run's peak
+    program: str = ""  # that children ran which could not be followed
+    processes: Amount = 0  # how many did
+    file: str = ""  # with `line`, the user's line that waited for them
+    line: Index = 0
 
 
 class Reading(Struct, array_like=True, gc=False):
@@ -253,6 +266,8 @@ class Profile(HasNotices, Struct, kw_only=True):
     stacks: list[Stack] = []  # a parent comes before its children; entry `NO_STACK` is a placeholder
     processes: list[Process] = []
     kernel: KernelTotals = KernelTotals()
+    unrecorded: list[Unrecorded] = []
+    resident: list[tuple[Seconds, Amount]] = []  # of all processes together, also those that were not recorded
     devices: list[Device] = []
     trace: TraceAnalysis | None = None  # what `run --trace` found
     variables: list[Variable] | None = None  # what `run --variables` found, the largest first
@@ -263,6 +278,10 @@ class Profile(HasNotices, Struct, kw_only=True):
     def elapsed_s(self) -> float | None:
         """None if the tool that recorded it did not measure that. `wall_s` is then the least that it can be."""
         return None if "wall_s" in self.unmeasured else self.wall_s
+
+    def without_totals(self) -> "Profile":
+        """For a profile that is to hold less or more than the run that the kernel counted."""
+        return replace(self, kernel=KernelTotals(), unrecorded=[], resident=[])
 
     def line_texts(self, file: str) -> dict[int, str]:
         """The known lines of a file, by number."""

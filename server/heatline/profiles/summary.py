@@ -68,7 +68,7 @@ class Summary:
 
     @functools.cached_property
     def unattributed(self) -> list[UnattributedRow]:
-        return totals.unattributed(self.kernel, [*self.lines, *self.packages])
+        return totals.unattributed(self.profile, [*self.lines, *self.packages])
 
     @property
     def resident_parts(self) -> ResidentParts | None:
@@ -117,7 +117,7 @@ class Summary:
 
     @functools.cached_property
     def resident_timeline(self) -> list[int] | None:
-        return memory.resident_timeline(self.profile.processes, self.profile.wall_s)
+        return totals.resident_timeline(self.profile)
 
     @functools.cached_property
     def lines(self) -> list[LineRow]:

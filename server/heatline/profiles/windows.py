@@ -21,7 +21,7 @@ def since(profile: Profile, before: Profile | None, pid: int, start_s: float, wa
             started_s = min(max(process.started_s - start_s, 0), wall_s)
             ended_s = wall_s if process.pid == pid else min(max(process.ended_s - start_s, started_s), wall_s)
             processes.append(replace(process, started_s=started_s, ended_s=ended_s))
-    return replace(profile, wall_s=wall_s, paused_s=0, processes=processes)
+    return replace(profile.without_totals(), wall_s=wall_s, paused_s=0, processes=processes)
 
 
 def without_calls_from(profile: Profile, files: Container[str]) -> Profile:

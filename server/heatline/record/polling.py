@@ -26,6 +26,7 @@ from heatline.record.targets import Target
 # Each poll wakes with cold caches and takes a millisecond, so they thin out as the run goes on.
 _POLL_INTERVAL_S = (0.05, 1.0)
 _POLLS_PER_RUN_LENGTH = 8
+_TIME_PER_POLL_COST = 200
 _SOURCE_INTERVAL_S = 1.0
 
 
@@ -67,15 +68,18 @@ class Poller:
         monitor, (shortest, longest) = self.monitor, _POLL_INTERVAL_S
         while True:
             pause_s = min(monitor.elapsed_s / _POLLS_PER_RUN_LENGTH, longest, *(t.interval_s for t in self._tasks))
+            if len(monitor.living_pids) > 1:  # the kernel keeps each one's peak, but not that of their sum
+                pause_s = min(pause_s, monitor.poll_cost_s * _TIME_PER_POLL_COST)
             if self._target.wait(max(pause_s, shortest)):
                 break
             for task in [task for task in self._tasks if task is self._poll or monitor.elapsed_s >= task.due_s]:
                 self._do(task)
         self._has_ended.set()
-        ending = RunEnd(monitor.elapsed_s, self._target.exit_status, monitor.processes, self._was_killed)
+        wall_s, target = monitor.elapsed_s, self._target
         if monitor.processes and self._poll in self._tasks:
             self._do(self._poll)
-        return ending
+        usage = getattr(target, "usage", None)  # the kernel tells that only of a program that was waited for
+        return RunEnd(wall_s, target.exit_status, monitor.processes, self._was_killed, usage, monitor.resident)
 
     def profile_so_far(self) -> Profile:
         """Only what was seen of the processes that have ended: the others would be reported as outliving the run."""
@@ -90,10 +94,9 @@ class Poller:
         if not self._was_killed and self.folder.is_requested("kill"):
             self._was_killed = True
             self._target.kill(self.monitor.living_pids)  # a poll has just seen them
-        processes = self.monitor.processes.values()
         status = Status(state="running", elapsed_s=self.monitor.elapsed_s, paused=self.folder.pause_switch.is_paused)
-        status.cpu_s = sum(each.cpu_s for each in processes)
-        status.resident_bytes = sum(each.resident[-1][1] for each in processes if each.resident and not each.is_gone)
+        status.cpu_s = sum(each.cpu_s for each in self.monitor.processes.values())
+        status.resident_bytes = self.monitor.resident[-1][1] if self.monitor.resident else 0
         self.folder.write_status(status)
 
     def _do(self, task: _PeriodicTask) -> None:

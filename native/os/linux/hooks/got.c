@@ -13,7 +13,7 @@ enum { CALL_SLOT = R_AARCH64_JUMP_SLOT, ADDRESS_SLOT = R_AARCH64_GLOB_DAT, DATA_
 #error "The recorder supports x86-64 and aarch64."
 #endif
 
-#define MOST_HOOKS 48
+#define MOST_HOOKS 80
 
 /* The linker defines both for this library. */
 extern const char __ehdr_start[] __attribute__((visibility("hidden")));

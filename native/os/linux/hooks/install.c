@@ -1,22 +1,17 @@
-#include "gpu/tracer.h"
 #include "os/linux/hooks/hooks.h"
-
-/* The workers of multiprocessing end this way, and CUPTI would take their last records with it. */
-static void hook__exit(int status) {
-    tracer_release();
-    _exit(status);
-}
-
-static const struct hook exit_hooks[] = {HOOK(_exit), {0}};
+#include "stack/folders.h"
 
 void os_hooks_install(bool with_memory, bool with_gpu) {
     fork_register_handlers();
+    children_prepare(with_gpu);
+    folders_forget();
     got_reset(with_gpu);
     got_add(loader_hooks, EXCLUDE_NONE);
     got_add(thread_hooks, EXCLUDE_NONE);
     got_add(signal_hooks, EXCLUDE_NONE);
     got_add(sandbox_hooks, EXCLUDE_NONE);
-    if (with_gpu) got_add(exit_hooks, EXCLUDE_NONE);
+    got_add(child_hooks, EXCLUDE_NONE);
+    got_add(folder_hooks, EXCLUDE_NONE);
     if (with_memory) {
         /* CUPTI works for the recording, though on the program's threads. It may free what libc allocated for it. */
         got_add(malloc_hooks, EXCLUDE_CUPTI);

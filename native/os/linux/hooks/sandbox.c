@@ -28,8 +28,8 @@ static const int needed_calls[] = {
     SYS_rt_sigreturn,  SYS_timer_create, SYS_timer_settime, SYS_timer_delete,
 };
 static const int calls_that_may_fail[] = {
-    SYS_clone,  CLONE3,        SYS_close_range, SYS_fallocate,       SYS_ftruncate, SYS_getppid,
-    SYS_prctl,  SYS_prlimit64, SYS_sched_yield, SYS_set_robust_list, SYS_tgkill,
+    SYS_clone,     CLONE3,          SYS_close_range,     SYS_fallocate, SYS_ftruncate, SYS_getppid,   SYS_prctl,
+    SYS_prlimit64, SYS_sched_yield, SYS_set_robust_list, SYS_tgkill,    SYS_getcwd,    SYS_faccessat,
 #ifdef SYS_rseq
     SYS_rseq,
 #endif

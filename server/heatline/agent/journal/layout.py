@@ -8,6 +8,7 @@ JOURNAL_VERSION = 6
 MOST_GPUS = 32
 BUCKET_PARTS = 256
 NAME_BYTES = 120
+EARLY_SAMPLES = 16
 METRIC_LIVE = 32
 METRIC_FOOTPRINT = 35
 METRIC_TORCH_ALLOCATED = 38
@@ -20,8 +21,9 @@ TABLE_FRAMES = 4
 TABLE_STACKS = 5
 TABLE_THREADS = 6
 TABLE_HOLDERS = 7
-TABLE_CELLS = 8
-TABLE_COUNT = 10
+TABLE_CHILDREN = 8
+TABLE_CELLS = 9
+TABLE_COUNT = 11
 METRIC_PYTHON = 0
 METRIC_NATIVE = 1
 METRIC_SYSTEM = 2
@@ -54,14 +56,20 @@ STRUCTS: "dict[str, tuple[int, dict[str, tuple[int, str]]]]" = {
     "resident_header": (56, {
         "total": (0, "q"), "code": (8, "q"), "shared": (16, "q"), "pools": (24, "q"), "live": (32, "q"),
         "earlier": (40, "q"), "untouched": (48, "q")}),
+    "early_sample": (16, {
+        "stack": (0, "I"), "ticks": (4, "I"), "cpu_ns": (8, "q")}),
+    "usage_header": (32, {
+        "cpu_before_ns": (0, "q"), "cpu_at_end_ns": (8, "q"), "resident_peak": (16, "q"), "tick_ns": (24, "I"),
+        "successor": (28, "I")}),
     "table_header": (8, {
         "offset": (0, "I"), "count": (4, "I")}),
-    "journal_header": (904, {
+    "journal_header": (1200, {
         "magic": (0, "8s"), "version": (8, "I"), "finished": (12, "I"), "pid": (16, "i"), "parent_pid": (20, "i"),
         "measured": (24, "I"), "problems": (28, "I"), "started_ns": (32, "q"), "latest_ns": (40, "q"),
         "description": (48, "I"), "outcome": (52, "I"), "generation": (56, "I"), "first_bucket_ns": (60, "I"),
-        "peak_numbers": (64, "Q"), "tables": (88, "table_header"), "gpu": (168, "gpu_header"),
-        "resident": (728, "resident_header"), "name": (784, "120s")}),
+        "peak_numbers": (64, "Q"), "tables": (88, "table_header"), "gpu": (176, "gpu_header"),
+        "resident": (736, "resident_header"), "usage": (792, "usage_header"), "early": (824, "early_sample"),
+        "name": (1080, "120s")}),
     "gauge": (16, {
         "live": (0, "q"), "peak": (8, "q")}),
     "file_record": (8, {
@@ -79,6 +87,9 @@ STRUCTS: "dict[str, tuple[int, dict[str, tuple[int, str]]]]" = {
         "tid": (0, "i"), "role": (4, "I"), "name": (8, "120s")}),
     "holder_record": (32, {
         "stack": (0, "I"), "space": (4, "I"), "live": (8, "q"), "at_peak": (16, "q"), "peak_number": (24, "Q")}),
+    "child_record": (32, {
+        "pid": (0, "i"), "stack": (4, "I"), "program": (8, "I"), "unused": (12, "I"), "cpu_ns": (16, "q"),
+        "ended_ns": (24, "q")}),
     "cell": (32, {
         "stack": (0, "I"), "thread": (4, "H"), "metric": (6, "B"), "flags": (7, "B"), "bucket": (8, "I"),
         "count": (12, "I"), "lead": (12, "B"), "tail": (13, "B"), "weight": (16, "q"), "most": (24, "q")}),

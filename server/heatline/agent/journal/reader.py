@@ -50,6 +50,30 @@ class ThreadRecord(NamedTuple):
     name: str  # empty if `threading` has none for it
 
 
+class ChildRecord(NamedTuple):
+    pid: int
+    stack: int
+    program: str
+    cpu_ns: int
+    ended_ns: int
+
+
+class EarlySample(NamedTuple):
+    stack: int
+    ticks: int
+    cpu_ns: int
+
+
+class Usage(NamedTuple):
+    """What is not known is 0."""
+
+    cpu_before_ns: int
+    cpu_at_end_ns: int
+    resident_peak: int
+    tick_ns: int
+    successor: str
+
+
 class Cell(NamedTuple):
     stack: int
     thread: int
@@ -66,8 +90,10 @@ _PROCESS_NUMBERS = ("pid", "parent_pid", "started_ns", "latest_ns")
 _GPU_NUMBERS = ("gpu.status", "gpu.dropped", "gpu.untimed", "gpu.unplaced", "gpu.unreadable", "gpu.trial_ms")
 _PEAKS = [f"memory.{space}.peak" for space in range(layout.SPACE_COUNT)]
 _CELL = packer("cell", "stack", "thread", "metric", "flags", "bucket", "count", "weight", "most")
+_EARLY_SAMPLE = packer("early_sample", *EarlySample._fields)
 # Each table comes before those that it refers to.
 _RECORDS = {
+    layout.TABLE_CHILDREN: packer("child_record", *ChildRecord._fields),
     layout.TABLE_HOLDERS: packer("holder_record", "stack", "space", "live", "at_peak", "peak_number"),
     layout.TABLE_THREADS: packer("thread_record", "tid", "role", "name"),
     layout.TABLE_STACKS: packer("stack_record", "parent", "frame"),
@@ -112,6 +138,9 @@ class Journal(NamedTuple):
     held_at_peak: list[tuple[int, int, int]]  # stack, space, bytes
     cells: list[Cell]
     resident: dict[str, int]  # the fields of `struct resident_header`
+    usage: Usage
+    early_samples: list[EarlySample]
+    children: list[ChildRecord]
     gpu_status: int  # a GpuStatus
     gpu_detail: str
     gpu_dropped: int
@@ -180,6 +209,11 @@ class _Reader:
     def records(self, table: int, record: struct.Struct) -> list[Any]:
         return list(record.iter_unpack(self._bytes(table, record.size)))
 
+    def early_samples(self) -> list[EarlySample]:
+        start = locate(_HEADER, "early.0.stack")[0]
+        found = _EARLY_SAMPLE.iter_unpack(self._header[start : start + _EARLY_SAMPLE.size * layout.EARLY_SAMPLES])
+        return [EarlySample(stack, ticks, ns) for stack, ticks, ns in found if ticks and ns >= 0]
+
     def _bytes(self, table: int, record_size: int) -> bytes:
         size = self[f"tables.{table}.count"] * record_size
         self._file.seek(self[f"tables.{table}.offset"])
@@ -197,7 +231,7 @@ def _try_read(file: BinaryIO) -> Journal | None:
     cells = first.records(layout.TABLE_CELLS + first["generation"] % 2, _CELL)
     if _Reader(file)["generation"] != first["generation"]:
         return None
-    holders, threads, stacks, frames, lines, functions, files = (
+    children, holders, threads, stacks, frames, lines, functions, files = (
         _Reader(file).records(table, record) for table, record in _RECORDS.items()
     )
     last, kinds = _Reader(file), list(FunctionKind)
@@ -228,6 +262,11 @@ def _try_read(file: BinaryIO) -> Journal | None:
         ],
         cells=list(map(tuple.__new__, itertools.repeat(Cell), cells)),  # a third of the time that `Cell(*each)` takes
         resident={name: max(last[f"resident.{name}"], 0) for name in layout.STRUCTS["resident_header"][1]},
+        usage=Usage._make(
+            [*(max(last[f"usage.{name}"], 0) for name in Usage._fields[:-1]), last.text_at(last["usage.successor"])]
+        ),
+        early_samples=first.early_samples(),
+        children=[ChildRecord(pid, stack, last.text_at(name), *times) for pid, stack, name, *times in children],
         gpu_detail=last.text_at(last["gpu.detail"]) if has_text else str(last["gpu.detail"]),
         gpu_is_collecting=bool(last["gpu.is_collecting"]),
         **{field.replace(".", "_"): last[field] for field in (*_PROCESS_NUMBERS, *_GPU_NUMBERS)},
@@ -258,6 +297,7 @@ def _check(journal: Journal) -> None:
         and all(parent < index and frame < frames for index, (parent, frame) in enumerate(journal.stacks[1:], 1))
         and all(thread.role <= ThreadRole.MANY for thread in journal.threads)
         and all(stack < stacks for stack, _, _ in journal.held_at_peak)
+        and all(child.stack < stacks and child.cpu_ns >= 0 for child in journal.children)
         and journal.gpu_status <= max(GpuStatus)
         and all(
             stack < stacks and thread < threads and metric in _KNOWN_METRICS and bucket < _MOST_BUCKETS

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 from struct import Struct, pack
+from time import process_time_ns
 
 from ..journal import layout
 from ..journal.packing import locate, packer
+from ..recorder import resident_peak
 from .mapping import MappedFile
 
 NO_STACK = 0
@@ -79,6 +81,7 @@ class JournalWriter:
         self._store("parent_pid", os.getppid())
         self._store("started_ns", started_ns)
         self._store("latest_ns", started_ns)
+        self._store("usage.cpu_before_ns", process_time_ns())
         self._store("first_bucket_ns", _FIRST_BUCKET_NS)
         self._store("description", self._text(description))
         self.note(layout.PROBLEM_PORTABLE)
@@ -96,6 +99,8 @@ class JournalWriter:
             self._store("outcome", self._text(outcome))
         except JournalFull:
             pass
+        self._store("usage.cpu_at_end_ns", process_time_ns())
+        self._store("usage.resident_peak", resident_peak())
         self._store("finished", 1)
 
     def close(self) -> None:

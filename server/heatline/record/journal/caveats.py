@@ -12,6 +12,8 @@ from heatline.profiles.model import Metric, Process
 from heatline.record.journal import gpu_caveats
 from heatline.record.process.monitor import ProcessUsage
 
+STOPPED_EARLY = Problem.DISK_FULL | Problem.JOURNAL_FULL | Problem.NO_MEMORY | Problem.SANDBOXED
+WITH_GAPS = STOPPED_EARLY | Problem.SAMPLER_FAILED | Problem.SUBINTERPRETERS
 _PROBLEMS = {
     Problem.DISK_FULL: "recording stopped early, because the run folder's disk is full. Set HEATLINE_TMPDIR",
     Problem.JOURNAL_FULL: "recording stopped early, because the journal reached its limit of functions or stacks",

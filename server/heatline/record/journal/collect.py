@@ -2,30 +2,28 @@
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import msgspec
 
 from heatline import temporary
 from heatline.agent.journal import reader as journals
-from heatline.agent.journal.enums import Problem
 from heatline.agent.journal.reader import Journal, JournalError
 from heatline.agent.recorder import FIELD_SEPARATOR, NO_MODULE, RANK_SUFFIX, REFUSAL_SUFFIX
 from heatline.errors import Notice
 from heatline.present.units import format_seconds
-from heatline.profiles.model import COMMAND_FILE, Profile, Scope
+from heatline.profiles.model import COMMAND_FILE, KernelTotals, Profile, Scope
 from heatline.profiles.scope import is_own_code
-from heatline.record.journal import caveats, roots, source_mapping
+from heatline.record.journal import brief_processes, caveats, cpu_account, resident_account, roots, source_mapping
 from heatline.record.journal.assemble import Assembler, resolve_file
 from heatline.record.journal.endings import add_ending
 from heatline.record.journal.sources import ORIGINALS_FILE, Originals, Sources
 from heatline.record.process.monitor import ProcessUsage
+from heatline.record.process.processes import FinalUsage
 from heatline.record.runfolder import RunFolder
 
 PLAN_FILE, END_FILE = "plan.json", "ending.json"
-_STOPPED_EARLY = Problem.DISK_FULL | Problem.JOURNAL_FULL | Problem.NO_MEMORY | Problem.SANDBOXED
-_WITH_GAPS = _STOPPED_EARLY | Problem.SAMPLER_FAILED | Problem.SUBINTERPRETERS
 _PAUSED = "Recording was paused for {} of the run's {}; what ran meanwhile is not in the figures."
 _DELETED = (
     "The run folder {} was deleted while the program ran, and the journals with it. "
@@ -66,6 +64,8 @@ class RunEnd(msgspec.Struct, frozen=True):
     status: int | None = None  # negative for a signal; None if the program was not seen to end
     processes: Mapping[int, ProcessUsage] = {}
     was_killed: bool = False  # at the user's wish
+    usage: FinalUsage | None = None
+    resident: Sequence[tuple[float, int]] = ()  # of all processes together
 
 
 def collect(folder: RunFolder, plan: RunPlan, ending: RunEnd | None, sources: Sources | None = None) -> Profile:
@@ -86,12 +86,12 @@ def collect(folder: RunFolder, plan: RunPlan, ending: RunEnd | None, sources: So
     explained |= launchers
     first = next((j.description for j in found if plan.pid in {j.pid} | launchers & {j.parent_pid}), None)
     assembler = Assembler(profile, plan.started_ns)
-    for journal in found:
+    for journal in brief_processes.pooled(found, but=plan.pid):
         assembler.add(journal, in_first if journal.description == first else pickled)
     _label_ranks(folder, profile)
     profile.wall_s = max((process.ended_s for process in profile.processes), default=0)
 
-    profile.is_partial = any(journal.problems & _WITH_GAPS for journal in found)
+    profile.is_partial = any(journal.problems & caveats.WITH_GAPS for journal in found)
     if not folder.pause_switch.path.exists():
         profile.warn(Notice("run-folder-deleted", _DELETED.format(folder.path, temporary.VARIABLE)))
     elif not found and not explained:
@@ -108,13 +108,17 @@ def collect(folder: RunFolder, plan: RunPlan, ending: RunEnd | None, sources: So
         causes = [j for j in failed if j.description == first or j.outcome != NO_MODULE]
         outcome, cwd = (causes[0].outcome, causes[0].description.folder) if causes else ("", "")
         add_ending(profile, ending.status, outcome, cwd, was_killed=ending.was_killed)
-        explained.update(journal.pid for journal in found if journal.finished or journal.problems & _STOPPED_EARLY)
+        explained.update(
+            journal.pid for journal in found if journal.finished or journal.problems & caveats.STOPPED_EARLY
+        )
         housekeepers = {journal.pid for journal in found if _is_housekeeper(journal)}
         usage = {pid: seen for pid, seen in ending.processes.items() if pid not in housekeepers}
         profile.warn(*caveats.of_processes(usage, profile.processes, explained))
     profile.paused_s = folder.pause_switch.paused_s(plan.started_ns, profile.wall_s)
     if profile.paused_s:
         profile.warn(Notice("paused", _PAUSED.format(format_seconds(profile.paused_s), format_seconds(profile.wall_s))))
+    if ending:
+        _add_totals(profile, found, plan, ending)
     gone = {pid for pid, seen in ending.processes.items() if seen.is_gone} if ending else set()
     profile.warn(*caveats.of_journals(found, gone))
     sources.add_to(profile)
@@ -161,3 +165,14 @@ def _add_lifetimes(profile: Profile, ending: RunEnd) -> None:
         process.started_s = min(process.started_s, process.ended_s)
         if usage := ending.processes.get(process.pid):
             process.resident = [point for point in usage.resident if process.started_s <= point[0] <= process.ended_s]
+
+
+def _add_totals(profile: Profile, found: Sequence[Journal], plan: RunPlan, ending: RunEnd) -> None:
+    if ending.usage is None or plan.pid is None:
+        return
+    account = cpu_account.CpuAccount(profile, found, ending.processes, plan.started_ns)
+    cpu_s = account.settle(plan.pid, ending.usage.cpu_s)
+    resident_account.add_last_peaks(profile, found, ending.processes, ending.resident, ending.usage.peak_bytes)
+    peak_s, peak_bytes = max(profile.resident, key=lambda point: point[1], default=(0, None))
+    profile.kernel = KernelTotals(cpu_s=round(cpu_s, 6), peak_resident_bytes=peak_bytes)
+    profile.unrecorded = account.unrecorded(resident_account.sizes_at(ending.processes, peak_s))

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from heatline.record.process import descriptors
+from heatline.record.process.processes import FinalUsage, look_at
 
 _ALL = signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}
 _STOPS = {signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU}
@@ -18,6 +19,7 @@ _ENDING_OR_STOPPING = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGT
 _IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
 _GROUP_DELIVERY_S = 0.01
 _SIGNAL_SET_BYTES = 128
+_COUNTING_SLACK_BYTES = 2 << 20
 
 
 class Child:
@@ -29,6 +31,7 @@ class Child:
         """`has_job_control`: this process stops whenever the program does, so that a shell sees the job stop."""
         self._has_job_control = has_job_control
         self._status: int | None = None
+        self.usage: FinalUsage | None = None
         self._received: list[signal.struct_siginfo] = []
         self._sent_to_group: set[int] = set()
         self._waker_pid: int | None = None
@@ -58,9 +61,10 @@ class Child:
             arrivals.register(_signal_file(), select.POLLIN)
             arrivals.poll(timeout_s * 1000)
         was_told_to_stop = signal.SIGTSTP in self._pass_on_signals()
-        pid, status = os.waitpid(self.pid, os.WNOHANG | os.WUNTRACED)
+        pid, status, usage = os.wait4(self.pid, os.WNOHANG | os.WUNTRACED)
         if pid and not os.WIFSTOPPED(status):
             self._status = os.waitstatus_to_exitcode(status)
+            self.usage = FinalUsage(usage.ru_utime + usage.ru_stime, _unless_inherited(usage.ru_maxrss << 10))
             self._sentinel.close()
         elif pid and (was_told_to_stop or not self._give_terminal(os.WSTOPSIG(status))) and self._has_job_control:
             from heatline.record.process import suspension
@@ -127,6 +131,12 @@ class Child:
         if received.si_pid:
             return received.si_pid not in (self.pid, self._waker_pid, os.getpid())
         return received.si_signo != signal.SIGXCPU or received.si_code <= 0  # else this process has used its time
+
+
+def _unless_inherited(peak_bytes: int) -> int:
+    """A child's peak survives its exec, so one that is no higher than this process's may be just that."""
+    own = look_at(os.getpid())
+    return peak_bytes if own and peak_bytes > own.peak_bytes + _COUNTING_SLACK_BYTES else 0
 
 
 @functools.cache

@@ -1,12 +1,14 @@
 """Look at other processes. On Linux that is done without psutil, whose import takes longer than all of the polls."""
 
 import os
+import re
 import sys
 
 from msgspec import Struct
 
 _LONGEST_KERNEL_NAME = 15
 _CLOCK_SLACK_S = 5
+_FORKED_WITHOUT_EXEC = 0x40
 
 
 class Sighting(Struct):
@@ -15,6 +17,27 @@ class Sighting(Struct):
     started: float  # it tells a process from a later one with the same id
     cpu_s: float
     resident_bytes: int  # 0 once it has ended
+    mapped_bytes: int = 0  # the part of that which is files and shared memory
+    peak_bytes: int = 0  # the kernel's high-water mark, since its last exec
+    children_cpu_s: float = 0  # of those that it has waited for
+    page_faults: int = 0
+    is_fork: bool = False  # it has not run another program since
+
+    @property
+    def anonymous_bytes(self) -> int:
+        return self.resident_bytes - self.mapped_bytes
+
+
+class Sharing(Struct, frozen=True):
+    private_bytes: int
+    proportional_bytes: int  # with each shared page divided among all who have it
+
+
+class FinalUsage(Struct, frozen=True):
+    """What the kernel tells at a process's end, of that and of the children that it waited for."""
+
+    cpu_s: float
+    peak_bytes: int = 0  # of the largest one of them; 0 if it is not known
 
 
 def is_alive(pid: int, started_at: float | None = None) -> bool:
@@ -42,13 +65,36 @@ if sys.platform == "linux":
         try:
             before, _, after = _read(pid, "stat").rpartition(")")
             name = _whole_name(pid, before.partition("(")[2])
+            sizes = _sizes(pid, "status")
         except OSError:
             return None
         field = dict(enumerate(after.split(), 3))  # numbered as in proc_pid_stat(5)
         if not field:
             return None
-        cpu_s = (int(field[14]) + int(field[15])) / os.sysconf("SC_CLK_TCK")
-        return Sighting(int(field[4]), name, int(field[22]), cpu_s, int(field[24]) * os.sysconf("SC_PAGE_SIZE"))
+        ticks_per_s = os.sysconf("SC_CLK_TCK")
+        return Sighting(
+            parent_pid=int(field[4]),
+            name=name,
+            started=int(field[22]),
+            cpu_s=(int(field[14]) + int(field[15])) / ticks_per_s,
+            resident_bytes=sizes.get("VmRSS", 0),
+            mapped_bytes=sizes.get("RssFile", 0) + sizes.get("RssShmem", 0),
+            peak_bytes=sizes.get("VmHWM", 0),
+            children_cpu_s=(int(field[16]) + int(field[17])) / ticks_per_s,
+            page_faults=int(field[10]) + int(field[12]),
+            is_fork=bool(int(field[9]) & _FORKED_WITHOUT_EXEC),
+        )
+
+    def read_sharing(pid: int) -> Sharing | None:
+        """The kernel walks all of the process's pages for this. None if it has ended, or is another user's."""
+        try:
+            sizes = _sizes(pid, "smaps_rollup")
+            return Sharing(sizes["Private_Clean"] + sizes["Private_Dirty"], sizes["Pss"])
+        except (OSError, KeyError):
+            return None
+
+    def _sizes(pid: int, name: str) -> dict[str, int]:
+        return {field: int(size) << 10 for field, size in re.findall(r"\n(\w+):\s+(\d+) kB", _read(pid, name))}
 
     def _whole_name(pid: int, name: str) -> str:
         if len(os.fsencode(name)) < _LONGEST_KERNEL_NAME:
@@ -71,7 +117,11 @@ else:
         try:
             process = psutil.Process(pid)
             with process.oneshot():
-                cpu_s, size = sum(process.cpu_times()[:2]), process.memory_info().rss
-                return Sighting(process.ppid(), process.name(), process.create_time(), cpu_s, size)
+                cpu_s, memory = sum(process.cpu_times()[:2]), process.memory_info()
+                peak = getattr(memory, "peak_wset", 0)
+                return Sighting(process.ppid(), process.name(), process.create_time(), cpu_s, memory.rss, 0, peak)
         except psutil.Error:
             return None
+
+    def read_sharing(pid: int) -> Sharing | None:
+        return None

@@ -12,6 +12,7 @@ from heatline.errors import HeatlineError, Notice
 from heatline.record import interpreter
 from heatline.record.options import RunOptions
 from heatline.record.process import descriptors
+from heatline.record.process.processes import FinalUsage
 from heatline.record.runfolder import BOOT_FOLDER, RunFolder
 from heatline.record.targets import boot, recorders
 
@@ -30,6 +31,7 @@ class Launched:
         """Given `written_later`, the owner lets go of all other files that the program inherits."""
         self.pid: int | None = None
         self.exit_status: int | None = None
+        self.usage: FinalUsage | None = None
         self.notices: Sequence[Notice] = ()
         self._spares_stdout, self._has_job_control, self._written_later = spares_stdout, has_job_control, written_later
 
@@ -56,6 +58,7 @@ class Launched:
         if kept is not None:  # not in `start`, which must not fail once the program runs
             descriptors.leave_to_program(but=kept)
         self.exit_status = self._child.wait(timeout_s)
+        self.usage = self._child.usage
         return self.exit_status is not None
 
     def stop(self) -> None:

@@ -44,7 +44,7 @@ def add_workers(folder: RunFolder, profile: Profile, *, is_over: bool) -> Profil
     for delivery in inbox.deliveries():
         workers.add(delivery)
 
-    joined = msgspec.structs.replace(profile, functions=[], frames=[], stacks=[])
+    joined = msgspec.structs.replace(profile.without_totals(), functions=[], frames=[], stacks=[])
     tables = Tables(joined)
     for part in (profile, workers.profile):
         renumber(part, tables, {})

@@ -1,0 +1,95 @@
+"""Divide resident memory among processes so that each page counts once.
+
+A process gets its private pages, and one of them also gets all that are shared. Which pages are private is costly to
+ask, so between two readings it is worked out from the sizes that are cheap to ask.
+"""
+
+import time
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from heatline.record.process.processes import Sighting, look_at, read_sharing
+
+_FIRST_GUESS_S_PER_BYTE = 0.02 / (1 << 30)
+_RESERVE_S = 0.1
+_SHARE_OF_TIME = 0.01
+_LONGEST_READING_S = 0.5  # meanwhile no signal is passed on, and the process that is read cannot map memory
+
+
+class _Reading(Struct, frozen=True):
+    seen: Sighting
+    private_bytes: int
+    share_bytes: int  # its proportion of the shared pages
+
+
+class SharedPages:
+    def __init__(self) -> None:
+        self._readings: dict[int, _Reading] = {}
+        self._spent_s = 0.0
+        self._s_per_byte = _FIRST_GUESS_S_PER_BYTE
+
+    def read_if_due(self, living: Mapping[int, Sighting], run_s: float) -> None:
+        """`run_s` is the time of which the readings may take their share."""
+        if len(living) < 2 or all(self._is_current(pid, seen) for pid, seen in living.items()):
+            return
+        size = sum(seen.resident_bytes for seen in living.values())
+        if size * self._s_per_byte > min(_RESERVE_S + _SHARE_OF_TIME * run_s - self._spent_s, _LONGEST_READING_S):
+            return
+        began_s = time.thread_time()
+        found = {pid: read_sharing(pid) for pid in living}
+        # Pages that one process let go of meanwhile would count for it, and again for those that were read later.
+        if all(_has_kept_its_pages(pid, seen) for pid, seen in living.items()):
+            self._readings = {
+                pid: _Reading(living[pid], it.private_bytes, it.proportional_bytes - it.private_bytes)
+                for pid, it in found.items()
+                if it
+            }
+        cost_s = time.thread_time() - began_s
+        self._spent_s += cost_s
+        self._s_per_byte = min(cost_s / size, _FIRST_GUESS_S_PER_BYTE)
+
+    def parts(self, living: Mapping[int, Sighting]) -> dict[int, int]:
+        """Each process's part of the total."""
+        if not living:
+            return {}
+        parts, shared, shares = {}, {}, 0
+        for pid, seen in living.items():
+            parts[pid], shared[pid], share = self._divide(pid, seen, living.get(seen.parent_pid))
+            shares += share
+        # Shares leave out what other programs have too, such as the interpreter's code, and a process may share less.
+        largest = max(seen.resident_bytes for seen in living.values())
+        shared_bytes = max(shares, *shared.values(), largest - sum(parts.values()))
+        for pid, seen in living.items():  # the oldest come first
+            taken = min(shared_bytes, seen.resident_bytes - parts[pid])
+            parts[pid] += taken
+            shared_bytes -= taken
+        return parts
+
+    def _divide(self, pid: int, seen: Sighting, parent: Sighting | None) -> tuple[int, int, int]:
+        """Its private bytes, those that it is known to share, and its proportion of these."""
+        if reading := self._reading_of(pid, seen):
+            growth = seen.anonymous_bytes - reading.seen.anonymous_bytes
+            private = min(max(reading.private_bytes + growth, 0), seen.resident_bytes)
+            shared = min(max(reading.seen.resident_bytes - reading.private_bytes, 0), seen.resident_bytes - private)
+            return private, shared, min(reading.share_bytes, shared)
+        if seen.is_fork and parent:
+            return max(seen.anonymous_bytes - parent.anonymous_bytes, 0), 0, 0
+        return seen.anonymous_bytes, 0 if self._readings else seen.mapped_bytes, 0
+
+    def _reading_of(self, pid: int, seen: Sighting) -> _Reading | None:
+        reading = self._readings.get(pid)
+        return reading if reading and _is_same_image(reading.seen, seen) else None
+
+    def _is_current(self, pid: int, seen: Sighting) -> bool:
+        reading = self._reading_of(pid, seen)
+        return reading is not None and reading.seen.page_faults == seen.page_faults
+
+
+def _is_same_image(before: Sighting, now: Sighting) -> bool:
+    return (before.started, before.is_fork) == (now.started, now.is_fork)
+
+
+def _has_kept_its_pages(pid: int, before: Sighting) -> bool:
+    now = look_at(pid)
+    return now is not None and _is_same_image(before, now) and now.resident_bytes >= before.resident_bytes * 0.95
