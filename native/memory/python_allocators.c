@@ -11,7 +11,7 @@
 
 #define LARGEST_POOLED 512
 
-enum { DOMAIN_MEM = 1, DOMAIN_OBJ = 2 };
+enum { DOMAIN_RAW, DOMAIN_MEM, DOMAIN_OBJ };
 
 static struct python_allocator originals[3], wrappers[3];
 static struct arena_allocator original_arenas;
@@ -125,21 +125,46 @@ static void release_arena(void *context, void *block, size_t size) {
     local.in_allocator--;
 }
 
+/* While tracemalloc runs, its contexts point at its copies of the allocators that it wraps, which lie side by side.
+ * It puts those back when it stops, and a hook on top of it would be lost. So the hooks go into its copies. */
+static struct python_allocator *copy_of_tracemalloc(int domain) {
+    struct python_allocator buffers, raw, objects;
+    python.get_allocator(DOMAIN_MEM, &buffers);
+    python.get_allocator(DOMAIN_RAW, &raw);
+    python.get_allocator(DOMAIN_OBJ, &objects);
+    uintptr_t first = (uintptr_t)buffers.context;
+    bool is_tracing = (uintptr_t)raw.context == first + sizeof raw &&
+                      (uintptr_t)objects.context == first + 2 * sizeof raw && buffers.allocate == objects.allocate;
+    return !is_tracing ? NULL : domain == DOMAIN_MEM ? buffers.context : objects.context;
+}
+
+static struct python_allocator get_allocator(int domain) {
+    struct python_allocator current, *copy = copy_of_tracemalloc(domain);
+    python.get_allocator(domain, &current);
+    return copy ? *copy : current;
+}
+
+static void set_allocator(int domain, struct python_allocator allocator) {
+    struct python_allocator *copy = copy_of_tracemalloc(domain);
+    if (copy)
+        *copy = allocator;
+    else
+        python.set_allocator(domain, &allocator);
+}
+
 static void hook_domain(int domain, struct python_allocator wrapper) {
     if (wrappers[domain].allocate) return;
-    python.get_allocator(domain, &originals[domain]);
+    originals[domain] = get_allocator(domain);
     wrapper.context = originals[domain].context;
     if (!wrapper.release) wrapper.release = originals[domain].release;
     wrappers[domain] = wrapper;
-    python.set_allocator(domain, &wrapper);
+    set_allocator(domain, wrapper);
 }
 
-/* If another tool, such as tracemalloc, has wrapped the hook since, it stays in that tool's chain. */
+/* If another tool has wrapped the hook since, it stays in that tool's chain. */
 static void unhook_domain(int domain) {
-    struct python_allocator current;
-    python.get_allocator(domain, &current);
-    if (current.allocate != wrappers[domain].allocate) return;
-    python.set_allocator(domain, &originals[domain]);
+    if (get_allocator(domain).allocate != wrappers[domain].allocate) return;
+    set_allocator(domain, originals[domain]);
     wrappers[domain].allocate = NULL;
 }
 

@@ -16,6 +16,7 @@ _CAUSES = {
     "starting": "starting processes and interpreters",
     "exiting": "interpreters freeing their objects and exiting",
     "exiting-or-children": "interpreters exiting, and brief children that were not followed",
+    "children": "child processes starting and exiting, and those that could not be followed",
     "cut-short": "the last moments of processes that were killed or were still running",
     "paused": "while recording was paused",
     "stopped": "after recording had stopped",
@@ -48,7 +49,7 @@ def add_up(merged: Profile, parts: Sequence[Profile]) -> None:
         merged.kernel, merged.unrecorded, merged.resident = parts[0].kernel, parts[0].unrecorded, parts[0].resident
     elif all(part.kernel.cpu_s is not None for part in parts):
         merged.kernel = KernelTotals(cpu_s=sum(part.kernel.cpu_s or 0 for part in parts))
-        merged.unrecorded = _joined([replace(each, resident_bytes=0) for part in parts for each in part.unrecorded])
+        merged.unrecorded = joined([replace(each, resident_bytes=0) for part in parts for each in part.unrecorded])
 
 
 def resident_timeline(profile: Profile) -> list[int] | None:
@@ -79,7 +80,7 @@ def _row_of(part: Unrecorded) -> UnattributedRow:
     return row
 
 
-def _joined(parts: Sequence[Unrecorded]) -> list[Unrecorded]:
+def joined(parts: Sequence[Unrecorded]) -> list[Unrecorded]:
     """One for each cause."""
     found: dict[Unrecorded, Unrecorded] = {}
     for part in parts:
@@ -87,7 +88,7 @@ def _joined(parts: Sequence[Unrecorded]) -> list[Unrecorded]:
         sum_ = found.get(cause, cause)
         found[cause] = replace(
             part,
-            cpu_s=sum_.cpu_s + part.cpu_s,
+            cpu_s=round(sum_.cpu_s + part.cpu_s, 6),
             resident_bytes=sum_.resident_bytes + part.resident_bytes,
             processes=sum_.processes + part.processes,
         )

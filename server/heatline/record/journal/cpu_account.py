@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from heatline.agent.journal.enums import Problem
 from heatline.agent.journal.reader import Journal
+from heatline.profiles import totals
 from heatline.profiles.costs import CPU
 from heatline.profiles.model import Profile, Unrecorded
 from heatline.profiles.scope import is_own_code
@@ -21,6 +22,7 @@ from heatline.record.process.monitor import ProcessUsage
 
 _CLOCK_SLACK_S = 0.002
 _MOST_WAITERS_TRIED = 64
+_NOTABLE_SHARE = 0.1
 
 _Line = tuple[str, int]
 
@@ -45,9 +47,17 @@ class _Process:
         return self.own_s + max(self.children_s, self.seen_children_s) if self.told_s is None else self.told_s
 
     @property
+    def is_followed(self) -> bool:
+        """In the last program that it ran."""
+        return bool(self.journals) and not self.journals[-1].usage.successor
+
+    @property
+    def name(self) -> str:
+        return self.journals[-1].usage.successor if self.journals else self.program
+
+    @property
     def notes_its_waits(self) -> bool:
-        last = self.journals[-1] if self.journals else None
-        return last is not None and not (last.usage.successor or last.problems & (Problem.PORTABLE | WITH_GAPS))
+        return self.is_followed and not self.journals[-1].problems & (Problem.PORTABLE | WITH_GAPS)
 
     def may_have_waited_for(self, child: "_Process") -> bool:
         if self is child or self.gone_by_s < child.alive_at_s - _CLOCK_SLACK_S:
@@ -59,6 +69,20 @@ class _Process:
     def count_child(self, child: "_Process") -> None:
         child.waiter = self
         self.children_s += child.total_s
+
+
+@dataclasses.dataclass
+class _Job:
+    """A child that was not followed, such as a shell, with its own such children."""
+
+    cpu_s: float = 0
+    resident_bytes: int = 0
+    seen_s: dict[str, float] = dataclasses.field(default_factory=lambda: collections.defaultdict(float))
+
+    def programs(self, outermost: str) -> str:
+        """Those that were seen to do its work."""
+        busy = {name: seconds for name, seconds in self.seen_s.items() if seconds > _NOTABLE_SHARE * self.cpu_s}
+        return ", ".join(sorted(busy)) if sum(busy.values()) > self.cpu_s / 2 else outermost
 
 
 class CpuAccount:
@@ -100,26 +124,28 @@ class CpuAccount:
     def unrecorded(self, resident: Mapping[int, int]) -> list[Unrecorded]:
         """Call it after `settle`. `resident` has each process's size at the run's peak."""
         by_code: dict[str, float] = collections.defaultdict(float)
-        children: dict[tuple[str, _Line], list[tuple[float, int]]] = collections.defaultdict(list)
+        jobs: dict[_Process, _Job] = collections.defaultdict(_Job)
         for pid, process in self._processes.items():
-            rest_s = process.total_s - process.children_s
             for code, seconds in self._around_journals(process.journals):
                 by_code[code] += seconds
             last = process.journals[-1] if process.journals else None
-            rest_s -= _clock_at_end_s(last) if last else 0
-            if last is None or last.usage.successor:
-                program = process.program or (last.usage.successor if last else "")
-                children[program, _line_of(process)].append((max(rest_s, 0), 0 if last else resident.get(pid, 0)))
-            else:
+            recorded_until_s = _clock_at_end_s(last) if last else 0
+            rest_s = process.total_s - process.children_s - recorded_until_s
+            if last and process.is_followed:
                 by_code[self._cause_after(last)] += rest_s
+                continue
+            job = jobs[_outermost_not_followed(process)]
+            job.cpu_s += rest_s
+            job.resident_bytes += resident.get(pid, 0)
+            job.seen_s[process.name] += process.own_s - recorded_until_s
         # Pooling has put some of the time of killed workers on their lines.
         in_rows_s = sum(s.weight for each in self._profile.processes for s in each.samples if s.metric in CPU) / 1e9
         by_code["cut-short"] -= in_rows_s - sum(_recorded_s(j) for p in self._processes.values() for j in p.journals)
         found = [Unrecorded(code, round(seconds, 6)) for code, seconds in by_code.items() if seconds > 0]
-        for (program, line), each in children.items():
-            cpu_s, size = sum(cpu_s for cpu_s, _ in each), sum(size for _, size in each)
-            found.append(Unrecorded("not-followed", round(cpu_s, 6), size, program, len(each), *line))
-        return found
+        for outermost, job in jobs.items():
+            figures = max(job.cpu_s, 0), job.resident_bytes
+            found.append(Unrecorded("not-followed", *figures, job.programs(outermost.name), 1, *outermost.line or ()))
+        return totals.joined(found)
 
     def _time_s(self, ns: int) -> float:
         return (ns - self._started_ns) / 1e9
@@ -130,7 +156,7 @@ class CpuAccount:
             # `system` does not tell its child's id, and over a long run an id comes again.
             is_new = record.pid and self._processes[record.pid].told_s is None
             child = self._processes[record.pid if is_new else -len(self._processes) - 1]
-            child.parent_pid, child.program = journal.pid, child.program or record.program
+            child.parent_pid, child.program = journal.pid, record.program or child.program
             child.told_s, child.gone_by_s = record.cpu_ns / 1e9, self._time_s(record.ended_ns)
             if record.stack not in lines:
                 lines[record.stack] = self._own_line(journal, record.stack)
@@ -191,9 +217,8 @@ def _clock_at_end_s(journal: Journal) -> float:
     return max(journal.usage.cpu_at_end_ns / 1e9, journal.usage.cpu_before_ns / 1e9 + _recorded_s(journal))
 
 
-def _line_of(process: _Process) -> _Line:
-    """A shell's children are on the line that waited for the shell."""
+def _outermost_not_followed(process: _Process) -> _Process:
     asked = {process}
-    while not process.line and process.waiter and process.waiter not in asked:
+    while process.waiter and not process.waiter.is_followed and process.waiter not in asked:
         asked.add(process := process.waiter)
-    return process.line or ("", 0)
+    return process

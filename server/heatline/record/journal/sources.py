@@ -1,7 +1,6 @@
 """Keep the text of the files that ran, as it was when they ran: people go on editing during a long run."""
 
 import collections
-import os
 from collections.abc import Iterable
 
 import msgspec
@@ -10,7 +9,7 @@ from heatline.errors import Notice
 from heatline.profiles import scope as scopes
 from heatline.profiles.files import is_private
 from heatline.profiles.model import Function, Profile
-from heatline.source.text import read_text
+from heatline.record.journal.archives import read_source
 
 ORIGINALS_FILE = "originals.json"
 _LONGEST_EXCERPT = 200
@@ -25,7 +24,7 @@ class Original(msgspec.Struct, frozen=True):
     @classmethod
     def read(cls, file: str, started_at: float) -> "Original | None":
         """None if it is too late for that."""
-        text, facts = read_text(file), os.stat(file)
+        text, facts = read_source(file)
         return cls(text, is_private(facts)) if facts.st_mtime <= started_at else None
 
 
@@ -50,8 +49,8 @@ class Sources:
             if file in self.texts or file in self._complaints:
                 continue
             try:
-                self.texts[file] = self._read(file)
-                if os.stat(file).st_mtime > self._started_at:
+                self.texts[file], changed_at = self._read(file)
+                if changed_at > self._started_at:
                     self.changed.add(file)
             except (OSError, ValueError) as error:
                 self.changed.add(file)
@@ -79,7 +78,7 @@ class Sources:
                 profile.warn(complaint)
         for file in lines.keys() - own:
             try:
-                text = self._read(file).split("\n", max(lines[file]))
+                text = self._read(file)[0].split("\n", max(lines[file]))
             except (OSError, ValueError):
                 continue
             profile.excerpts[file] = {n: text[n - 1][:_LONGEST_EXCERPT] for n in lines[file] if 0 < n <= len(text)}
@@ -100,7 +99,8 @@ class Sources:
             return None
         return Notice("source-changed", f"{file} changed during the run, so its figures may be on the wrong lines.")
 
-    def _read(self, file: str) -> str:
-        text = read_text(file)
-        self.are_private |= is_private(os.stat(file))
-        return text
+    def _read(self, file: str) -> tuple[str, float]:
+        """The text, and when it was last changed."""
+        text, facts = read_source(file)
+        self.are_private |= is_private(facts)
+        return text, facts.st_mtime

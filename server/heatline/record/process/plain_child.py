@@ -7,7 +7,7 @@ import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 
-from heatline.record.process.processes import FinalUsage
+from heatline.record.process.processes import FinalUsage, usage_of_children
 
 _PASSED_ON = (
     "SIGHUP",
@@ -41,7 +41,7 @@ class PlainChild:
         if sys.platform != "win32":
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if it were ignored, the exit status would be lost
         self.usage: FinalUsage | None = None
-        self._usage_before = _usage_of_children()
+        self._usage_before = usage_of_children()
         stdout = 2 if spares_stdout else None
         self._process = subprocess.Popen(command, env=environment, stdout=stdout, close_fds=False)
         self.pid = self._process.pid
@@ -54,7 +54,7 @@ class PlainChild:
         except subprocess.TimeoutExpired:
             self._pass_on_signals()
             return None
-        if (before := self._usage_before) and (after := _usage_of_children()) and not self.usage:
+        if (before := self._usage_before) and (after := usage_of_children()) and not self.usage:
             has_own_peak = sys.platform == "darwin" and after.peak_bytes > before.peak_bytes
             self.usage = FinalUsage(after.cpu_s - before.cpu_s, after.peak_bytes if has_own_peak else 0)
         if self._sentinel:
@@ -90,16 +90,6 @@ class PlainChild:
         for number in numbers:
             with contextlib.suppress(PermissionError):
                 self._process.send_signal(number)
-
-
-def _usage_of_children() -> FinalUsage | None:
-    """Windows keeps no such count. The peak is in bytes only on macOS."""
-    if sys.platform == "win32":
-        return None
-    import resource
-
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return FinalUsage(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
 
 
 def _start_sentinel() -> "subprocess.Popen[bytes] | None":

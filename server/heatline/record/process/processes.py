@@ -40,6 +40,16 @@ class FinalUsage(Struct, frozen=True):
     peak_bytes: int = 0  # of the largest one of them; 0 if it is not known
 
 
+def usage_of_children() -> FinalUsage | None:
+    """Windows keeps no such count. The peak is in bytes only on macOS."""
+    if sys.platform == "win32":
+        return None
+    import resource
+
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return FinalUsage(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+
+
 def is_alive(pid: int, started_at: float | None = None) -> bool:
     """`started_at` tells the process from a later one with the same id."""
     import psutil  # slow to import, and seldom needed by a run
