@@ -75,7 +75,7 @@ class Imports:
         stacks: dict[Line, dict[str, list[int]]] = collections.defaultdict(lambda: collections.defaultdict(list))
         for stack in self._groups.stacks:
             if self._start[stack]:
-                stacks[self._line(stack)][self._module(self._first[stack]).partition(".")[0]].append(stack)
+                stacks[self._line(stack)][self._package(stack)].append(stack)
         cpu_below = self._tree.subtree_sums({stack: each.cpu_s for stack, each in self._groups.costs.items()})
         nested = self._nested_starts()
         texts = functools.cache(self._profile.line_texts)
@@ -84,11 +84,11 @@ class Imports:
             # No frame says which module is being looked for, compiled or linked.
             if len(by_package) > 1 and (unnamed := by_package.pop("", None)):
                 max(by_package.values(), key=lambda its: self._groups.sum(its).wall_s).extend(unnamed)
-            for its in by_package.values():
+            for package, its in by_package.items():
                 text = texts(file).get(number)
                 row = ImportRow(file=file, line=number, text=text, name=self._name(its, text), startup=True)
                 self._groups.fill(row, its, its)
-                inner = [start for first in {self._first[stack] for stack in its} for start in nested.pop(first, ())]
+                inner = nested[(file, number), package]
                 row.total_s = row.cpu_s + sum(cpu_below[start] for start in inner)
                 if row.total_wall_s is not None:
                     row.total_wall_s += sum(self._wall_below[start] for start in inner)
@@ -103,12 +103,15 @@ class Imports:
     def _module(self, stack: int) -> str:
         return self._names.module(self._tree.function(stack).file) if stack else ""
 
-    def _nested_starts(self) -> dict[int, list[int]]:
-        """By the stack at which a module began to run, the user's imports within it."""
-        nested: dict[int, list[int]] = collections.defaultdict(list)
-        for index, start in enumerate(self._start):
-            if index and index == start and (first := self._first[self._profile.stacks[index].parent]):
-                nested[first].append(index)
+    def _package(self, stack: int) -> str:
+        return self._module(self._first[stack]).partition(".")[0]
+
+    def _nested_starts(self) -> dict[tuple[Line, str], list[int]]:
+        """By line and package, where the user's further imports began within that import."""
+        nested: dict[tuple[Line, str], list[int]] = collections.defaultdict(list)
+        for start in set(self._start) - {NO_STACK}:
+            if self._start[outer := self._profile.stacks[start].parent]:
+                nested[self._line(outer), self._package(outer)].append(start)
         return nested
 
     def _name(self, stacks: Iterable[int], text: str | None) -> str:
