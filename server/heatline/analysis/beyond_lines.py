@@ -130,11 +130,12 @@ def _is_much(seconds: float, size: int) -> bool:
 
 
 def _is_notable(summary: Summary, row: Figures, least_cpu_share: float) -> bool:
-    """By its CPU time, its waiting or its peak."""
+    """By its CPU time, its waiting, its peak or a leak."""
     totals, least = summary.totals, THRESHOLDS
     cpu_s = row.total_s or row.cpu_s
     return (
         cpu_s >= least_cpu_share * max(totals.cpu_s, least.notable_share * summary.recorded_s) > 0
+        or bool(row.leak_bytes)
         or waited_s(row) >= least.notable_share * summary.recorded_s > 0
         or (row.peak_bytes or 0) >= max(least.least_bytes, least.notable_share * (totals.peak_bytes or 0))
     )

@@ -33,7 +33,7 @@ class ModuleNames:
     def module(self, file: str) -> str:
         """Such as `fastapi.encoders`."""
         if not has_file(file):
-            return frozen[1] if (frozen := _FROZEN.fullmatch(file)) else file
+            return frozen[1] if (frozen := _FROZEN.fullmatch(file)) else "(no file)"
         parts = [part.partition(".")[0] for part in file.removeprefix(self._import_root(file)).split("/")]
         return ".".join(parts).removesuffix(".__init__")
 

@@ -81,7 +81,11 @@ def line_table(
 
 
 def function_table(summary: Summary, rows: Sequence[FunctionRow], width: int, sort: str | None = None) -> Table:
-    columns = [_places(summary, rows, width), *_inclusive_columns(summary, rows)]
+    waiting = [
+        _column("Elapsed", rows, "total_wall_s", "magenta", 80),
+        _column("Await", rows, "await_s", "magenta", 60, "await"),
+    ]
+    columns = [_places(summary, rows, width), *_inclusive_columns(summary, rows, waiting)]
     return _fit(_keeping(columns, rows, sort), "Function", [cells.plain(row.name) for row in rows], width)
 
 
@@ -100,14 +104,16 @@ def package_table(summary: Summary, rows: Sequence[PackageRow], width: int, sort
         *_resident(rows),
         _column("Alloc", rows, "alloc_bytes", "green", 50, "alloc"),
     ]
-    return _fit(_keeping(columns, rows, sort), "", [Text() for _ in rows], width)
+    labels = [Text("[leak]" if row.leak_bytes else "", "italic") for row in rows]
+    return _fit(_keeping(columns, rows, sort), "", labels, width)
 
 
 def library_function_table(
     summary: Summary, rows: Sequence[LibraryFunctionRow], width: int, sort: str | None = None
 ) -> Table:
     places = [f"{row.module}:{row.line}" for row in rows]
-    columns = [_place_column("Module", places, width), *_inclusive_columns(summary, rows, with_await=False)]
+    waiting = [_column("Wait", rows, "total_wait_s", "magenta", 80)]
+    columns = [_place_column("Module", places, width), *_inclusive_columns(summary, rows, waiting)]
     names = [cells.plain(row.name) + cells.plain(f"  from {row.caller}" if row.caller else "", "dim") for row in rows]
     return _fit(_keeping(columns, rows, sort), "Function", names, width)
 
@@ -153,14 +159,13 @@ def unattributed_table(summary: Summary, rows: Sequence[UnattributedRow]) -> Tab
     return plain_table([*headings, "Likely cause"], headings, zip(*(c.cells for c in figures), causes, strict=True))
 
 
-def _inclusive_columns(summary: Summary, rows: Sequence[FunctionRow], *, with_await: bool = True) -> list[_Column]:
+def _inclusive_columns(summary: Summary, rows: Sequence[FunctionRow], waiting: list[_Column]) -> list[_Column]:
     rows = _without_small_peaks(rows)
     return [
         _Column("% CPU", [cells.share(row.total_s or 0, summary.totals.cpu_s) for row in rows], 99),
         _column("CPU", rows, "total_s", "blue", 90),
         _column("Own CPU", rows, "cpu_s", "blue", 70, "cpu"),
-        _column("Elapsed", rows, "total_wall_s", "magenta", 80),
-        _column("Await", rows if with_await else [], "await_s", "magenta", 60, "await"),
+        *waiting,
         _column("Peak", rows, "peak_bytes", "green", 85, "alloc"),
         *_resident(rows),
         _column("GPU", rows, "gpu_total_s", _GPU_STYLE, 95),
