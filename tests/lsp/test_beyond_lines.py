@@ -24,7 +24,7 @@ def show(editor, workspace):
 
 async def test_an_empty_heatmap_is_explained_and_the_libraries_are_listed(editor, show):
     await show(served)
-    assert "libraries, above all to encode in web.encoders (7.0 s). No line of yours is hot." in editor.messages[-1]
+    assert "libraries, above all to encode in web.encoders (7.0 s). So your own lines" in editor.messages[-1]
     functions = editor.entries("libraries")
     assert [each.label for each in functions] == ["7.0 s  encode", "1.0 s  iterencode", "300 MB  fetch_all"]
     assert functions[0].place.file == f"{SITE}/web/encoders.py"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from heatline.profiles.model import Metric, Thread
+from heatline.profiles.model import Holding, Level, Metric, Thread
 from heatline.profiles.modules import ModuleNames
 from heatline.profiles.summary import Summary
 from support.frameworks import ENCODE, HANDLE, SITE, STANDARD, call, imported, served, slow_start
@@ -132,3 +132,12 @@ def test_a_file_goes_by_the_name_that_imports_it(file, module):
     run = Invented({"app.py": "serve()"})
     run.stack([call(f"/vendored/{folder}/__init__.py", "<module>") for folder in ("tool", "tool/parts")])
     assert ModuleNames(run.profile).module(file) == module
+
+
+def test_brief_samples_on_many_stacks_do_not_add_up_to_a_peak():
+    run = served()
+    for number in range(100):
+        stack = run.stack([HANDLE, call(ENCODE[0], f"helper_{number}")])
+        run.process.holdings.append(Holding(stack, 0, [Level(50, 0, MB // 2)]))
+    run.process.holdings.append(Holding(run.stack([HANDLE, ENCODE]), 0, [Level(60, 0, 20 * MB)]))
+    assert Summary(run.profile).packages[0].peak_bytes == 20 * MB

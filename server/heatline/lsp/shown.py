@@ -11,7 +11,7 @@ from pathlib import Path
 from heatline.analysis.document import Document, TraceFile
 from heatline.analysis.hot_spots import CostedBlock, HotSpots
 from heatline.analysis.prospects import Prospect, Prospects
-from heatline.analysis.ranking import is_hot, ranking_of
+from heatline.analysis.ranking import ranking_of
 from heatline.analysis.selection import Selection, narrow, select
 from heatline.analysis.trace_lines import findings_on_source, traced_functions
 from heatline.compare.comparison import Comparison, LineChange
@@ -25,6 +25,8 @@ from heatline.profiles.findings import Finding
 from heatline.profiles.model import Profile
 from heatline.profiles.rows import Figures, FunctionRow
 from heatline.profiles.summary import Summary
+
+_COLD_SHARE = 0.1  # of the time, on the hottest line
 
 
 @dataclass(eq=False)
@@ -76,10 +78,10 @@ class LoadedProfile:
 
     @functools.cached_property
     def _cause_of_cold_lines(self) -> str | None:
-        """Why the heatmap is empty although the program took time."""
+        """Why the heatmap is nearly empty although the program took time."""
         ranking = ranking_of(self.summary)
         heat = (ranking.line_s(row) for row in self.summary.lines if not row.startup)
-        is_cold = not is_hot(max(heat, default=0) / (ranking.whole_s or 1))
+        is_cold = max(heat, default=0) <= _COLD_SHARE * ranking.whole_s
         return main_cause(self.summary) if is_cold else None
 
 

@@ -119,7 +119,7 @@ def of_run(profile: Profile, notices: list[Notice], *, is_shown: bool = True) ->
 
 
 def of_cold_lines(cause: str) -> Note:
-    return Note(f"{cause} No line of yours is hot.", (_SHOW_HOT_SPOTS,))
+    return Note(f"{cause} So your own lines show little.", (_SHOW_HOT_SPOTS,))
 
 
 def short_error(profile: Profile) -> str | None:

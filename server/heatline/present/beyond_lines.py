@@ -20,7 +20,7 @@ _LEAST_PART = 0.1
 # The field, its name, and what it is.
 _RESIDENT_PARTS = (
     ("live_bytes", "live blocks", "Objects and buffers from malloc and Python's allocator"),
-    ("kept_bytes", "freed but kept", "What those allocators keep for later, their overhead, and threads' stacks"),
+    ("kept_bytes", "freed but kept", "Kept by malloc and Python's allocator, with their overhead and threads' stacks"),
     ("pool_bytes", "private pools", "Allocators of libraries' own, such as Arrow's and Polars'"),
     ("shared_bytes", "shared and mapped files", "Shared memory, and the pages of mapped files"),
     ("code_bytes", "code", "The interpreter and the shared libraries"),

@@ -3,39 +3,46 @@
 import functools
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from msgspec.structs import replace
+
 from heatline.profiles import memory
 from heatline.profiles.costs import Costs
 from heatline.profiles.leaks import Leaks
-from heatline.profiles.model import NO_STACK, LiveMemory, Metric, Process, Profile
+from heatline.profiles.model import NO_STACK, Holding, LiveMemory, Metric, Process, Profile
 from heatline.profiles.rows import Figures
-from heatline.profiles.stacks import StackTree
 
 _LEAST_SPIKE_BYTES = 4 << 20
+
+
+def _without_churn(holding: Holding) -> Holding:
+    """Short-lived small blocks are sampled now on one stack and now on another, so their peaks must not be added."""
+    levels = [
+        level if level.max_bytes - level.end_bytes >= _LEAST_SPIKE_BYTES else replace(level, max_bytes=level.end_bytes)
+        for level in holding.levels
+    ]
+    return replace(holding, levels=levels)
 
 
 class _Account:
     """One kind of live memory, in each process that measured it."""
 
-    def __init__(self, tree: StackTree, measured: Sequence[tuple[Process, Process | LiveMemory]]) -> None:
-        self._tree = tree
+    def __init__(self, measured: Sequence[tuple[Process, Process | LiveMemory]]) -> None:
         self._measured = measured
         self._function_peaks = [dict(live.function_peaks) for _, live in measured]
         self.holdings = [{holding.stack: holding for holding in live.holdings or ()} for _, live in measured]
 
     def peak(self, stacks: Collection[int], function: int | None) -> int | None:
         """`function` is one that all the stacks have, if there is any."""
-        usages = []
+        usages, least = [], 0
         for (process, live), holdings, peaks in zip(self._measured, self.holdings, self._function_peaks, strict=True):
-            if held := holdings.keys() & stacks:
-                # The recorder followed the peaks of functions exactly, and each stack is under its innermost one.
-                bounds = [
-                    {self._tree.frame(stack).function for stack in held},
-                    *([] if function is None else [{function}]),
-                ]
-                ceilings = [sum(peaks[each] for each in bound) for bound in bounds if bound <= peaks.keys()]
-                ceilings.append(max((level.max_bytes for level in live.footprint), default=0))
-                usages.append(memory.combine(process, (holdings[stack] for stack in held), min(ceilings)))
-        return memory.peak(usages) if self._measured else None
+            if held := [holdings[stack] for stack in holdings.keys() & stacks]:
+                least = max(least, sum(holding.at_peak_bytes for holding in held))
+                if function is not None and function in peaks:  # the recorder followed that peak exactly
+                    usages.append(memory.combine(process, held, peaks[function]))
+                else:
+                    ceiling = max((level.max_bytes for level in live.footprint), default=None)
+                    usages.append(memory.combine(process, map(_without_churn, held), ceiling))
+        return max(memory.peak(usages), least) if self._measured else None
 
     def at_peak(self, stacks: Collection[int]) -> int | None:
         held = (holdings[stack].at_peak_bytes for holdings in self.holdings for stack in holdings.keys() & stacks)
@@ -43,14 +50,12 @@ class _Account:
 
 
 class Groups:
-    def __init__(
-        self, profile: Profile, tree: StackTree, costs: Mapping[int, Costs], leaks: Leaks | None = None
-    ) -> None:
+    def __init__(self, profile: Profile, costs: Mapping[int, Costs], leaks: Leaks | None = None) -> None:
         self._profile, self.costs, self._leaks = profile, costs, leaks
         processes = profile.processes
         self._measured = frozenset(metric for process in processes for metric in process.measured)
-        self._memory = _Account(tree, [(each, each) for each in processes if each.holdings is not None])
-        self._resident = _Account(tree, [(each, each.resident_growth) for each in processes if each.resident_growth])
+        self._memory = _Account([(each, each) for each in processes if each.holdings is not None])
+        self._resident = _Account([(each, each.resident_growth) for each in processes if each.resident_growth])
         holders = (stack for account in (self._memory, self._resident) for each in account.holdings for stack in each)
         self.stacks = sorted({*costs, *holders} - {NO_STACK})
         """All that have any cost."""
@@ -76,10 +81,7 @@ class Groups:
 
     @functools.cached_property
     def held_bytes(self) -> dict[int, int]:
-        """For each stack an amount that can be added up: what it held at its process's peak, or in a spike of its own.
-
-        Short-lived small blocks are sampled now on one stack and now on another, so their peaks must not be added.
-        """
+        """For each stack, what it held at its process's peak, or in a spike of its own."""
         held: dict[int, int] = {}
         for holdings in self._memory.holdings:
             for stack, holding in holdings.items():

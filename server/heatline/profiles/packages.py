@@ -58,7 +58,7 @@ class Packages:
 
     def __init__(self, profile: Profile, tree: StackTree, scope: Scope, leaks: Leaks, waits: Waits) -> None:
         self._tree, self._profile = tree, profile
-        self._groups = Groups(profile, tree, _without_idle_waiting(profile, waits), leaks)
+        self._groups = Groups(profile, _without_idle_waiting(profile, waits), leaks)
         self._names = modules.ModuleNames(self._profile)
         self._is_own = functools.cache(functools.partial(is_own_code, scope))
         self._package_of = functools.cache(self._find_package)

@@ -29,6 +29,7 @@ _INFERRED_MARK = "*"
 _SPARKLINE_WIDTH = 8
 _LEAST_TEXT_WIDTH = 24
 _LONGEST_PLACE = 28
+_WIDE = 120
 _GPU_STYLE = "bright_green"
 
 
@@ -111,7 +112,7 @@ def package_table(summary: Summary, rows: Sequence[PackageRow], width: int, sort
 def library_function_table(
     summary: Summary, rows: Sequence[LibraryFunctionRow], width: int, sort: str | None = None
 ) -> Table:
-    places = [f"{row.module}:{row.line}" for row in rows]
+    places = [f"{row.module}:{row.line}" if width >= _WIDE else row.module.partition(".")[0] for row in rows]
     waiting = [_column("Wait", rows, "total_wait_s", "magenta", 80)]
     columns = [_place_column("Module", places, width), *_inclusive_columns(summary, rows, waiting)]
     names = [cells.plain(row.name) + cells.plain(f"  from {row.caller}" if row.caller else "", "dim") for row in rows]
@@ -251,7 +252,7 @@ def _places(summary: Summary, rows: Sequence[Figures], width: int) -> _Column:
 
 
 def _place_column(heading: str, places: Iterable[str], width: int) -> _Column:
-    longest = min(_LONGEST_PLACE, width // 4) if width < 120 else width // 4
+    longest = min(_LONGEST_PLACE, width // 4) if width < _WIDE else width // 4
     texts = [cells.plain(place if len(place) <= longest else ".." + place[2 - longest :], "bold") for place in places]
     return _Column(heading, texts, 101, align_left=True)
 

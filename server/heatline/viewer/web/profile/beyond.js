@@ -63,7 +63,7 @@ function costTable(session, { title, subject, rows }) {
     return file && row.place && link(session, { file, line: row.place[1] });
   };
   const name = (/** @type {CostRow} */ row) =>
-    h("span", { title: `${row.name} ${row.detail}` }, row.name, row.detail && h("span", "dim", `\u2003${row.detail}`));
+    h("span", "wrapping", row.name, row.detail && h("span", "dim", `\u2003${row.detail}`));
   /** @type {Column<CostRow>[]} */
   const places = rows.some((row) => row.place) ? [{ title: "Line", kind: "text", cell: place }] : [];
   return table(title, {
