@@ -29,8 +29,8 @@ def sections(summary: Summary, locate: Callable[[Place], str]) -> Iterator[Secti
     covered = f"The cost {phrases.covered_by_libraries(locate(Place(*line)) for line in cost.launchers)}"
     functions = []
     for row in beyond_lines.with_the_largest(cost.functions, _MOST_ENTRIES):
-        notes = [joined(["With all that it calls", row.caller and f"mostly from {row.caller}"]), covered]
-        functions.append(entry(row, row.name, row.module, notes, Place(row.file, row.line)))
+        notes = [joined(["With all that it calls", phrases.origin_of(row)]), covered]
+        functions.append(entry(row, phrases.name_of(row), row.module, notes, Place(row.file, row.line)))
     yield Section("libraries", "Functions of libraries", functions)
     packages = beyond_lines.with_the_largest(cost.packages, _MOST_ENTRIES)
     yield Section("packages", "Packages", [entry(row, row.name, phrases.cost_of(row), [covered]) for row in packages])
@@ -54,4 +54,5 @@ def _import(row: ImportRow, locate: Callable[[Place], str]) -> Entry:
 
 def _unattributed(row: UnattributedRow) -> Entry:
     cost = phrases.cost_of_unattributed(row)
-    return Entry(cost, row.cause, f"{cost}\n{phrases.UNATTRIBUTED.capitalize()}\n{row.cause}")
+    place = Place(row.file, row.line) if row.file else None
+    return Entry(cost, row.cause, f"{cost}\n{phrases.UNATTRIBUTED.capitalize()}\n{row.cause}", place=place)

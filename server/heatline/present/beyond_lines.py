@@ -9,6 +9,7 @@ from heatline.analysis.ranking import THRESHOLDS, is_worth_showing
 from heatline.present.units import format_bytes, format_seconds
 from heatline.present.words import SEPARATOR, approximate, joined, some_of
 from heatline.profiles.imports import ImportRow
+from heatline.profiles.packages import LibraryFunctionRow
 from heatline.profiles.rows import Figures, ResidentParts, UnattributedRow
 from heatline.profiles.summary import Summary
 
@@ -16,6 +17,7 @@ NO_LINE = "no line of yours"
 ALL_PACKAGES = "all cost, by the package whose code was running"
 UNATTRIBUTED = "what the kernel counted, and no other row explains"
 _MOST_PARTS = 3
+_MOST = 0.7
 _LEAST_PART = 0.1
 # The field, its name, and what it is.
 _RESIDENT_PARTS = (
@@ -34,6 +36,14 @@ def covered_by_libraries(launchers: Iterable[str]) -> str:
     return joined([f"under {places}" if (places := some_of(launchers, 2)) else "", f"with {NO_LINE}"], ", or ")
 
 
+def name_of(row: LibraryFunctionRow) -> str:
+    return row.name.replace(".<locals>", "")
+
+
+def origin_of(row: LibraryFunctionRow) -> str:
+    return f"from {row.caller}".replace(".<locals>", "") if row.caller else ""
+
+
 def main_cause(summary: Summary) -> str | None:
     """A sentence on where the time went, if that was mostly to libraries, to imports or to what is unattributed."""
     libraries, imports = beyond_lines.library_cost(summary), beyond_lines.imports_that_matter(summary)
@@ -41,11 +51,11 @@ def main_cause(summary: Summary) -> str | None:
     if libraries.packages:
         what = f"the package {libraries.packages[0].name}"
         if libraries.functions:
-            function = max(libraries.functions, key=own_seconds)
-            function = (
-                function if own_seconds(function) > seconds_of(libraries.functions[0]) / 2 else libraries.functions[0]
-            )
-            what = f"{function.name} in {function.module} ({format_seconds(seconds_of(function))})"
+            # The innermost of those that have most of it.
+            least_s = _MOST * sum(map(own_seconds, libraries.packages))
+            main = [row for row in libraries.functions if seconds_of(row) > least_s]
+            function = min(main, key=seconds_of, default=libraries.functions[0])
+            what = f"{name_of(function)} in {function.module} ({format_seconds(seconds_of(function))})"
         causes.append((sum(map(own_seconds, libraries.packages)), f"libraries, above all to {what}"))
     if imports:
         what = f"{imports[0].name} ({format_seconds(own_seconds(imports[0]))})"

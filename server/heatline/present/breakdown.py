@@ -11,7 +11,7 @@ from heatline.analysis.hot_spots import HotSpots
 from heatline.analysis.trace_lines import TracedFunction
 from heatline.compare.measures import MEASURES
 from heatline.compare.noise import Change
-from heatline.present.beyond_lines import main_parts_of_import
+from heatline.present.beyond_lines import main_parts_of_import, name_of
 from heatline.present.changes import difference, dismissal
 from heatline.present.figures import copy_rate, inclusive_seconds, own_portion, seconds, size
 from heatline.present.units import NOT_MEASURED, format_bytes, format_microseconds, format_seconds, format_share
@@ -201,7 +201,7 @@ def _library_calls(spots: HotSpots, row: LineRow) -> Iterator[Fact]:
     if line in libraries.launchers and (functions := functions_of(libraries.under(line))):
         for function in functions[:_LIBRARY_CALLS]:
             peak = f"{size(function, function.peak_bytes)} peak" if function.peak_bytes else ""
-            detail = joined([f"{function.name} ({function.module})", peak], SEPARATOR)
+            detail = joined([f"{name_of(function)} ({function.module})", peak], SEPARATOR)
             yield "In a library", inclusive_seconds(spots, seconds_of(function)), detail
         return
     for call in spots.summary.library_calls(row.file, row.line)[:_LIBRARY_CALLS]:

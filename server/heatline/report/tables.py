@@ -10,7 +10,7 @@ from rich.text import Text
 from heatline.analysis.beyond_lines import resident_differs
 from heatline.analysis.listing import Row
 from heatline.analysis.ranking import is_partly_inferred, is_worth_showing
-from heatline.present.beyond_lines import main_parts_of_import
+from heatline.present.beyond_lines import main_parts_of_import, name_of, origin_of
 from heatline.present.units import format_bytes
 from heatline.present.words import ROUGH_MARK
 from heatline.profiles.imports import ImportRow, ModuleCost
@@ -115,7 +115,7 @@ def library_function_table(
     places = [f"{row.module}:{row.line}" if width >= _WIDE else row.module.partition(".")[0] for row in rows]
     waiting = [_column("Wait", rows, "total_wait_s", "magenta", 80)]
     columns = [_place_column("Module", places, width), *_inclusive_columns(summary, rows, waiting)]
-    names = [cells.plain(row.name) + cells.plain(f"  from {row.caller}" if row.caller else "", "dim") for row in rows]
+    names = [cells.plain(name_of(row)) + cells.plain(f"  {origin_of(row)}", "dim") for row in rows]
     return _fit(_keeping(columns, rows, sort), "Function", names, width)
 
 
@@ -156,7 +156,9 @@ def unattributed_table(summary: Summary, rows: Sequence[UnattributedRow]) -> Tab
         _column("Resident", rows, "resident_at_peak_bytes", "green", 0),
     ]
     figures = [column for column in figures if any(column.cells)]
-    headings, causes = [column.heading for column in figures], (cells.plain(row.cause) for row in rows)
+    headings = [column.heading for column in figures]
+    places = (f"  from {cells.place(summary, row.file, row.line)}" if row.file else "" for row in rows)
+    causes = (cells.plain(row.cause) + cells.plain(place, "dim") for row, place in zip(rows, places, strict=True))
     return plain_table([*headings, "Likely cause"], headings, zip(*(c.cells for c in figures), causes, strict=True))
 
 

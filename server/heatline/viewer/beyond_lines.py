@@ -67,7 +67,7 @@ def _tables(summary: Summary) -> Iterable[CostTable]:
     imports = slow or list(filter(beyond_lines.own_seconds, summary.imports))[:_MOST_FOLDED_ROWS]
     yield CostTable("Imports", "each with what it imports", "Module", list(map(_import, imports)), folded=not slow)
     unattributed = [
-        CostRow(row.cause, "", None, row.cpu_s, 0, None, beyond_lines.resident_bytes_of(row))
+        CostRow(row.cause, "", _place(row), row.cpu_s, 0, None, beyond_lines.resident_bytes_of(row))
         for row in beyond_lines.unattributed_that_matter(summary)
     ]
     yield CostTable("Unattributed", phrases.UNATTRIBUTED, "Likely cause", unattributed)
@@ -81,13 +81,17 @@ def _package(row: PackageRow) -> CostRow:
 
 
 def _function(row: LibraryFunctionRow) -> CostRow:
-    found = _row(row, row.name, f"from {row.caller}" if row.caller else "", (row.file, row.line))
+    found = _row(row, phrases.name_of(row), phrases.origin_of(row), _place(row))
     found.cpu_s, found.wait_s = row.total_s or 0, beyond_lines.waited_s(row)
     return found
 
 
 def _import(row: ImportRow) -> CostRow:
-    return _row(row, row.name, phrases.main_parts_of_import(row), (row.file, row.line) if row.file else None)
+    return _row(row, row.name, phrases.main_parts_of_import(row), _place(row))
+
+
+def _place(row: Figures) -> tuple[str, int] | None:
+    return (row.file, row.line) if row.file else None
 
 
 def _row(row: Figures, name: str, detail: str, place: tuple[str, int] | None) -> CostRow:
