@@ -22,9 +22,9 @@ enum table {
     TABLE_STACKS,
     TABLE_THREADS,
     TABLE_HOLDERS,
-    TABLE_CHILDREN,
     TABLE_CELLS, /* two tables: `generation % 2` is current, and the other receives the next merge */
-    TABLE_COUNT = TABLE_CELLS + 2
+    TABLE_CHILDREN = TABLE_CELLS + 2,
+    TABLE_COUNT
 };
 
 /* What a weight counts: nanoseconds, unless it is noted. Stored profiles hold these numbers, so they never change. */

@@ -25,9 +25,9 @@ static const struct {
     [TABLE_STACKS] = {sizeof(struct stack_record), 1 << 19},
     [TABLE_THREADS] = {sizeof(struct thread_record), MOST_THREAD_RECORDS},
     [TABLE_HOLDERS] = {sizeof(struct holder_record), 1 << HOLDER_BITS},
-    [TABLE_CHILDREN] = {sizeof(struct child_record), 1 << 16},
     [TABLE_CELLS] = {sizeof(struct cell), 1 << 19},
     [TABLE_CELLS + 1] = {sizeof(struct cell), 1 << 19},
+    [TABLE_CHILDREN] = {sizeof(struct child_record), 1 << 16},
 };
 
 struct journal_header *journal;

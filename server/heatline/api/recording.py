@@ -17,7 +17,7 @@ from heatline.errors import HeatlineError, Notice
 from heatline.profiles import windows
 from heatline.profiles.model import Profile, Scope
 from heatline.profiles.paths import real_path
-from heatline.record import live
+from heatline.record import live, stretches
 from heatline.record.options import Program, RunOptions
 from heatline.record.plugins import omitting
 from heatline.record.session import Session
@@ -92,7 +92,7 @@ class Recording:
         self._failure: str | None = None
         self._before: Profile | None = None
         self.is_inside_run = False
-        self._started_ns = time.monotonic_ns()
+        self._started_ns, self._counters = time.monotonic_ns(), stretches.Counters(0, 0, 0)
         with locked():
             try:
                 self._join(cpu_only, is_reported_by_run)
@@ -102,16 +102,19 @@ class Recording:
                     self.end()
                     raise
         self._started_at, self._started_ns = time.time(), time.monotonic_ns()
+        self._counters = stretches.Counters.now()
 
     def end(self) -> Profile | None:
         """None in a process that was forked meanwhile: its parent has the figures."""
         if os.getpid() != self._pid:
             return None
         wall_s = (time.monotonic_ns() - self._started_ns) / 1e9
+        counters = stretches.Counters.now()
         with locked():
             source, self._joined = self._joined, None
             try:
                 if source and (profile := self._leave(source, wall_s)):
+                    stretches.add_totals(profile, self._counters, counters)
                     return profile
             except Exception as error:
                 self._failure = str(error)
