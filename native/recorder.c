@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cpu/attribution.h"
+#include "cpu/handover.h"
 #include "cpu/lifecycle.h"
 #include "cpu/names.h"
 #include "cpu/tasks.h"
@@ -42,6 +43,7 @@ static void close_tables(void) {
     heap_close();
     mappings_reset();
     holders_close();
+    handover_close();
     codes_close();
     walk_free(shared_walk);
     shared_walk = NULL;
@@ -55,6 +57,7 @@ static enum heatline_result open_tables(void) {
     if (!journal_open(settings.folder)) return HEATLINE_NO_JOURNAL;
     timeline_open();
     recursion_open();
+    handover_open(settings.folder);
     holders_open();
     heap_open(settings.options.allocation_interval_bytes);
     copies_open();
@@ -98,6 +101,7 @@ static void take_hooks_out(void) {
     python_allocators_unhook();
     codes_unhook();
     names_unhook();
+    handover_unhook();
     tasks_close();
     STORE(is_hooked, false);
 }
@@ -119,6 +123,7 @@ int heatline_start(const char *folder, const char *python_name, const char *desc
     if ((result = begin_session()) != HEATLINE_OK) return result;
     codes_hook();
     names_hook();
+    handover_hook();
     if (session.with_memory) python_allocators_hook();
     os_hooks_install(session.with_memory, settings.options.with_gpu);
     STORE(is_hooked, true);

@@ -45,6 +45,7 @@ static void read_activity(const struct thread *thread, const struct tick *tick, 
 
 static bool read_stack(const struct thread *thread, const struct tick *tick) {
     walk_begin(tick->walk, tick->method);
+    tick->walk->origin = LOAD(thread->states->origin);
     return tick->can_read_stacks && walk_thread(tick->walk, thread->states->current, thread->states->main) &&
            tick->walk->depth;
 }

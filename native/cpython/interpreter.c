@@ -57,6 +57,7 @@ static bool find_symbols(void) {
         {&python.bytes_type, "PyBytes_Type", NULL},
         {&python.list_type, "PyList_Type", NULL},
         {&python.builtin_type, "PyCFunction_Type", NULL},
+        {&python.method_descriptor_type, "PyMethodDescr_Type", NULL},
         {&python.property_type, "PyProperty_Type", NULL},
         {&python.generator_type, "PyGen_Type", NULL},
         {&python.coroutine_type, "PyCoro_Type", NULL},
@@ -91,6 +92,8 @@ static bool find_symbols(void) {
         {&python.as_natural_number, "PyLong_AsUnsignedLongLong", NULL},
         {&python.capsule_pointer, "PyCapsule_GetPointer", NULL},
         {&python.is_subtype, "PyType_IsSubtype", NULL},
+        {&python.get_buffer, "PyObject_GetBuffer", NULL},
+        {&python.release_buffer, "PyBuffer_Release", NULL},
         {&python.clear_error, "PyErr_Clear", NULL},
         {&python.release, "Py_DecRef", NULL},
     };

@@ -44,9 +44,17 @@ struct python_getter {
 #define METH_NOARGS 4
 #define METH_O 8
 
+/* Py_buffer, likewise. */
+struct python_buffer {
+    const unsigned char *bytes;
+    void *owner;
+    size_t size;
+    uintptr_t rest[8];
+};
+
 struct interpreter {
     struct layout layout;
-    uintptr_t code_type, string_type, bytes_type, list_type, builtin_type, property_type;
+    uintptr_t code_type, string_type, bytes_type, list_type, builtin_type, method_descriptor_type, property_type;
     uintptr_t generator_type, coroutine_type, async_generator_type, async_step_type;
     struct range eval_loop;
     struct range runtime;     /* _PyRuntime, which holds the GIL's mutex and condition */
@@ -87,6 +95,8 @@ struct interpreter {
     void *(*capsule_pointer)(void *capsule, const char *name);
     int (*is_subtype)(void *type, void *base);
     void (*visit_objects)(int (*visit)(void *object, void *argument), void *argument); /* NULL before 3.12 */
+    int (*get_buffer)(void *object, struct python_buffer *buffer, int flags);
+    void (*release_buffer)(struct python_buffer *buffer);
     void (*clear_error)(void);
     void (*release)(void *object_or_null);
 };

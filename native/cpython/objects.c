@@ -59,4 +59,15 @@ void object_each_key(void *dictionary, void (*visit)(void *)) { each(python.dict
 
 void object_each_value(void *dictionary, void (*visit)(void *)) { each(python.dictionary_values, dictionary, visit); }
 
+void object_visit_bytes(void *object, void (*visit)(const unsigned char *, size_t)) {
+    struct python_buffer buffer;
+    if (!object) return;
+    if (python.get_buffer(object, &buffer, 0) != 0) {
+        python.clear_error();
+        return;
+    }
+    visit(buffer.bytes, buffer.size);
+    python.release_buffer(&buffer);
+}
+
 void object_release(void *object) { python.release(object); }

@@ -5,6 +5,7 @@
  * not there, and NULL is taken in place of any object. */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 /* From `sys.modules`. */
@@ -25,5 +26,8 @@ uint64_t object_number(void *object, const char *name);
 /* Visit a copy of a dictionary's keys or values, and release the dictionary. */
 void object_each_key(void *dictionary, void (*visit)(void *key));
 void object_each_value(void *dictionary, void (*visit)(void *value));
+
+/* Visit the contents of `bytes` or a `memoryview`. */
+void object_visit_bytes(void *object, void (*visit)(const unsigned char *bytes, size_t size));
 
 void object_release(void *object);

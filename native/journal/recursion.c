@@ -34,9 +34,9 @@ static void find_recursive_functions(const uint32_t *frames, size_t depth) {
 }
 
 /* A hash of the frames that all variants of this stack share, or 0 if that is all of them. */
-static uint64_t common_part(const uint32_t *frames, size_t depth) {
+static uint64_t common_part(uint32_t origin, const uint32_t *frames, size_t depth) {
     uint32_t visit = intern_new_visit();
-    uint64_t hash = 0;
+    uint64_t hash = mix(origin);
     bool has_variants = false;
     for (size_t index = 0; index < depth; index++) {
         uint32_t function = FRAMES[frames[index]].function;
@@ -56,13 +56,12 @@ static bool is_chosen(void) {
     return random_word() % (1 << MIN(halvings, MOST_HALVINGS)) == 0;
 }
 
-uint32_t recursion_intern(uint32_t parent, uint32_t *frames, size_t count) {
+uint32_t recursion_intern(uint32_t origin, uint32_t parent, uint32_t *frames, size_t count) {
     ASSERT_LOCKED();
     size_t depth = count;
-    for (uint32_t outer = parent; outer != EMPTY_STACK; outer = STACKS[outer].parent)
-        frames[depth++] = STACKS[outer].frame;
+    for (uint32_t outer = parent; outer != origin; outer = STACKS[outer].parent) frames[depth++] = STACKS[outer].frame;
     find_recursive_functions(frames, depth);
-    uint64_t key = common_part(frames, depth), *latest = key ? map_find(&latest_variants, key) : NULL;
+    uint64_t key = common_part(origin, frames, depth), *latest = key ? map_find(&latest_variants, key) : NULL;
     if (latest && !is_chosen()) return (uint32_t)*latest;
 
     uint32_t stack = parent;

@@ -12,5 +12,6 @@ void recursion_open(void);
 void recursion_close(void);
 
 /* The stack to charge one sample to: `parent` with `frames` on top, which is not stored yet, or a variant of that.
- * `frames` runs from the innermost to the outermost, and has room for the parent's too. */
-uint32_t recursion_intern(uint32_t parent, uint32_t *frames, size_t count);
+ * `frames` runs from the innermost to the outermost, and has room for the parent's too, but for those of
+ * `origin`, which the parent starts with and every variant keeps. */
+uint32_t recursion_intern(uint32_t origin, uint32_t parent, uint32_t *frames, size_t count);

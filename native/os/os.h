@@ -42,6 +42,7 @@ void *os_file_map(int file, size_t offset, size_t size); /* writable, and not in
 void *os_file_remap(void *mapping, size_t old_size, size_t size);
 bool os_file_reserve(const char *path, void *mapping, size_t offset, size_t size); /* so that no write can fault */
 bool os_file_release(void *mapping, size_t size);                                  /* give the disk blocks back */
+void *os_file_share(const char *path, size_t size); /* all of it, mapped and reserved; it is made if need be */
 const uint8_t *os_file_map_first_byte(const char *path);
 
 /* Paths: SAFE. */

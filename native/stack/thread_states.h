@@ -4,10 +4,11 @@
 #include "core/threads.h"
 #include "stack/walk.h"
 
-/* Only the watcher writes this, without the session's lock. Others read it with LOAD. Either may be 0. */
+/* Only the watcher writes the states, without the session's lock. Others read them with LOAD. Each may be 0. */
 struct thread_states {
     uintptr_t current; /* the one that it runs in, which may be a sub-interpreter's */
     uintptr_t main;    /* the one in the main interpreter */
+    uint32_t origin;   /* of the work that it is doing; the thread itself writes this, under the lock */
 };
 
 /* For the watcher. Look at the states that are new since the last call, and at those of sub-interpreters. */
@@ -19,5 +20,6 @@ void thread_states_forget(void);
 /* The stack of a thread that is running in `state`. The thread is NULL if it is not listed. Needs the lock. */
 static inline uint32_t capture_thread(const struct thread *thread, uintptr_t state, enum read_method method,
                                       enum stack_use use) {
-    return capture_stack(state, thread ? LOAD(thread->states->main) : 0, method, use);
+    if (!thread) return capture_stack(state, 0, method, use);
+    return capture_stack_on(thread->states->origin, state, LOAD(thread->states->main), method, use);
 }

@@ -20,6 +20,7 @@ void walk_free(struct walk *walk) { pages_free(walk, sizeof *walk); }
 
 void walk_begin(struct walk *walk, enum read_method method) {
     reader_begin(&walk->reader, method);
+    walk->origin = EMPTY_STACK;
     walk->depth = 0;
 }
 
@@ -121,11 +122,15 @@ static size_t drop_unstarted(struct walk *walk, size_t count) {
 
 static uint32_t intern_whole(struct walk *walk) {
     if (!intern_frames(walk, walk->depth)) return NO_RECORD;
-    return intern_stack(walk->interned, drop_unstarted(walk, walk->depth));
+    size_t depth = drop_unstarted(walk, walk->depth);
+    for (uint32_t outer = walk->origin; outer != EMPTY_STACK && depth < MOST_FRAMES; outer = STACKS[outer].parent)
+        walk->interned[depth++] = STACKS[outer].frame;
+    return intern_stack(walk->interned, depth);
 }
 
 static size_t count_known(const struct walk *walk) {
-    if (walk->known_at_deaths != code_deaths || walk->depth < ALWAYS_LOOKED_UP) return 0;
+    if (walk->known_at_deaths != code_deaths || walk->known_origin != walk->origin || walk->depth < ALWAYS_LOOKED_UP)
+        return 0;
     size_t most = MIN(walk->known_depth, walk->depth - ALWAYS_LOOKED_UP), count = 0;
     for (; count < most; count++) {
         const struct raw_frame *frame = &walk->frames[walk->depth - 1 - count];
@@ -136,10 +141,11 @@ static size_t count_known(const struct walk *walk) {
 
 static uint32_t intern_as(struct walk *walk, enum stack_use use) {
     ASSERT_LOCKED();
+    if (!walk->depth) walk->origin = EMPTY_STACK;
     if (!intern_has_room(walk->depth)) return intern_whole(walk);
     size_t depth = count_known(walk);
     if (!intern_frames(walk, walk->depth - depth)) return NO_RECORD;
-    uint32_t stack = depth ? walk->known[depth - 1].stack : EMPTY_STACK;
+    uint32_t stack = depth ? walk->known[depth - 1].stack : walk->origin;
     for (; depth < walk->depth; depth++) {
         size_t index = walk->depth - 1 - depth;
         uint32_t frame = walk->interned[index], child = stack;
@@ -150,14 +156,17 @@ static uint32_t intern_as(struct walk *walk, enum stack_use use) {
     }
     walk->known_depth = depth ? depth - 1 : 0; /* not the innermost, whose code may not have been readable */
     walk->known_at_deaths = code_deaths;
+    walk->known_origin = walk->origin;
     if (depth == walk->depth) return stack;
     if (use != FOR_SAMPLE) return NO_RECORD;
-    return recursion_intern(stack, walk->interned, drop_unstarted(walk, walk->depth - depth));
+    return recursion_intern(walk->origin, stack, walk->interned, drop_unstarted(walk, walk->depth - depth));
 }
 
 uint32_t walk_intern(struct walk *walk) { return intern_as(walk, FOR_EVENT); }
 
-uint32_t capture_stack(uintptr_t thread_state, uintptr_t main_state, enum read_method method, enum stack_use use) {
+uint32_t capture_stack_on(uint32_t origin, uintptr_t thread_state, uintptr_t main_state, enum read_method method,
+                          enum stack_use use) {
     walk_begin(shared_walk, method);
+    shared_walk->origin = origin;
     return walk_thread(shared_walk, thread_state, main_state) ? intern_as(shared_walk, use) : NO_RECORD;
 }

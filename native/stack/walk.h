@@ -23,6 +23,7 @@ struct known_frame {
 
 struct walk {
     struct reader reader;
+    uint32_t origin; /* the stack that the frames lie on: see journal/origins.h */
     size_t depth;
     struct raw_frame frames[MOST_FRAMES]; /* the innermost first */
     uint32_t interned[MOST_FRAMES];
@@ -30,6 +31,7 @@ struct walk {
     /* Walks that follow each other share most of their outer frames, which then need no looking up. */
     struct known_frame known[MOST_FRAMES]; /* the outermost first */
     size_t known_depth;
+    uint32_t known_origin;
     uint32_t known_at_deaths; /* once a code object has died, an address may mean another */
 
     /* Set by `walk_intern`. An address of 0 means that there is none. */
@@ -65,4 +67,10 @@ enum stack_use {
 };
 
 /* A thread's stack, read into `shared_walk`. */
-uint32_t capture_stack(uintptr_t thread_state, uintptr_t main_state, enum read_method method, enum stack_use use);
+uint32_t capture_stack_on(uint32_t origin, uintptr_t thread_state, uintptr_t main_state, enum read_method method,
+                          enum stack_use use);
+
+static inline uint32_t capture_stack(uintptr_t thread_state, uintptr_t main_state, enum read_method method,
+                                     enum stack_use use) {
+    return capture_stack_on(0, thread_state, main_state, method, use);
+}

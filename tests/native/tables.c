@@ -69,7 +69,7 @@ static void test_variants_of_a_recursion_stay_few_and_keep_its_figures(void) {
         for (int depth = 0; depth < DEPTH; depth++) frames[depth] = intern_frame(walk, 1 + random_word() % 3);
         if (random_word() % 4 == 0) frames[DEPTH / 3] = rare;
         uint32_t innermost = frames[0], middle = frames[DEPTH / 2] = intern_frame(step, 11 + (sample > SAMPLES / 2));
-        uint32_t stack = recursion_intern(EMPTY_STACK, frames, DEPTH);
+        uint32_t stack = recursion_intern(EMPTY_STACK, EMPTY_STACK, frames, DEPTH);
         CHECK(STACKS[stack].frame == innermost && has_frame(stack, middle));
         with_rare += has_frame(stack, rare);
         if (sample == SAMPLES / 10) early = journal->tables[TABLE_STACKS].count - before;

@@ -9,9 +9,13 @@
 #define MADV_POPULATE_WRITE 23
 #endif
 
-int os_file_create(const char *path, size_t size) {
+static bool is_within_limit(size_t size) {
     struct rlimit limit; /* going past it would raise SIGXFSZ */
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < size) return -1;
+    return getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur >= size;
+}
+
+int os_file_create(const char *path, size_t size) {
+    if (!is_within_limit(size)) return -1;
     int file = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (file < 0 || ftruncate(file, (off_t)size) == 0) return file;
     close(file);
@@ -53,6 +57,16 @@ bool os_file_reserve(const char *path, void *mapping, size_t offset, size_t size
 }
 
 bool os_file_release(void *mapping, size_t size) { return madvise(mapping, size, MADV_REMOVE) == 0; }
+
+void *os_file_share(const char *path, size_t size) {
+    int file = is_within_limit(size) ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
+    if (file < 0) return NULL;
+    void *mapping = ftruncate(file, (off_t)size) == 0 ? os_file_map(file, 0, size) : NULL;
+    close(file);
+    if (!mapping || os_file_reserve(path, mapping, 0, size)) return mapping;
+    munmap(mapping, size);
+    return NULL;
+}
 
 const uint8_t *os_file_map_first_byte(const char *path) {
     int file = open(path, O_RDONLY | O_CLOEXEC);

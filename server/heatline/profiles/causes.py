@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator
 from heatline.profiles import blocking, handover
 from heatline.profiles.background import Loops
 from heatline.profiles.model import NO_STACK, Function, Metric, Process, Profile, Sample
-from heatline.profiles.pools import starts_worker
+from heatline.profiles.pools import starts_process
 from heatline.profiles.stacks import Line, StackTree
 
 _HOUSEKEEPERS = ("/resource_tracker.py", "/forkserver.py")
@@ -46,7 +46,7 @@ class Causes:
     def _cause_of_wait(self, stack: int, metric: Metric, is_main: bool) -> Cause:
         if self._tree.importing[stack]:
             return Cause.WORK
-        is_main = is_main and not self._has(stack, starts_worker)
+        is_main = is_main and not self._has(stack, starts_process)
         if (line := self._tree.owning_line(stack)) is None:
             return Cause.IDLE if metric == Metric.AWAIT else self._cause_without_line(stack, is_main)
         called, text = self._called(stack), self._texts(line[0]).get(line[1])
@@ -80,7 +80,7 @@ class Causes:
     def _cause_of_direct_wait(self, stack: int, line: Line, is_handed_over: bool) -> Cause:
         is_in_pool = self._has(stack, blocking.runs_pool, handover.calls_task)
         is_heartbeat = not is_in_pool and not is_handed_over and self._loops.heartbeat(line)
-        if is_heartbeat and (line in self._background or self._has(stack, starts_worker)):
+        if is_heartbeat and (line in self._background or self._has(stack, starts_process)):
             return Cause.HEARTBEAT
         if line not in self._background:
             return Cause.OWN

@@ -27,13 +27,13 @@ ROUGH_ABOVE_ESTIMATED_SHARE = 0.25
 
 
 class Costs:
-    __slots__ = ("counts", "estimated", "inferred_gpu_ns", "inferred_ns", "weights")
+    __slots__ = ("counts", "estimated", "inferred_elapsed_ns", "inferred_gpu_ns", "inferred_ns", "weights")
 
     def __init__(self) -> None:
         self.weights = [0] * _METRICS
         self.estimated = [0] * _METRICS  # the part of each weight that was not counted exactly
         self.counts = [0] * _METRICS
-        self.inferred_ns = self.inferred_gpu_ns = 0
+        self.inferred_ns = self.inferred_elapsed_ns = self.inferred_gpu_ns = 0
 
     def add_sample(self, sample: Sample) -> None:
         self.weights[sample.metric] += sample.weight
@@ -42,6 +42,7 @@ class Costs:
             self.estimated[sample.metric] += sample.weight
         if sample.inferred:
             self.inferred_ns += sample.weight if sample.metric in CPU else 0
+            self.inferred_elapsed_ns += sample.weight if sample.metric in ELAPSED else 0
             self.inferred_gpu_ns += sample.weight if sample.metric == Metric.GPU else 0
 
     @classmethod
@@ -52,6 +53,7 @@ class Costs:
             total.estimated = list(map(sum, zip(*(part.estimated for part in parts), strict=True)))
             total.counts = list(map(sum, zip(*(part.counts for part in parts), strict=True)))
             total.inferred_ns = sum(part.inferred_ns for part in parts)
+            total.inferred_elapsed_ns = sum(part.inferred_elapsed_ns for part in parts)
             total.inferred_gpu_ns = sum(part.inferred_gpu_ns for part in parts)
         return total
 
@@ -68,7 +70,7 @@ class Costs:
     @property
     def wall_s(self) -> float:
         """Elapsed time on the sampled threads. Inferred time passed on other threads, at the same moments."""
-        return float(sum(_of_elapsed_time(self.weights)) - self.inferred_ns) / 1e9
+        return float(sum(_of_elapsed_time(self.weights)) - self.inferred_elapsed_ns) / 1e9
 
     def fill(self, row: Figures, measured: Collection[Metric], run_s: float) -> None:
         """Write the figures of the measured metrics into `row`, and leave the others None."""

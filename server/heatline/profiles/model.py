@@ -59,7 +59,7 @@ class Sample(Struct, array_like=True, gc=False):
     bucket: Index
     weight: Amount
     count: Amount
-    inferred: bool = False  # measured on a library's own thread, and charged to the line that waited for it
+    inferred: bool = False  # measured on another thread or process, and charged to the line that it worked for
     exact: bool = False  # counted in full, not estimated by sampling
 
 

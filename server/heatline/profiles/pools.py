@@ -3,7 +3,10 @@
 import enum
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from heatline.profiles.costs import CPU, Costs
+from heatline.profiles.handover import HANDOVER
 from heatline.profiles.model import Function, Process, Profile, Sample
 
 POOL_FILES = (
@@ -26,6 +29,7 @@ class _On(enum.IntFlag):
     WORKER_START = enum.auto()
     TASK_LOOP = enum.auto()
     TRANSPORT = enum.auto()
+    HANDOVER = enum.auto()
 
 
 _MARKS_BY_NAME = dict.fromkeys(_WORKER_STARTS, _On.WORKER_START) | dict.fromkeys(_TASK_LOOPS, _On.TASK_LOOP)
@@ -38,9 +42,18 @@ class PoolUse:
     overhead_s: float  # CPU time for starting workers, and for pickling and passing tasks and results
 
 
-def starts_worker(function: Function) -> bool:
+def is_in_pool(function: Function) -> bool:
+    return any(part in function.file for part in POOL_FILES)
+
+
+def starts_process(function: Function) -> bool:
     """A forked worker keeps its parent's frames, so what lies on top of this one happened in another process."""
     return bool(_mark(function) & _On.WORKER_START)
+
+
+def starts_worker(function: Function) -> bool:
+    """What lies on top of this frame happened in another process or thread."""
+    return function == HANDOVER or starts_process(function)
 
 
 def measure_pool(profile: Profile, file: str, first_line: int, last_line: int) -> PoolUse | None:
@@ -50,7 +63,7 @@ def measure_pool(profile: Profile, file: str, first_line: int, last_line: int) -
     busy: set[tuple[float, float]] = set()
     for process in profile.processes:
         for sample in process.samples:
-            if marks[sample.stack] & (_On.LINES | _On.POOL | _On.WORKER_START) == _On.LINES | _On.POOL:
+            if marks[sample.stack] & (_On.LINES | _On.POOL | _On.WORKER_START | _On.HANDOVER) == _On.LINES | _On.POOL:
                 calling.add_sample(sample)
                 busy.add(_period(process, sample))
     has_workers = False
@@ -63,7 +76,8 @@ def measure_pool(profile: Profile, file: str, first_line: int, last_line: int) -
                 continue
             mark = marks[sample.stack]
             if is_worker and mark & (_On.TASK_LOOP | _On.TRANSPORT) == _On.TASK_LOOP:
-                tasks.add_sample(sample)
+                # A task that was put on the line that submitted it is inferred, yet took its time on this thread.
+                tasks.add_sample(replace(sample, inferred=False) if mark & _On.HANDOVER else sample)
             elif mark & _On.POOL and sample.metric in CPU:
                 overhead.add_sample(sample)
             has_workers |= is_worker
@@ -88,8 +102,8 @@ def _mark_stacks(profile: Profile, file: str, lines: range) -> list[int]:
 
 
 def _mark(function: Function) -> int:
-    if not any(part in function.file for part in POOL_FILES):
-        return 0
+    if not is_in_pool(function):
+        return _On.HANDOVER if function == HANDOVER else 0
     mark = _On.POOL | _MARKS_BY_NAME.get(function.name.rpartition(".")[2], 0)
     if function.file.endswith("/multiprocessing/process.py") and function.name.rpartition(".")[2] == "run":
         mark |= _On.TASK_LOOP  # the target of a plain `Process` is its one task

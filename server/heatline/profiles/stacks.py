@@ -5,6 +5,7 @@ import functools
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import TypeVar
 
+from heatline.profiles import handover
 from heatline.profiles import scope as scopes
 from heatline.profiles.model import NO_STACK, Frame, Function, Profile, Scope
 
@@ -25,12 +26,14 @@ class StackTree:
         self.owner: list[Frame | None] = [None] * size
         """The innermost frame in scope."""
         self.callee: list[int | None] = [None] * size
-        """The outermost function below the owner: the library call that it made."""
+        """The outermost function below the owner: the library call that it made or handed over."""
         self.importing = [False] * size
         """Whether an import is running below the user's innermost line."""
         files = [function.file for function in profile.functions]
         imports = [file.startswith(_IMPORT_MACHINERY) for file in files]
         self._scoped_stacks = []
+        before_task: set[int] = set()  # the stacks of a worker that has not reached what was handed over
+        handovers = {index for index, file in enumerate(files) if file == handover.HANDOVER.file}
         owner, callee, importing = self.owner, self.callee, self.importing
         for index, stack in enumerate(self._stacks[1:], 1):
             parent, frame = stack.parent, profile.frames[stack.frame]
@@ -40,7 +43,9 @@ class StackTree:
                 self._scoped_stacks.append(index)
             else:
                 owner[index] = owner[parent]
-                callee[index] = function if callee[parent] is None else callee[parent]
+                callee[index] = function if callee[parent] is None or parent in before_task else callee[parent]
+                if function in handovers or (parent in before_task and handover.leads_to_task(self.function(index))):
+                    before_task.add(index)
             importing[index] = imports[function] or (importing[parent] and not own(files[function]))
 
     def frame(self, stack: int) -> Frame:

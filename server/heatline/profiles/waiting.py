@@ -38,7 +38,7 @@ class Waits:
         if row.wait_s:
             for_workers_s = row.wait_s if blocking.waits_for_child(row.text) else 0
             for_workers_s += self._waited_in(stacks, blocking.has_workers)
-            row.waits_for_workers = for_workers_s >= _MOSTLY * (row.cpu_s + row.wait_s)
+            row.waits_for_workers = for_workers_s >= _MOSTLY * (row.cpu_s - (row.inferred_s or 0) + row.wait_s)
             in_loop_s = self._waited_in(stacks, blocking.is_event_loop)
             row.waits_for_tasks = self._is_awaiting and in_loop_s >= _MOSTLY * row.wait_s
             row.critical_wait_share = self.critical_s(stacks) / row.wait_s

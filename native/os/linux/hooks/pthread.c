@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "core/libraries.h"
+#include "cpu/handover.h"
 #include "cpu/lifecycle.h"
 #include "cpu/watcher.h"
 #include "os/linux/hooks/hooks.h"
@@ -30,6 +31,7 @@ struct launch {
     void *argument;
     enum thread_role role;
     bool is_cuptis;
+    uint64_t start;
 };
 
 static void *run_thread(void *data) {
@@ -37,6 +39,7 @@ static void *run_thread(void *data) {
     free(data);
     pthread_setspecific(exit_key, &exit_key);
     lifecycle_begin_own(launch.role, launch.is_cuptis);
+    handover_begin_thread(launch.start);
     return launch.run(launch.argument);
 }
 
@@ -46,7 +49,8 @@ static int hook_pthread_create(pthread_t *handle, const pthread_attr_t *attribut
     if (!launch) return pthread_create(handle, attributes, run, argument);
     const struct library *caller = libraries_find((uintptr_t)__builtin_return_address(0));
     enum thread_role role = caller && caller->kind == LIBRARY_INTERPRETER ? ROLE_PYTHON : ROLE_LIBRARY;
-    *launch = (struct launch){run, argument, role, caller && strstr(caller->path, CUPTI_FILE)};
+    uint64_t start = role == ROLE_PYTHON ? handover_start_thread() : 0;
+    *launch = (struct launch){run, argument, role, caller && strstr(caller->path, CUPTI_FILE), start};
     int error = pthread_create(handle, attributes, run_thread, launch);
     if (error) free(launch);
     return error;

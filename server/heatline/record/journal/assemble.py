@@ -11,6 +11,7 @@ from msgspec.structs import asdict
 from heatline.agent.journal import layout
 from heatline.agent.journal.enums import FunctionKind, Problem
 from heatline.agent.journal.reader import Journal
+from heatline.profiles import memory
 from heatline.profiles.model import (
     NO_STACK,
     Frame,
@@ -28,6 +29,7 @@ from heatline.profiles.model import (
 from heatline.profiles.numbering import Tables
 from heatline.profiles.paths import real_path
 from heatline.record.journal import kernel_names, naming, resident
+from heatline.record.journal.origins import JournalStacks, Origins
 
 _WATCHER_METRICS = (Metric.WAIT, Metric.GIL_WAIT, Metric.AWAIT)
 _METRICS = tuple(Metric)
@@ -53,6 +55,7 @@ class Assembler:
         self._profile = profile
         self._started_ns = started_ns
         self._tables = Tables(profile)
+        self._origins = Origins(profile, self._tables)
 
     def add(self, journal: Journal, real_files: Mapping[tuple[str, str, int], str]) -> Process:
         """`real_files` has the true file of code that ran under a placeholder, by that, its name and its first line."""
@@ -67,27 +70,33 @@ class Assembler:
         frames = [
             self._tables.frame(Frame(functions[f.function], journal.lines[f.line].number)) for f in journal.frames
         ]
-        stacks = self._tables.stacks(journal.stacks[1:], frames)
+        stacks = self._origins.stacks_of(journal, frames)
 
         process = self._new_process(journal)
         levels: _Levels = collections.defaultdict(lambda: collections.defaultdict(list))
+        samples: dict[tuple[int, ...], Sample] = {}  # stacks that differ only in their origin may become one
         for stack, thread, metric, flags, bucket, count, weight, most in journal.cells:
             if metric >= layout.METRIC_LIVE:
                 levels[metric][stack].append(Level(bucket, weight, most, count & 0xFF, count >> 8 & 0xFF))
-            else:
-                inferred, exact = bool(flags & layout.CELL_INFERRED), bool(flags & layout.CELL_EXACT)
-                process.samples.append(
-                    Sample(stacks[stack], thread, _METRICS[metric], bucket, weight, count, inferred, exact)
-                )
+                continue
+            placed, is_handed_over = stacks.place(stack, is_wait=metric == Metric.WAIT)
+            inferred, exact = is_handed_over or bool(flags & layout.CELL_INFERRED), bool(flags & layout.CELL_EXACT)
+            sample = Sample(placed, thread, _METRICS[metric], bucket, weight, count, inferred, exact)
+            if (same := samples.setdefault((placed, thread, metric, bucket, inferred, exact), sample)) is not sample:
+                same.weight += weight
+                same.count += count
+        process.samples = list(samples.values())
         if Metric.ALLOC_PYTHON in process.measured:
-            host = self._live_memory(journal, layout.SPACE_HOST, levels, functions, stacks)
+            host = self._live_memory(journal, process, layout.SPACE_HOST, levels, functions, stacks)
             process.holdings, process.footprint = host.holdings, host.footprint
             process.line_peaks, process.function_peaks = host.line_peaks, host.function_peaks
         if journal.resident["total"]:
-            process.resident_growth = self._live_memory(journal, layout.SPACE_RESIDENT, levels, functions, stacks)
+            process.resident_growth = self._live_memory(
+                journal, process, layout.SPACE_RESIDENT, levels, functions, stacks
+            )
             process.resident_parts = resident.parts_of(journal)
         if Metric.GPU_ALLOC in process.measured:
-            device = self._live_memory(journal, layout.SPACE_DEVICE, levels, functions, stacks)
+            device = self._live_memory(journal, process, layout.SPACE_DEVICE, levels, functions, stacks)
             process.gpu_memory = GpuMemory(**asdict(device))
             process.gpu_memory.torch_allocated = levels[layout.METRIC_TORCH_ALLOCATED][NO_STACK]
             process.gpu_memory.torch_reserved = levels[layout.METRIC_TORCH_RESERVED][NO_STACK]
@@ -113,7 +122,13 @@ class Assembler:
         )
 
     def _live_memory(
-        self, journal: Journal, space: int, levels: _Levels, functions: list[int], stacks: list[int]
+        self,
+        journal: Journal,
+        process: Process,
+        space: int,
+        levels: _Levels,
+        functions: list[int],
+        stacks: JournalStacks,
     ) -> LiveMemory:
         """Two spellings of one path become one file here, and the sum of their peaks is still an upper bound."""
         line_peaks: collections.Counter[tuple[str, int]] = collections.Counter()
@@ -122,11 +137,26 @@ class Assembler:
         function_peaks: collections.Counter[int] = collections.Counter()
         for number, function in zip(functions, journal.functions, strict=True):
             function_peaks[number] += function.peak_bytes[space]
+        # Another process's line had no gauge here, but holds no more than all that was handed over did.
+        for origin, marker in stacks.from_other_processes.items():
+            frames = [self._profile.frames[frame] for frame, _ in self._origins.frames_of(origin)]
+            line_peaks[self._profile.functions[frames[1].function].file, frames[1].line] += function_peaks[marker]
+            for number in {frame.function for frame in frames}:
+                function_peaks[number] += function_peaks[marker]
         at_peak = {stack: size for stack, its_space, size in journal.held_at_peak if its_space == space}
-        by_stack = levels[layout.METRIC_LIVE + space]
+        holdings = collections.defaultdict(list)
+        for stack, held in levels[layout.METRIC_LIVE + space].items():
+            placed, _ = stacks.place(stack)
+            holdings[placed].append(Holding(placed, at_peak.get(stack, 0), held))
         return LiveMemory(
-            holdings=[Holding(stacks[stack], at_peak.get(stack, 0), held) for stack, held in by_stack.items()],
+            holdings=[_as_one(process, parts) for parts in holdings.values()],
             line_peaks=[LinePeak(*line, peak) for line, peak in sorted(line_peaks.items()) if peak],
             function_peaks=[(number, peak) for number, peak in function_peaks.items() if peak],
             footprint=levels[layout.METRIC_FOOTPRINT + space][NO_STACK],
         )
+
+
+def _as_one(process: Process, parts: list[Holding]) -> Holding:
+    if len(parts) == 1:
+        return parts[0]
+    return Holding(parts[0].stack, sum(part.at_peak_bytes for part in parts), memory.combine(process, parts).levels)

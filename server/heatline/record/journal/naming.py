@@ -6,6 +6,7 @@ from collections import Counter
 
 from heatline.agent.journal.enums import ThreadRole
 from heatline.agent.journal.reader import Journal, ThreadRecord
+from heatline.profiles.handover import HANDOVER
 from heatline.profiles.model import NO_STACK, Metric, Profile, Sample, Thread
 
 _ROLES = dict(zip(ThreadRole, ("main", "thread", "library", "later threads"), strict=True))
@@ -44,6 +45,8 @@ def _entry_point(profile: Profile, stack: int) -> str | None:
     name = None
     while stack != NO_STACK:
         function = profile.functions[profile.frames[profile.stacks[stack].frame].function]
+        if function == HANDOVER:
+            break
         if not function.native and not function.file.endswith(_THREAD_MACHINERY):
             name = function.name
         stack = profile.stacks[stack].parent
