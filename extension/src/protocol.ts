@@ -72,6 +72,7 @@ export interface RunRequest {
   trace?: boolean;
   ray?: boolean;
   variables?: boolean;
+  retainers?: boolean;
   profileAll?: boolean;
   profileOnly?: Array<string>;
   profileExclude?: Array<string>;

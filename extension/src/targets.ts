@@ -23,6 +23,7 @@ export interface RunSettings {
   frameworkTrace: boolean;
   ray: boolean;
   variables: boolean;
+  retainers: boolean;
   profileAll: boolean;
   profileOnly: string[];
   profileExclude: string[];
@@ -67,7 +68,7 @@ export async function buildRequest(
   const inherited = { ...context.env, workspaceFolder: target.root };
   const [named, ...options] = [launch?.python ?? []].flat();
   const python = [named, settings.python].find((name) => name && name !== `\${${SELECTED_INTERPRETER}}`);
-  const { cpuOnly, noGpu, startPaused, ray, variables, profileAll, profileOnly, profileExclude } = settings;
+  const { cpuOnly, noGpu, startPaused, ray, variables, retainers, profileAll, profileOnly, profileExclude } = settings;
   const request: RunRequest = {
     root: target.root,
     cwd: inRoot(launch?.cwd ?? settings.cwd),
@@ -81,6 +82,7 @@ export async function buildRequest(
     trace: settings.frameworkTrace,
     ray,
     variables,
+    retainers,
     profileAll,
     profileOnly,
     profileExclude,

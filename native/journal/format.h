@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 #define JOURNAL_MAGIC "HEATJRNL"
-#define JOURNAL_VERSION 6
+#define JOURNAL_VERSION 7
 #define MOST_GPUS 32
 #define BUCKET_PARTS 256
 #define NAME_BYTES 120
@@ -24,6 +24,7 @@ enum table {
     TABLE_HOLDERS,
     TABLE_CELLS, /* two tables: `generation % 2` is current, and the other receives the next merge */
     TABLE_CHILDREN = TABLE_CELLS + 2,
+    TABLE_BLOCKS,
     TABLE_COUNT
 };
 
@@ -246,6 +247,16 @@ struct child_record {
     uint32_t unused;
     int64_t cpu_ns; /* with the children that it waited for in turn */
     int64_t ended_ns;
+};
+
+/* A sampled block that is alive. Unlike other records, one with no weight is unused, and may be used again. */
+struct block_record {
+    uint64_t address; /* of the object in it, if it is one */
+    int64_t weight;
+    uint32_t stack;
+    uint32_t kind; /* text, empty if it is not known: a type's name or, if `is_native`, the library that allocated it */
+    uint32_t is_native;
+    uint32_t retainer; /* counted from 1; `agent/retainers.py` writes it after the recording has ended */
 };
 
 struct cell {

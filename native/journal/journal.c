@@ -28,6 +28,7 @@ static const struct {
     [TABLE_CELLS] = {sizeof(struct cell), 1 << 19},
     [TABLE_CELLS + 1] = {sizeof(struct cell), 1 << 19},
     [TABLE_CHILDREN] = {sizeof(struct child_record), 1 << 16},
+    [TABLE_BLOCKS] = {sizeof(struct block_record), 1 << 17},
 };
 
 struct journal_header *journal;

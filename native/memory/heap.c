@@ -1,6 +1,7 @@
 #include "memory/heap.h"
 
 #include "memory/caller.h"
+#include "memory/contents.h"
 #include "memory/holders.h"
 #include "stack/walk.h"
 
@@ -25,12 +26,14 @@ void heap_open(uint32_t interval) {
     ASSERT_LOCKED();
     STORE(chosen_interval, interval);
     blocks = (struct map){0};
+    contents_open();
     filter_clear(&sampled_blocks);
 }
 
 void heap_close(void) {
     ASSERT_LOCKED();
     map_clear(&blocks);
+    contents_close();
     filter_clear(&sampled_blocks);
 }
 
@@ -39,6 +42,7 @@ static struct block take(void *address) {
     uint64_t packed;
     if (!address || !map_remove(&blocks, (uintptr_t)address, &packed)) return (struct block){0};
     filter_remove(&sampled_blocks, (uintptr_t)address);
+    contents_remove(address);
     int64_t weight = (int64_t)(packed >> HOLDER_BITS) & HEAVIEST;
     return (struct block){session.number, packed & ((1 << HOLDER_BITS) - 1), weight, packed & EXACT_MARK};
 }
@@ -47,27 +51,28 @@ static void release(struct block block) {
     if (block.session == session.number) holder_change(block.holder, -block.weight);
 }
 
-static void keep(void *address, size_t size, uint32_t holder, int64_t weight) {
+static void keep(void *address, size_t size, uint32_t holder, int64_t weight, uintptr_t maker) {
     /* A block that is still listed here was freed through a pointer to `free` that no hook replaced. */
     release(take(address));
     if (holder == NO_RECORD || weight <= 0 || weight > HEAVIEST) return;
     uint64_t mark = size >= ALLOCATION_INTERVAL ? EXACT_MARK : 0;
     if (!journal_index(&blocks, (uintptr_t)address, mark | (uint64_t)weight << HOLDER_BITS | holder)) return;
     filter_add(&sampled_blocks, (uintptr_t)address);
+    contents_add(address, size, holder, weight, maker);
     holder_change(holder, weight);
 }
 
 /* Returns the holder for the calling thread's stack. */
-static uint32_t charge(size_t size, int64_t weight, bool for_python) {
-    enum metric metric = for_python ? METRIC_ALLOC_PYTHON : METRIC_ALLOC_NATIVE;
+static uint32_t charge(size_t size, int64_t weight, uintptr_t maker) {
+    enum metric metric = maker == FOR_PYTHON ? METRIC_ALLOC_PYTHON : METRIC_ALLOC_NATIVE;
     uint32_t stack = charge_caller(metric, weight, size >= ALLOCATION_INTERVAL);
     local.allocation_depth = MIN(shared_walk->depth, UINT16_MAX);
     return holder_in(SPACE_HOST, stack);
 }
 
-void heap_allocated(void *address, size_t size, int64_t weight, bool for_python) {
+void heap_allocated(void *address, size_t size, int64_t weight, uintptr_t maker) {
     if (!address || !weight || !enter_for_memory()) return;
-    keep(address, size, charge(size, weight, for_python), weight);
+    keep(address, size, charge(size, weight, maker), weight, maker);
     session_leave();
 }
 
@@ -100,8 +105,8 @@ void heap_resized(struct resize resize) {
     release(block);
     if (resize.growth_weight || !block.session) {
         size_t growth = resize.new_size - MIN(resize.old_size, resize.new_size);
-        block.holder = charge(growth, resize.growth_weight, resize.for_python);
+        block.holder = charge(growth, resize.growth_weight, resize.maker);
     }
-    keep(resize.address, resize.new_size, block.holder, weight);
+    keep(resize.address, resize.new_size, block.holder, weight, resize.maker);
     session_leave();
 }

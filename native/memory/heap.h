@@ -32,7 +32,9 @@ static inline bool may_be_sampled(const void *address) { return filter_may_hold(
 void heap_open(uint32_t interval);
 void heap_close(void);
 
-void heap_allocated(void *address, size_t size, int64_t weight, bool for_python);
+/* `maker` is an address in the native code that asked for the block, or FOR_PYTHON. */
+#define FOR_PYTHON 0
+void heap_allocated(void *address, size_t size, int64_t weight, uintptr_t maker);
 
 /* Call it before the real release, or another thread could get the address first. */
 void heap_freed(void *address);
@@ -45,7 +47,7 @@ struct resize {
     size_t old_size; /* 0 if it is not known: the whole new block then counts as growth */
     size_t new_size;
     int64_t growth_weight; /* what the sampler charged for the added bytes */
-    bool for_python;
+    uintptr_t maker;
 };
 
 /* Only growth counts as allocated, and a block passes to the line whose growth was sampled. */

@@ -26,7 +26,7 @@ static struct arena_allocator original_arenas;
     })
 
 static void *record(void *block, size_t size, int64_t weight) {
-    heap_allocated(block, size, weight, true);
+    heap_allocated(block, size, weight, FOR_PYTHON);
     return block;
 }
 
@@ -63,7 +63,7 @@ static inline void *count_block(void *block, size_t size) {
 }
 
 static void *general_reallocate(void *context, void *block, size_t size, const struct python_allocator *inner) {
-    struct resize resize = {.block = heap_detach(block), .new_size = size, .for_python = true};
+    struct resize resize = {.block = heap_detach(block), .new_size = size, .maker = FOR_PYTHON};
     if (resize.block.is_exact) resize.old_size = (size_t)resize.block.weight;
     void *resized = resize.address = WITH(in_allocator, inner->reallocate(context, block, size));
     if (resized) {

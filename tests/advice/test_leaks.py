@@ -1,5 +1,8 @@
 """Which growth is a leak, where its finding goes and what that says, in real runs."""
 
+import re
+
+from heatline.profiles import storage
 from support.running import MB
 
 # Each `if alone():` runs in a process of its own, and all at once, since they mostly sleep.
@@ -188,3 +191,113 @@ if alone():
     everything = heatline.report("--profile-all")
     assert sum(row["leak_bytes"] for row in everything["lines"]) == size
     assert leaks_of(everything, run) == leaks_of(heatline.report("--profile-only", "framework"), run) == leaks
+
+
+def test_a_leak_says_what_it_is_made_of(recorder):
+    recorder.compile_library("libpool.so", "#include <stdlib.h>\nvoid take(void **out) { *out = malloc(60000); }")
+    _, leaks = run_cases(
+        recorder,
+        """
+import ctypes
+class Order:
+    __slots__ = [f"field{number}" for number in range(100)]
+KEPT, KEYS, pool = [], list(range(1500)), ctypes.CDLL("./libpool.so")
+if alone():
+    text = ""
+    for step in STEPS:
+        KEPT.append("secret" * 10_000 + str(step))
+        KEPT.extend([Order() for _ in range(70)])
+        KEPT.append(dict.fromkeys(KEYS))
+        KEPT.append([None] * (7_000 + step))
+        pool.take(ctypes.byref(ctypes.c_void_p()))
+        text += "one buffer" * 2_000
+        time.sleep(0.002)
+""",
+    )
+    kinds = {text.partition("(")[2][:6]: leak["problem"].split(". ")[1].rstrip(".") for text, leak in leaks.items()}
+    assert kinds == {
+        '"secre': "It is mostly `str`",
+        "[Order": "It is mostly `Order`",
+        "dict.f": "It is mostly `dict`",
+        "[None]": "It is mostly `list`",
+        "ctypes": "It is mostly native memory from libpool",
+    }
+    assert all("--retainers" in leak["advice"] for leak in leaks.values())
+    assert "secretsecret" not in repr(storage.load(recorder.output))
+
+
+def test_retainers_are_found_without_running_the_programs_code(recorder):
+    run, leaks = run_cases(
+        recorder,
+        """
+def tell(*_):
+    os.write(1, b"the program's code ran")
+class Meta(type):
+    __hash__ = __eq__ = __getattribute__ = tell
+class Trap(list, metaclass=Meta):
+    __getattribute__ = __sizeof__ = __len__ = __iter__ = __bool__ = __eq__ = __hash__ = __repr__ = tell
+    __dict__ = __class__ = property(tell)
+class Cache:
+    _items = {}
+class Store:
+    def __init__(self):
+        self.parts = {"password": Trap()}
+STORE = Store()
+@functools.lru_cache(maxsize=100_000)
+def cached(step):
+    return bytes(60_001)
+def remember(step, seen=[]):
+    seen.append(bytes(60_002))
+def work():
+    history = []
+    for step in STEPS:
+        history.append(bytes(60_003))
+        time.sleep(0.002)
+    os._exit(0)
+if alone():
+    work()
+if alone():
+    for step in STEPS:
+        Cache._items[step] = (bytes(60_004), Trap())
+        list.append(STORE.parts["password"], bytes(60_005))
+        cached(step), remember(step), time.sleep(0.002)
+    sys.exit()
+""",
+        "--retainers",
+    )
+    lines = run.script.read_text().split("\n")
+    found = {}
+    for text, leak in leaks.items():
+        path, line, kind = re.search(r"It is held by `(.*)` \(program.py:(\d+)\), (.*)\.", leak["problem"]).groups()
+        found[re.search(r"60_00(\d)", text)[1]] = path, lines[int(line) - 1].strip(), kind
+    assert found == {
+        "1": ("program.cached", "def cached(step):", "an `lru_cache` of 400 items"),
+        "2": ("program.remember.seen", "def remember(step, seen=[]):", "a `list` of 400 `bytes`"),
+        "3": ("program.work.<locals>.history", "history = []", "a `list` of 400 `bytes`"),
+        "4": ("program.Cache._items", "_items = {}", "a `dict` of 400 `tuple`"),
+        "5": ("program.STORE.parts[…]", "STORE = Store()", "a `Trap` of 400 `bytes`"),
+    }
+    assert (run.stdout, run.stderr, run.report["warning_codes"]) == ("", "", [])
+
+
+def test_array_data_is_matched_by_size_and_a_killed_process_is_owned_up_to(heatline):
+    run, leaks = run_cases(
+        heatline,
+        """
+import numpy as np
+KEPT, TABLE = [], np.ones(20_000_000)
+if alone():
+    for step in STEPS:
+        KEPT.append(np.ones(10_000))
+        time.sleep(0.002)
+if alone():
+    for step in STEPS:
+        KEPT.append(make())
+    os.kill(os.getpid(), 9)
+""",
+        "--retainers",
+    )
+    arrays = leaks["KEPT.append(np.ones(10_000))"]["problem"]
+    assert "mostly NumPy array data. It is probably held by `program.KEPT`" in arrays
+    assert "mostly `bytes`" in leaks["return bytes(size)"]["problem"]
+    assert "no-retainers" in run.report["warning_codes"]

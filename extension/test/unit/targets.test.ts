@@ -17,6 +17,7 @@ const DEFAULTS: RunSettings = {
   frameworkTrace: false,
   ray: false,
   variables: false,
+  retainers: false,
   profileAll: false,
   profileOnly: [],
   profileExclude: [],

@@ -3,19 +3,23 @@
 import os
 import sys
 
+from .recorder import _import_quietly
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
     from typing import Any
 
 VARIABLES_FILE = "variables"
-SEPARATOR = "\0"
 MOST_VARIABLES = 20
+_SEPARATOR = "\0"
+
+get_referents = _import_quietly("gc").get_referents
 
 # Code is shared by the whole program, and through it everything can be reached.
 _CODE_TYPES = (type, type(sys), type(len), type(lambda: 0), type(sys._getframe()), type(sys._getframe().f_code))
 _MODULES_OF_CODE = ("typing", "__future__")
-_PLAIN_TYPES = frozenset((int, float, str, bytes))
+PLAIN_TYPES = frozenset((int, float, str, bytes))
 
 
 def sizeof(root: object) -> int:
@@ -23,8 +27,6 @@ def sizeof(root: object) -> int:
 
     An array or a tensor counts the whole buffer that it keeps alive, on whatever device.
     """
-    import gc
-
     value: object = object()
     with_one_holder = sys.getrefcount(value) + 1
     total, pending = 0, [root]
@@ -35,29 +37,27 @@ def sizeof(root: object) -> int:
         if id(value) in seen or (value is not root and issubclass(kind, _CODE_TYPES)):
             continue
         # A plain value with one holder is met only once, and noting it would take more memory than it does.
-        if not (type(kind) is type and kind in _PLAIN_TYPES) or sys.getrefcount(value) > with_one_holder:
+        if not (type(kind) is type and kind in PLAIN_TYPES) or sys.getrefcount(value) > with_one_holder:
             seen[id(value)] = value
         try:
-            size, parts = _measure(value, seen)
+            size, parts = measure(value, seen)
         except Exception:  # a `__sizeof__` or a library's property may raise anything
             size, parts = object.__sizeof__(value), None
         total += size
-        pending += gc.get_referents(value) if parts is None else parts
+        pending += get_referents(value) if parts is None else parts
         del parts
     return total
 
 
-def _measure(value: "Any", seen: "dict[object, object]") -> "tuple[int, Iterable[object] | None]":
+def measure(value: "Any", seen: "dict[object, object]") -> "tuple[int, Iterable[object] | None]":
     """Its own bytes, and what it holds; None leaves that to the garbage collector's knowledge."""
     kind = type(value)
-    if kind in _PLAIN_TYPES:
+    if kind in PLAIN_TYPES:
         return sys.getsizeof(value), ()
     if kind in (list, tuple, set):
         return sys.getsizeof(value), None
     if issubclass(kind, dict):  # the collector skips keys that are strings
-        import gc
-
-        return sys.getsizeof(value), [*dict.keys(value), *gc.get_referents(value)]
+        return sys.getsizeof(value), [*dict.keys(value), *get_referents(value)]
     if _is(value, "numpy", "ndarray"):
         items = value.ravel("K").tolist() if value.dtype.hasobject and value.base is None else []
         held = [*items, *([] if value.base is None else [value.base]), *getattr(value, "__dict__", {}).values()]
@@ -108,20 +108,35 @@ def _write_largest(path: str, pid: int) -> None:
         if os.getpid() == pid:
             largest = sorted(_variables(), reverse=True)[:MOST_VARIABLES]
             with open(path, "wb") as file:
-                file.write("".join(f"{part}{SEPARATOR}" for each in largest for part in each).encode(errors="replace"))
+                file.write(encode(largest))
     except (Exception, KeyboardInterrupt):
         pass  # the report says that there are none
 
 
-def _variables() -> "Iterator[tuple[int, str, str, str]]":
+def encode(rows: "Iterable[Iterable[object]]") -> bytes:
+    return "".join(f"{field}{_SEPARATOR}" for row in rows for field in row).encode(errors="replace")
+
+
+def decode(data: bytes, width: int) -> "list[list[str]]":
+    fields = data.decode(errors="replace").split(_SEPARATOR)
+    return [fields[start : start + width] for start in range(0, len(fields) - width, width)]
+
+
+def modules() -> "Iterator[tuple[str, dict[str, Any], str, bool]]":
+    """Each one's name, variables and file, and whether it may be the user's own."""
     library = os.path.dirname(os.__file__)
-    for module_name, module in list(sys.modules.items()):
-        names = dict(vars(module)) if type(module) is type(sys) else {}
-        # A script's `__file__` is gone by now.
-        file = str(names.get("__file__") or getattr(names.get("__loader__"), "path", "<string>"))
-        is_installed = "-packages" in file or file.startswith(library)
-        if (file.endswith(".py") or module_name == "__main__") and not is_installed:
-            for name, value in names.items():
-                is_code = issubclass(type(value), _CODE_TYPES) or type(value).__module__ in _MODULES_OF_CODE
-                if not str(name).startswith("__") and not is_code:
-                    yield sizeof(value), name, type(value).__name__, file
+    for name, module in list(sys.modules.items()):
+        if type(module) is type(sys):
+            names = vars(module)
+            # A script's `__file__` is gone by now.
+            file = str(names.get("__file__") or getattr(names.get("__loader__"), "path", "<string>"))
+            is_installed = "-packages" in file or file.startswith(library)
+            yield name, names, file, (file.endswith(".py") or name == "__main__") and not is_installed
+
+
+def _variables() -> "Iterator[tuple[int, str, str, str]]":
+    for _, names, file, is_own in modules():
+        for name, value in list(names.items()) if is_own else ():
+            is_code = issubclass(type(value), _CODE_TYPES) or type(value).__module__ in _MODULES_OF_CODE
+            if not str(name).startswith("__") and not is_code:
+                yield sizeof(value), name, type(value).__name__, file

@@ -29,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--cpu-only", action="store_true", help="measure time, but not memory or copying")
     add("--no-gpu", action="store_true", help="leave CUDA and its profiler interface alone")
     add("--variables", action="store_true", help="list the largest variables at exit")
+    add("--retainers", action="store_true", help="at exit, find the variables that hold each leak")
     add("--off", action="store_true", help="record nothing until `heatline resume PID`")
     add("--profile-interval", metavar="N", help="rewrite the profile every N seconds")
     add("--trace", action="store_true", help="also run the ML framework's profiler, and analyse it")

@@ -96,6 +96,7 @@ class RunRequest(Message, frozen=True):
     trace: bool = False
     ray: bool = False
     variables: bool = False
+    retainers: bool = False
     profile_all: bool = False
     profile_only: list[str] = []
     profile_exclude: list[str] = []

@@ -22,6 +22,7 @@ _SHARED_WITH_OPTIONS = (
     "trace",
     "ray",
     "variables",
+    "retainers",
     "profile_all",
     "profile_only",
     "profile_exclude",

@@ -71,6 +71,7 @@ _OTHER_TOOL = re.compile(r"\b(pip|conda|msprof|AOE|py-spy)\b")
 
 def without_terminal_advice(text: str) -> str:
     """The core words its remedies for the command line. The first clause is the cause, and always stays."""
+    text = text.replace("with --retainers", "with the setting heatline.retainers")
     cause, *rest = _CLAUSE_END.split(text)
     shorter = " ".join([cause, *itertools.filterfalse(_is_for_terminal, rest)])
     return shorter if shorter == text else shorter.rstrip(".;") + ("." if text.endswith(".") else "")

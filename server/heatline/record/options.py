@@ -69,6 +69,7 @@ class RunOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
     profile_exclude: tuple[str, ...] = ()
     marks: bool = False
     variables: bool = False
+    retainers: bool = False
     ray: bool = False
     trace: bool = False
     trace_after: float | None = None

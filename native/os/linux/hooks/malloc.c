@@ -10,39 +10,46 @@
 /* A resize by less than this is taken to stay in place, which keeps `text += letter` off the slow path. */
 #define MINOR_RESIZE 4096
 
+/* Only for use in a hook itself. */
+#define CALLER ((uintptr_t)__builtin_return_address(0))
+
 static bool knows_block_sizes;
 
-static SLOW_PATH void *record(void *block, size_t size) {
+static SLOW_PATH void *record(void *block, size_t size, uintptr_t caller) {
     int64_t weight = allocation_weight(size);
-    if (!local.in_allocator) heap_allocated(block, size, weight, local.for_python);
+    if (!local.in_allocator) heap_allocated(block, size, weight, local.for_python ? FOR_PYTHON : caller);
     return block;
 }
 
-static SLOW_PATH void *record_malloc(size_t size) { return record(malloc(size), size); }
+static SLOW_PATH void *record_malloc(size_t size, uintptr_t caller) { return record(malloc(size), size, caller); }
 
 static void *hook_malloc(size_t size) {
-    return LIKELY(!allocation_is_picked(size)) ? malloc(size) : record_malloc(size);
+    return LIKELY(!allocation_is_picked(size)) ? malloc(size) : record_malloc(size, CALLER);
 }
 
 static void *hook_calloc(size_t count, size_t size) {
     /* If the product overflows, calloc fails and nothing is recorded. */
     return LIKELY(!allocation_is_picked(count * size)) ? calloc(count, size)
-                                                       : record(calloc(count, size), count * size);
+                                                       : record(calloc(count, size), count * size, CALLER);
 }
 
-static void *tally(void *block, size_t size) { return allocation_is_picked(size) ? record(block, size) : block; }
+static void *tally(void *block, size_t size, uintptr_t caller) {
+    return allocation_is_picked(size) ? record(block, size, caller) : block;
+}
 
-static void *hook_aligned_alloc(size_t alignment, size_t size) { return tally(aligned_alloc(alignment, size), size); }
+static void *hook_aligned_alloc(size_t alignment, size_t size) {
+    return tally(aligned_alloc(alignment, size), size, CALLER);
+}
 
-static void *hook_memalign(size_t alignment, size_t size) { return tally(memalign(alignment, size), size); }
+static void *hook_memalign(size_t alignment, size_t size) { return tally(memalign(alignment, size), size, CALLER); }
 
-static void *hook_valloc(size_t size) { return tally(valloc(size), size); }
+static void *hook_valloc(size_t size) { return tally(valloc(size), size, CALLER); }
 
-static void *hook_pvalloc(size_t size) { return tally(pvalloc(size), size); }
+static void *hook_pvalloc(size_t size) { return tally(pvalloc(size), size, CALLER); }
 
 static int hook_posix_memalign(void **block, size_t alignment, size_t size) {
     int error = posix_memalign(block, alignment, size);
-    if (!error) tally(*block, size);
+    if (!error) tally(*block, size, CALLER);
     return error;
 }
 
@@ -62,12 +69,12 @@ static size_t size_of(void *block) { return knows_block_sizes ? malloc_usable_si
 
 static void *hook_realloc(void *block, size_t size) {
     if (local.in_allocator) return realloc(block, size);
-    if (!block) return tally(realloc(NULL, size), size);
+    if (!block) return tally(realloc(NULL, size), size, CALLER);
     if (!size) {
         heap_freed(block);
         return realloc(block, 0);
     }
-    struct resize resize = {.old_size = size_of(block), .for_python = local.for_python};
+    struct resize resize = {.old_size = size_of(block), .maker = local.for_python ? FOR_PYTHON : CALLER};
     bool is_minor = knows_block_sizes && size < resize.old_size + MINOR_RESIZE && resize.old_size < size + MINOR_RESIZE;
     void *volatile old_address = block; /* only a key from here on */
     if (!is_minor) resize.block = heap_detach(block);

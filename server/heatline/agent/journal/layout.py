@@ -4,7 +4,7 @@
 """
 
 JOURNAL_MAGIC = b"HEATJRNL"
-JOURNAL_VERSION = 6
+JOURNAL_VERSION = 7
 MOST_GPUS = 32
 BUCKET_PARTS = 256
 NAME_BYTES = 120
@@ -23,7 +23,8 @@ TABLE_THREADS = 6
 TABLE_HOLDERS = 7
 TABLE_CELLS = 8
 TABLE_CHILDREN = 10
-TABLE_COUNT = 11
+TABLE_BLOCKS = 11
+TABLE_COUNT = 12
 METRIC_PYTHON = 0
 METRIC_NATIVE = 1
 METRIC_SYSTEM = 2
@@ -63,13 +64,13 @@ STRUCTS: "dict[str, tuple[int, dict[str, tuple[int, str]]]]" = {
         "successor": (28, "I")}),
     "table_header": (8, {
         "offset": (0, "I"), "count": (4, "I")}),
-    "journal_header": (1200, {
+    "journal_header": (1208, {
         "magic": (0, "8s"), "version": (8, "I"), "finished": (12, "I"), "pid": (16, "i"), "parent_pid": (20, "i"),
         "measured": (24, "I"), "problems": (28, "I"), "started_ns": (32, "q"), "latest_ns": (40, "q"),
         "description": (48, "I"), "outcome": (52, "I"), "generation": (56, "I"), "first_bucket_ns": (60, "I"),
-        "peak_numbers": (64, "Q"), "tables": (88, "table_header"), "gpu": (176, "gpu_header"),
-        "resident": (736, "resident_header"), "usage": (792, "usage_header"), "early": (824, "early_sample"),
-        "name": (1080, "120s")}),
+        "peak_numbers": (64, "Q"), "tables": (88, "table_header"), "gpu": (184, "gpu_header"),
+        "resident": (744, "resident_header"), "usage": (800, "usage_header"), "early": (832, "early_sample"),
+        "name": (1088, "120s")}),
     "gauge": (16, {
         "live": (0, "q"), "peak": (8, "q")}),
     "file_record": (8, {
@@ -90,6 +91,9 @@ STRUCTS: "dict[str, tuple[int, dict[str, tuple[int, str]]]]" = {
     "child_record": (32, {
         "pid": (0, "i"), "stack": (4, "I"), "program": (8, "I"), "unused": (12, "I"), "cpu_ns": (16, "q"),
         "ended_ns": (24, "q")}),
+    "block_record": (32, {
+        "address": (0, "Q"), "weight": (8, "q"), "stack": (16, "I"), "kind": (20, "I"), "is_native": (24, "I"),
+        "retainer": (28, "I")}),
     "cell": (32, {
         "stack": (0, "I"), "thread": (4, "H"), "metric": (6, "B"), "flags": (7, "B"), "bucket": (8, "I"),
         "count": (12, "I"), "lead": (12, "B"), "tail": (13, "B"), "weight": (16, "q"), "most": (24, "q")}),

@@ -74,6 +74,14 @@ class Usage(NamedTuple):
     successor: str
 
 
+class BlockRecord(NamedTuple):
+    weight: int
+    stack: int
+    kind: str
+    is_native: bool
+    retainer: int
+
+
 class Cell(NamedTuple):
     stack: int
     thread: int
@@ -94,6 +102,7 @@ _EARLY_SAMPLE = packer("early_sample", *EarlySample._fields)
 # Each table comes before those that it refers to.
 _RECORDS = {
     layout.TABLE_CHILDREN: packer("child_record", *ChildRecord._fields),
+    layout.TABLE_BLOCKS: packer("block_record", *BlockRecord._fields),
     layout.TABLE_HOLDERS: packer("holder_record", "stack", "space", "live", "at_peak", "peak_number"),
     layout.TABLE_THREADS: packer("thread_record", "tid", "role", "name"),
     layout.TABLE_STACKS: packer("stack_record", "parent", "frame"),
@@ -136,6 +145,7 @@ class Journal(NamedTuple):
     stacks: list[tuple[int, int]]  # parent, frame; the first is the empty stack
     threads: list[ThreadRecord]
     held_at_peak: list[tuple[int, int, int]]  # stack, space, bytes
+    blocks: list[BlockRecord]
     cells: list[Cell]
     resident: dict[str, int]  # the fields of `struct resident_header`
     usage: Usage
@@ -231,7 +241,7 @@ def _try_read(file: BinaryIO) -> Journal | None:
     cells = first.records(layout.TABLE_CELLS + first["generation"] % 2, _CELL)
     if _Reader(file)["generation"] != first["generation"]:
         return None
-    children, holders, threads, stacks, frames, lines, functions, files = (
+    children, blocks, holders, threads, stacks, frames, lines, functions, files = (
         _Reader(file).records(table, record) for table, record in _RECORDS.items()
     )
     last, kinds = _Reader(file), list(FunctionKind)
@@ -259,6 +269,11 @@ def _try_read(file: BinaryIO) -> Journal | None:
         held_at_peak=[
             (stack, space, max(at_peak if peak_number >= peak_numbers[space] else live, 0))
             for stack, space, live, at_peak, peak_number in holders
+        ],
+        blocks=[
+            BlockRecord(weight, stack, last.text_at(kind), bool(is_native), retainer)
+            for weight, stack, kind, is_native, retainer in blocks
+            if weight > 0
         ],
         cells=list(map(tuple.__new__, itertools.repeat(Cell), cells)),  # a third of the time that `Cell(*each)` takes
         resident={name: max(last[f"resident.{name}"], 0) for name in layout.STRUCTS["resident_header"][1]},
@@ -298,6 +313,7 @@ def _check(journal: Journal) -> None:
         and all(thread.role <= ThreadRole.MANY for thread in journal.threads)
         and all(stack < stacks for stack, _, _ in journal.held_at_peak)
         and all(child.stack < stacks and child.cpu_ns >= 0 for child in journal.children)
+        and all(block.stack < stacks for block in journal.blocks)
         and journal.gpu_status <= max(GpuStatus)
         and all(
             stack < stacks and thread < threads and metric in _KNOWN_METRICS and bucket < _MOST_BUCKETS

@@ -28,7 +28,7 @@ from heatline.profiles.model import (
 )
 from heatline.profiles.numbering import Tables
 from heatline.profiles.paths import real_path
-from heatline.record.journal import kernel_names, naming, resident
+from heatline.record.journal import contents, kernel_names, naming, resident
 from heatline.record.journal.origins import JournalStacks, Origins
 
 _WATCHER_METRICS = (Metric.WAIT, Metric.GIL_WAIT, Metric.AWAIT)
@@ -144,10 +144,11 @@ class Assembler:
             for number in {frame.function for frame in frames}:
                 function_peaks[number] += function_peaks[marker]
         at_peak = {stack: size for stack, its_space, size in journal.held_at_peak if its_space == space}
+        kinds = contents.by_stack(journal) if space == layout.SPACE_HOST else {}
         holdings = collections.defaultdict(list)
         for stack, held in levels[layout.METRIC_LIVE + space].items():
             placed, _ = stacks.place(stack)
-            holdings[placed].append(Holding(placed, at_peak.get(stack, 0), held))
+            holdings[placed].append(Holding(placed, at_peak.get(stack, 0), held, kinds.get(stack, [])))
         return LiveMemory(
             holdings=[_as_one(process, parts) for parts in holdings.values()],
             line_peaks=[LinePeak(*line, peak) for line, peak in sorted(line_peaks.items()) if peak],
@@ -159,4 +160,5 @@ class Assembler:
 def _as_one(process: Process, parts: list[Holding]) -> Holding:
     if len(parts) == 1:
         return parts[0]
-    return Holding(parts[0].stack, sum(part.at_peak_bytes for part in parts), memory.combine(process, parts).levels)
+    at_peak, kinds = sum(part.at_peak_bytes for part in parts), [each for part in parts for each in part.contents]
+    return Holding(parts[0].stack, at_peak, memory.combine(process, parts).levels, kinds)

@@ -26,6 +26,10 @@ def plugins_for(options: RunOptions) -> Iterator[Plugin]:
         from heatline.record.plugins.variables import Variables
 
         yield Variables()
+    if options.retainers:
+        from heatline.record.plugins.retainers import Retainers
+
+        yield Retainers()
     if options.capture_into:
         from heatline.record.plugins.capturing import Capturing
 

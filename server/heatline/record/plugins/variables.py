@@ -11,7 +11,7 @@ from heatline.record.journal.sources import Sources
 from heatline.record.plugins import Plugin
 from heatline.record.plugins.marks import real_file
 from heatline.record.runfolder import RunFolder
-from heatline.source.syntax import Source
+from heatline.source.syntax import Scope, Source
 
 
 class Variables(Plugin):
@@ -24,11 +24,10 @@ class Variables(Plugin):
             reason = "the program's exit handlers did not run to their end"
             profile.warn(Notice("no-variables", f"Variables were not measured: {reason}."))
             return profile
-        fields = path.read_bytes().decode().split(sizes.SEPARATOR)
         sources = Sources(profile.started_at, profile.sources)
-        assignments = functools.cache(lambda file: _last_assignments(Source(file, sources.texts.get(file, ""))))
+        assignments = functools.cache(lambda file: last_assignments(Source(file, sources.texts.get(file, ""))))
         profile.variables = []
-        for size, name, kind, file in zip(*(fields[first::4] for first in range(4)), strict=False):
+        for size, name, kind, file in sizes.decode(path.read_bytes(), 4):
             file = real_file(file)
             if is_own_code(profile.scope, file):
                 sources.keep([file])
@@ -37,8 +36,8 @@ class Variables(Plugin):
         return profile
 
 
-def _last_assignments(source: Source) -> dict[str, int]:
-    nodes = source.nodes_in(source.tree)
+def last_assignments(source: Source, scope: Scope | None = None) -> dict[str, int]:
+    nodes = source.nodes_in(scope or source.tree)
     names = [node for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
     return {
         name.id: name.lineno
