@@ -19,6 +19,7 @@ struct sampling {
     uint8_t metric;
     bool in_library;
     uint32_t library_stack; /* of its latest sample in a library */
+    uintptr_t library;      /* where the code of that one starts */
     int64_t library_ns;
 };
 

@@ -225,6 +225,7 @@ void cpu_sample(struct thread *thread, const struct interruption *interruption) 
     if (position.library) {
         cost.stack = with_library_frame(stack, position.library);
         sampling->library_stack = stack;
+        sampling->library = position.library->text.start;
         sampling->library_ns = now;
     }
     add_usage(cost, usage);

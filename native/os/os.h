@@ -66,7 +66,7 @@ struct thread_activity {
     uintptr_t stack_pointer; /* 0 if unknown */
 };
 
-/* Looking at any of the process's threads, without disturbing it: SAFE, but the last three are not for a signal
+/* Looking at any of the process's threads, without disturbing it: SAFE, but the last four are not for a signal
  * handler. They fail for a thread that is gone. */
 os_id os_thread_id(void); /* the caller's */
 bool os_is_main_thread(os_id thread);
@@ -74,6 +74,7 @@ int64_t os_cpu_ns(os_id thread);
 struct cpu_times os_cpu_times(os_id thread);
 const os_id *os_thread_id_place(uintptr_t ident); /* from `threading.get_ident()`; it may be unreadable */
 void os_each_thread(void (*visit)(os_id thread));
+int64_t os_thread_queued_ns(os_id thread); /* in all, ready to run but without a core */
 bool os_thread_wait(os_id thread, struct thread_activity *activity);
 bool os_thread_state(os_id thread, struct thread_activity *activity); /* only `blocked`, but allowed more often */
 
@@ -119,6 +120,11 @@ void *os_library_load(const char *path, const char **why_not);
 void *os_library_if_loaded(enum os_library library);
 void *os_symbol(void *library, const char *name); /* with NULL, among those that the whole process sees */
 struct range os_symbol_range(const char *name);   /* empty if there is none */
+
+/* BLOCKING. Visit the symbols that start with `prefix` in the library or program that holds `address`, even those that
+ * it does not export. There are none if its file was stripped. */
+typedef void os_symbol_visitor(struct range range);
+void os_each_private_symbol(uintptr_t address, const char *prefix, os_symbol_visitor *visit);
 
 /* Hooks in every loaded library, later ones too: BLOCKING. They also keep core/libraries.h's list. */
 void os_hooks_install(bool with_memory, bool with_gpu);

@@ -40,7 +40,7 @@ _PROBLEMS = {
     ),
     Problem.JIT_LINES: (
         "CPython's JIT ran code that could not be traced to its lines, so within a hot loop time can be on the wrong "
-        "line. Each function's time is right. Run with PYTHON_JIT=0 for exact lines"
+        "line, or of the wrong kind. Each function's total is right. Run with PYTHON_JIT=0 for exact lines"
     ),
     Problem.UNKNOWN_MAIN_LOOP: (
         "the main loop of this tail-calling interpreter was not found, so some Python time of calls counts as native"
