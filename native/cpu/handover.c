@@ -26,7 +26,7 @@ enum { PUT, PUT_NOWAIT, GET, GET_NOWAIT, COPY_CONTEXT, RUN, WRITE, DUMP, LOADS, 
 
 static struct wrapper hooks[HOOKS];
 
-/* By an object's address. That of a cancelled task stays until the address is used again. */
+/* By an object's address. That of a context or a cancelled task stays until the address is used again. */
 static struct map pending;
 
 void handover_open(const char *folder) {
@@ -50,12 +50,6 @@ static void set_own_origin(uint32_t origin) {
     if (thread) STORE(thread->states->origin, origin);
 }
 
-static void enter_and_set_origin(uint32_t origin) {
-    if (!session_enter()) return;
-    set_own_origin(origin);
-    session_leave();
-}
-
 static uint32_t origin_here(enum handed_over what) {
     uint32_t base = origin_to_extend(own_origin());
     return origin_new(capture_stack_on(base, own_thread_state(), 0, READ_PROBED_ONCE, FOR_SAMPLE), what);
@@ -73,16 +67,13 @@ static void give(uintptr_t object) {
     session_leave();
 }
 
-/* Work for whoever gave the object, or for nobody. Returns the origin that the thread had. */
-static uint32_t take(void *object) {
-    if (!session_enter()) return EMPTY_STACK;
-    uint32_t before = own_origin();
+/* Work for whoever gave the object, or for nobody. The main thread only takes tasks to cancel them. */
+static void take(void *object) {
+    if (!session_enter()) return;
     uint64_t origin = EMPTY_STACK;
     if (object) map_remove(&pending, (uintptr_t)object, &origin);
-    /* The main thread only takes tasks to cancel them. */
     if (own_thread() && own_thread()->role != ROLE_MAIN) set_own_origin((uint32_t)origin);
     session_leave();
-    return before;
 }
 
 static void *give_then_put(int hook, struct call call) {
@@ -109,18 +100,18 @@ static void *copy_context_then_give(CALL_PARAMETERS) {
     return context;
 }
 
-static bool is_pending(void *object) {
-    if (!session_enter()) return false;
-    bool found = map_find(&pending, (uintptr_t)object);
+/* The entry stays, because the submitter runs something in the context too. */
+static void *borrow_while_running(CALL_PARAMETERS) {
+    if (!find_caller(CALLER_CONTEXTS, 1) || !session_enter()) return wrapper_call_original(&hooks[RUN], THIS_CALL);
+    uint32_t recording = session.number, before = own_origin();
+    const uint64_t *origin = map_find(&pending, (uintptr_t)self);
+    if (origin) set_own_origin((uint32_t)*origin);
     session_leave();
-    return found;
-}
-
-static void *take_while_running(CALL_PARAMETERS) {
-    if (!find_caller(CALLER_CONTEXTS, 1) || !is_pending(self)) return wrapper_call_original(&hooks[RUN], THIS_CALL);
-    uint32_t recording = LOAD(session.number), before = take(self);
     void *result = wrapper_call_original(&hooks[RUN], THIS_CALL);
-    if (recording == LOAD(session.number)) enter_and_set_origin(before);
+    if (origin && session_enter()) {
+        if (recording == session.number) set_own_origin(before);
+        session_leave();
+    }
     return result;
 }
 
@@ -185,7 +176,7 @@ static struct wrapper hooks[HOOKS] = {
     [GET] = {"_queue", "SimpleQueue", "get", .call = get},
     [GET_NOWAIT] = {"_queue", "SimpleQueue", "get_nowait", .call = get_nowait},
     [COPY_CONTEXT] = {"_contextvars", NULL, "copy_context", .call = copy_context_then_give},
-    [RUN] = {"_contextvars", "Context", "run", .call = take_while_running},
+    [RUN] = {"_contextvars", "Context", "run", .call = borrow_while_running},
     [WRITE] = {"os", NULL, "write", .call = give_then_write},
     [DUMP] = {"_pickle", "Pickler", "dump", .call = take_then_dump},
     [LOADS] = {"_pickle", NULL, "loads", .call = take_then_load},

@@ -32,7 +32,7 @@ _SIGNAL_FILES = (
     *("/anyio/streams/memory.py", "/anyio/_core/_synchronization.py", "/gevent/queue.py", "/gevent/event.py"),
 )
 _LOCK_METHODS = ("acquire", "__enter__", "__aenter__")
-_SERVING = ("serve_forever", "sleep_forever", "serve_listeners", "serve_tcp", "run_app")
+_SERVING = ("serve_forever", "serve_listeners", "serve_tcp", "run_app")
 _SERVER_FILES = ("/uvicorn/", "/hypercorn/", "/gunicorn/", "/waitress/", "/tornado/platform/")
 _POLLING = ("select", "poll", "wait", "wait_for_signals", "sleep")
 
@@ -84,6 +84,8 @@ def runs_command(function: Function) -> bool:
 
 def is_idle_server(called: Sequence[Function]) -> bool:
     """Whether these calls, the outermost first, never return and are waiting for clients or for nothing at all."""
+    if called and own_name(called[0]) == "sleep_forever":  # every sleep of trio's calls it too
+        return True
     serves = (own_name(each) in _SERVING or any(part in each.file for part in _SERVER_FILES) for each in called)
     return any(serves) and (polls(called[-1]) or is_event_loop(called[-1]))
 
