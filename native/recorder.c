@@ -17,8 +17,8 @@
 #include "memory/copies.h"
 #include "memory/heap.h"
 #include "memory/holders.h"
-#include "memory/mappings.h"
 #include "memory/python_allocators.h"
+#include "memory/resident.h"
 #include "stack/codes.h"
 
 static struct {
@@ -28,7 +28,8 @@ static struct {
 } settings;
 
 static bool is_hooked;
-static bool filter_forbids_copying, filter_forbids_recording; /* one that the program installed itself */
+static bool filter_forbids_copying, filter_forbids_residency,
+    filter_forbids_recording; /* one that the program installed itself */
 
 static uint32_t measurable_metrics(void) {
     uint32_t time = 1 << METRIC_PYTHON | 1 << METRIC_NATIVE | 1 << METRIC_SYSTEM | 1 << METRIC_PREEMPTED;
@@ -41,7 +42,7 @@ static void close_tables(void) {
     os_sampling_stop();
     tracer_close();
     heap_close();
-    mappings_reset();
+    regions_close();
     holders_close();
     handover_close();
     codes_close();
@@ -62,7 +63,7 @@ static enum heatline_result open_tables(void) {
     heap_open(settings.options.allocation_interval_bytes);
     copies_open();
     tracer_open(settings.folder, settings.description);
-    mappings_reset();
+    resident_open();
     cpu_open((int)settings.options.cpu_interval_ms);
     os_sampling_start();
     bool has_journal = intern_open() && (journal->description = intern_text(settings.description)) != NO_RECORD;
@@ -83,8 +84,9 @@ static enum heatline_result begin_session(void) {
     STORE(session.pid, os_process_id());
     if (!session_enter_to_close()) return HEATLINE_ALREADY_RUNNING;
     STORE(session.number, session.number + 1);
-    bool may_try = !filter_forbids_copying && (!os_is_sandboxed() || settings.options.sandbox_allows_copy);
-    session.can_copy = may_try && os_can_copy_memory();
+    bool may_try = !os_is_sandboxed() || settings.options.sandbox_allows_copy;
+    session.can_copy = may_try && !filter_forbids_copying && os_can_copy_memory();
+    STORE(session.can_ask_residency, may_try && !filter_forbids_residency);
     sampler_seed((uint64_t)os_now_ns() ^ (uint64_t)session.pid << 40);
     /* A forked child would otherwise pick the same bytes as its parent and its siblings. */
     local.allocations = local.copies = (struct sampler){0};
@@ -127,6 +129,7 @@ int heatline_start(const char *folder, const char *python_name, const char *desc
     if (session.with_memory) python_allocators_hook();
     os_hooks_install(session.with_memory, settings.options.with_gpu);
     STORE(is_hooked, true);
+    watcher_end_ticks_with(resident_look);
     watcher_start();
     if (settings.options.with_gpu) tracer_start();
     return HEATLINE_OK;
@@ -140,7 +143,10 @@ void heatline_stop(const char *outcome) {
         if (journal) {
             bool is_whole = session.active;
             STORE(session.active, false);
-            if (is_whole) timeline_advance();
+            if (is_whole) {
+                timeline_advance();
+                resident_finish();
+            }
             uint32_t text = intern_text(outcome);
             journal->outcome = text == NO_RECORD ? 0 : text;
             close_tables();
@@ -180,6 +186,13 @@ void recorder_expect_filter(bool allows_copying) {
         session_leave();
     }
     if (was_watching) watcher_start();
+}
+
+void recorder_forgo_residency(void) {
+    filter_forbids_residency = true;
+    if (!session_enter()) return;
+    STORE(session.can_ask_residency, false);
+    session_leave();
 }
 
 void recorder_stop_for_sandbox(void) {

@@ -14,5 +14,8 @@ bool recorder_is_hooked(void);
 /* Before a filter of system calls that forbids at most `os_copy_memory`. What it says holds for forked children too. */
 void recorder_expect_filter(bool allows_copying);
 
+/* Before one that forbids asking which pages are resident. */
+void recorder_forgo_residency(void);
+
 /* Before one that forbids more: finish the journal, and make no system call in this process again. */
 void recorder_stop_for_sandbox(void);

@@ -20,6 +20,10 @@ bool libraries_add(struct range text, enum library_kind kind, const char *path) 
 
 void libraries_clear(void) { STORE(library_count, 0); }
 
+size_t libraries_count(void) { return LOAD(library_count); }
+
+const struct library *libraries_at(size_t index) { return &libraries[index]; }
+
 const struct library *libraries_find(uintptr_t address) {
     size_t count = LOAD(library_count);
     for (const struct library *library = libraries; library < libraries + count; library++)

@@ -18,6 +18,8 @@ struct library {
 /* Returns false if the list is full. One thread at a time may add or clear. */
 bool libraries_add(struct range text, enum library_kind kind, const char *path);
 void libraries_clear(void);
+size_t libraries_count(void);
+const struct library *libraries_at(size_t index);
 
 const struct library *libraries_find(uintptr_t address);
 

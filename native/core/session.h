@@ -10,7 +10,8 @@
 struct session {
     bool active;
     bool with_memory;
-    bool can_copy; /* READ_COPIED works */
+    bool can_copy;          /* READ_COPIED works */
+    bool can_ask_residency; /* no sandbox kills for asking which pages are resident */
     os_id pid;
     uint32_t number; /* tells this session's cached pointers from an earlier one's */
     struct lock lock;
@@ -22,6 +23,8 @@ struct per_thread {
     struct sampler allocations;
     struct sampler copies;
     int64_t last_copy_sample_ns;
+    int64_t call_started_ns; /* these two are memory/pool_calls.h's */
+    long faults_before_call;
     struct thread *thread;
     uint32_t thread_session;
     int saved_errno;

@@ -167,11 +167,6 @@ void cpu_sample_coarsely(struct thread *thread, struct walk *walk) {
     charge(thread, os_cpu_times(thread->id), 1);
 }
 
-static uint32_t with_library_frame(uint32_t stack, const struct library *library) {
-    const char *slash = strrchr(library->path, '/');
-    return intern_leaf(stack, FUNCTION_LIBRARY, slash ? slash + 1 : library->path, library->path);
-}
-
 static void plan_next_sample(struct thread *thread, size_t depth) {
     struct sampling *sampling = thread->sampling;
     __atomic_add_fetch(samples_taken, !is_paused(), __ATOMIC_RELAXED);
@@ -223,7 +218,7 @@ void cpu_sample(struct thread *thread, const struct interruption *interruption) 
         !position.at_system_call)
         timeline_add((struct cost){stack, thread->record, METRIC_GC, 0, 1, usage.cpu_ns});
     if (position.library) {
-        cost.stack = with_library_frame(stack, position.library);
+        cost.stack = intern_library(stack, position.library->path);
         sampling->library_stack = stack;
         sampling->library = position.library->text.start;
         sampling->library_ns = now;

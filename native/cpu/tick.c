@@ -42,6 +42,7 @@ static int64_t affordable_tick(const struct tick *tick, int64_t cost_ns) {
 int64_t tick_next_sleep(const struct tick *tick, int64_t cost_ns) {
     calm_ns = tick->is_eventful ? 0 : calm_ns + tick->length_ns;
     int64_t calm = calm_tick(tick), affordable = affordable_tick(tick, cost_ns);
+    if (tick->is_memory_growing) return around(MEAN_TICK_NS); /* beside the page faults, that costs little */
     return around(MAX(MAX(calm, MIN(affordable, SLOWEST_TICK_NS)), MEAN_TICK_NS));
 }
 

@@ -14,7 +14,8 @@ struct tick {
     size_t thread_count;
 
     /* What the looks at the threads found. */
-    bool is_eventful; /* a thread blocked or woke, or tasks may have moved on */
+    bool is_eventful;       /* a thread blocked or woke, or tasks may have moved on */
+    bool is_memory_growing; /* or shrinking, and fast */
     bool has_runner;
     int64_t ran_ns;
 };

@@ -25,6 +25,10 @@ static int should_stop;
 static int64_t until_tick_ns, last_tick_ns;
 static uint32_t ticking_session;
 
+static void (*end_of_tick)(struct tick *tick);
+
+void watcher_end_ticks_with(void (*look)(struct tick *tick)) { end_of_tick = look; }
+
 bool watcher_is_running(void) { return LOAD(running); }
 
 void watcher_look_for_threads(void) { STORE(should_search, true); }
@@ -83,7 +87,7 @@ static bool run_tick(struct tick *tick) {
     tick->length_ns = now - MAX(last_tick_ns, journal->started_ns);
     tick->now_ns = last_tick_ns = now;
     tick->thread_count = thread_counts.alive;
-    tick->is_eventful = tick->has_runner = false;
+    tick->is_eventful = tick->is_memory_growing = tick->has_runner = false;
     tick->ran_ns = 0;
     if (os_sampling_was_lost())
         FOR_EACH_THREAD (thread) cpu_stop_timer(thread);
@@ -96,6 +100,7 @@ static bool run_tick(struct tick *tick) {
     FOR_EACH_THREAD (thread)
         if (LOAD(thread->life) != THREAD_UNUSED && polling_is_due(thread, tick)) visit(thread, tick);
     suspended_sample(tick);
+    if (end_of_tick) end_of_tick(tick);
     return tick->thread_count > 0;
 }
 

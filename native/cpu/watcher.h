@@ -2,7 +2,10 @@
  * It interrupts no thread, and so no blocking call. Call these without the session's lock. */
 #pragma once
 
-#include "base/base.h"
+#include "cpu/tick.h"
+
+/* Have a part that stands above this one take its own look at the end of each tick. Call it before a start. */
+void watcher_end_ticks_with(void (*look)(struct tick *tick));
 
 void watcher_start(void);
 

@@ -81,6 +81,11 @@ uint32_t intern_leaf(uint32_t parent, enum function_kind kind, const char *name,
     return intern_child(parent, intern_frame(intern_of_kind(kind, name, file, 0), 0));
 }
 
+uint32_t intern_library(uint32_t parent, const char *path) {
+    const char *slash = strrchr(path, '/');
+    return intern_leaf(parent, FUNCTION_LIBRARY, slash ? slash + 1 : path, path);
+}
+
 uint32_t intern_find_child(uint32_t parent, uint32_t frame) {
     ASSERT_LOCKED();
     const uint64_t *known = map_find(&indexes.stacks, pair(parent, frame));

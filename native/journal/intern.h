@@ -17,6 +17,7 @@ uint32_t intern_child(uint32_t parent, uint32_t frame);
 
 /* The stack with a library or a kernel on top, which has no lines. */
 uint32_t intern_leaf(uint32_t parent, enum function_kind kind, const char *name, const char *file);
+uint32_t intern_library(uint32_t parent, const char *path);
 
 /* As `intern_child`, but NO_RECORD if it is new. */
 uint32_t intern_find_child(uint32_t parent, uint32_t frame);

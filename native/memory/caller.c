@@ -19,3 +19,8 @@ uint32_t charge_caller(enum metric metric, int64_t bytes, bool is_exact) {
     timeline_add(cost);
     return cost.stack;
 }
+
+struct touch caller_as_toucher(void) {
+    uint32_t stack = charge_caller(METRIC_ALLOC_NATIVE, 0, true);
+    return (struct touch){.stack = stack, .thread = own_thread() ? own_thread()->record : SHARED_THREAD_RECORD};
+}

@@ -3,6 +3,8 @@
 #include "memory/caller.h"
 #include "memory/contents.h"
 #include "memory/holders.h"
+#include "memory/remainder.h"
+#include "memory/resident.h"
 #include "stack/walk.h"
 
 #define HEAVIEST ((INT64_C(1) << (63 - HOLDER_BITS)) - 1)
@@ -37,6 +39,10 @@ void heap_close(void) {
     filter_clear(&sampled_blocks);
 }
 
+static struct range range_of(void *address, size_t size) {
+    return (struct range){(uintptr_t)address, (uintptr_t)address + size};
+}
+
 static struct block take(void *address) {
     ASSERT_LOCKED();
     uint64_t packed;
@@ -44,14 +50,18 @@ static struct block take(void *address) {
     filter_remove(&sampled_blocks, (uintptr_t)address);
     contents_remove(address);
     int64_t weight = (int64_t)(packed >> HOLDER_BITS) & HEAVIEST;
-    return (struct block){session.number, packed & ((1 << HOLDER_BITS) - 1), weight, packed & EXACT_MARK};
+    bool is_region = packed & EXACT_MARK && resident_release_block(range_of(address, (size_t)weight));
+    return (struct block){session.number, packed & ((1 << HOLDER_BITS) - 1), weight, packed & EXACT_MARK, is_region};
 }
 
 static void release(struct block block) {
-    if (block.session == session.number) holder_change(block.holder, -block.weight);
+    if (block.session != session.number) return;
+    holder_change(block.holder, -block.weight);
+    if (!block.is_region) remainder_note_blocks(HOLDERS[block.holder].stack, -block.weight);
 }
 
-static void keep(void *address, size_t size, uint32_t holder, int64_t weight, uintptr_t maker) {
+/* A block that was resized is written as it grows, and may be resized very often, so it gets no region. */
+static void keep(void *address, size_t size, uint32_t holder, int64_t weight, uintptr_t maker, bool is_new) {
     /* A block that is still listed here was freed through a pointer to `free` that no hook replaced. */
     release(take(address));
     if (holder == NO_RECORD || weight <= 0 || weight > HEAVIEST) return;
@@ -60,6 +70,8 @@ static void keep(void *address, size_t size, uint32_t holder, int64_t weight, ui
     filter_add(&sampled_blocks, (uintptr_t)address);
     contents_add(address, size, holder, weight, maker);
     holder_change(holder, weight);
+    struct touch caller = {.stack = HOLDERS[holder].stack, .thread = SHARED_THREAD_RECORD};
+    if (!is_new || !resident_add_block(range_of(address, size), caller)) remainder_note_blocks(caller.stack, weight);
 }
 
 /* Returns the holder for the calling thread's stack. */
@@ -72,21 +84,20 @@ static uint32_t charge(size_t size, int64_t weight, uintptr_t maker) {
 
 void heap_allocated(void *address, size_t size, int64_t weight, uintptr_t maker) {
     if (!address || !weight || !enter_for_memory()) return;
-    keep(address, size, charge(size, weight, maker), weight, maker);
+    keep(address, size, charge(size, weight, maker), weight, maker, true);
     session_leave();
 }
 
 void heap_freed(void *address) {
     if (!address || !session_enter()) return;
-    struct block block = take(address);
-    if (block.session) timeline_advance();
-    release(block);
+    if (map_find(&blocks, (uintptr_t)address)) timeline_advance();
+    release(take(address));
     session_leave();
 }
 
 struct block heap_detach(void *address) {
     struct block block = {0};
-    if (may_be_sampled(address) && session_enter()) {
+    if (may_be_sampled(address) && timeline_enter()) {
         block = take(address);
         session_leave();
     }
@@ -107,6 +118,6 @@ void heap_resized(struct resize resize) {
         size_t growth = resize.new_size - MIN(resize.old_size, resize.new_size);
         block.holder = charge(growth, resize.growth_weight, resize.maker);
     }
-    keep(resize.address, resize.new_size, block.holder, weight, resize.maker);
+    keep(resize.address, resize.new_size, block.holder, weight, resize.maker, false);
     session_leave();
 }

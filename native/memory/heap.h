@@ -14,7 +14,8 @@ struct block {
     uint32_t session; /* 0 if it was not sampled */
     uint32_t holder;
     int64_t weight;
-    bool is_exact; /* the weight is its size */
+    bool is_exact;  /* the weight is its size */
+    bool is_region; /* it was one of memory/regions.h */
 };
 
 extern struct filter sampled_blocks;

@@ -1,68 +1,67 @@
 #include "memory/mappings.h"
 
 #include "memory/caller.h"
-#include "memory/holders.h"
-
-#define MOST_MAPPINGS 65536 /* Linux's default limit for a process */
-
-static struct mapping {
-    uintptr_t start, end;
-    uint32_t holder;
-} mappings[MOST_MAPPINGS];
-static size_t mapping_count;
-
-void mappings_reset(void) {
-    ASSERT_LOCKED();
-    STORE(mapping_count, 0);
-}
-
-static void add(struct mapping mapping) {
-    if (mapping.start >= mapping.end || mapping.holder == NO_RECORD || mapping_count == MOST_MAPPINGS) return;
-    mappings[mapping_count] = mapping;
-    STORE(mapping_count, mapping_count + 1);
-    holder_change(mapping.holder, (int64_t)(mapping.end - mapping.start));
-}
-
-/* Returns the holder of a mapping that overlapped, or NO_RECORD. */
-static uint32_t release(uintptr_t start, size_t size) {
-    size_t page = os_page_size();
-    uintptr_t end = start + (size + page - 1) / page * page;
-    uint32_t holder = NO_RECORD;
-    for (size_t index = mapping_count; index--;) {
-        struct mapping cut = mappings[index];
-        if (cut.end <= start || cut.start >= end) continue;
-        mappings[index] = mappings[mapping_count - 1];
-        STORE(mapping_count, mapping_count - 1);
-        holder_change(holder = cut.holder, -(int64_t)(cut.end - cut.start));
-        add((struct mapping){cut.start, start, holder});
-        add((struct mapping){end, cut.end, holder});
-        if (cut.start <= start && cut.end >= end) break;
-    }
-    return holder;
-}
-
-static uint32_t charge(size_t size) {
-    return holder_in(SPACE_HOST, charge_caller(METRIC_ALLOC_NATIVE, (int64_t)size, true));
-}
+#include "memory/pool_calls.h"
+#include "memory/resident.h"
 
 static bool enter(void) { return !local.in_allocator && enter_for_memory(); }
 
-void mappings_add(void *address, size_t size) {
-    if (!enter()) return;
-    add((struct mapping){(uintptr_t)address, (uintptr_t)address + size, charge(size)});
+/* Another process has filled it, and is charged for it. */
+static bool is_filled(struct range range) {
+    size_t page = os_page_size();
+    unsigned char first = 0, last = 0;
+    os_resident_pages((struct range){range.start, range.start + page}, &first);
+    os_resident_pages((struct range){range.end - page, range.end}, &last);
+    return first & last & 1;
+}
+
+static void add(struct range range, enum region_kind kind, uintptr_t caller) {
+    const struct library *mapper = libraries_find(caller);
+    struct touch toucher = kind <= REGION_SHARED ? caller_as_toucher() : (struct touch){0};
+    if (mapper && mapper->kind != LIBRARY_OTHER) mapper = NULL;
+    if (mapper && kind == REGION_POOL) pool_calls_note_mapper(mapper);
+    regions_add(range, kind, mapper, toucher);
+}
+
+void mappings_add(struct range range, enum region_kind kind, uintptr_t caller) {
+    if (range.end - range.start < SMALLEST_MAPPING || !enter()) return;
+    if (resident_has_regions()) add(range, kind == REGION_SHARED && is_filled(range) ? REGION_FILE : kind, caller);
     session_leave();
 }
 
-void mappings_remove(void *address, size_t size) {
-    if (!LOAD(mapping_count) || !enter()) return;
-    release((uintptr_t)address, size);
+enum region_kind mappings_remove(struct range range) {
+    if (!enter()) return REGION_KINDS;
+    const struct region *region = regions_find(range);
+    enum region_kind kind = region ? region->kind : REGION_KINDS;
+    resident_release(range);
+    session_leave();
+    return kind;
+}
+
+void mappings_commit(struct range range, uintptr_t caller) {
+    if (range.end - range.start < SMALLEST_MAPPING || !enter()) return;
+    for (const struct region *region; range.start < range.end && (region = regions_find(range));) {
+        struct range part = {MAX(range.start, region->range.start), MIN(range.end, region->range.end)};
+        if (region->kind == REGION_RESERVED) add(part, REGION_POOL, caller);
+        range.start = part.end;
+    }
     session_leave();
 }
 
-void mappings_move(void *address, size_t old_size, void *moved, size_t new_size) {
+bool mappings_before_discarding(struct range range) {
+    if (!enter()) return false;
+    bool is_followed = regions_find(range);
+    if (is_followed) {
+        resident_settle(range, false);
+        __atomic_add_fetch(&threads_discarding, 1, __ATOMIC_RELAXED);
+    }
+    session_leave();
+    return is_followed;
+}
+
+void mappings_after_discarding(struct range range) {
     if (!enter()) return;
-    uint32_t holder = release((uintptr_t)address, old_size);
-    if (holder != NO_RECORD && new_size > old_size) holder = charge(new_size - old_size);
-    add((struct mapping){(uintptr_t)moved, (uintptr_t)moved + new_size, holder});
+    resident_settle(range, true);
+    if (LOAD(threads_discarding)) __atomic_sub_fetch(&threads_discarding, 1, __ATOMIC_RELAXED);
     session_leave();
 }

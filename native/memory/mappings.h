@@ -1,11 +1,20 @@
-/* Anonymous memory maps. They are few and can be released in parts, so all are recorded, as address ranges. */
+/* What the hooks tell of the program's memory maps. Each call takes the session's lock itself. */
 #pragma once
 
-#include "base/base.h"
+#include "memory/pieces.h"
 
-/* Needs the session's lock. The rest are for the hooks, and take it themselves. */
-void mappings_reset(void);
+/* Smaller maps are not worth a region, and their growth is found with the remainder's. */
+#define SMALLEST_MAPPING (256 << 10)
 
-void mappings_add(void *address, size_t size);
-void mappings_remove(void *address, size_t size); /* before the real release, as with `heap_freed` */
-void mappings_move(void *address, size_t old_size, void *moved, size_t new_size);
+/* `caller` is an address in the code that asked for it. */
+void mappings_add(struct range range, enum region_kind kind, uintptr_t caller);
+
+/* Call it before the real release, as with `heap_freed`. Returns the kind that it had, or REGION_KINDS. */
+enum region_kind mappings_remove(struct range range);
+
+/* The range has been made writable. */
+void mappings_commit(struct range range, uintptr_t caller);
+
+/* Around a call that gives pages back and keeps their addresses. The second is due if the first returns true. */
+bool mappings_before_discarding(struct range range);
+void mappings_after_discarding(struct range range);

@@ -8,6 +8,7 @@
 
 #include "cpython/interpreter.h"
 #include "memory/heap.h"
+#include "memory/resident.h"
 
 #define LARGEST_POOLED 512
 
@@ -97,10 +98,12 @@ static void *general_reallocate(void *context, void *block, size_t size, const s
         return count_block(WITH(in_allocator, originals[domain].allocate(context, size)), size);                       \
     }                                                                                                                  \
     static void *name##_zeroed(void *context, size_t count, size_t size) {                                             \
-        return count_block(WITH(in_allocator, originals[domain].allocate_zeroed(context, count, size)), count * size); \
+        size_t bytes = count * size;                                                                                   \
+        return WHILE_FILLING(                                                                                          \
+            bytes, count_block(WITH(in_allocator, originals[domain].allocate_zeroed(context, count, size)), bytes));   \
     }                                                                                                                  \
     static void *name##_reallocate(void *context, void *block, size_t size) {                                          \
-        return general_reallocate(context, block, size, &originals[domain]);                                           \
+        return WHILE_FILLING(size, general_reallocate(context, block, size, &originals[domain]));                      \
     }                                                                                                                  \
     static void name##_release(void *context, void *block) {                                                           \
         if (may_be_sampled(block)) heap_freed(block);                                                                  \

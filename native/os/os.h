@@ -35,6 +35,22 @@ bool os_can_copy_memory(void); /* a sandbox may kill the process for trying */
 int os_memory_file_open(void); /* a slower way to copy, which sandboxes more often allow */
 bool os_memory_file_read(int file, void *out, uintptr_t address, size_t size);
 
+struct resident_size {
+    int64_t private, files; /* bytes; the files include shared memory */
+};
+
+struct memory_counts {
+    long page_faults;
+    int64_t peak_resident;
+};
+
+/* Resident memory: SAFE, but the first opens a file, so it is not for a signal handler or a hook. A sandbox may kill
+ * the process for the last two, as for `os_can_copy_memory`. */
+bool os_resident_size(struct resident_size *size);
+struct memory_counts os_memory_counts(void);
+bool os_resident_pages(struct range pages, unsigned char *is_resident); /* the lowest bit of a byte for each */
+bool os_tells_resident_pages(void);
+
 /* Mapped files: SAFE. A mapping outlives its file's handle, and `pages_free` ends it. */
 int os_file_create(const char *path, size_t size); /* sparse and private; it must not exist yet */
 void os_file_close(int file);

@@ -40,29 +40,23 @@ def test_other_object_allocators_count_each_block_once(recorder, with_gil, alloc
     assert run["small"]["peak_bytes"] == pytest.approx(1_000_000 * 241, rel=0.2)
 
 
-def test_c_allocators_and_maps_are_native(recorder):
+def test_c_allocators_are_native(recorder):
     run = recorder.run("""
-        import ctypes, mmap
+        import ctypes
         libc, size_t, pointer = ctypes.CDLL(None), ctypes.c_size_t, ctypes.c_void_p
-        for name in ("malloc", "calloc", "realloc", "aligned_alloc", "mmap"): getattr(libc, name).restype = pointer
+        for name in ("malloc", "calloc", "realloc", "aligned_alloc"): getattr(libc, name).restype = pointer
         size, block = size_t(16 << 20), pointer()
         for _ in range(3): libc.free(pointer(libc.malloc(size)))  # @malloc
         for _ in range(3): libc.free(pointer(libc.calloc(size, size_t(1))))  # @calloc
         for _ in range(3): libc.free(pointer(libc.realloc(None, size)))  # @realloc
         for _ in range(3): libc.free(pointer(libc.aligned_alloc(size_t(64), size)))  # @aligned_alloc
         for _ in range(3): libc.posix_memalign(ctypes.byref(block), size_t(64), size), libc.free(block)  # @memalign
-        for _ in range(3): mmap.mmap(-1, 16 << 20).close()  # @map
-        start = libc.mmap(None, size, 3, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS, -1, size_t(0))  # @parts
-        libc.munmap(pointer(start + (4 << 20)), size_t(8 << 20))
-        libc.mmap(None, size_t(1 << 30), 0, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS, -1, size_t(0))  # @reserve
     """)
-    for label in ("malloc", "calloc", "realloc", "aligned_alloc", "memalign", "map"):
+    for label in ("malloc", "calloc", "realloc", "aligned_alloc", "memalign"):
         assert run[label]["alloc_bytes"] == pytest.approx(48 * MB, abs=MB), label
         assert run[label]["peak_bytes"] == pytest.approx(16 * MB, abs=MB), label
         assert run[label]["python_alloc_bytes"] < MB
         assert run[label]["at_end_bytes"] < MB
-    assert run["parts"]["at_end_bytes"] == pytest.approx(8 * MB, abs=MB)
-    assert run.figure("reserve", "alloc_bytes") < MB
 
 
 def test_a_growing_buffer_counts_its_growth(recorder):

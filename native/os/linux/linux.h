@@ -39,6 +39,7 @@ static inline clockid_t thread_clock(pid_t tid, enum clock_kind kind) {
  * their owner may read once the program has dropped its privileges. A file that is already open survives all of those.
  */
 int procfs_open(const char *name);
+bool procfs_read(const char *name, char *text, size_t size); /* as much of its start as fits */
 
 /* For a thread with a descriptor table of its own: keep /proc/self open there. */
 void procfs_hold(void);

@@ -27,10 +27,12 @@ static bool read_and_close(int file, char *text, size_t size) {
     return length > 0;
 }
 
+bool procfs_read(const char *name, char *text, size_t size) { return read_and_close(procfs_open(name), text, size); }
+
 static bool read_task_file(pid_t tid, const char *name, char *text, size_t size) {
     char path[64];
     snprintf(path, sizeof path, "task/%d/%s", tid, name);
-    return read_and_close(procfs_open(path), text, size);
+    return procfs_read(path, text, size);
 }
 
 bool os_thread_wait(pid_t tid, struct thread_activity *activity) {

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/uio.h>
+#include <sys/vfs.h>
 
 #include "heatline.h"
 #include "os/linux/linux.h"
@@ -57,5 +58,8 @@ bool os_can_copy_memory(void) {
 
 int heatline_can_copy_memory(void) {
     prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
+    /* The other calls that a filter may kill for. */
+    os_tells_resident_pages();
+    fstatfs(-1, &(struct statfs){0});
     return os_can_copy_memory();
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "cpython/interpreter.h"
 #include "gpu/interposers.h"
 
 #if defined(__x86_64__)
@@ -79,6 +80,7 @@ bool got_interposes(const char *name) { return LOAD(has_interposers) && interpos
 void got_add(const struct hook *hook, enum excluded excluded) {
     for (; hook->name && target_count < MOST_HOOKS; hook++) {
         uintptr_t real = got_real(hook->real_name ? hook->real_name : hook->name);
+        if (!real && excluded & EXCLUDE_INTERPRETER) real = (uintptr_t)os_symbol(NULL, hook->name); /* none is linked */
         if (!real) continue;
         targets[target_count] = (struct target){hook->name, (uintptr_t)hook->replacement, real, excluded};
         STORE(target_count, target_count + 1);
@@ -138,7 +140,8 @@ static bool rewrite(const struct dl_phdr_info *object, bool hooking) {
     if (!dynamic || object->dlpi_addr == (uintptr_t)__ehdr_start) return true;
     struct relocations found = read_dynamic_section(object->dlpi_addr, (void *)(object->dlpi_addr + dynamic->p_vaddr));
     enum excluded its_kind = (find_segment(object, PT_LOAD, got_real("malloc")) ? EXCLUDE_ALLOCATOR : 0) |
-                             (strstr(object->dlpi_name, CUPTI_FILE) ? EXCLUDE_CUPTI : 0);
+                             (strstr(object->dlpi_name, CUPTI_FILE) ? EXCLUDE_CUPTI : 0) |
+                             (find_segment(object, PT_LOAD, python.eval_loop.start) ? EXCLUDE_INTERPRETER : 0);
     bool complete = true;
     for (size_t list = 0; list < LENGTH(found.lists) && found.symbols && found.names; list++) {
         for (size_t index = 0; found.lists[list].first && index < found.lists[list].count; index++) {

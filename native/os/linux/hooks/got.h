@@ -23,7 +23,7 @@ struct hook {
 void got_reset(bool with_gpu);
 
 /* Libraries that keep the real functions. The allocator is the one that defines malloc. */
-enum excluded { EXCLUDE_NONE = 0, EXCLUDE_ALLOCATOR = 1, EXCLUDE_CUPTI = 2 };
+enum excluded { EXCLUDE_NONE = 0, EXCLUDE_ALLOCATOR = 1, EXCLUDE_CUPTI = 2, EXCLUDE_INTERPRETER = 4 };
 
 void got_add(const struct hook *hooks, enum excluded excluded);
 

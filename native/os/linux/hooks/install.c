@@ -18,6 +18,7 @@ void os_hooks_install(bool with_memory, bool with_gpu) {
         got_add(free_hooks, EXCLUDE_NONE);
         got_add(mapping_hooks, EXCLUDE_CUPTI | EXCLUDE_ALLOCATOR); /* its maps would count its blocks twice */
         got_add(copy_hooks, EXCLUDE_CUPTI);
+        got_add(gil_hooks(), EXCLUDE_INTERPRETER);
     }
     loader_hook_all();
     if (with_memory) malloc_identify();

@@ -5,13 +5,11 @@
 #include "core/libraries.h"
 #include "journal/journal.h"
 #include "memory/heap.h"
+#include "memory/resident.h"
 #include "os/linux/hooks/hooks.h"
 
 /* A resize by less than this is taken to stay in place, which keeps `text += letter` off the slow path. */
 #define MINOR_RESIZE 4096
-
-/* Only for use in a hook itself. */
-#define CALLER ((uintptr_t)__builtin_return_address(0))
 
 static bool knows_block_sizes;
 
@@ -27,10 +25,13 @@ static void *hook_malloc(size_t size) {
     return LIKELY(!allocation_is_picked(size)) ? malloc(size) : record_malloc(size, CALLER);
 }
 
+static SLOW_PATH void *record_calloc(size_t count, size_t size, uintptr_t caller) {
+    return WHILE_FILLING(count * size, record(calloc(count, size), count * size, caller));
+}
+
 static void *hook_calloc(size_t count, size_t size) {
     /* If the product overflows, calloc fails and nothing is recorded. */
-    return LIKELY(!allocation_is_picked(count * size)) ? calloc(count, size)
-                                                       : record(calloc(count, size), count * size, CALLER);
+    return LIKELY(!allocation_is_picked(count * size)) ? calloc(count, size) : record_calloc(count, size, CALLER);
 }
 
 static void *tally(void *block, size_t size, uintptr_t caller) {
@@ -67,14 +68,13 @@ static void hook_free(void *block) {
 
 static size_t size_of(void *block) { return knows_block_sizes ? malloc_usable_size(block) : 0; }
 
-static void *hook_realloc(void *block, size_t size) {
-    if (local.in_allocator) return realloc(block, size);
-    if (!block) return tally(realloc(NULL, size), size, CALLER);
+static inline void *resize_block(void *block, size_t size, uintptr_t caller) {
+    if (!block) return tally(realloc(NULL, size), size, caller);
     if (!size) {
         heap_freed(block);
         return realloc(block, 0);
     }
-    struct resize resize = {.old_size = size_of(block), .maker = local.for_python ? FOR_PYTHON : CALLER};
+    struct resize resize = {.old_size = size_of(block), .maker = local.for_python ? FOR_PYTHON : caller};
     bool is_minor = knows_block_sizes && size < resize.old_size + MINOR_RESIZE && resize.old_size < size + MINOR_RESIZE;
     void *volatile old_address = block; /* only a key from here on */
     if (!is_minor) resize.block = heap_detach(block);
@@ -96,6 +96,10 @@ static void *hook_realloc(void *block, size_t size) {
     }
     heap_resized(resize);
     return resize.address;
+}
+
+static void *hook_realloc(void *block, size_t size) {
+    return local.in_allocator ? realloc(block, size) : WHILE_FILLING(size, resize_block(block, size, CALLER));
 }
 
 const struct hook malloc_hooks[] = {HOOK(malloc),        HOOK(calloc),   HOOK(realloc),

@@ -20,7 +20,7 @@
 /* Newer than the oldest headers that this builds with. It has one number on all machines. */
 enum { CLONE3 = 435 };
 
-/* All that the recorder calls, itself or through libc, but for process_vm_readv. */
+/* All that the recorder calls, itself or through libc, but for the few that it can do without. */
 static const int needed_calls[] = {
     SYS_clock_gettime, SYS_close,        SYS_exit,          SYS_futex,        SYS_getdents64,   SYS_getpid,
     SYS_getrusage,     SYS_gettid,       SYS_madvise,       SYS_mmap,         SYS_mprotect,     SYS_mremap,
@@ -133,6 +133,7 @@ static void before_filter(uintptr_t address) {
     } else if (!filter || !allows_recording(filter)) {
         recorder_stop_for_sandbox();
     } else {
+        if (judge(filter, SYS_mincore) != ALLOWED || judge(filter, SYS_fstatfs) == FATAL) recorder_forgo_residency();
         recorder_expect_filter(judge(filter, SYS_process_vm_readv) == ALLOWED);
     }
     pages_free(filter, sizeof *filter);

@@ -12,6 +12,7 @@
 #include "cpu/attribution.h"
 #include "cpu/lifecycle.h"
 #include "cpython/interpreter.h"
+#include "memory/touches.h"
 #include "os/linux/hooks/hooks.h"
 
 /* It is ignored by default, so one that arrives after an exec or a stop does no harm; and programs seldom use it. */
@@ -39,9 +40,12 @@ bool os_timer_free(int timer) { return syscall(SYS_timer_delete, timer) == 0; }
 #if defined(__x86_64__)
 const struct instruction os_system_call_instruction = {2, {0x0f, 0x05}};
 #define REGISTERS(machine) machine.gregs[REG_RIP], machine.gregs[REG_RSP], 0
+/* The processor sets its resume flag for an instruction that faulted, and a tick in the kernel is delivered there. */
+#define HAS_FAULTED(machine) (machine.gregs[REG_EFL] >> 16 & 1)
 #else
 const struct instruction os_system_call_instruction = {4, {0x01, 0x00, 0x00, 0xd4}}; /* svc 0 */
 #define REGISTERS(machine) machine.pc, machine.sp, machine.regs[30]
+#define HAS_FAULTED(machine) false
 #endif
 
 static void sample_own_thread(const ucontext_t *context) {
@@ -49,9 +53,15 @@ static void sample_own_thread(const ucontext_t *context) {
     if (!thread || !cpu_wants_sample(thread)) return;
     struct rusage usage = {0};
     getrusage(RUSAGE_THREAD, &usage);
-    cpu_sample(thread,
-               &(struct interruption){REGISTERS(context->uc_mcontext), own_thread_state(), os_cpu_times(thread->id),
-                                      usage.ru_minflt + usage.ru_majflt, usage.ru_nvcsw});
+    struct interruption interruption = {REGISTERS(context->uc_mcontext), own_thread_state(), os_cpu_times(thread->id),
+                                        usage.ru_minflt + usage.ru_majflt, usage.ru_nvcsw};
+    struct sampling before = *thread->sampling;
+    cpu_sample(thread, &interruption);
+    if (!session.with_memory || thread->sampling->count == before.count) return;
+    int64_t user_ns = interruption.times.ticked_user - before.charged.ticked_user;
+    int64_t system_ns = interruption.times.ticked_total - before.charged.ticked_total - user_ns;
+    bool is_in_fault = system_ns > 0 && (user_ns <= 0 || HAS_FAULTED(context->uc_mcontext));
+    touches_note_sample(thread, interruption.page_faults - before.page_faults, system_ns, is_in_fault);
 }
 
 static void handle(int number, siginfo_t *info, void *context) {

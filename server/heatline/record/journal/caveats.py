@@ -53,6 +53,13 @@ _PROBLEMS = {
         "another allocator replaces malloc. It was measured, but what it serves directly, such as C++ `new`, was not"
     ),
     Problem.UNHOOKED_LIBRARY: "a library could not be hooked, so its allocations and copies were not measured",
+    Problem.NO_RESIDENT_SIZE: (
+        "resident size could not be read from /proc, so its growth by line and its parts were not measured"
+    ),
+    Problem.NO_RESIDENT_PAGES: (
+        "a sandbox does not tell which pages are resident, so memory in libraries' own pools was found from resident "
+        "size alone and is placed less exactly, and shared memory counts only as resident growth"
+    ),
     Problem.PORTABLE: (
         "the portable recorder was used, which is coarser. It sees a thread only where that lets go of the GIL, so "
         "time can land on a later line: a call, or the end of a loop. Short calls into C count as Python time, and "

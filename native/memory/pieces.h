@@ -1,0 +1,57 @@
+/* The resident pages of the ranges in memory/regions.h, piece by piece, and who holds each piece. Since a piece is
+ * known by its address, memory that is given back leaves the line that touched it. Needs the session's lock. */
+#pragma once
+
+#include "memory/touches.h"
+
+enum region_kind {
+    REGION_BLOCK,    /* a large block of malloc's, which counts as allocated whether it is touched or not */
+    REGION_POOL,     /* a private map, which counts only as it is touched */
+    REGION_SHARED,   /* shared memory, likewise, for the process that touches it first */
+    REGION_FILE,     /* a mapped file, whose pages are the system's to drop */
+    REGION_RESERVED, /* without access */
+    REGION_KINDS
+};
+
+struct region {
+    struct range range;
+    enum region_kind kind;
+    uintptr_t frontier; /* where it last grew */
+    uint64_t since;     /* as in `struct clue` */
+    const struct library *mapper;
+    struct touch last;
+};
+
+/* By kind. Pages that were there before, or that another process touched, are resident but not charged. */
+extern struct piece_totals { int64_t resident[REGION_KINDS], charged[REGION_KINDS]; } piece_totals;
+
+/* How much more may be charged, by kind. The system's list of resident pages also has those that another process
+ * touched, and the zero page behind memory that was only read. */
+struct allowance {
+    int64_t bytes[REGION_KINDS];
+    bool is_loose; /* it does not come from resident size itself */
+};
+
+enum finding { PIECES_FULL, PIECES_SAME, PIECES_GROWN };
+
+/* As much as one look takes in. */
+#define WINDOW_BYTES (4 << 20)
+
+/* Look at the window that holds `address`. Growth is kept for `pieces_charge`, which must come before any other change,
+ * and before another region is looked at. Full pieces are looked at only if they may have shrunk. */
+enum finding pieces_look(struct region *region, uintptr_t address, bool may_have_shrunk);
+
+/* Charge the growth that was found, but no more than the allowance, which is lowered by as much. */
+void pieces_charge(struct region *region, struct allowance *allowance);
+
+/* Whether so much growth has been found that `pieces_charge` must come next. */
+bool pieces_must_charge(void);
+
+/* Release each piece that overlaps `part`. */
+void pieces_drop(const struct region *region, struct range part);
+
+/* In the child of a fork, all that is resident is the parent's. */
+void pieces_disown(void);
+
+/* Without `frees`, the table may be half changed and is left alone. */
+void pieces_clear(bool frees);

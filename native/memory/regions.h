@@ -1,0 +1,31 @@
+/* The address ranges whose resident pages are followed: the program's maps, and malloc's large blocks.
+ * Needs the session's lock. */
+#pragma once
+
+#include "memory/pieces.h"
+
+extern int64_t region_bytes[REGION_KINDS];
+
+/* The child of a fork keeps its parent's maps, because a library's allocator goes on using them. */
+void regions_open(void);
+void regions_close(void);
+
+/* It replaces what overlaps. What is resident of a block already is not charged. */
+void regions_add(struct range range, enum region_kind kind, const struct library *mapper, struct touch caller);
+
+/* The first that overlaps, or NULL. It is good until the next change. */
+const struct region *regions_find(struct range range);
+
+void regions_remove(struct range range);
+
+/* Three ways to find and charge growth. The first looks at all of a range. */
+void regions_look_at(struct range range, bool may_have_shrunk, struct allowance *allowance);
+
+/* This looks only where the latest regions grew last. */
+void regions_look_at_latest(bool only_blocks, struct allowance *allowance);
+
+/* After the looks of a tick: later growth is due to later touches. That holds for the latest regions, or for all. */
+void regions_pass_touches(bool all);
+
+/* This goes on with a round of them all, until the deadline. Returns whether it has come to the end. */
+bool regions_go_round(int64_t deadline_ns, bool with_shared, bool may_have_shrunk, struct allowance *allowance);

@@ -1,0 +1,140 @@
+#include "memory/touches.h"
+
+#include <string.h>
+
+#include "cpu/activity.h"
+#include "cpu/library_threads.h"
+#include "journal/intern.h"
+
+#define NO_FOLDER 0
+#define ANY_FOLDER 1
+
+/* Touching this much takes long enough to be sampled. */
+#define SURELY_SAMPLED (8 << 20)
+
+static struct touch ring[MOST_TOUCHES];
+static uint64_t count;
+static uint64_t pool_folders[16]; /* they hold for the child of a fork too */
+static size_t pool_count;
+static struct {
+    int64_t cpu_ns, system_ns;
+    uint32_t client;
+} library_threads;
+
+void touches_open(void) {
+    count = 0;
+    library_threads.cpu_ns = -1;
+    library_threads.client = EMPTY_STACK;
+}
+
+uint64_t touches_count(void) { return count; }
+
+uint64_t touches_folder_of(const char *path) {
+    const char *end = strrchr(path, '/');
+    if (!end || strstr(path, "/lib-dynload/")) return NO_FOLDER;
+    uint64_t hash = 0;
+    while (path < end) hash = mix(hash + (unsigned char)*path++);
+    return hash | 2;
+}
+
+bool touches_has_pool(uint64_t folder) {
+    for (size_t index = 0; index < pool_count; index++)
+        if (pool_folders[index] == folder) return true;
+    return false;
+}
+
+bool touches_note_pool(uint64_t folder) {
+    if (folder == NO_FOLDER || touches_has_pool(folder) || pool_count == LENGTH(pool_folders)) return false;
+    pool_folders[pool_count++] = folder;
+    return true;
+}
+
+static uint64_t folder_of_stack(uint32_t stack) {
+    if (stack == EMPTY_STACK) return NO_FOLDER;
+    const struct function_record *function = &FUNCTIONS[FRAMES[STACKS[stack].frame].function];
+    if (function->kind != FUNCTION_LIBRARY) return NO_FOLDER;
+    return touches_folder_of(RECORDS(char, TABLE_TEXT) + FILES[function->file].path);
+}
+
+void touches_add(struct touch touch) {
+    ASSERT_LOCKED();
+    if (touch.stack != NO_RECORD && touch.weight > 0) ring[count++ % MOST_TOUCHES] = touch;
+}
+
+void touches_note_sample(const struct thread *thread, long page_faults, int64_t system_ns, bool is_in_fault) {
+    if (page_faults <= 0) return;
+    uint32_t stack = thread->sampling->stack;
+    int64_t weight = is_in_fault ? system_ns : page_faults * MICROSECONDS;
+    touches_add((struct touch){stack, thread->record, is_in_fault, folder_of_stack(stack), weight});
+}
+
+void touches_note_library_threads(void) {
+    int64_t cpu_ns = 0, system_ns = 0;
+    FOR_EACH_THREAD (thread) {
+        if (thread->life == THREAD_UNUSED || thread->role != ROLE_LIBRARY) continue;
+        const struct cpu_times *times = &thread->sampling->charged;
+        cpu_ns += times->exact;
+        system_ns += times->ticked_total - times->ticked_user;
+    }
+    uint32_t before = library_threads.client;
+    library_threads.client = EMPTY_STACK;
+    if (library_threads.cpu_ns >= 0 && cpu_ns > library_threads.cpu_ns) {
+        bool is_in_fault = system_ns > library_threads.system_ns;
+        int64_t weight = is_in_fault ? system_ns - library_threads.system_ns : (cpu_ns - library_threads.cpu_ns) / 8;
+        library_threads.client = library_threads_stack();
+        /* If the client has moved on since the last tick, that was halfway on average. */
+        uint32_t clients[] = {before, library_threads.client};
+        bool are_two = before != EMPTY_STACK && clients[1] != EMPTY_STACK && before != clients[1];
+        if (!are_two) clients[0] = clients[1] ?: before ?: library_threads_stack_now();
+        for (int index = 0; index <= are_two; index++)
+            touches_add(
+                (struct touch){clients[index], SHARED_THREAD_RECORD, is_in_fault, ANY_FOLDER, weight >> are_two});
+    }
+    library_threads.cpu_ns = cpu_ns;
+    library_threads.system_ns = system_ns;
+}
+
+/* With NO_FOLDER, those in libraries without a pool. */
+static bool fits(const struct touch *touch, uint64_t folder) {
+    if (folder == ANY_FOLDER || touch->folder == ANY_FOLDER) return true;
+    return folder == NO_FOLDER ? !touches_has_pool(touch->folder) : touch->folder == folder;
+}
+
+static size_t gather(uint64_t since, bool is_in_fault, uint64_t folder, struct touch *found) {
+    size_t length = 0;
+    for (uint64_t number = MAX(since, count - MIN(count, MOST_TOUCHES)); number < count; number++) {
+        const struct touch *touch = &ring[number % MOST_TOUCHES];
+        if (fits(touch, folder) && touch->is_in_fault == is_in_fault) found[length++] = *touch;
+    }
+    return length;
+}
+
+/* A library's memory is nearly always touched first by that library. If no sample caught it at that, the last that did
+ * is still a fair sample, while one that caught other code is not. */
+static size_t choose(struct clue clue, int64_t bytes, struct touch *found) {
+    uint64_t folder = clue.mapper ? touches_folder_of(clue.mapper->path) : NO_FOLDER;
+    if (!clue.last) folder = ANY_FOLDER;
+    size_t length = gather(clue.since, true, folder, found);
+    if (!length && folder && bytes >= SURELY_SAMPLED) length = gather(clue.since, true, NO_FOLDER, found);
+    if (!length && (!clue.last || (folder && !clue.last->is_in_fault)))
+        length = gather(clue.since, false, folder, found);
+    if (length) return length;
+    struct touch nobody = {EMPTY_STACK, SHARED_THREAD_RECORD, false, NO_FOLDER, 0};
+    found[0] = clue.last ? *clue.last : count ? ring[(count - 1) % MOST_TOUCHES] : nobody;
+    found[0].weight = 1;
+    return 1;
+}
+
+size_t touches_divide(struct clue clue, int64_t bytes, struct touch shares[MOST_TOUCHES]) {
+    ASSERT_LOCKED();
+    size_t length = choose(clue, bytes, shares);
+    int64_t whole = 0;
+    for (size_t index = 0; index < length; index++) whole += shares[index].weight;
+    for (size_t index = 0; index < length; index++) {
+        int64_t weight = shares[index].weight;
+        shares[index].weight = index + 1 < length ? (int64_t)((double)bytes * (double)weight / (double)whole) : bytes;
+        bytes -= shares[index].weight;
+        whole -= weight;
+    }
+    return length;
+}

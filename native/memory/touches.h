@@ -1,0 +1,44 @@
+/* Who touched new pages. The system tells only that memory has grown, so the cause is sampled: a CPU sample that lands
+ * in a page fault is as likely for one byte of growth as for another. Needs the session's lock. */
+#pragma once
+
+#include "core/libraries.h"
+#include "cpu/lifecycle.h"
+
+#define MOST_TOUCHES 64
+
+struct touch {
+    uint32_t stack;
+    uint16_t thread;
+    bool is_in_fault; /* else the thread only had page faults since its last sample */
+    uint64_t folder;  /* that of the library that it ran in */
+    int64_t weight;
+};
+
+/* What is known about some growth. */
+struct clue {
+    uint64_t since;               /* `touches_count` at a moment before it */
+    const struct library *mapper; /* the library that hands that memory out, or NULL */
+    const struct touch *last;     /* who mapped it or last made it grow, or NULL */
+};
+
+void touches_open(void);
+void touches_add(struct touch touch);
+
+/* A package's libraries share a folder, and an allocator. It is 0 for the standard library, which has none. */
+uint64_t touches_folder_of(const char *library_path);
+
+/* Call it just after `cpu_sample`, with what the thread did since the sample before. */
+void touches_note_sample(const struct thread *thread, long page_faults, int64_t system_ns, bool is_in_fault);
+
+/* For the watcher, after it has looked at the threads. What libraries' own threads touch is their client's. */
+void touches_note_library_threads(void);
+
+/* Note that the libraries in a folder have a pool of their own. Returns whether that is news. */
+bool touches_note_pool(uint64_t folder);
+bool touches_has_pool(uint64_t folder);
+
+uint64_t touches_count(void);
+
+/* Divide `bytes` among those that likely touched them, as their weights, the earliest first. Returns how many. */
+size_t touches_divide(struct clue clue, int64_t bytes, struct touch shares[MOST_TOUCHES]);
