@@ -2,10 +2,13 @@
 
 from pathlib import Path
 
+import msgspec
 import pytest
 
+from heatline.lsp.messages import Command
 from heatline.profiles import storage
 from support.frameworks import SITE, partly_recorded, served, slow_start
+from support.invented import Invented
 
 
 @pytest.fixture
@@ -54,3 +57,14 @@ async def test_the_kernels_totals_and_resident_size_are_listed(editor, show):
     labels = await editor.labels(script)
     assert (labels[1], labels[2]) == ("500 MB peak · 0 B resident", "200 MB resident")
     assert "Resident growth" in (await editor.hover(script, 2)).value
+
+
+async def test_a_librarys_function_is_found_although_only_the_lines_that_ran_were_kept(editor, workspace):
+    (library := workspace / "site-packages" / "web.py").parent.mkdir()
+    library.write_text("def encode():\n    work()\n")
+    run = Invented({"app.py": "import web"}, root=str(workspace)).spend([(str(library), "encode", 2)], 5)
+    run.profile.excerpts = {str(library): {2: "    work()"}}
+    storage.save(run.profile, saved := workspace / "run.heatline")
+    await editor.show(saved)
+    location = await editor.execute(Command.LOCATE, msgspec.to_builtins(editor.entries("libraries")[0].place))
+    assert (location["uri"], location["range"]["start"]["line"]) == (library.as_uri(), 0)

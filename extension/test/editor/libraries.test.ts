@@ -24,11 +24,11 @@ def serve():
 while time.process_time() < 0.8:
     sum(range(1000))
 `;
-const PROGRAM = `import sys, threading
+const PROGRAM = `import atexit, sys
 sys.path.append(sys.path[0] + "/env/site-packages")
 import server
 
-threading.Thread(target=server.serve).start()
+atexit.register(server.serve)
 `;
 
 const session = new Session("libraries");
@@ -57,7 +57,7 @@ longStep("a message says where the time went, and the list leads to the library'
   await message.waitFor({ timeout: SET_UP_PATIENCE_MS });
   await session.photograph("message");
   await message.getByRole("button", { name: "Show Hot Spots" }).click();
-  await entry(/ms\s+server.*app\.py:3/).waitFor();
+  await entry(/s\s+server.*app\.py:3/).waitFor();
   await entry(/\sload/).waitFor();
   await session.photograph("libraries");
   await entry(/\d s\s+encode/).click();

@@ -35,7 +35,10 @@ def library_cost(summary: Summary) -> LibraryCost:
     seconds = whole.cpu_s + whole.wait_s
     if not (_is_notable(summary, whole, THRESHOLDS.notable_share) and _is_much(seconds, whole.peak_bytes)):
         return LibraryCost()
-    functions = [row for row in functions_of(packages) if _is_notable(summary, row, THRESHOLDS.notable_share)]
+    every = functions_of(packages)
+    # Memory passes through many functions, of which only those that hold the most are of interest.
+    least_bytes = max((row.peak_bytes or 0 for row in every), default=0) // 2
+    functions = [row for row in every if _is_notable(summary, row, THRESHOLDS.notable_share, least_bytes)]
     notable = [row for row in packages if _is_notable(summary, row, THRESHOLDS.least_share)]
     return LibraryCost(notable, functions, launchers)
 
@@ -129,7 +132,7 @@ def _is_much(seconds: float, size: int) -> bool:
     return seconds >= _LEAST_SECONDS or size >= _LEAST_BYTES
 
 
-def _is_notable(summary: Summary, row: Figures, least_cpu_share: float) -> bool:
+def _is_notable(summary: Summary, row: Figures, least_cpu_share: float, least_bytes: int = 0) -> bool:
     """By its CPU time, its waiting, its peak or a leak."""
     totals, least = summary.totals, THRESHOLDS
     cpu_s = row.total_s or row.cpu_s
@@ -137,5 +140,5 @@ def _is_notable(summary: Summary, row: Figures, least_cpu_share: float) -> bool:
         cpu_s >= least_cpu_share * max(totals.cpu_s, least.notable_share * summary.recorded_s) > 0
         or bool(row.leak_bytes)
         or waited_s(row) >= least.notable_share * summary.recorded_s > 0
-        or (row.peak_bytes or 0) >= max(least.least_bytes, least.notable_share * (totals.peak_bytes or 0))
+        or (row.peak_bytes or 0) >= max(_LEAST_BYTES, least_bytes, least.notable_share * (totals.peak_bytes or 0))
     )

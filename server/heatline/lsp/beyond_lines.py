@@ -30,10 +30,11 @@ def sections(summary: Summary, locate: Callable[[Place], str]) -> Iterator[Secti
     functions = []
     for row in beyond_lines.with_the_largest(cost.functions, _MOST_ENTRIES):
         notes = [joined(["With all that it calls", phrases.origin_of(row)]), covered]
-        functions.append(entry(row, phrases.name_of(row), row.module, notes, Place(row.file, row.line)))
+        where = joined([row.module, phrases.peak_of(row)], SEPARATOR)
+        functions.append(entry(row, phrases.name_of(row), where, notes, Place(row.file, row.line)))
     yield Section("libraries", "Functions of libraries", functions)
     packages = beyond_lines.with_the_largest(cost.packages, _MOST_ENTRIES)
-    yield Section("packages", "Packages", [entry(row, row.name, phrases.cost_of(row), [covered]) for row in packages])
+    yield Section("packages", "Packages", [entry(row, row.name, phrases.peak_of(row), [covered]) for row in packages])
     imports = beyond_lines.imports_that_matter(summary)[:_MOST_ENTRIES]
     yield Section("imports", "Imports", [_import(row, locate) for row in imports])
     yield Section(

@@ -104,9 +104,7 @@ class Display:
 
     def locate(self, place: Place) -> types.Location:
         document = self.document_of(place.file)
-        # With no text to match against, the profiled number is all there is.
-        index = document.line_map.index(place.line) if document.line_map else min(place.line, len(document.lines)) - 1
-        if index is None:
+        if (index := document.index_of(place.line)) is None:
             raise HeatlineError(
                 "source-changed", "that line was deleted or rewritten after the profile", "profile again"
             )

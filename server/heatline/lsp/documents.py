@@ -4,7 +4,7 @@ pygls's own documents are not used: they rebuild the whole text on each keystrok
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from lsprotocol import types
 from pygls.uris import to_fs_path
@@ -32,6 +32,7 @@ class TextDocument:
         self.line_map: LineMap | None = None
         """None unless the shown profile knows this file."""
         self._profiled: str | None = None
+        self._excerpts: Container[int] = ()
         self._codec, self._unit_bytes = _CODECS[encoding]
 
     @property
@@ -43,14 +44,22 @@ class TextDocument:
         if self.is_cell and profile and profile.sources.get(self.file, "") != self._profiled:
             self.file = _likest_cell(profile, self.text) or self.uri
         before, self._profiled = self._profiled, profile.sources.get(self.file) if profile else None
+        self._excerpts = ()
         if self._profiled is not None:
             # The edits that were followed say more than matching the texts again could.
             if self._profiled != before or self._profiled == self.text:
                 self.line_map = LineMap(self._profiled.split("\n"), self.lines)
         elif isinstance(profile, Profile) and self.file in profile.excerpts:
+            self._excerpts = profile.excerpts[self.file]
             self.line_map = LineMap.from_excerpts(profile.excerpts[self.file], self.lines)
         else:
             self.line_map = None
+
+    def index_of(self, number: int) -> int | None:
+        """Where a profiled line is now. None if it was deleted."""
+        if self.line_map and (self._profiled is not None or number in self._excerpts):
+            return self.line_map.index(number)
+        return min(number, len(self.lines)) - 1  # with no text to match against, the profiled number is all there is
 
     def apply(self, change: types.TextDocumentContentChangeEvent) -> None:
         if isinstance(change, types.TextDocumentContentChangePartial):

@@ -108,12 +108,12 @@ def cost_of(row: Figures) -> str:
     waited_s = beyond_lines.waited_s(row)
     parts = [f"{format_seconds(cpu_s)} CPU" if cpu_s else ""]
     parts.append(f"{format_seconds(waited_s)} waiting" if waited_s > _LEAST_PART * cpu_s else "")
-    return joined([*parts, _peak(row)], SEPARATOR)
+    return joined([*parts, peak_of(row)], SEPARATOR)
 
 
 def cost_of_import(row: ImportRow) -> str:
     return joined(
-        [approximate(format_seconds(own_seconds(row)), "cpu" in row.rough and not row.wait_s), _peak(row)], SEPARATOR
+        [approximate(format_seconds(own_seconds(row)), "cpu" in row.rough and not row.wait_s), peak_of(row)], SEPARATOR
     )
 
 
@@ -123,5 +123,5 @@ def cost_of_unattributed(row: UnattributedRow) -> str:
     return joined([cpu if row.cpu_s else "", resident if size else ""], SEPARATOR)
 
 
-def _peak(row: Figures) -> str:
+def peak_of(row: Figures) -> str:
     return f"{format_bytes(row.peak_bytes or 0)} peak" if is_worth_showing(row.peak_bytes) else ""

@@ -125,7 +125,7 @@ def _time_facts(spots: HotSpots, row: LineRow | FunctionRow) -> Iterator[Fact]:
         if value:
             yield name, seconds(row, value, group), _with_samples(detail, row, group)
     if row.inferred_s:
-        yield "Inferred", seconds(row, row.inferred_s, "cpu"), "the part of the CPU time on a library's own threads"
+        yield "Inferred", seconds(row, row.inferred_s, "cpu"), "CPU time in workers or a library's own threads"
     if row.wait_s is None:
         yield "Waiting", NOT_MEASURED, ""
     total_s, elapsed_s = row.total_s or 0, row.total_wall_s or 0

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from msgspec import field
 
-from heatline.profiles import modules
+from heatline.profiles import handover, modules
 from heatline.profiles.costs import Costs, costs_by_stack
 from heatline.profiles.groups import Groups
 from heatline.profiles.leaks import Leaks
@@ -68,13 +68,14 @@ class Packages:
             has and (each.name == "<module>" or not each.name.endswith(">"))
             for has, each in zip(has_file, functions, strict=True)
         ]
+        self._leads_to_task = [handover.leads_to_task(each) for each in functions]
         size = len(self._tree.owner)
         self._home: list[int | None] = [None] * size
         """For each stack, the function that decides its package. None if it has no Python frame."""
         self._named: list[int | None] = [None] * size
         """Its innermost function that is not a lambda, a comprehension or generated."""
         self._depth = [0] * size
-        """How many Python frames are on top of its owner."""
+        """How many Python frames are on top of its owner, less those that only start a worker's task."""
         for index, stack in enumerate(self._profile.stacks[1:], 1):
             parent, number = stack.parent, self._profile.frames[stack.frame].function
             function, home = functions[number], self._home[parent]
@@ -86,7 +87,7 @@ class Packages:
             self._home[index] = number if is_home else home
             self._named[index] = number if self._has_name[number] else self._named[parent]
             if self._tree.callee[index] is not None:
-                self._depth[index] = self._depth[parent] + has_file[number]
+                self._depth[index] = self._depth[parent] + (has_file[number] and not self._leads_to_task[number])
 
     def outside(self) -> list[PackageRow]:
         """Of the stacks with no frame in scope."""
@@ -220,6 +221,7 @@ class Packages:
             callees = (sum(below[stack] for stack in each) for each in calls.get(function, {}).values())
             # `Thread.run` and an event loop divide all the work, and are the cause of none.
             dispatches = is_standard(function) and sum(standard[stack] for stack in its) < total / 2
+            dispatches |= self._leads_to_task[function]
             if works or not (dispatches or max(callees, default=0) >= _PASSED_ON * total):
                 yield function, max(its, key=below.__getitem__)
 
@@ -231,7 +233,8 @@ class Packages:
         own = part(self._tree.frame(stack).function)
         while stack := self._profile.stacks[stack].parent:
             if self._has_name[number := self._tree.frame(stack).function] and part(number) != own:
-                return self._profile.functions[number].name
+                name = self._profile.functions[number].name
+                return None if self._leads_to_task[number] or name == "<module>" else name
         return None
 
 

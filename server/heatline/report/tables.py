@@ -193,7 +193,7 @@ def legend(*tables: Table) -> str:
     figures = [str(cell) for column in columns for cell in column.cells]
     notes = [cells.ROUGH_LEGEND] if any(text.startswith(ROUGH_MARK) for text in figures) else []
     if any(text.endswith(_INFERRED_MARK) for text in figures):
-        notes.append(f"{_INFERRED_MARK} includes time inferred from a library's own threads")
+        notes.append(f"{_INFERRED_MARK} includes time inferred from workers or a library's own threads")
     return "   ".join(notes)
 
 

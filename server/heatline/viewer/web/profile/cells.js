@@ -36,7 +36,7 @@ export function link(session, { file, line }) {
 /** @param {string} group the metrics whose marks a figure gets */
 function marksOf(group) {
   return (/** @type {HTMLElement} */ text, /** @type {Figures} */ { rough, inferred }) => {
-    const help = "Partly inferred: it includes time of a library's own threads";
+    const help = "Partly inferred: it includes time of workers or of a library's own threads";
     const noted = inferred.includes(group) ? h("span", { title: help }, text, "*") : text;
     return rough.includes(group) ? h("span", { class: "dim", title: "Rough: from few samples" }, "~", noted) : noted;
   };
