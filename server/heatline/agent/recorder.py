@@ -83,9 +83,10 @@ def seccomp_state() -> str:
     return b" ".join(_status_lines(b"Seccomp")).decode()
 
 
-def resident_peak() -> int:
-    """The kernel's high-water mark in bytes, or 0 if it does not tell."""
-    return sum(int(line.split()[1]) << 10 for line in _status_lines(b"VmHWM:"))
+def resident_sizes() -> "tuple[int, int]":
+    """The size now and the kernel's high-water mark, in bytes. Both are 0 if it does not tell."""
+    sizes = {line[:5]: int(line.split()[1]) << 10 for line in _status_lines(b"Vm")}
+    return sizes.get(b"VmRSS", 0), sizes.get(b"VmHWM", 0)
 
 
 def _status_lines(prefix: bytes) -> "list[bytes]":

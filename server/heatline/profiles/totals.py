@@ -8,15 +8,19 @@ from msgspec.structs import replace
 
 from heatline.present.words import counted
 from heatline.profiles import memory
-from heatline.profiles.costs import CPU, Costs
+from heatline.profiles.costs import Costs
 from heatline.profiles.model import NO_STACK, KernelTotals, Level, Process, Profile, Unrecorded
 from heatline.profiles.rows import Figures, UnattributedRow
 
 _CAUSES = {
-    "starting": "starting processes and interpreters",
+    "starting": "starting processes, and the interpreters themselves",
     "exiting": "interpreters freeing their objects and exiting",
     "exiting-or-children": "interpreters exiting, and brief children that were not followed",
     "children": "child processes starting and exiting, and those that could not be followed",
+    "not-followed": "that could not be followed",
+    "copied": "pages that forked processes copied from their parents, as reference counts make them do",
+    "no-memory": "processes whose memory was not recorded by line",
+    "earlier": "what the process held already",
     "cut-short": "the last moments of processes that were killed or were still running",
     "paused": "while recording was paused",
     "stopped": "after recording had stopped",
@@ -25,22 +29,31 @@ _CAUSES = {
     "no-python": "the interpreter outside any Python code, as when it compiles the program",
     "unrecorded": "not recorded, for no known reason",
 }
-_LEAST_S = 1e-4  # below this is rounding
+_LEAST_S, _LEAST_BYTES = 1e-4, 4096  # less is only rounding
 
 
 def unattributed(profile: Profile, rows: Sequence[Figures]) -> list[UnattributedRow]:
     """`rows` are those of the lines and packages. With these, the costliest first, they make up the totals."""
-    found = list(_without_stack(profile))
-    unrecorded = list(map(_row_of, profile.unrecorded))
-    if profile.kernel.cpu_s is not None:
-        rest_s = max(profile.kernel.cpu_s - sum(row.cpu_s for row in (*rows, *found)), 0)
-        # A few causes are estimates, so together they can come out a little too high.
-        named_s = sum(row.cpu_s for row in unrecorded)
-        for row in unrecorded if named_s > rest_s else ():
-            row.unsplit_s = round(row.cpu_s * rest_s / named_s, 6)
-        unrecorded.append(_row("unrecorded", round(max(rest_s - named_s, 0), 6)))
-    found += [row for row in unrecorded if row.cpu_s > _LEAST_S or row.resident_at_peak_bytes]
-    return sorted(found, key=lambda row: -row.cpu_s)
+    recorded = list(_without_stack(profile))
+    parts, kernel = profile.unrecorded, profile.kernel
+    rest_s = max((kernel.cpu_s or 0) - sum(row.cpu_s for row in (*rows, *recorded)), 0)
+    held = sum(row.resident_at_peak_bytes or 0 for row in (*rows, *recorded))
+    rest_bytes = max((kernel.peak_resident_bytes or 0) - held, 0)
+    times = _fitted([part.cpu_s for part in parts], rest_s)
+    sizes = _fitted([part.resident_bytes for part in parts], rest_bytes)
+    found = recorded
+    for part, cpu_s, size in zip([*parts, Unrecorded("unrecorded")], times, sizes, strict=True):
+        if cpu_s >= _LEAST_S or size >= _LEAST_BYTES:
+            found.append(row := _row_of(part))
+            row.unsplit_s = None if kernel.cpu_s is None else round(cpu_s, 6)
+            row.resident_at_peak_bytes = None if kernel.peak_resident_bytes is None else int(size)
+    return sorted(found, key=lambda row: (-row.cpu_s, -(row.resident_at_peak_bytes or 0)))
+
+
+def _fitted(parts: Sequence[float], whole: float) -> list[float]:
+    """The parts, and then what they leave. Some are estimates, so together they can come out a little too high."""
+    share = min(whole / (sum(parts) or 1), 1)
+    return [*(part * share for part in parts), max(whole - sum(parts), 0)]
 
 
 def add_up(merged: Profile, parts: Sequence[Profile]) -> None:
@@ -67,17 +80,11 @@ def _resident_usage(process: Process) -> memory.Usage:
     return memory.Usage(process, [Level(bucket, sizes[bucket][-1], max(sizes[bucket])) for bucket in sorted(sizes)])
 
 
-def _row(code: str, cpu_s: float | None = None) -> UnattributedRow:
-    return UnattributedRow(code=code, cause=_CAUSES.get(code, code), unsplit_s=cpu_s)
-
-
 def _row_of(part: Unrecorded) -> UnattributedRow:
-    row = _row(part.code, part.cpu_s)
-    row.file, row.line, row.resident_at_peak_bytes = part.file, part.line, part.resident_bytes or None
+    cause = _CAUSES.get(part.code, part.code)
     if part.code == "not-followed":
-        children = counted(part.processes, "child process")
-        row.cause = f"{part.program}{': ' * bool(part.program)}{children} that could not be followed"
-    return row
+        cause = f"{part.program}{': ' * bool(part.program)}{counted(part.processes, 'child process')} {cause}"
+    return UnattributedRow(code=part.code, cause=cause, file=part.file, line=part.line)
 
 
 def joined(parts: Sequence[Unrecorded]) -> list[Unrecorded]:
@@ -101,7 +108,11 @@ def _without_stack(profile: Profile) -> Iterator[UnattributedRow]:
         if sample.stack == NO_STACK:
             by_code["library-threads" if sample.inferred else "no-python"].add_sample(sample)
     measured = {metric for process in profile.processes for metric in process.measured}
-    for code, costs in by_code.items():
-        if costs.total(CPU):
-            costs.fill(row := _row(code), measured, profile.wall_s)
+    growths = [process.resident_growth for process in profile.processes if process.resident_growth]
+    held = sum(each.at_peak_bytes for growth in growths for each in growth.holdings if each.stack == NO_STACK)
+    for code in ("library-threads", "no-python"):
+        row = _row_of(Unrecorded(code))
+        by_code[code].fill(row, measured, profile.wall_s)
+        row.resident_at_peak_bytes = held * (code == "no-python") if growths else None
+        if row.cpu_s or row.resident_at_peak_bytes:
             yield row

@@ -4,7 +4,7 @@ import os
 import time
 from typing import NamedTuple
 
-from heatline.agent.recorder import resident_peak
+from heatline.agent.recorder import resident_sizes
 from heatline.profiles.costs import seconds_by_thread
 from heatline.profiles.model import KernelTotals, Profile, Unrecorded
 from heatline.record.process.processes import usage_of_children
@@ -13,12 +13,13 @@ from heatline.record.process.processes import usage_of_children
 class Counters(NamedTuple):
     own_s: float
     children_s: float
-    peak_bytes: int
+    resident_bytes: int = 0
+    peak_bytes: int = 0
 
     @classmethod
     def now(cls) -> "Counters":
         children = usage_of_children()
-        return cls(time.process_time(), children.cpu_s if children else 0, resident_peak())
+        return cls(time.process_time(), children.cpu_s if children else 0, *resident_sizes())
 
 
 def add_totals(profile: Profile, start: Counters, end: Counters) -> None:
@@ -35,5 +36,6 @@ def add_totals(profile: Profile, start: Counters, end: Counters) -> None:
     )
     profile.unrecorded = [
         Unrecorded("recorder", round(max(own_s - own_rows_s, 0), 6)),
+        Unrecorded("earlier", resident_bytes=start.resident_bytes if has_peak else 0),
         Unrecorded("children", round(children_s - other_rows_s, 6)),
     ]

@@ -72,7 +72,7 @@ static void note_end_of(os_id child, int64_t cpu_ns) {
     usage_note_child(child, program.pid == child ? program.name : "", cpu_ns);
 }
 
-/* libc makes the same system call for all four. */
+/* libc makes the same system call for all four of the following, and only `wait4` tells everything. */
 static pid_t hook_wait4(pid_t wanted, int *status, int options, struct rusage *usage) {
     int own_status;
     struct rusage own_usage;
@@ -83,13 +83,16 @@ static pid_t hook_wait4(pid_t wanted, int *status, int options, struct rusage *u
     return child;
 }
 
+/* A function is hooked only if the recorder calls it by name somewhere, which is how got.c learns its address. */
 static pid_t hook_wait3(int *status, int options, struct rusage *usage) {
-    return hook_wait4(-1, status, options, usage);
+    return PEEK(session.active) ? hook_wait4(-1, status, options, usage) : wait3(status, options, usage);
 }
 
-static pid_t hook_waitpid(pid_t wanted, int *status, int options) { return hook_wait4(wanted, status, options, NULL); }
+static pid_t hook_waitpid(pid_t wanted, int *status, int options) {
+    return PEEK(session.active) ? hook_wait4(wanted, status, options, NULL) : waitpid(wanted, status, options);
+}
 
-static pid_t hook_wait(int *status) { return hook_wait4(-1, status, 0, NULL); }
+static pid_t hook_wait(int *status) { return PEEK(session.active) ? hook_wait4(-1, status, 0, NULL) : wait(status); }
 
 static int hook_waitid(idtype_t kind, id_t wanted, siginfo_t *news, int options) {
     int error = waitid(kind, wanted, news, options);

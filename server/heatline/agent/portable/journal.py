@@ -8,7 +8,7 @@ from time import process_time_ns
 
 from ..journal import layout
 from ..journal.packing import locate, packer
-from ..recorder import resident_peak
+from ..recorder import resident_sizes
 from .mapping import MappedFile
 
 NO_STACK = 0
@@ -100,7 +100,7 @@ class JournalWriter:
         except JournalFull:
             pass
         self._store("usage.cpu_at_end_ns", process_time_ns())
-        self._store("usage.resident_peak", resident_peak())
+        self._store("usage.resident_peak", resident_sizes()[1])
         self._store("finished", 1)
 
     def close(self) -> None:

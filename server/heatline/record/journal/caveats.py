@@ -7,8 +7,8 @@ from heatline.agent.journal.enums import Problem
 from heatline.agent.journal.reader import Journal
 from heatline.errors import Notice
 from heatline.present.units import format_seconds
-from heatline.present.words import some_of
-from heatline.profiles.model import Metric, Process
+from heatline.present.words import counted, some_of
+from heatline.profiles.model import Metric, Profile
 from heatline.record.journal import gpu_caveats
 from heatline.record.process.monitor import ProcessUsage
 
@@ -91,11 +91,9 @@ def of_journals(journals: Sequence[Journal], gone: Container[int] = ()) -> Itera
     yield from gpu_caveats.of_trials(journals)
 
 
-def of_processes(
-    usage: Mapping[int, ProcessUsage], processes: Sequence[Process], explained: set[int]
-) -> Iterator[Notice]:
+def of_processes(usage: Mapping[int, ProcessUsage], profile: Profile, explained: set[int]) -> Iterator[Notice]:
     """`explained` are the processes that already have a warning of their own."""
-    recorded_until = {process.pid: process.ended_s for process in processes}
+    recorded_until = {process.pid: process.ended_s for process in profile.processes}
     pythons, others, outliving = [], [], []
     for pid, seen in usage.items():
         label = f"{seen.name} (process {pid}, {format_seconds(seen.cpu_s)} of CPU time)"
@@ -108,6 +106,10 @@ def of_processes(
             pythons.append(label)
         elif seen.cpu_s >= _NOTICEABLE_CPU_S:
             others.append(label)
+    unfollowed = [each for each in profile.unrecorded if each.program.startswith("python")]
+    cpu_s, count = sum(each.cpu_s for each in unfollowed), sum(each.processes for each in unfollowed)
+    if cpu_s >= _NOTICEABLE_CPU_S and count > len(pythons) + len(explained - recorded_until.keys()):  # brief ones too
+        pythons = [f"{counted(count, 'Python process')}, with {format_seconds(cpu_s)} of CPU time"]
     if pythons:
         yield Notice(
             "python-not-followed",

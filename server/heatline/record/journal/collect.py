@@ -13,6 +13,7 @@ from heatline.agent.journal.reader import Journal, JournalError
 from heatline.agent.recorder import FIELD_SEPARATOR, NO_MODULE, RANK_SUFFIX, REFUSAL_SUFFIX
 from heatline.errors import Notice
 from heatline.present.units import format_seconds
+from heatline.profiles import totals
 from heatline.profiles.model import COMMAND_FILE, KernelTotals, Profile, Scope
 from heatline.profiles.scope import is_own_code
 from heatline.record.journal import brief_processes, caveats, cpu_account, resident_account, roots, source_mapping
@@ -96,6 +97,7 @@ def collect(folder: RunFolder, plan: RunPlan, ending: RunEnd | None, sources: So
         profile.warn(Notice("run-folder-deleted", _DELETED.format(folder.path, temporary.VARIABLE)))
     elif not found and not explained:
         profile.warn(Notice("nothing-recorded", _NEVER_STARTED))
+    profile.paused_s = folder.pause_switch.paused_s(plan.started_ns, ending.wall_s if ending else profile.wall_s)
     if ending is None:
         profile.is_partial = True
         profile.warn(
@@ -113,12 +115,10 @@ def collect(folder: RunFolder, plan: RunPlan, ending: RunEnd | None, sources: So
         )
         housekeepers = {journal.pid for journal in found if _is_housekeeper(journal)}
         usage = {pid: seen for pid, seen in ending.processes.items() if pid not in housekeepers}
-        profile.warn(*caveats.of_processes(usage, profile.processes, explained))
-    profile.paused_s = folder.pause_switch.paused_s(plan.started_ns, profile.wall_s)
+        _add_totals(profile, found, plan, ending)
+        profile.warn(*caveats.of_processes(usage, profile, explained))
     if profile.paused_s:
         profile.warn(Notice("paused", _PAUSED.format(format_seconds(profile.paused_s), format_seconds(profile.wall_s))))
-    if ending:
-        _add_totals(profile, found, plan, ending)
     gone = {pid for pid, seen in ending.processes.items() if seen.is_gone} if ending else set()
     profile.warn(*caveats.of_journals(found, gone))
     sources.add_to(profile)
@@ -175,4 +175,5 @@ def _add_totals(profile: Profile, found: Sequence[Journal], plan: RunPlan, endin
     resident_account.add_last_peaks(profile, found, ending.processes, ending.resident, ending.usage.peak_bytes)
     peak_s, peak_bytes = max(profile.resident, key=lambda point: point[1], default=(0, None))
     profile.kernel = KernelTotals(cpu_s=round(cpu_s, 6), peak_resident_bytes=peak_bytes)
-    profile.unrecorded = account.unrecorded(resident_account.sizes_at(ending.processes, peak_s))
+    unrecorded = account.unrecorded(resident_account.sizes_at(ending.processes, peak_s))
+    profile.unrecorded = totals.joined([*unrecorded, *resident_account.divide_peak(profile, found, peak_s)])

@@ -12,7 +12,6 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from heatline.agent.journal.enums import Problem
 from heatline.agent.journal.reader import Journal
-from heatline.profiles import totals
 from heatline.profiles.costs import CPU
 from heatline.profiles.model import Profile, Unrecorded
 from heatline.profiles.scope import is_own_code
@@ -145,7 +144,7 @@ class CpuAccount:
         for outermost, job in jobs.items():
             figures = max(job.cpu_s, 0), job.resident_bytes
             found.append(Unrecorded("not-followed", *figures, job.programs(outermost.name), 1, *outermost.line or ()))
-        return totals.joined(found)
+        return found
 
     def _time_s(self, ns: int) -> float:
         return (ns - self._started_ns) / 1e9
