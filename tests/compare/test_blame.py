@@ -73,6 +73,11 @@ def test_a_thread_that_sleeps_for_its_work_is_blamed_beside_a_heartbeat(line):
     assert blamed([[["wait_here", JOIN]], [[line]], [["sleep(beat)"]]]) == [line]
 
 
+def test_a_thread_that_waits_for_clients_is_not_blamed():
+    accept = "/lib/socket.py", "socket.accept", 1
+    assert blamed([[["wait_here", JOIN]], [["listen", accept]]]) == ["wait_here()"]
+
+
 def test_only_its_own_workers_explain_the_wait_for_a_pool():
     beside = [[["wait_here", RESULT]], [["listen"]]]
     assert blamed(beside) == ["wait_here()"]

@@ -5,8 +5,8 @@ program up. So in a program that does one thing at a time, 10 s of `await` come 
 4 s of CPU time, as a clock on the wall would have it.
 
 - Waiting is summed over threads and tasks, so an idle thread or a thousand tasks can wait for far longer than the run
-  took. `heatline.profiles.overlap` finds the critical share of each line's waiting: that which held the program up,
-  and which no other line shows more directly. Waiting for the GIL never counts.
+  took. `heatline.profiles.critical_path` finds the share of each line's waiting that held the program up, and
+  that no other line shows more directly. Waiting for the GIL never counts.
 - The program was held up only while its busiest thread had nothing to do, so those shares are scaled down to fit into
   that time. That matters in a part of the run, for which the page has only the whole run's shares.
 - A GPU works beside the host, and memory is not time, so neither moves a line up. A line that matters only for such a

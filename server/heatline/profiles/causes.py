@@ -2,7 +2,7 @@
 
 import enum
 import functools
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from heatline.profiles import blocking, handover
 from heatline.profiles.background import Loops
@@ -23,7 +23,7 @@ class Cause(enum.IntEnum):
     POOL = enum.auto()  # a main thread waits for a pool, which no thread outside that pool explains
     BACKGROUND = enum.auto()  # any other thread or task that sat on one line all along
     WORKERS = enum.auto()  # a main thread or a task waits for others
-    SIGNAL = enum.auto()  # a task waits for a queue or an event, or a thread in the background waits for others
+    SIGNAL = enum.auto()  # a task waits for a queue or an event, or some other wait may be a bystander's
     HEARTBEAT = enum.auto()  # it sleeps in a loop for as long as the rest takes, so nothing waits for it
     LOOP = enum.auto()  # an event loop, whose tasks show what it waits for
     IDLE = enum.auto()  # a worker or a server that has no work
@@ -61,10 +61,10 @@ class Causes:
         if blocking.is_idle_server(called) or (function and blocking.accepts(function) and (wants_job or not is_main)):
             return Cause.IDLE
         if metric == Metric.AWAIT:
-            cause = _cause_of_await(function, text, wants_job)
+            cause = _cause_of_await(called, text, wants_job)
         else:
             cause = self._cause_of_blocking(function, text, is_main)
-        return cause or self._cause_of_direct_wait(stack, line, is_handed_over)
+        return cause or self._cause_of_direct_wait(stack, line, is_main, is_handed_over)
 
     def _cause_of_blocking(self, function: Function | None, text: str | None, is_main: bool) -> Cause | None:
         if function and blocking.is_event_loop(function):
@@ -77,10 +77,9 @@ class Causes:
             return Cause.WORKERS if is_main else Cause.IDLE
         return None
 
-    def _cause_of_direct_wait(self, stack: int, line: Line, is_handed_over: bool) -> Cause:
+    def _cause_of_direct_wait(self, stack: int, line: Line, is_main: bool, is_handed_over: bool) -> Cause:
         is_in_pool = self._has(stack, blocking.runs_pool, handover.calls_task)
-        is_heartbeat = not is_in_pool and not is_handed_over and self._loops.heartbeat(line)
-        if is_heartbeat and (line in self._background or self._has(stack, starts_process)):
+        if not (is_main or is_in_pool or is_handed_over) and self._loops.heartbeat(line):
             return Cause.HEARTBEAT
         if line not in self._background:
             return Cause.OWN
@@ -119,8 +118,10 @@ class Causes:
             stack = self._profile.stacks[stack].parent
 
 
-def _cause_of_await(function: Function | None, text: str | None, wants_job: bool) -> Cause | None:
+def _cause_of_await(called: Sequence[Function], text: str | None, wants_job: bool) -> Cause | None:
+    function = next((each for each in called if blocking.own_name(each) != "__anext__"), None)
     if blocking.awaits_signal(function) if function else blocking.gets_from_queue(text):
-        return Cause.IDLE if wants_job or (function and blocking.own_name(function) == "__anext__") else Cause.SIGNAL
+        is_iterating = bool(called) and function is not called[0]
+        return Cause.IDLE if wants_job or is_iterating else Cause.SIGNAL
     # A future, such as `gather`'s, has no frame.
     return Cause.WORKERS if function is None or blocking.awaits_task(function) else None

@@ -23,11 +23,6 @@ LEAST_SHARE_OF_CORE = 0.2
 _BUSY = (*CPU, Metric.PREEMPTED, Metric.GIL_WAIT)
 _LEAST_WINDOW_S = 0.05  # longer than the gap between two samples
 _GAPS_IN_SAMPLES = 0.25  # for so much of its time, a worker on a busy machine may seem to do nothing
-_NOISE = 0.25  # waiting may seem to overfill a few windows by this share of itself
-_LEAST_UNEXPLAINED = 0.5  # of a wait for others, for it to count at all in a window
-
-_ByCause = Mapping[Cause, Mapping[int, float]]  # seconds, by window
-_Shares = dict[tuple[Cause, Metric], float]
 
 
 @dataclass
@@ -45,7 +40,7 @@ class Waiting:
         return self.own_s + max(self.unexplained_s - _GAPS_IN_SAMPLES * self.explained_s, 0)
 
 
-class _Actor(NamedTuple):
+class Actor(NamedTuple):
     """A thread or, since the samples do not tell tasks apart, all that await on one stack."""
 
     process: int
@@ -59,13 +54,12 @@ class Overlap:
         self._profile, self._tree = profile, tree
         self._causes = Causes(profile, tree, background)
         bucket_s = max((process.bucket_s for process in profile.processes), default=_LEAST_WINDOW_S)
-        self._window_s = bucket_s * math.ceil(_LEAST_WINDOW_S / bucket_s)
-        self._end_s = profile.wall_s
+        self.window_s = bucket_s * math.ceil(_LEAST_WINDOW_S / bucket_s)
         if not any(sample.bucket for process in profile.processes for sample in process.samples):
-            self._window_s = max(self._window_s, profile.wall_s)  # some tools do not say when anything happened
-        self._windows = range(math.ceil(self._end_s / self._window_s))
-        self._waits: dict[tuple[_Actor, Cause, int, int], float] = collections.defaultdict(float)  # stack, window
-        self._spent: dict[tuple[_Actor, Cause], dict[int, float]] = collections.defaultdict(_seconds_by_window)
+            self.window_s = max(self.window_s, profile.wall_s)  # some tools do not say when anything happened
+        self.windows = range(math.ceil(profile.wall_s / self.window_s))
+        self.waited: dict[tuple[Actor, Cause, int, int], float] = collections.defaultdict(float)  # stack, window
+        self._spent: dict[tuple[Actor, Cause], dict[int, float]] = collections.defaultdict(_seconds_by_window)
         self._add_samples()
         self._occupied = {cause: _seconds_by_window() for cause in Cause}
         for (actor, cause), spent in self._spent.items():
@@ -76,7 +70,7 @@ class Overlap:
     def waits(self, metric: Metric) -> dict[int, Waiting]:
         """By stack, for one of `WAITS`."""
         found: dict[int, Waiting] = collections.defaultdict(Waiting)
-        for (actor, cause, stack, window), seconds in self._waits.items():
+        for (actor, cause, stack, window), seconds in self.waited.items():
             if (actor.awaiting_stack is not None) != (metric == Metric.AWAIT):
                 continue
             waiting = found[stack]
@@ -95,29 +89,18 @@ class Overlap:
                 waiting.unexplained_s += seconds
         return found
 
-    def critical(self) -> dict[Metric, dict[int, float]]:
-        """By metric and stack, the elapsed time for which its waiting held the program up."""
-        busiest, awaited = _seconds_by_window(), {cause: _seconds_by_window() for cause in Cause}
+    def work(self) -> tuple[Mapping[int, float], Mapping[int, float]]:
+        """By window, the seconds of all threads' work, and of the busiest one's."""
+        busiest = _seconds_by_window()
         for (actor, cause), spent in self._spent.items():
-            for window, seconds in spent.items():
-                if actor.awaiting_stack is not None:
-                    awaited[cause][window] += seconds if self._tree.owner[actor.awaiting_stack] else 0
-                elif cause is Cause.WORK:
-                    busiest[window] = max(busiest[window], seconds)
-        shares = [self._critical_shares(window, busiest, awaited) for window in self._windows]
-        found: dict[Metric, dict[int, float]] = {metric: collections.defaultdict(float) for metric in WAITS}
-        for (actor, cause, stack, window), seconds in self._waits.items():
-            metric = Metric.WAIT if actor.awaiting_stack is None else Metric.AWAIT
-            # A thread's wait is noted when it has passed, so a long one reaches back over several windows.
-            last, count = min(window, len(shares) - 1), round(seconds / self._window_s) if metric == Metric.WAIT else 1
-            if covered := shares[max(last + 1 - max(count, 1), 0) : last + 1]:
-                found[metric][stack] += seconds * sum(each.get((cause, metric), 0) for each in covered) / len(covered)
-        return found
+            if cause is Cause.WORK and actor.awaiting_stack is None:
+                busiest.update({window: max(busiest[window], seconds) for window, seconds in spent.items()})
+        return self._occupied[Cause.WORK], busiest
 
     @property
     def working_s(self) -> float:
         """The elapsed time in which some thread ran, was ready to, or imported."""
-        return sum(min(seconds, self._window_s) for seconds in self._occupied[Cause.WORK].values())
+        return sum(min(seconds, self.window_s) for seconds in self._occupied[Cause.WORK].values())
 
     @property
     def sampled_s(self) -> float:
@@ -125,7 +108,7 @@ class Overlap:
         total = 0.0
         for window in {window for occupied in self._occupied.values() for window in occupied}:
             sums = list(itertools.accumulate(self._occupied[cause].get(window, 0) for cause in Cause))[1:]
-            total += min(next(filter(self._fills_window, sums), sums[-1]), self._window_s)
+            total += min(next(filter(self._fills_window, sums), sums[-1]), self.window_s)
         return total
 
     @property
@@ -136,7 +119,7 @@ class Overlap:
             if actor.awaiting_stack is None and cause in (Cause.OWN, Cause.COMMAND, Cause.JOB, Cause.BACKGROUND):
                 for window, waited_s in spent.items():
                     seconds[window] += waited_s
-        return round(max(seconds.values(), default=0) / self._window_s)
+        return round(max(seconds.values(), default=0) / self.window_s)
 
     def _add_samples(self) -> None:
         for index, process in enumerate(self._profile.processes):
@@ -145,66 +128,32 @@ class Overlap:
                 if not is_wait and metric not in _BUSY:
                     continue
                 cause = self._causes.of_wait(process, sample) if is_wait else Cause.WORK
-                actor = _Actor(index, sample.thread, stack if metric == Metric.AWAIT else None)
-                window = int((process.started_s + (sample.bucket + 0.5) * process.bucket_s) / self._window_s)
+                actor = Actor(index, sample.thread, stack if metric == Metric.AWAIT else None)
+                window = int((process.started_s + (sample.bucket + 0.5) * process.bucket_s) / self.window_s)
                 self._spent[actor, cause][window] += sample.weight / 1e9
                 if is_wait:
-                    self._waits[actor, cause, stack, window] += sample.weight / 1e9
+                    self.waited[actor, cause, stack, window] += sample.weight / 1e9
 
-    def _critical_shares(self, window: int, busiest: Mapping[int, float], awaited: _ByCause) -> _Shares:
-        """Give out a window's idle time, to the most direct causes first."""
-        around = [each for each in (window - 1, window, window + 1) if each in self._windows]
-
-        def total(seconds: Mapping[int, float]) -> float:
-            return sum(seconds.get(each, 0) for each in around)
-
-        length_s = sum(min(self._window_s, max(self._end_s - each * self._window_s, 0)) for each in around)
-        spent = {cause: total(self._occupied[cause]) for cause in Cause}
-        idle_s, awaited_s = max(length_s - total(busiest), 0), total(awaited[Cause.OWN])
-        blocked_s = max(spent[Cause.OWN] - awaited_s, 0)
-        # Tasks held the program up while their event loop was idle, or at least while no thread explains the time.
-        tasks_s = min(idle_s, max(spent[Cause.LOOP], idle_s - blocked_s))
-        shares = {(Cause.WORK, metric): 1.0 for metric in WAITS}
-        shares[Cause.OWN, Metric.WAIT] = _fit(blocked_s, idle_s)
-        shares[Cause.OWN, Metric.AWAIT] = _fit(awaited_s, tasks_s)
-        left_s = length_s - spent[Cause.WORK] - spent[Cause.OWN]
-        longest_s = min(spent[Cause.LOOP] or length_s, length_s)  # for which any task can have held its loop up
-        for cause in Cause:
-            if Cause.OWN < cause < Cause.HEARTBEAT and left_s > _LEAST_UNEXPLAINED * min(spent[cause], longest_s):
-                shares[cause, Metric.WAIT] = shares[cause, Metric.AWAIT] = _fit(spent[cause], left_s)
-                left_s -= spent[cause]
-        # A task that polls looks like a heartbeat, but its event loop has nothing else to wait for.
-        if left_s > _LEAST_UNEXPLAINED * longest_s and not total(awaited[Cause.IDLE]):
-            if polled_s := total(awaited[Cause.HEARTBEAT]):
-                shares[Cause.HEARTBEAT, Metric.AWAIT] = _fit(polled_s, min(left_s, spent[Cause.LOOP]))
-            else:
-                shares[Cause.LOOP, Metric.WAIT] = _fit(spent[Cause.LOOP], left_s)
-        return shares
-
-    def _has_company(self, actor: _Actor, cause: Cause, window: int) -> bool:
+    def _has_company(self, actor: Actor, cause: Cause, window: int) -> bool:
         """Whether others worked in this window, had waits of their own, or waited for a more direct cause."""
         others_s = 0.0
         for other in Cause:
             if other < cause or other <= Cause.OWN:
                 own_s = self._spent.get((actor, other), {}).get(window, 0)
-                others_s += self._occupied[other].get(window, 0) - min(own_s, self._window_s)
+                others_s += self._occupied[other].get(window, 0) - min(own_s, self.window_s)
         return self._fills_window(others_s)
 
     def _fills_window(self, seconds: float) -> bool:
-        return seconds >= LEAST_SHARE_OF_CORE * self._window_s
+        return seconds >= LEAST_SHARE_OF_CORE * self.window_s
 
     def _spread(self, spent: dict[int, float]) -> dict[int, float]:
         """A thread that is seldom looked at is charged in lumps. What a window cannot hold goes to those before."""
         spread, excess = {}, 0.0
         for window in range(max(spent), -1, -1):
             if seconds := spent.get(window, 0) + excess:
-                spread[window] = min(seconds, self._window_s)
+                spread[window] = min(seconds, self.window_s)
                 excess = seconds - spread[window]
         return spread
-
-
-def _fit(waited_s: float, room_s: float) -> float:
-    return 1 if room_s >= (1 - _NOISE) * waited_s else room_s / waited_s
 
 
 def _seconds_by_window() -> dict[int, float]:

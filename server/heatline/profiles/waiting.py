@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from heatline.profiles import blocking
 from heatline.profiles.background import parked_seconds
 from heatline.profiles.costs import Costs
+from heatline.profiles.critical_path import critical_seconds
 from heatline.profiles.model import Function, Metric, Profile
 from heatline.profiles.overlap import WAITS, Overlap
 from heatline.profiles.rows import LineRow
@@ -62,7 +63,7 @@ class Waits:
 
     @functools.cached_property
     def _critical(self) -> Mapping[Metric, Mapping[int, float]]:
-        return Overlap(self._profile, self._tree, self._background).critical()
+        return critical_seconds(self._profile, self._tree, Overlap(self._profile, self._tree, self._background))
 
     def _waited_in(self, stacks: Sequence[int], is_wanted: Callable[[Function], bool]) -> float:
         """The waiting of those stacks that entered such a function of a library, on the line's own thread."""
