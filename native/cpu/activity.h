@@ -28,6 +28,7 @@ struct wait_state {
     bool blocked, on_lock, in_library;
     uint8_t metric;
     uint32_t stack;
+    uintptr_t library; /* where the code starts of the one that it waits in or, being a library's thread, idles in */
     int64_t since_ns;
     int64_t withheld_ns;         /* of the tick that found it, the part before this wait can have begun */
     int64_t still_ns, still_cpu; /* when a later look last found it not to have moved; else 0 */
