@@ -141,3 +141,13 @@ def test_brief_samples_on_many_stacks_do_not_add_up_to_a_peak():
         run.process.holdings.append(Holding(stack, 0, [Level(50, 0, MB // 2)]))
     run.process.holdings.append(Holding(run.stack([HANDLE, ENCODE]), 0, [Level(60, 0, 20 * MB)]))
     assert Summary(run.profile).packages[0].peak_bytes == 20 * MB
+
+
+def test_a_request_that_waits_for_its_database_on_a_servers_thread_is_not_idle():
+    run = Invented({"app.py": "serve()"})
+    run.process.threads.append(Thread(101, "handler"))
+    request = [call(f"{SITE}/django/core/handlers/base.py", "get_response"), call(f"{SITE}/psycopg/waiting.py", "wait")]
+    for bucket in range(50):
+        run.spend(request, 0.1, Metric.WAIT, thread=1, bucket=bucket)
+    (package,) = Summary(run.profile).packages
+    assert (package.name, package.wait_s) == ("psycopg", pytest.approx(5, rel=0.02))

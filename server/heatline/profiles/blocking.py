@@ -90,6 +90,11 @@ def is_idle_server(called: Sequence[Function]) -> bool:
     return any(serves) and (polls(called[-1]) or is_event_loop(called[-1]))
 
 
+def answers_request(function: Function) -> bool:
+    """A client is waiting for as long as this runs, so a wait under it, as for a database, is never idle."""
+    return own_name(function) == "wsgi_app" or function.file.endswith("/django/core/handlers/base.py")
+
+
 def accepts(function: Function) -> bool:
     return own_name(function) in ("accept", "sock_accept")
 

@@ -88,12 +88,14 @@ class Causes:
         return Cause.JOB if is_in_pool else Cause.BACKGROUND
 
     def _cause_without_line(self, stack: int, is_main: bool) -> Cause:
-        """A library's own threads wait for as long as they live, so only a task or a main thread can matter."""
+        """A library's own threads wait for as long as they live, so only a task, a request or a main thread matters."""
         functions = list(self._functions(stack))
         if not functions or any(function.file.endswith(_HOUSEKEEPERS) for function in functions):
             return Cause.IDLE
         if is_main and any(map(blocking.has_workers, functions)):
             return Cause.WORKERS
+        if any(map(blocking.answers_request, functions)) and not blocking.waits_for_thread(functions[0]):
+            return Cause.OWN
         if blocking.polls(functions[0]) or handover.is_transport(functions[0]):
             return Cause.IDLE
         if is_main and not blocking.is_event_loop(functions[0]):
