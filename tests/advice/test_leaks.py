@@ -7,7 +7,7 @@ from support.running import MB
 
 # Each `if alone():` runs in a process of its own, and all at once, since they mostly sleep.
 PRELUDE = """
-import collections, concurrent.futures, functools, json, os, sys, time
+import asyncio, collections, concurrent.futures, functools, json, os, sys, time
 sys.path.insert(0, "site-packages")
 import framework
 children = []
@@ -105,6 +105,18 @@ if alone():
 if alone():
     with concurrent.futures.ThreadPoolExecutor(1) as pool:
         result = list(pool.map(record, STEPS))
+async def fetch(step):
+    await asyncio.sleep(step * 0.002)
+    return bytes(60_000)
+async def fetch_all():
+    return await asyncio.gather(*(fetch(step) for step in STEPS))
+if alone():
+    result = asyncio.run(fetch_all())
+if alone():
+    first = [make() for _ in range(200)]
+    second = [make() for _ in range(200)]
+if alone():
+    setattr(framework, "result", [make() for _ in STEPS])
 if alone():
     data = b""
     for _ in range(200):
@@ -150,6 +162,14 @@ if alone():
         time.sleep(0.002)
 if alone():
     status = framework.serve(app, STEPS)
+async def store(step):
+    await asyncio.sleep(step * 0.002)
+    answer = bytes(60_004)
+    KEPT.append(answer)
+async def store_all():
+    await asyncio.gather(*[store(step) for step in STEPS])
+if alone():
+    asyncio.run(store_all())
 if alone():
     chain = None
     for step in STEPS:
@@ -160,6 +180,7 @@ if alone():
     assert sorted(leaks) == [
         "KEPT.append([bytes(600) for _ in range(100)])",
         "KEPT.append([bytes(601) for _ in range(100)])",
+        "answer = bytes(60_004)",
         "body = bytes(60_000)",
         "chain = (chain, bytes(60_003))",
         "listeners.append(bytes(60_002))",

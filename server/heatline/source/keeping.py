@@ -1,13 +1,14 @@
 """What a statement does with the memory that it makes: keep it somewhere that lasts, or build one result."""
 
 import ast
+import collections
 import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeGuard
 
 from heatline.agent.probe.syntax import path_of
-from heatline.source.syntax import Definition, Scope, Source, Statement, method_name
+from heatline.source.syntax import Comprehension, Definition, Scope, Source, Statement, method_name
 
 _ADDING = frozenset(("append", "appendleft", "add", "extend", "insert", "setdefault", "update", "put", "put_nowait"))
 _REMOVING = frozenset(("pop", "popleft", "popitem", "clear", "remove", "discard", "get_nowait"))
@@ -28,6 +29,7 @@ class Keeper:
     statement: Statement
     container: str
     keeps_argument: bool
+    scope: Scope
 
 
 class Keeping:
@@ -47,14 +49,14 @@ class Keeping:
             for container, values in _additions(statement):
                 if (name := path_of(container)) and self._lasts(name, scope) and not self._is_bounded(name):
                     arguments = self._derived(scope, _parameters(scope) - {"self", "cls"})
-                    found.append(Keeper(statement, name, any(arguments & _held_names(each) for each in values)))
+                    found.append(Keeper(statement, name, any(arguments & _held_names(each) for each in values), scope))
         return found
 
     def keeper_of(self, statement: Statement) -> Keeper | None:
         """The statement of the same function that keeps what this one makes, which may be this one itself."""
         scope = self.source.scope(statement.node)
         made = self._derived(scope, _assigned_names(statement.node))
-        near = [each for each in self.keepers if self.source.scope(each.statement.node) is scope]
+        near = [each for each in self.keepers if each.scope is scope]
         for keeper in sorted(near, key=lambda each: each.statement != statement):
             kept = (value for _, values in _additions(keeper.statement) for value in values)
             if keeper.statement == statement or any(made & _held_names(value) for value in kept):
@@ -79,20 +81,48 @@ class Keeping:
     def is_in_loop(self, statement: Statement) -> bool:
         return isinstance(statement.node, ast.While) or self.source.loop_around(statement.node) is not None
 
+    def repeats(self, statement: Statement) -> bool:
+        """Whether it may call one function many times."""
+        return any(isinstance(node, Comprehension) or self._is_gathered(node) for node in statement.walk())
+
     def is_in_generator(self, statement: Statement) -> bool:
         nodes = self.source.nodes_in(self.source.scope(statement.node))
         return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in nodes)
 
     def collects(self, statement: Statement) -> bool:
         """Whether it uses the value of a comprehension, or gathers those of a generator expression or of `map`."""
-        return any(isinstance(node, _BUILDING) or self._is_gathered(node) for node in self._held_parts(statement))
+        value = _value(statement)
+        if value is None or (isinstance(statement.node, ast.Expr) and not self._hands_on(value)):
+            return False
+        is_collecting = any(isinstance(node, _BUILDING) or self._is_gathered(node) for node in _held(value))
+        return is_collecting and not self._runs_program(statement)
 
     def builds_by_call(self, statement: Statement) -> bool:
-        """Whether it takes the result of a call, and does not merely start something that runs for long."""
-        calls = [node for node in self._held_parts(statement) if isinstance(node, ast.Call)]
-        keeping = {getattr(self.source.scope(each.statement.node), "name", "") for each in self.keepers}
-        named = {node.id for node in statement.walk() if isinstance(node, ast.Name)}
-        return bool(calls) and self._verb(calls[0]) not in _RUNNING and keeping.isdisjoint(named)
+        """Whether it takes the result of a call, or has one fill an object."""
+        value = _value(statement)
+        if not (call := next((node for node in _held(value) if isinstance(node, ast.Call)), None) if value else None):
+            return False
+        is_unused = isinstance(statement.node, ast.Expr) and not isinstance(value, ast.Yield)
+        fills = self._verb(call) in _FILLING or method_name(call) in _ADDING
+        return (fills or not is_unused) and not self._runs_program(statement)
+
+    def only_callers(self, statement: Statement) -> list[Statement] | None:
+        """The statements from the module down to its coroutine, if each function on the way is used in one place.
+
+        A task's stack does not show who made it, and an event loop enters it many times.
+        """
+        callers: list[Statement] = []
+        if not isinstance(scope := self.source.scope(statement.node), ast.AsyncFunctionDef):
+            return None
+        while isinstance(scope, Definition):
+            users = self._users.get(scope.name, [])
+            if scope.decorator_list or len(users) != 1 or users[0] in callers:
+                return None
+            if not any(self.source.called_name(call) == scope.name for call in users[0].calls()):
+                return None
+            callers.insert(0, users[0])
+            scope = self.source.scope(users[0].node)
+        return callers
 
     def rebinds(self, statement: Statement) -> bool:
         """Whether it gives a variable or an attribute a new value, other than a longer list."""
@@ -103,14 +133,16 @@ class Keeping:
             _additions(statement)
         )
 
-    def _held_parts(self, statement: Statement) -> list[ast.AST]:
-        node = statement.node
-        if isinstance(node, ast.Expr) and not isinstance(node.value, ast.Yield):
-            call = node.value.value if isinstance(node.value, ast.Await) else node.value
-            fills = isinstance(call, ast.Call) and (self._verb(call) in _FILLING or method_name(call) in _ADDING)
-            return list(_held(call)) if fills else []
-        value = node.iter if isinstance(node, ast.For) else getattr(node, "value", None)
-        return list(_held(value)) if value else []
+    def _hands_on(self, value: ast.expr) -> bool:
+        return isinstance(value, ast.Yield) or (isinstance(value, ast.Call) and self._verb(value) not in _MAPPING)
+
+    def _runs_program(self, statement: Statement) -> bool:
+        """Whether it starts something that runs for long, or passes on a function that keeps what it is given."""
+        keeping = {getattr(each.scope, "name", "") for each in self.keepers if each.keeps_argument}
+        passed = (each for call in statement.calls() for each in (*call.args, *(word.value for word in call.keywords)))
+        value = _value(statement)
+        is_running = isinstance(value, ast.Call) and self._verb(value) in _RUNNING
+        return is_running or any(path_of(each) in keeping for each in passed)
 
     def _is_gathered(self, node: ast.AST) -> bool:
         if isinstance(node, ast.Call):
@@ -154,12 +186,33 @@ class Keeping:
     def _derived(self, scope: Scope, names: set[str]) -> set[str]:
         """These variables of a function, and those that get values which may hold theirs."""
         found = set(names)
-        for statement in self.source.statements:
-            if self.source.scope(statement.node) is scope:
-                value = getattr(statement.node, "value", None) or getattr(statement.node, "iter", None)
-                if value and found & _held_names(value):
-                    found |= _assigned_names(statement.node)
+        for statement in self._statements_by_scope[scope]:
+            if (value := _value(statement)) and found & _held_names(value):
+                found |= _assigned_names(statement.node)
         return found
+
+    @functools.cached_property
+    def _statements_by_scope(self) -> dict[Scope, list[Statement]]:
+        found: dict[Scope, list[Statement]] = collections.defaultdict(list)
+        for statement in self.source.statements:
+            found[self.source.scope(statement.node)].append(statement)
+        return found
+
+    @functools.cached_property
+    def _users(self) -> dict[str, list[Statement]]:
+        """The statements that mention each name or attribute."""
+        found: dict[str, list[Statement]] = collections.defaultdict(list)
+        for statement in self.source.statements:
+            for node in statement.walk():
+                if isinstance(node, ast.Name | ast.Attribute):
+                    found[node.id if isinstance(node, ast.Name) else node.attr].append(statement)
+        return found
+
+
+def _value(statement: Statement) -> ast.expr | None:
+    """What it assigns, returns, evaluates or goes through."""
+    value = getattr(statement.node, "value", None) or getattr(statement.node, "iter", None)
+    return value.value if isinstance(value, ast.Await) else value
 
 
 def assignments(nodes: Sequence[ast.AST]) -> Iterator[tuple[ast.stmt, ast.expr, ast.expr]]:
@@ -201,7 +254,7 @@ def _base(container: ast.expr) -> ast.expr:
 
 def _held(node: ast.AST) -> Iterator[ast.AST]:
     """The parts of an expression that its value may hold on to, the outermost first."""
-    if isinstance(node, ast.Call) and (method_name(node) or getattr(node.func, "id", "")) in _REDUCING:
+    if isinstance(node, ast.Call) and (path_of(node.func) or "").removeprefix("sys.") in _REDUCING:
         return
     yield node
     for child in ast.iter_child_nodes(node):

@@ -8,8 +8,9 @@ from collections.abc import Collection, Container
 from msgspec.structs import replace
 
 from heatline.profiles.costs import ALLOC, CPU
-from heatline.profiles.memory import Usage
-from heatline.profiles.model import Level, Metric, Process, Sample
+from heatline.profiles.leaks.shape import floor_at
+from heatline.profiles.memory import Usage, combine
+from heatline.profiles.model import NO_STACK, Holding, Level, Metric, Process, Sample
 from heatline.profiles.stacks import Line, StackTree
 
 _IDLE_CPU_SHARE = 0.1
@@ -36,13 +37,19 @@ class Activity:
     def allocations(self, stack: int) -> list[Sample]:
         return self._allocations.get(stack, [])
 
-    def time_by_stack(self, threads: Container[int], buckets: range) -> collections.Counter[int]:
-        """An allocation counts as an instant, since a thread that mostly sleeps may have no other samples."""
-        weights: collections.Counter[int] = collections.Counter()
-        for sample in itertools.chain(self._time, *self._allocations.values()):
-            if sample.thread in threads and sample.bucket in buckets and not sample.inferred:
-                weights[sample.stack] += 1 if sample.metric in ALLOC else sample.weight
-        return weights
+    def rise(self, holdings: list[Holding]) -> range:
+        """The buckets in which the middle four fifths of the memory came, and so nothing from before or after it."""
+        levels = combine(self.process, holdings).levels
+        first, last = (
+            next(each.bucket for each in levels if floor_at(levels, each.bucket) >= share * levels[-1].end_bytes)
+            for share in (0.1, 0.9)
+        )
+        return range(first + 1, max(last, first + 2))
+
+    def moments(self, threads: Container[int], buckets: range) -> list[Sample]:
+        """The samples that show where these threads were. One that mostly sleeps may have only those of allocations."""
+        every = itertools.chain(self._time, *self._allocations.values())
+        return [each for each in every if each.thread in threads and each.bucket in buckets and each.stack != NO_STACK]
 
     def while_serving(self, usage: Usage) -> Usage | None:
         """The same memory, on a clock that stops while a server waits for requests. None if that is the same clock.

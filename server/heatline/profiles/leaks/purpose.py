@@ -2,17 +2,19 @@
 
 import collections
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from heatline.profiles import blocking
 from heatline.profiles.leaks.activity import Activity
-from heatline.profiles.model import NO_STACK, Holding, Profile
+from heatline.profiles.leaks.shape import LEAST_BYTES
+from heatline.profiles.model import NO_STACK, Holding, Profile, Sample
 from heatline.profiles.stacks import Line, StackTree
 from heatline.source.keeping import Keeper, Keeping
-from heatline.source.syntax import Source, Statement
+from heatline.source.syntax import Scope, Source, Statement
 
 _NEARLY_ALL = 0.95
+_STRAY_BUCKETS = 2
 _LEAST_COPIES = 3  # a table that doubles has allocated twice its size
 _MOST_PARTS = 32  # of one buffer, such as a data frame's columns
 
@@ -24,6 +26,10 @@ class _Step(NamedTuple):
     statement: Statement
     is_called_back: bool  # a library's frame is further out, which may have called it many times
 
+    @property
+    def scope(self) -> Scope:
+        return self.code.source.scope(self.statement.node)
+
 
 class Purposes:
     def __init__(self, profile: Profile, tree: StackTree) -> None:
@@ -33,72 +39,76 @@ class Purposes:
         self._steps = functools.cache(self._find_steps)
         self._steady = functools.cache(self._find_steady)
 
-    def is_one_result(self, holding: Holding, activity: Activity, buckets: range) -> bool:
-        """Whether a single run of one statement built it, during these buckets, as the value of that statement."""
-        threads = frozenset(each.thread for each in activity.allocations(holding.stack)) or frozenset(
-            activity.main_threads
-        )
-        steps, steady = self._steps(holding.stack), self._steady(activity, threads, buckets)
-        if threads.isdisjoint(activity.main_threads) and (waiting := self._waiting_for_workers(activity, buckets)):
+    def by_callers(self, holdings: Iterable[Holding]) -> Iterable[list[Holding]]:
+        """Those with the same frames of the user's together."""
+        groups: dict[tuple[_Step, ...], list[Holding]] = collections.defaultdict(list)
+        for holding in holdings:
+            groups[tuple(self._steps(holding.stack))].append(holding)
+        return groups.values()
+
+    def is_one_result(self, holdings: list[Holding], activity: Activity) -> bool:
+        """Whether a single run of one statement built one group of `by_callers`, as the value of that statement."""
+        buckets, steps = activity.rise(holdings), self._steps(holdings[0].stack)
+        threads = frozenset(each.thread for holding in holdings for each in activity.allocations(holding.stack))
+        steady = self._steady(activity, threads or frozenset(activity.main_threads), buckets)
+        if threads - activity.main_threads and (waiting := self._waiting_for_workers(activity, buckets)):
             steps, steady = waiting + [step for step in steps if step not in waiting], steady + waiting
+        for index, (code, statement, _) in reversed(list(enumerate(steps))):
+            if callers := code.only_callers(statement):
+                steps = steady = [_Step(code, each, False) for each in (*callers, statement)] + steps[index + 1 :]
+                break
         for index, step in enumerate(steps):
             code, statement, is_called_back = step
             inner = [each for each in steps[index + 1 :] if each.statement != statement]
             if step not in steady or code.is_in_loop(statement) or (is_called_back and code.keeper_of(statement)):
                 return False
-            if any(each.code.may_keep(each.statement) for each in inner):
-                continue
-            loops = (
+            has_loop = any(
                 each.code.is_in_loop(each.statement) and not each.code.is_in_generator(each.statement) for each in inner
             )
-            if code.collects(statement) or (code.builds_by_call(statement) and not any(loops)):
+            builds = code.collects(statement) or (code.builds_by_call(statement) and not has_loop)
+            if builds and not any(each.code.may_keep(each.statement) for each in inner):
                 return True
+            if code.repeats(statement):
+                return False
         return False
 
     def is_one_buffer(self, holding: Holding, activity: Activity) -> bool:
         """Whether it is a value that is made again and again, each time larger, in place of the last one."""
         held = holding.levels[-1].end_bytes
-        large = sorted(
-            (each for each in activity.allocations(holding.stack) if each.exact and each.count),
-            key=lambda each: each.bucket,
-        )
+        large = [each for each in activity.allocations(holding.stack) if each.exact and each.count]
         if large and sum(each.weight for each in large) >= _LEAST_COPIES * held:
-            early, middle, late = (each.weight / each.count for each in (large[0], large[len(large) // 2], large[-1]))
+            sizes = [each.weight / each.count for each in sorted(large, key=lambda each: each.bucket)]
+            early, middle, late = sizes[0], sizes[len(sizes) // 2], sizes[-1]
             if early < middle < late and 2 * early <= late and held <= _MOST_PARTS * late:
                 return True
         # `text += more` grows its one block where it is.
-        is_one_block = any(each.blocks == 1 and each.bytes >= _NEARLY_ALL * held for each in holding.contents)
-        steps = self._steps(holding.stack)
-        return (
-            is_one_block
-            and bool(steps)
-            and self._tree.callee[holding.stack] is None
-            and steps[-1].code.rebinds(steps[-1].statement)
-        )
+        if not any(each.blocks == 1 and each.bytes >= _NEARLY_ALL * held >= LEAST_BYTES for each in holding.contents):
+            return False
+        steps = self._steps(holding.stack) if self._tree.callee[holding.stack] is None else []
+        return any(step.code.rebinds(step.statement) for step in steps[-1:])
 
     def keeper_of(self, stack: int) -> Keeper | None:
         """The statement that keeps what the user's code on this stack has made."""
         return next(filter(None, (step.code.keeper_of(step.statement) for step in reversed(self._steps(stack)))), None)
 
-    def keeper_of_arguments(self, activity: Activity, buckets: range) -> Keeper | None:
-        """The statement most likely to keep objects that a library made, and passed to the user's code."""
-        weights = activity.time_by_stack(range(len(activity.process.threads)), buckets)
-        weights.update({each.stack: 0 for each in activity.process.holdings or () if each.levels[-1].bucket in buckets})
-        steps = {step for stack in weights for step in self._steps(stack)}
-        ran = {step.code.source.scope(step.statement.node) for step in steps}
-        seen = {step.statement for step in steps}
-        keepers = [each for file in self._profile.sources for each in self._code(file).keepers if each.keeps_argument]
-
-        def likelihood(keeper: Keeper) -> tuple[bool, bool]:
-            return keeper.statement.source.scope(keeper.statement.node) in ran, keeper.statement in seen
-
-        best = max(keepers, key=likelihood, default=None)
-        return best if best and (len(keepers) == 1 or any(likelihood(best))) else None
-
-    def is_launcher(self, line: Line) -> bool:
-        """Whether it only starts a library, as `uvicorn.run(app)` does."""
-        statement, code = self._statement(*line), self._code(line[0])
-        return statement is not None and not code.is_in_loop(statement) and not code.builds_by_call(statement)
+    def keeper_of_arguments(self, line: Line | None, activity: Activity, buckets: range) -> Keeper | None:
+        """The statement most likely to keep objects that a library made under this line, and passed to the user."""
+        stacks = {each.stack for each in activity.moments(range(len(activity.process.threads)), buckets)}
+        chains = [self._steps(stack) for stack in stacks]
+        statement, code = (self._statement(*line), self._code(line[0])) if line else (None, None)
+        if code and statement and (code.is_in_loop(statement) or code.builds_by_call(statement)):
+            # It starts no server, so only code that ran under it or beside it can have got the objects.
+            chains = [chain for chain in chains if any(step.statement == statement for step in chain)]
+            scopes = {step.scope for chain in chains for step in chain if step.is_called_back}
+            keepers = [each for each in self._argument_keepers if each.scope in scopes]
+        else:
+            keepers = self._argument_keepers
+        ran, seen = (
+            {step.scope for chain in chains for step in chain},
+            {step.statement for chain in chains for step in chain},
+        )
+        best = max(keepers, key=lambda each: (each.scope in ran, each.statement in seen), default=None)
+        return best if best and (len(keepers) == 1 or best.scope in ran) else None
 
     def main_line(self, activity: Activity, buckets: range) -> Line | None:
         """The innermost line of the user's that the main thread never left."""
@@ -107,7 +117,8 @@ class Purposes:
 
     def _waiting_for_workers(self, activity: Activity, buckets: range) -> list[_Step]:
         """The main thread's frames, if what other threads made is theirs."""
-        for stack, _ in activity.time_by_stack(activity.main_threads, buckets).most_common(1):
+        stacks = collections.Counter(each.stack for each in activity.moments(activity.main_threads, buckets))
+        for stack, _ in stacks.most_common(1):
             callee = self._tree.callee[stack]
             if callee is not None and blocking.manages_workers(self._profile.functions[callee]):
                 return self._steady(activity, frozenset(activity.main_threads), buckets)
@@ -115,11 +126,19 @@ class Purposes:
 
     def _find_steady(self, activity: Activity, threads: frozenset[int], buckets: range) -> list[_Step]:
         """The frames that these threads did not leave, the outermost first."""
-        by_stack = activity.time_by_stack(threads, buckets)
-        weights: collections.Counter[_Step] = collections.Counter()
-        for stack, weight in by_stack.items():
-            weights.update(dict.fromkeys(self._steps(stack), weight))
-        return [step for step, weight in weights.items() if weight >= _NEARLY_ALL * by_stack.total()]
+        by_stack: dict[int, list[Sample]] = collections.defaultdict(list)
+        for sample in activity.moments(threads, buckets):
+            by_stack[sample.stack].append(sample)
+        steady = []
+        for step in self._steps(max(by_stack, key=lambda stack: len(by_stack[stack]), default=NO_STACK)):
+            outside = [each for stack, its in by_stack.items() if step not in self._steps(stack) for each in its]
+            if len({each.bucket for each in outside}) <= min(_STRAY_BUCKETS, len(buckets) // 4):
+                steady.append(step)
+        return steady
+
+    @functools.cached_property
+    def _argument_keepers(self) -> list[Keeper]:
+        return [each for file in self._profile.sources for each in self._code(file).keepers if each.keeps_argument]
 
     def _find_steps(self, stack: int) -> list[_Step]:
         steps, is_called_back = [], False

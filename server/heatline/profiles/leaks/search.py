@@ -112,31 +112,25 @@ class Leaks:
         for line, holdings in by_line.items():
             if not (parts := _leaking(holdings, activity)):
                 continue
-            buckets = _rise(parts)
-            meant = {
-                part.holding.stack
-                for part in parts
-                if purposes.is_one_buffer(part.holding, activity)
-                or purposes.is_one_result(part.holding, activity, buckets)
-            }
-            if meant:
-                parts = _leaking([part.holding for part in parts if part.holding.stack not in meant], activity)
+            many = [part.holding for part in parts if not purposes.is_one_buffer(part.holding, activity)]
+            groups = (group for group in purposes.by_callers(many) if not purposes.is_one_result(group, activity))
+            if len(unmeant := [holding for group in groups for holding in group]) < len(parts):
+                parts = _leaking(unmeant, activity)
             if parts:
                 yield self._place(line, parts, activity)
 
     def _place(self, line: Line | None, parts: list[Part], activity: Activity) -> FoundLeak:
-        purposes, buckets = self._purposes, _rise(parts)
+        purposes, buckets = self._purposes, activity.rise([part.holding for part in parts])
         origins: collections.Counter[Line | None] = collections.Counter()
         for part in parts:
             origins[self._innermost_line(part.holding.stack)] += part.leak.bytes
         [(origin, _)] = origins.most_common(1)
         if line and (keeper := purposes.keeper_of(max(parts, key=lambda part: part.leak.bytes).holding.stack)):
             return FoundLeak(line, origin, True, keeper, parts)
-        main_line = purposes.main_line(activity, buckets)
-        is_launcher = line is None or (line != origin and purposes.is_launcher(line))
-        if is_launcher and (keeper := purposes.keeper_of_arguments(activity, buckets)):
+        if line != origin and (keeper := purposes.keeper_of_arguments(line, activity, buckets)):
             return FoundLeak((keeper.statement.span.file, keeper.statement.span.first), origin, False, keeper, parts)
-        return FoundLeak(line or main_line or origin or ("", 0), origin, line is not None, None, parts)
+        place = line or purposes.main_line(activity, buckets) or origin or ("", 0)
+        return FoundLeak(place, origin, line is not None, None, parts)
 
     def _innermost_line(self, stack: int) -> Line | None:
         functions = ((each, self._tree.function(each)) for each in ancestry(self._profile, stack))
@@ -180,16 +174,6 @@ def _above(holding: Holding, since: float, base: int) -> list[Level]:
         for each in holding.levels
         if each.bucket > since
     ]
-
-
-def _rise(parts: list[Part]) -> range:
-    """The buckets in which the middle four fifths of the memory came, and so nothing from before or after it."""
-    levels = memory.combine(parts[0].process, [part.holding for part in parts]).levels
-    first, last = (
-        next(each.bucket for each in levels if floor_at(levels, each.bucket) >= share * levels[-1].end_bytes)
-        for share in (0.1, 0.9)
-    )
-    return range(first + 1, max(last, first + 2))
 
 
 def _held(holding: Holding) -> int:
