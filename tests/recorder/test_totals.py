@@ -149,8 +149,27 @@ def test_the_rows_make_up_the_kernels_totals(recorder, request, name):
     assert sum(map(resident, attributed + unattributed)) == pytest.approx(peak, rel=0.05, abs=2 * MB)
     assert max(run.report["resident_timeline"]) == pytest.approx(peak, rel=0.05, abs=2 * MB)
     assert sum(map(cpu, attributed)) >= (1 - most_of_time) * cpu_s
-    assert sum(map(resident, causes(run.report, "unrecorded"))) <= most_of_peak * peak
+    assert sum(map(resident, attributed)) >= (1 - most_of_peak) * peak
     assert sum(map(cpu, causes(run.report, "unrecorded"))) <= 0.02 * cpu_s
+
+
+@pytest.mark.parametrize("at_once", [3, 1])
+def test_brief_peaks_of_workers_add_up_only_if_they_overlap(recorder, at_once):
+    run = recorder.run(f"""
+        import multiprocessing, time
+        context = multiprocessing.get_context("fork")
+        meeting, turn = context.Barrier({at_once}), context.Semaphore({at_once})
+        def work():
+            time.sleep(0.5)
+            with turn:
+                spike = b"x" * (60 << 20)  # @spike
+                meeting.wait(); time.sleep(0.03); del spike; time.sleep(0.03)
+        workers = [context.Process(target=work) for _ in range(3)]
+        for worker in workers: worker.start()
+        for worker in workers: worker.join()
+    """)
+    assert 0 < run.report["kernel"]["peak_resident_bytes"] - at_once * 60 * MB < 35 * MB
+    assert resident(run["spike"]) == pytest.approx(at_once * 60 * MB, rel=0.1)
 
 
 def test_children_that_cannot_be_followed_are_named_with_the_line_that_waited(recorder):

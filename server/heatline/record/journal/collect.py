@@ -173,6 +173,7 @@ def _add_totals(profile: Profile, found: Sequence[Journal], plan: RunPlan, endin
     account = cpu_account.CpuAccount(profile, found, ending.processes, plan.started_ns)
     cpu_s = account.settle(plan.pid, ending.usage.cpu_s)
     resident_account.add_last_peaks(profile, found, ending.processes, ending.resident, ending.usage.peak_bytes)
+    resident_account.add_joint_peak(profile)
     peak_s, peak_bytes = max(profile.resident, key=lambda point: point[1], default=(0, None))
     profile.kernel = KernelTotals(cpu_s=round(cpu_s, 6), peak_resident_bytes=peak_bytes)
     unrecorded = account.unrecorded(resident_account.sizes_at(ending.processes, peak_s))

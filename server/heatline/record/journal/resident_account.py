@@ -1,13 +1,19 @@
 """The run's resident size over time: what the owner saw, and the peaks that processes reached after its last look."""
 
 import bisect
-from collections.abc import Iterator, Mapping, Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from heatline.agent.journal.reader import Journal
-from heatline.profiles.model import Holding, Profile, Unrecorded
+from heatline.profiles.memory import Usage
+from heatline.profiles.model import Holding, Process, Profile, Unrecorded
 from heatline.record.process.monitor import Point, ProcessUsage
 
 _ROUNDING_S = 0.001
+_MOST_STRETCHES_TRIED = 8
+_WORTH_TRYING = 1.02
+
+_Span = tuple[float, float, int]  # a start, an end and a size
 
 
 def add_last_peaks(
@@ -22,30 +28,71 @@ def add_last_peaks(
     peaks |= {journal.pid: journal.usage.resident_peak for journal in journals if journal.usage.resident_peak}
     points = [(min(time_s, profile.wall_s), size) for time_s, size in totals]
     for journal, process in zip(journals, profile.processes, strict=True):
-        peak, usage = journal.usage.resident_peak, seen.get(journal.pid)
-        if usage and usage.resident:
-            if peak <= usage.peak_bytes:
-                continue
-            part, counted = peak - usage.counted_elsewhere_bytes, _size_at(usage.resident, process.ended_s)
-        else:
-            is_fork, parent = journal.description.agent_pid != journal.pid, seen.get(journal.parent_pid)
-            inherited = peaks.get(journal.parent_pid, 0) if is_fork else parent.mapped_bytes if parent else 0
-            part, counted = peak - inherited, 0
-        if not peak:
+        peak, usage, parent = journal.usage.resident_peak, seen.get(journal.pid), seen.get(journal.parent_pid)
+        if peak <= (usage.peak_bytes if usage else 0):
             continue
-        time_s = round((max(process.started_s, usage.last_seen_s if usage else 0) + process.ended_s) / 2, 3)
-        time_s = min(time_s, process.ended_s)
-        # The others are taken at the lower of the looks before and after.
-        others = _size_at(totals, time_s) - counted
-        if (following := bisect.bisect(totals, (process.ended_s, 0))) < len(totals):
-            others = min(others, totals[following][1])
-        if part > counted:
+        if usage and usage.resident:
+            part = peak - usage.counted_elsewhere_bytes
+        elif _is_fork(journal):
+            part = peak - peaks.get(journal.parent_pid, 0)
+        else:
+            part = peak - (parent.mapped_bytes if parent else 0)
+        since_s = min(max(process.started_s, usage.last_seen_s if usage else 0), process.ended_s)
+        time_s = (since_s + process.ended_s) / 2
+        if part > _size_at(process.resident, time_s):
             bisect.insort(process.resident, (time_s, part))
-        if (total := max(peak, others + part)) > _size_at(totals, time_s):
+        # Other processes may have come and gone meanwhile, which is for `add_joint_peak` to tell.
+        beside = _least_around(parent.resident, time_s) if parent and parent.gone_by_s > process.ended_s else 0
+        if (total := max(peak, beside + part)) > _size_at(totals, time_s):
             points.append((time_s, total))
     if largest_bytes > max((size for _, size in points), default=0):
         points.append((profile.wall_s, largest_bytes))
     profile.resident = sorted(points)
+
+
+def add_joint_peak(profile: Profile) -> None:
+    """Processes may have been at their highest together between two looks. Their own records of growth tell when."""
+    times = [0, *(time_s for time_s, _ in profile.resident), profile.wall_s]
+    stretches = list(zip(times, times[2:], strict=False))  # around each look, and each peak that was found afterwards
+    highs: list[list[tuple[Process, int]]] = [[] for _ in stretches]
+    for process in profile.processes if len(profile.processes) > 1 else ():
+        first = max(bisect.bisect_left(times, process.started_s) - 2, 0)
+        for index in range(first, min(bisect.bisect(times, process.ended_s), len(stretches))):
+            highs[index].append((process, max(_sizes_within(process.resident, *stretches[index]))))
+    bounds = {index: sum(size for _, size in its) for index, its in enumerate(highs)}
+    peak, best = max((size for _, size in profile.resident), default=0), None
+    for index in sorted(bounds, key=lambda index: -bounds[index])[:_MOST_STRETCHES_TRIED]:
+        if bounds[index] > peak * _WORTH_TRYING:
+            spans = [list(_spans(process, high, *stretches[index])) for process, high in highs[index]]
+            if (found := _highest_sum(spans))[1] > peak:
+                (time_s, peak), best = found, list(zip(highs[index], spans, strict=True))
+    if best:
+        bisect.insort(profile.resident, (time_s, peak))
+        for (process, _), its in best:
+            if size := sum(size for start_s, end_s, size in its if start_s <= time_s < end_s):
+                bisect.insort(process.resident, (time_s, size))
+
+
+def _spans(process: Process, high: int, start_s: float, end_s: float) -> Iterator[_Span]:
+    """The least that its size can have been, within a stretch in which that reached `high`."""
+    start_s, end_s = max(start_s, process.started_s), min(end_s, process.ended_s)
+    growth = list(Usage(process, process.resident_growth.footprint).spans()) if process.resident_growth else []
+    steps = [(time_s, size) for time_s, _, size in growth]
+    base = max(min((size - _size_at(steps, time_s) for time_s, size in process.resident), default=0), 0)
+    for since_s, until_s, size in [(start_s, growth[0][0] if growth else end_s, 0), *growth]:
+        if max(since_s, start_s) < min(until_s, end_s):
+            yield max(since_s, start_s), min(until_s, end_s), min(base + size, high)
+
+
+def _highest_sum(spans: Iterable[Sequence[_Span]]) -> Point:
+    changes = sorted(it for a, b, size in itertools.chain(*spans) for it in ((a, size), (b, -size)))
+    sums = itertools.accumulate(changes, lambda before, change: (change[0], before[1] + change[1]))
+    return max(sums, key=lambda point: point[1], default=(0, 0))
+
+
+def _sizes_within(points: Sequence[Point], start_s: float, end_s: float) -> list[int]:
+    first, stop = (bisect.bisect(points, time_s, key=lambda point: point[0]) for time_s in (start_s, end_s))
+    return [_size_at(points, start_s), *(size for _, size in points[first:stop])]
 
 
 def divide_peak(profile: Profile, journals: Sequence[Journal], time_s: float) -> Iterator[Unrecorded]:
@@ -57,7 +104,7 @@ def divide_peak(profile: Profile, journals: Sequence[Journal], time_s: float) ->
             yield Unrecorded("no-memory", resident_bytes=part)
             continue
         holdings, parts = process.resident_growth.holdings, process.resident_parts
-        is_fork = journal.description.agent_pid != journal.pid
+        is_fork = _is_fork(journal)
         interpreter = parts.earlier_bytes + parts.code_bytes if parts and not is_fork else 0
         bucket = int((time_s - process.started_s) / process.bucket_s)
         at_own_peak, then = [each.at_peak_bytes for each in holdings], [_held(each, bucket) for each in holdings]
@@ -72,6 +119,10 @@ def divide_peak(profile: Profile, journals: Sequence[Journal], time_s: float) ->
         )
 
 
+def _is_fork(journal: Journal) -> bool:
+    return journal.description.agent_pid != journal.pid
+
+
 def _held(holding: Holding, bucket: int) -> int:
     level = next((each for each in reversed(holding.levels) if each.bucket <= bucket), None)
     return 0 if level is None else level.max_bytes if level.bucket == bucket else level.end_bytes
@@ -82,6 +133,11 @@ def sizes_at(seen: Mapping[int, ProcessUsage], time_s: float) -> dict[int, int]:
     return {
         pid: _size_at(usage.resident, time_s) for pid, usage in seen.items() if time_s < usage.gone_by_s - _ROUNDING_S
     }
+
+
+def _least_around(points: Sequence[Point], time_s: float) -> int:
+    index = bisect.bisect(points, time_s, key=lambda point: point[0])
+    return min((size for _, size in points[max(index - 1, 0) : index + 1]), default=0)
 
 
 def _size_at(points: Sequence[Point], time_s: float) -> int:

@@ -14,6 +14,7 @@ from heatline.record.process.processes import Sighting, look_at, read_sharing
 _FIRST_GUESS_S_PER_BYTE = 0.02 / (1 << 30)
 _RESERVE_S = 0.1
 _SHARE_OF_TIME = 0.01
+_LITTLE_CHANGE = 0.02
 _LONGEST_READING_S = 0.5  # meanwhile no signal is passed on, and the process that is read cannot map memory
 
 
@@ -38,8 +39,8 @@ class SharedPages:
             return
         began_s = time.thread_time()
         found = {pid: read_sharing(pid) for pid in living}
-        # Pages that one process let go of meanwhile would count for it, and again for those that were read later.
-        if all(_has_kept_its_pages(pid, seen) for pid, seen in living.items()):
+        # Pages that a process took up or let go of meanwhile could count in full for one, and again for another.
+        if all(_shares_as_before(pid, seen) for pid, seen in living.items()):
             self._readings = {
                 pid: _Reading(living[pid], it.private_bytes, it.proportional_bytes - it.private_bytes)
                 for pid, it in found.items()
@@ -90,6 +91,9 @@ def _is_same_image(before: Sighting, now: Sighting) -> bool:
     return (before.started, before.is_fork) == (now.started, now.is_fork)
 
 
-def _has_kept_its_pages(pid: int, before: Sighting) -> bool:
+def _shares_as_before(pid: int, before: Sighting) -> bool:
     now = look_at(pid)
-    return now is not None and _is_same_image(before, now) and now.resident_bytes >= before.resident_bytes * 0.95
+    if now is None or not _is_same_image(before, now):
+        return False
+    change = abs(now.mapped_bytes - before.mapped_bytes) + max(before.anonymous_bytes - now.anonymous_bytes, 0)
+    return change <= _LITTLE_CHANGE * before.resident_bytes
