@@ -1,6 +1,9 @@
 #include "cpu/kind.h"
 
 #include "cpython/interpreter.h"
+#include "cpython/main_loop.h"
+#include "journal/intern.h"
+#include "stack/codes.h"
 
 #define STACK_WORDS_SEARCHED 48
 
@@ -33,9 +36,51 @@ static bool follows_system_call(struct reader *reader, uintptr_t address) {
            memcmp(before, call->bytes, call->size) == 0;
 }
 
+void kind_prepare(void) {
+    static bool is_prepared;
+    if (is_prepared) return;
+    is_prepared = true;
+    main_loop_find();
+    jit_find();
+}
+
+/* Where the thread is in the trace or, from inside a helper, where it will return to; else 0. */
+static uintptr_t address_in(struct range code, struct reader *reader, const struct interruption *interruption) {
+    if (range_holds(code, interruption->instruction_pointer)) return interruption->instruction_pointer;
+    uintptr_t word = interruption->link_register;
+    for (int index = 0; index < STACK_WORDS_SEARCHED && !range_holds(code, word); index++)
+        word = reader_word(reader, interruption->stack_pointer + index * sizeof word);
+    return range_holds(code, word) ? word - 1 : 0;
+}
+
+static void read_jit_position(struct reader *reader, const struct interruption *interruption,
+                              struct position *position) {
+    struct jit_trace trace = jit_running_trace(reader, interruption->python_state);
+    uintptr_t address = trace.executor ? address_in(trace.code, reader, interruption) : 0;
+    if (!address) return;
+    position->in_eval_loop |= address == interruption->instruction_pointer;
+    position->jit = jit_place_of(reader, trace, address);
+}
+
+uint32_t kind_correct_line(struct walk *walk, uint32_t stack, struct position position) {
+    ASSERT_LOCKED();
+    if (stack == EMPTY_STACK || !walk->depth) return stack;
+    if (position.in_unlisted_code && jit_hides_lines_of(&walk->reader, walk->frames[0].code))
+        journal_note(PROBLEM_JIT_LINES);
+    if (!position.jit.offset || (position.jit.code && position.jit.code != walk->frames[0].code)) return stack;
+    const struct code *code = codes_find(&walk->reader, walk->frames[0].code);
+    if (!code || position.jit.offset >= code->size || code->function != FRAMES[STACKS[stack].frame].function)
+        return stack;
+    walk->innermost_instruction = code->instructions + position.jit.offset;
+    uint32_t frame = codes_frame(&walk->reader, code, position.jit.offset);
+    uint32_t corrected = intern_has_room(1) ? intern_child(STACKS[stack].parent, frame) : NO_RECORD;
+    return corrected == NO_RECORD ? stack : corrected;
+}
+
 struct position kind_read_position(struct reader *reader, const struct interruption *interruption) {
     uintptr_t pc = interruption->instruction_pointer, sp = interruption->stack_pointer;
-    struct position position = {.in_eval_loop = range_holds(python.eval_loop, pc)};
+    struct position position = {.in_eval_loop = main_loop_holds(pc)};
+    read_jit_position(reader, interruption, &position);
     const struct library *library = libraries_find(pc);
     if (library && library->kind == LIBRARY_INTERPRETER) return position;
     position.at_system_call = follows_system_call(reader, pc);
@@ -59,8 +104,10 @@ enum metric kind_of_user_time(struct walk *walk, struct position position) {
     uint8_t opcode;
     if (position.in_eval_loop || !reader_copy(&walk->reader, walk->innermost_instruction, &opcode, 1))
         return METRIC_PYTHON;
-    if (python.layout.opcodes[opcode] == OPCODE_C_CALL) return METRIC_NATIVE;
-    if (python.layout.opcodes[opcode] != OPCODE_ANY_CALL) return METRIC_PYTHON;
+    enum opcode_class call = python.layout.opcodes[opcode];
+    if (call != OPCODE_C_CALL && call != OPCODE_ANY_CALL) return METRIC_PYTHON;
+    if (!main_loop_is_known()) journal_note(PROBLEM_UNKNOWN_MAIN_LOOP);
+    if (call == OPCODE_C_CALL) return METRIC_NATIVE;
     uint8_t *credit = credit_of(walk->innermost_instruction);
     if (position.in_unlisted_code || !*credit) return METRIC_NATIVE;
     --*credit;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/libraries.h"
+#include "cpython/jit.h"
 #include "journal/journal.h"
 #include "stack/walk.h"
 
@@ -11,9 +12,16 @@ struct position {
     bool in_eval_loop;
     const struct library *library; /* the one being run or, from inside libc, the one that called it; else NULL */
     bool in_unlisted_code;         /* made at run time, as by Numba */
+    struct jit_place jit;          /* if CPython's JIT is running the innermost frame */
 };
 
+/* Learn how this interpreter runs instructions. Needs the GIL, and not the session's lock. */
+void kind_prepare(void);
+
 struct position kind_read_position(struct reader *reader, const struct interruption *interruption);
+
+/* The stack of a walk that was just interned, with the line that the JIT's code is really at. Needs the lock. */
+uint32_t kind_correct_line(struct walk *walk, uint32_t stack, struct position position);
 
 /* The library that called into libc, judging by the stack; NULL if it was the interpreter. */
 const struct library *kind_calling_library(struct reader *reader, uintptr_t stack_pointer);

@@ -90,6 +90,7 @@ static bool find_symbols(void) {
         {&python.list_length, "PyList_Size", NULL},
         {&python.list_item, "PyList_GetItem", NULL},
         {&python.as_natural_number, "PyLong_AsUnsignedLongLong", NULL},
+        {&python.call_without_arguments, "PyObject_CallNoArgs", NULL},
         {&python.capsule_pointer, "PyCapsule_GetPointer", NULL},
         {&python.is_subtype, "PyType_IsSubtype", NULL},
         {&python.get_buffer, "PyObject_GetBuffer", NULL},

@@ -92,6 +92,7 @@ struct interpreter {
     intptr_t (*list_length)(void *list);
     void *(*list_item)(void *list, intptr_t index);
     unsigned long long (*as_natural_number)(void *number);
+    void *(*call_without_arguments)(void *function);
     void *(*capsule_pointer)(void *capsule, const char *name);
     int (*is_subtype)(void *type, void *base);
     void (*visit_objects)(int (*visit)(void *object, void *argument), void *argument); /* NULL before 3.12 */

@@ -62,5 +62,12 @@ struct layout {
     int gc_collecting_to_garbage;                      /* the distance between those two fields */
     int gc_generations_to_garbage, gc_generation_size; /* absent where a function visits the collector's objects */
 
+    bool may_tail_call;
+
+    int code_executors;  /* the JIT's traces that start in a code object */
+    int thread_executor; /* where absent, so are the rest */
+    int executor_operations, executor_length, executor_memory, executor_memory_size, executor_first_stencil;
+    int operation_size;
+
     uint8_t opcodes[256]; /* enum opcode_class */
 };

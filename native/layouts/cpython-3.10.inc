@@ -62,6 +62,9 @@
     .frame_stack_pointer = 64,
     .frame_stack_depth = 80,
     .awaited_slot = 1,
+    .may_tail_call = 0,
+    .code_executors = ABSENT,
+    .thread_executor = ABSENT,
     .opcodes[72] = OPCODE_SEND, /* YIELD_FROM */
     .opcodes[131] = OPCODE_ANY_CALL, /* CALL_FUNCTION */
     .opcodes[141] = OPCODE_ANY_CALL, /* CALL_FUNCTION_KW */

@@ -64,6 +64,9 @@
     .frame_stack_depth = 64,
     .frame_locals = 72,
     .awaited_slot = 1,
+    .may_tail_call = 0,
+    .code_executors = ABSENT,
+    .thread_executor = ABSENT,
     .opcodes[22] = OPCODE_ANY_CALL, /* CALL_ADAPTIVE */
     .opcodes[66] = OPCODE_C_CALL, /* PRECALL_BUILTIN_CLASS */
     .opcodes[67] = OPCODE_C_CALL, /* PRECALL_BUILTIN_FAST_WITH_KEYWORDS */

@@ -64,6 +64,9 @@
     .frame_stack_depth = 64,
     .frame_locals = 72,
     .awaited_slot = 1,
+    .may_tail_call = 0,
+    .code_executors = ABSENT,
+    .thread_executor = ABSENT,
     .opcodes[29] = OPCODE_C_CALL, /* CALL_BUILTIN_CLASS */
     .opcodes[34] = OPCODE_C_CALL, /* CALL_BUILTIN_FAST_WITH_KEYWORDS */
     .opcodes[38] = OPCODE_C_CALL, /* CALL_METHOD_DESCRIPTOR_FAST_WITH_KEYWORDS */

@@ -64,6 +64,9 @@
     .frame_stack_depth = 64,
     .frame_locals = 72,
     .awaited_slot = 1,
+    .may_tail_call = 0,
+    .code_executors = 152,
+    .thread_executor = ABSENT,
     .opcodes[53] = OPCODE_ANY_CALL, /* CALL */
     .opcodes[54] = OPCODE_ANY_CALL, /* CALL_FUNCTION_EX */
     .opcodes[57] = OPCODE_ANY_CALL, /* CALL_KW */

@@ -63,6 +63,15 @@
     .frame_stack_pointer = 64,
     .frame_stack_depth = ABSENT,
     .awaited_slot = 1,
+    .may_tail_call = 1,
+    .code_executors = 152,
+    .thread_executor = 272,
+    .executor_operations = 24,
+    .executor_length = 100,
+    .executor_memory = 112,
+    .executor_memory_size = 104,
+    .executor_first_stencil = 120,
+    .operation_size = 24,
     .opcodes[4] = OPCODE_ANY_CALL, /* CALL_FUNCTION_EX */
     .opcodes[52] = OPCODE_ANY_CALL, /* CALL */
     .opcodes[55] = OPCODE_ANY_CALL, /* CALL_KW */

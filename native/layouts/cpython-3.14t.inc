@@ -65,6 +65,15 @@
     .frame_stack_pointer = 64,
     .frame_stack_depth = ABSENT,
     .awaited_slot = 1,
+    .may_tail_call = 1,
+    .code_executors = 168,
+    .thread_executor = 272,
+    .executor_operations = 40,
+    .executor_length = 116,
+    .executor_memory = 128,
+    .executor_memory_size = 120,
+    .executor_first_stencil = 136,
+    .operation_size = 24,
     .opcodes[4] = OPCODE_ANY_CALL, /* CALL_FUNCTION_EX */
     .opcodes[52] = OPCODE_ANY_CALL, /* CALL */
     .opcodes[55] = OPCODE_ANY_CALL, /* CALL_KW */

@@ -63,6 +63,15 @@
     .frame_stack_pointer = 64,
     .frame_stack_depth = ABSENT,
     .awaited_slot = 2,
+    .may_tail_call = 1,
+    .code_executors = 152,
+    .thread_executor = 304,
+    .executor_operations = 24,
+    .executor_length = 76,
+    .executor_memory = 88,
+    .executor_memory_size = 80,
+    .executor_first_stencil = 88,
+    .operation_size = 24,
     .opcodes[4] = OPCODE_ANY_CALL, /* CALL_FUNCTION_EX */
     .opcodes[50] = OPCODE_ANY_CALL, /* CALL */
     .opcodes[53] = OPCODE_ANY_CALL, /* CALL_KW */

@@ -8,6 +8,7 @@
 #include <internal/pycore_interp.h>
 #if SINCE(14)
 #include <internal/pycore_interpframe.h>
+#include <internal/pycore_optimizer.h>
 #endif
 #if SINCE(11)
 #include <internal/pycore_code.h>
@@ -190,11 +191,38 @@ static void print_generators(void) {
     VALUE(awaited_slot, SINCE(15) ? 2 : 1);
 }
 
+static void print_dispatch(void) {
+    VALUE(may_tail_call, SINCE(14));
+#if SINCE(13)
+    FIELD(code_executors, PyCodeObject, co_executors);
+#else
+    NONE(code_executors);
+#endif
+#if SINCE(14)
+    FIELD(thread_executor, PyThreadState, current_executor);
+    FIELD(executor_operations, _PyExecutorObject, trace);
+    FIELD(executor_length, _PyExecutorObject, code_size);
+    FIELD(executor_memory, _PyExecutorObject, jit_code);
+    FIELD(executor_memory_size, _PyExecutorObject, jit_size);
+#if SINCE(15)
+    FIELD(executor_first_stencil, _PyExecutorObject, jit_code);
+#else
+    FIELD(executor_first_stencil, _PyExecutorObject, jit_side_entry);
+#endif
+    VALUE(operation_size, sizeof(_PyUOpInstruction));
+    _Static_assert(offsetof(_PyUOpInstruction, error_target) == 6 && offsetof(_PyUOpInstruction, operand0) == 8,
+                   "cpython/jit.c has this structure");
+#else
+    NONE(thread_executor);
+#endif
+}
+
 int main(void) {
     print_objects();
     print_threads();
     print_frames();
     print_code();
     print_generators();
+    print_dispatch();
     return 0;
 }

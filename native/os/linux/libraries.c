@@ -1,7 +1,9 @@
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <link.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "os/linux/linux.h"
 
@@ -53,4 +55,46 @@ struct range os_symbol_range(const char *name) {
     Dl_info info;
     if (!address || !dladdr1(address, &info, (void **)&symbol, RTLD_DL_SYMENT) || !symbol) return (struct range){0, 0};
     return (struct range){(uintptr_t)address, (uintptr_t)address + symbol->st_size};
+}
+
+struct image {
+    const char *bytes;
+    size_t size;
+};
+
+static const void *part_of(struct image file, size_t offset, size_t size) {
+    return offset <= file.size && size <= file.size - offset ? file.bytes + offset : NULL;
+}
+
+static void each_in_image(struct image file, uintptr_t base, const char *prefix, os_symbol_visitor *visit) {
+    const ElfW(Ehdr) *header = part_of(file, 0, sizeof *header);
+    if (!header || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0) return;
+    const ElfW(Shdr) *sections = part_of(file, header->e_shoff, header->e_shnum * sizeof *sections);
+    size_t length = strlen(prefix);
+    for (size_t index = 0; sections && index < header->e_shnum; index++) {
+        const ElfW(Shdr) *table = &sections[index];
+        if (table->sh_type != SHT_SYMTAB || table->sh_link >= header->e_shnum) continue;
+        const ElfW(Shdr) *strings = &sections[table->sh_link];
+        const ElfW(Sym) *first = part_of(file, table->sh_offset, table->sh_size);
+        const char *names = part_of(file, strings->sh_offset, strings->sh_size);
+        for (const ElfW(Sym) *symbol = first; first && names && symbol < first + table->sh_size / sizeof *first;
+             symbol++)
+            if (symbol->st_size && symbol->st_name + length < strings->sh_size &&
+                memcmp(names + symbol->st_name, prefix, length) == 0)
+                visit((struct range){base + symbol->st_value, base + symbol->st_value + symbol->st_size});
+    }
+}
+
+void os_each_private_symbol(uintptr_t address, const char *prefix, os_symbol_visitor *visit) {
+    struct link_map *object;
+    Dl_info unused;
+    if (!dladdr1((void *)address, &unused, (void **)&object, RTLD_DL_LINKMAP)) return;
+    int file = *object->l_name ? open(object->l_name, O_RDONLY | O_CLOEXEC) : procfs_open("exe");
+    if (file < 0) return;
+    off_t size = lseek(file, 0, SEEK_END);
+    void *bytes = size > 0 ? mmap(NULL, (size_t)size, PROT_READ, MAP_PRIVATE, file, 0) : MAP_FAILED;
+    close(file);
+    if (bytes == MAP_FAILED) return;
+    each_in_image((struct image){bytes, (size_t)size}, object->l_addr, prefix, visit);
+    munmap(bytes, (size_t)size);
 }
