@@ -21,12 +21,24 @@ static uint8_t *credit_of(uintptr_t instruction) {
     return &python_call_credit[scramble(instruction) >> (64 - CREDIT_BITS)];
 }
 
-const struct library *kind_calling_library(struct reader *reader, uintptr_t stack_pointer) {
+static bool is_cpp_runtime(const struct library *library) {
+    return strstr(library->path, "/libstdc++") || strstr(library->path, "/libc++");
+}
+
+static const struct library *find_caller(struct reader *reader, uintptr_t stack_pointer, bool skips_cpp_runtime) {
+    const struct library *skipped = NULL;
     for (int index = 0; index < STACK_WORDS_SEARCHED; index++) {
         const struct library *library = libraries_find(reader_word(reader, stack_pointer + index * sizeof(uintptr_t)));
-        if (library && library->kind != LIBRARY_RUNTIME) return library->kind == LIBRARY_OTHER ? library : NULL;
+        if (!library || library->kind == LIBRARY_RUNTIME) continue;
+        if (library->kind != LIBRARY_OTHER) break;
+        if (!skips_cpp_runtime || !is_cpp_runtime(library)) return library;
+        skipped = library;
     }
-    return NULL;
+    return skipped;
+}
+
+const struct library *kind_waiting_library(struct reader *reader, uintptr_t stack_pointer) {
+    return find_caller(reader, stack_pointer, true);
 }
 
 static bool follows_system_call(struct reader *reader, uintptr_t address) {
@@ -87,7 +99,7 @@ struct position kind_read_position(struct reader *reader, const struct interrupt
     position.in_unlisted_code = !library;
     if (library && library->kind == LIBRARY_RUNTIME) {
         library = libraries_find(interruption->link_register);
-        if (!library || library->kind == LIBRARY_RUNTIME) library = kind_calling_library(reader, sp);
+        if (!library || library->kind == LIBRARY_RUNTIME) library = find_caller(reader, sp, false);
     }
     position.library = library && library->kind == LIBRARY_OTHER ? library : NULL;
     return position;

@@ -23,8 +23,8 @@ struct position kind_read_position(struct reader *reader, const struct interrupt
 /* The stack of a walk that was just interned, with the line that the JIT's code is really at. Needs the lock. */
 uint32_t kind_correct_line(struct walk *walk, uint32_t stack, struct position position);
 
-/* The library that called into libc, judging by the stack; NULL if it was the interpreter. */
-const struct library *kind_calling_library(struct reader *reader, uintptr_t stack_pointer);
+/* The library that a blocked thread waits for, judging by its stack; NULL if the interpreter made the call. */
+const struct library *kind_waiting_library(struct reader *reader, uintptr_t stack_pointer);
 
 /* METRIC_PYTHON or METRIC_NATIVE, for a walk that was just interned. Needs the session's lock. */
 enum metric kind_of_user_time(struct walk *walk, struct position position);

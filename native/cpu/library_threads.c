@@ -6,50 +6,84 @@
 /* A loop of short library calls is not in the library at every sample. */
 #define RECENTLY_NS (20 * MILLISECONDS)
 
+/* Of the samples of libraries' threads, this many and this part must have had rival clients to deserve a warning. */
+#define FEW_SHARED_SAMPLES 25
+#define LEAST_SHARED_PART 10
+
 /* The evidence that a thread is the one being worked for, the weakest first. */
-enum evidence { NO_EVIDENCE, MAIN_AWAITS_RESULT, BLOCKED_IN_LIBRARY, RUNS_IN_LIBRARY };
+enum evidence { NO_EVIDENCE, MAIN_AWAITS_RESULT, BLOCKED_IN_LIBRARY, RUNS_IN_LIBRARY, IN_WORKERS_LIBRARY };
 
 struct client {
     enum evidence evidence;
     int64_t since_ns;
     uint32_t stack;
     const struct thread *thread;
+    bool has_rival; /* another line is as likely */
 };
 
-static struct client consider(const struct thread *thread) {
+static struct client consider(const struct thread *thread, uintptr_t employer) {
     const struct sampling *sampling = thread->sampling;
     const struct wait_state *wait = thread->wait;
     bool is_waiting = wait->blocked && wait->metric == METRIC_WAIT;
-    if (is_waiting && wait->in_library) return (struct client){BLOCKED_IN_LIBRARY, wait->since_ns, wait->stack, thread};
-    if (!is_waiting && (sampling->in_library || journal->latest_ns - sampling->library_ns < RECENTLY_NS))
-        return (struct client){RUNS_IN_LIBRARY, sampling->library_ns, sampling->library_stack, thread};
+    if (is_waiting && wait->in_library) {
+        enum evidence evidence = wait->library == employer ? IN_WORKERS_LIBRARY : BLOCKED_IN_LIBRARY;
+        return (struct client){evidence, wait->since_ns, wait->stack, thread, false};
+    }
+    if (!is_waiting && (sampling->in_library || journal->latest_ns - sampling->library_ns < RECENTLY_NS)) {
+        enum evidence evidence = sampling->library == employer ? IN_WORKERS_LIBRARY : RUNS_IN_LIBRARY;
+        return (struct client){evidence, sampling->library_ns, sampling->library_stack, thread, false};
+    }
     if (is_waiting && wait->on_lock && thread->role == ROLE_MAIN)
-        return (struct client){MAIN_AWAITS_RESULT, wait->since_ns, wait->stack, thread};
-    return (struct client){NO_EVIDENCE, 0, EMPTY_STACK, thread->role == ROLE_MAIN ? thread : NULL};
+        return (struct client){MAIN_AWAITS_RESULT, wait->since_ns, wait->stack, thread, false};
+    return (struct client){NO_EVIDENCE, 0, EMPTY_STACK, thread->role == ROLE_MAIN ? thread : NULL, false};
 }
 
-static struct client find_client(void) {
+/* `worker` may be NULL. */
+static struct client find_client(const struct thread *worker) {
     ASSERT_LOCKED();
+    uintptr_t employer = worker ? worker->wait->library : 0;
     struct client best = {0};
     bool python_is_running = false;
+    uint64_t equals = 0;
     FOR_EACH_THREAD (thread) {
         if (thread->life != THREAD_ALIVE || (thread->role == ROLE_LIBRARY && thread->sampling->stack == EMPTY_STACK))
             continue;
-        struct client client = consider(thread);
+        struct client client = consider(thread, employer);
         python_is_running |= !thread->wait->blocked;
-        if (!best.thread || client.evidence > best.evidence ||
-            (client.evidence == best.evidence && client.since_ns > best.since_ns))
+        if (!best.thread || client.evidence > best.evidence) {
             best = client;
+            equals = 1;
+        } else if (client.evidence == best.evidence) {
+            /* Of two that are blocked in other libraries, the earlier is often parked there for good. */
+            bool takes_turns = client.evidence >= RUNS_IN_LIBRARY;
+            best.has_rival = client.has_rival = best.has_rival || (takes_turns && client.stack != best.stack);
+            if (takes_turns ? random_word() % ++equals == 0 : client.since_ns > best.since_ns) best = client;
+        }
     }
     /* The main thread is then more likely to be waiting for its own Python threads. */
     if (best.evidence == MAIN_AWAITS_RESULT && python_is_running) best.stack = EMPTY_STACK;
     return best;
 }
 
-uint32_t library_threads_stack(void) { return find_client().stack; }
+uint32_t library_threads_stack(void) { return find_client(NULL).stack; }
+
+uint32_t library_threads_stack_for(const struct thread *worker) {
+    static struct {
+        uint32_t session;
+        uint64_t all, shared;
+    } samples;
+    if (samples.session != session.number) samples.all = samples.shared = 0;
+    samples.session = session.number;
+    struct client client = find_client(worker);
+    samples.all++;
+    samples.shared += client.has_rival;
+    if (samples.shared > MAX(FEW_SHARED_SAMPLES, samples.all / LEAST_SHARED_PART))
+        journal_note(PROBLEM_SHARED_LIBRARY_THREADS);
+    return client.stack;
+}
 
 uint32_t library_threads_stack_now(void) {
-    struct client client = find_client();
+    struct client client = find_client(local.thread_session == session.number ? local.thread : NULL);
     /* A job's first allocations come before any sample of the call that started it, so look at the thread now. */
     uintptr_t state = client.thread ? LOAD(client.thread->states->current) : 0;
     if (!state || !session.can_copy) return client.stack;

@@ -16,11 +16,15 @@
 #define IDLE_PER_LOOK 8
 #define LONGEST_UNWATCHED_NS SECONDS
 #define BETWEEN_LOOKS_AT_WORKERS_NS (50 * MILLISECONDS)
+#define MOST_EMPLOYER_SEARCHES 100
+
+#define BRIEF_WAITS_PER_CHECK 16
+#define NOTABLE_QUEUE_NS SECONDS
 
 struct snapshot {
     struct thread_activity activity;
     bool has_stack; /* in the tick's walk */
-    bool in_library;
+    const struct library *library;
     bool is_coarse; /* it may be waiting for the GIL or a core */
 };
 
@@ -57,9 +61,8 @@ static struct snapshot take_snapshot(const struct thread *thread, const struct t
         read_activity(thread, tick, &snapshot);
         if (!snapshot.activity.blocked) break;
         snapshot.has_stack = read_stack(thread, tick);
-        uintptr_t stack_pointer = snapshot.activity.stack_pointer;
-        snapshot.in_library = snapshot.has_stack && snapshot.activity.lock &&
-                              kind_calling_library(&tick->walk->reader, stack_pointer) != NULL;
+        bool on_lock = snapshot.has_stack && snapshot.activity.lock;
+        snapshot.library = on_lock ? kind_waiting_library(&tick->walk->reader, snapshot.activity.stack_pointer) : NULL;
         int64_t before = cpu;
         if ((cpu = os_cpu_ns(thread->id)) == before) return snapshot;
     }
@@ -77,6 +80,7 @@ static void charge_wait(struct thread *thread, int64_t elapsed) {
     if (!thread->wait->blocked || weight <= 0) return;
     STORE(thread->polling->unexplained_ns, thread->polling->unexplained_ns - weight);
     add_wait(thread, weight);
+    thread->polling->waited_ns += weight;
 }
 
 static void note_snapshot(struct thread *thread, const struct tick *tick, struct snapshot snapshot) {
@@ -88,7 +92,8 @@ static void note_snapshot(struct thread *thread, const struct tick *tick, struct
     *thread->wait = (struct wait_state){
         .blocked = stack != NO_RECORD,
         .on_lock = lock || !snapshot.activity.stack_pointer,
-        .in_library = snapshot.in_library,
+        .in_library = snapshot.library != NULL,
+        .library = snapshot.library ? snapshot.library->text.start : 0,
         .metric = range_holds(python.runtime, lock) ? METRIC_GIL_WAIT : METRIC_WAIT,
         .stack = stack,
         .since_ns = tick->now_ns,
@@ -100,6 +105,21 @@ static bool enter(const struct thread *thread) {
     if (thread->life == THREAD_ALIVE) return true;
     session_leave();
     return false;
+}
+
+/* Which library a thread without Python frames works for shows when it is idle. */
+static void find_employer(struct thread *thread, const struct tick *tick, int64_t ran, int64_t elapsed) {
+    struct thread_activity activity;
+    if (thread->wait->library || thread->polling->employer_searches == MOST_EMPLOYER_SEARCHES || ran > elapsed / 2 ||
+        !tick->sees_waits || !tick->can_read_stacks)
+        return;
+    thread->polling->employer_searches++;
+    if (!os_thread_wait(thread->id, &activity) || !activity.stack_pointer) return;
+    walk_begin(tick->walk, tick->method);
+    const struct library *library = kind_waiting_library(&tick->walk->reader, activity.stack_pointer);
+    if (!library || !enter(thread)) return;
+    thread->wait->library = library->text.start;
+    session_leave();
 }
 
 static void catch_up_on_cpu(struct thread *thread, const struct tick *tick, int64_t cpu) {
@@ -168,6 +188,18 @@ static void stay_blocked(struct thread *thread, const struct tick *tick, int64_t
             tick->now_ns + MIN((tick->now_ns - thread->wait->since_ns) / IDLE_PER_LOOK, LONGEST_UNWATCHED_NS);
 }
 
+/* On a busy machine a thread queues for a core after each wait. That is neither waiting nor known as preemption, and
+ * beside brief waits it can be most of the time that their lines take. */
+static void count_brief_wait(struct thread *thread) {
+    struct polling *polling = thread->polling;
+    uint32_t earlier = polling->brief_waits++;
+    if (earlier % BRIEF_WAITS_PER_CHECK) return;
+    int64_t all_queued = os_thread_queued_ns(thread->id), queued = all_queued - polling->seen_preempted_ns;
+    if (!earlier) polling->first_queued_ns = queued;
+    if (all_queued >= 0 && queued - polling->first_queued_ns > MAX(NOTABLE_QUEUE_NS, polling->waited_ns / 2))
+        journal_lock_and_note(PROBLEM_MISSED_WAITS);
+}
+
 bool polling_is_due(struct thread *thread, const struct tick *tick) {
     uint32_t samples = LOAD(thread->sampling->count);
     bool has_woken = samples != thread->polling->seen_samples || LOAD(thread->life) != THREAD_ALIVE;
@@ -202,6 +234,7 @@ void polling_look_at(struct thread *thread, struct tick *tick, int64_t cpu) {
         session_leave();
         return;
     }
+    if (was_blocked && !thread->wait->still_ns) count_brief_wait(thread);
     struct snapshot snapshot = {0};
     if (thread->states->current && ran < elapsed - elapsed / 64 && !LOAD(thread->waits_for_recorder))
         snapshot = take_snapshot(thread, tick, cpu);
@@ -213,5 +246,6 @@ void polling_look_at(struct thread *thread, struct tick *tick, int64_t cpu) {
     /* A library's idle workers have no stack to be blocked on. */
     if (!ran && !thread->states->current && tick->thread_count > MANY_THREADS)
         polling->next_look_ns = tick->now_ns + BETWEEN_LOOKS_AT_WORKERS_NS;
+    if (!thread->states->current) find_employer(thread, tick, ran, elapsed);
     if (ran) catch_up_on_cpu(thread, tick, cpu);
 }

@@ -13,6 +13,10 @@ struct polling {
     int64_t next_look_ns;
     long seen_switches;
     uint32_t seen_samples;
+    uint32_t employer_searches;
+    int64_t waited_ns;
+    uint32_t brief_waits;
+    int64_t first_queued_ns; /* apart from known preemption, when the first of those was seen */
     struct wait_claim claim; /* of the first look; written under the lock */
 };
 

@@ -52,3 +52,20 @@ def test_waiting_after_the_program_confines_itself(recorder, name):
     assert run["sleep"]["wait_s"] == pytest.approx(run.truth, rel=0.25)
     assert run["work"]["wait_s"] < 0.2 * cpu(run["work"])
     assert ("could not be read from /proc" in run.warnings) == (name in ("chroot and fork", "no descriptors"))
+
+
+@pytest.mark.long
+def test_a_queue_for_a_core_beside_brief_waits_is_named(recorder):
+    run = recorder.run("""
+        import os, time
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+        end = time.monotonic() + 8
+        for _ in range(3):
+            if not os.fork():
+                while time.monotonic() < end: pass
+                os._exit(0)
+        while time.monotonic() < end:
+            for i in range(20_000): i & 3
+            time.sleep(0.001)
+    """)
+    assert "short of cores" in run.warnings

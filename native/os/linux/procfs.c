@@ -58,6 +58,12 @@ bool os_thread_state(pid_t tid, struct thread_activity *activity) {
     return true;
 }
 
+int64_t os_thread_queued_ns(pid_t tid) {
+    char text[96]; /* the time on a core, the time in the queue, and the number of turns */
+    const char *gap = read_task_file(tid, "schedstat", text, sizeof text) ? strchr(text, ' ') : NULL;
+    return gap ? strtoll(gap, NULL, 10) : -1;
+}
+
 void os_each_thread(void (*visit)(pid_t tid)) {
     int folder = procfs_open("task");
     if (folder < 0) return;
