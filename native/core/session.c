@@ -13,8 +13,7 @@ static void set_in_recorder(bool inside) {
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
-bool session_enter_to_close(void) {
-    if (local.in_recorder || !session_is_ours()) return false;
+static bool take_lock(void) {
     set_in_recorder(true);
     local.saved_errno = errno;
     if (lock_acquire(&session.lock)) return true;
@@ -25,11 +24,25 @@ bool session_enter_to_close(void) {
     return false;
 }
 
-bool session_enter(void) {
-    if (!LOAD(session.active) || !session_enter_to_close()) return false;
+bool session_enter_to_close(void) { return !local.in_recorder && session_is_ours() && take_lock(); }
+
+static bool stay_if_active(void) {
     if (LOAD(session.active)) return true;
     session_leave();
     return false;
+}
+
+bool session_enter(void) { return LOAD(session.active) && session_enter_to_close() && stay_if_active(); }
+
+bool session_enter_from_python(void) {
+    static bool *was_ours, has_tried; /* a fork clears the first, and the lock guards changes to both */
+    bool *known = LOAD(was_ours);
+    if (known && PEEK(*known)) return LOAD(session.active) && !local.in_recorder && take_lock() && stay_if_active();
+    if (!session_enter()) return false;
+    if (!has_tried) STORE(was_ours, os_uninherited_pages_new(sizeof *was_ours));
+    has_tried = true;
+    if (was_ours) STORE(*was_ours, true);
+    return true;
 }
 
 void session_leave(void) {

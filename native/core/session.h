@@ -46,7 +46,10 @@ static inline bool session_is_ours(void) { return os_process_id() == LOAD(sessio
 /* Take the lock. Returns false if there is nothing to record into, or this thread is already inside. */
 bool session_enter(void);
 
-/* The same, but also after recording has been turned off. */
+/* The same without a system call, for a function that Python code calls, which the child of a vfork never does. */
+bool session_enter_from_python(void);
+
+/* As `session_enter`, but also after recording has been turned off. */
 bool session_enter_to_close(void);
 
 /* Release the lock and restore errno. */

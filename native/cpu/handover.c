@@ -22,7 +22,21 @@
 #define KWARGS_VARIABLE 3 /* in `submit(self, fn, *args, **kwargs)` */
 #define LENGTH_BYTES 4    /* which a connection sends before a message, in the same write if that is short */
 
-enum { PUT, PUT_NOWAIT, GET, GET_NOWAIT, COPY_CONTEXT, RUN, WRITE, DUMP, LOADS, EXEC_BUILTIN, EXEC_DYNAMIC, HOOKS };
+enum {
+    PUT,
+    PUT_NOWAIT,
+    GET,
+    GET_NOWAIT,
+    COPY_CONTEXT,
+    RUN,
+    WRITE,
+    READ,
+    DUMP,
+    LOADS,
+    EXEC_BUILTIN,
+    EXEC_DYNAMIC,
+    HOOKS
+};
 
 static struct wrapper hooks[HOOKS];
 
@@ -57,7 +71,7 @@ static uint32_t origin_here(enum handed_over what) {
 
 static void give(uintptr_t object) {
     bool relays = find_caller(CALLER_RELAYS, 1);
-    if (!object || !session_enter()) return;
+    if (!object || !session_enter_from_python()) return;
     uint32_t origin = relays ? own_origin() : origin_here(HANDED_TASK);
     uint64_t *earlier = map_find(&pending, object);
     if (earlier)
@@ -69,7 +83,7 @@ static void give(uintptr_t object) {
 
 /* Work for whoever gave the object, or for nobody. The main thread only takes tasks to cancel them. */
 static void take(void *object) {
-    if (!session_enter()) return;
+    if (!session_enter_from_python()) return;
     uint64_t origin = EMPTY_STACK;
     if (object) map_remove(&pending, (uintptr_t)object, &origin);
     if (own_thread() && own_thread()->role != ROLE_MAIN) set_own_origin((uint32_t)origin);
@@ -102,13 +116,14 @@ static void *copy_context_then_give(CALL_PARAMETERS) {
 
 /* The entry stays, because the submitter runs something in the context too. */
 static void *borrow_while_running(CALL_PARAMETERS) {
-    if (!find_caller(CALLER_CONTEXTS, 1) || !session_enter()) return wrapper_call_original(&hooks[RUN], THIS_CALL);
+    if (!find_caller(CALLER_CONTEXTS, 1) || !session_enter_from_python())
+        return wrapper_call_original(&hooks[RUN], THIS_CALL);
     uint32_t recording = session.number, before = own_origin();
     const uint64_t *origin = map_find(&pending, (uintptr_t)self);
     if (origin) set_own_origin((uint32_t)*origin);
     session_leave();
     void *result = wrapper_call_original(&hooks[RUN], THIS_CALL);
-    if (origin && session_enter()) {
+    if (origin && session_enter_from_python()) {
         if (recording == session.number) set_own_origin(before);
         session_leave();
     }
@@ -125,19 +140,20 @@ static void *take_then_dump(CALL_PARAMETERS) {
 }
 
 static void attach_origin(const unsigned char *bytes, size_t size) {
-    if (size <= LENGTH_BYTES) return;
+    if (size < LENGTH_BYTES) return;
     size_t length = 0;
     for (int index = 0; index < LENGTH_BYTES; index++) length = length << 8 | bytes[index];
-    uint64_t digest =
-        length == size - LENGTH_BYTES ? message_digest(bytes + LENGTH_BYTES, length) : message_digest(bytes, size);
-    if (!session_enter()) return;
+    if (size == LENGTH_BYTES && !length) return; /* an empty message only wakes a thread */
+    bool has_length = length == size - LENGTH_BYTES;
+    uint64_t digest = has_length ? message_digest(bytes + LENGTH_BYTES, length) : message_digest(bytes, size);
+    if (!session_enter_from_python()) return;
     if (own_origin() != EMPTY_STACK) message_attach(digest, origin_export(own_origin()));
     session_leave();
 }
 
 static void detach_origin(const unsigned char *bytes, size_t size) {
     uint64_t digest = message_digest(bytes, size);
-    if (!session_enter()) return;
+    if (!session_enter_from_python()) return;
     set_own_origin(origin_import(message_detach(digest)));
     session_leave();
 }
@@ -154,9 +170,21 @@ static void *give_then_write(CALL_PARAMETERS) {
     return wrapper_call_original(&hooks[WRITE], THIS_CALL);
 }
 
+static bool is_relaying(void) { return find_caller(CALLER_TRANSPORT, 1) && find_caller(CALLER_RELAYS, NEARBY); }
+
+static void detach_if_length(const unsigned char *bytes, size_t size) {
+    if (size == LENGTH_BYTES) detach_origin(bytes, size);
+}
+
+/* A long message takes a while to receive, so its length, which is then sent by itself, has the origin too. */
+static void *read_then_take(CALL_PARAMETERS) {
+    void *bytes = wrapper_call_original(&hooks[READ], THIS_CALL);
+    if (bytes && is_relaying()) object_visit_bytes(bytes, detach_if_length);
+    return bytes;
+}
+
 static void *take_then_load(CALL_PARAMETERS) {
-    if (find_caller(CALLER_TRANSPORT, 1) && find_caller(CALLER_RELAYS, NEARBY))
-        object_visit_bytes(wrapper_argument(&hooks[LOADS], THIS_CALL, 0), detach_origin);
+    if (is_relaying()) object_visit_bytes(wrapper_argument(&hooks[LOADS], THIS_CALL, 0), detach_origin);
     return wrapper_call_original(&hooks[LOADS], THIS_CALL);
 }
 
@@ -178,6 +206,7 @@ static struct wrapper hooks[HOOKS] = {
     [COPY_CONTEXT] = {"_contextvars", NULL, "copy_context", .call = copy_context_then_give},
     [RUN] = {"_contextvars", "Context", "run", .call = borrow_while_running},
     [WRITE] = {"os", NULL, "write", .call = give_then_write},
+    [READ] = {"os", NULL, "read", .call = read_then_take},
     [DUMP] = {"_pickle", "Pickler", "dump", .call = take_then_dump},
     [LOADS] = {"_pickle", NULL, "loads", .call = take_then_load},
     [EXEC_BUILTIN] = {"_imp", NULL, "exec_builtin", .call = exec_builtin},
@@ -193,14 +222,14 @@ void handover_unhook(void) {
 }
 
 uint64_t handover_start_thread(void) {
-    if (!session_enter()) return 0;
+    if (!session_enter_from_python()) return 0;
     uint64_t start = (uint64_t)session.number << 32 | origin_here(HANDED_THREAD);
     session_leave();
     return start;
 }
 
 void handover_begin_thread(uint64_t start) {
-    if (!(uint32_t)start || !session_enter()) return;
+    if (!(uint32_t)start || !session_enter_from_python()) return;
     if (start >> 32 == session.number) set_own_origin((uint32_t)start);
     session_leave();
 }

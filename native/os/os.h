@@ -28,7 +28,8 @@ void os_wake(int *word);                                   /* one waiter */
 
 /* Memory: SAFE. No read faults, whatever the address. */
 size_t os_page_size(void);
-void *os_shared_pages_new(size_t size); /* zeroed, and shared with the children of later forks */
+void *os_shared_pages_new(size_t size);      /* zeroed, and shared with the children of later forks */
+void *os_uninherited_pages_new(size_t size); /* zeroed, and zeroed again in the child of each fork; or NULL */
 bool os_is_readable(uintptr_t page);
 bool os_copy_memory(os_id own_process, void *out, uintptr_t address, size_t size);
 bool os_can_copy_memory(void); /* a sandbox may kill the process for trying */

@@ -37,6 +37,13 @@ void *pages_new(size_t size) { return map_anonymous(size, MAP_PRIVATE | MAP_NORE
 
 void *os_shared_pages_new(size_t size) { return map_anonymous(size, MAP_SHARED); }
 
+void *os_uninherited_pages_new(size_t size) {
+    void *pages = pages_new(size);
+    if (!pages || madvise(pages, size, MADV_WIPEONFORK) == 0) return pages;
+    pages_free(pages, size); /* before Linux 4.14 */
+    return NULL;
+}
+
 void pages_free(void *pages, size_t size) {
     if (pages) munmap(pages, size);
 }

@@ -133,8 +133,10 @@ def lines_that_matter(summary: Summary, ranking: Ranking, most: int) -> tuple[li
 
 
 def functions_that_matter(summary: Summary, ranking: Ranking) -> list[FunctionRow]:
-    """With all that they call, the hottest first."""
+    """With all that they call, the hottest first. The time that an idle worker's function waits earns it no row."""
     totals, least = summary.totals, THRESHOLDS
+    idle = {(row.file, row.line) for row in summary.lines if row.is_idle}
+    active_s = summary.summing(lambda line, costs: 0 if line in idle else costs.wall_s + costs.seconds(Metric.AWAIT))
     return [
         row
         for row in sorted(summary.functions, key=lambda row: -ranking.function_s(row))
@@ -142,7 +144,8 @@ def functions_that_matter(summary: Summary, ranking: Ranking) -> list[FunctionRo
         and not row.startup
         and (
             (row.total_s or 0) >= least.least_share * totals.cpu_s > 0
-            or (row.total_wall_s or 0) + (row.await_s or 0) >= least.notable_share * summary.recorded_s
+            or min(active_s(row), (row.total_wall_s or 0) + (row.await_s or 0))
+            >= least.notable_share * summary.recorded_s
             or (row.gpu_total_s or 0) >= least.least_share * (totals.gpu_s or 0) > 0
             or (row.peak_bytes or 0) >= max(least.least_bytes, least.notable_share * (totals.peak_bytes or 0))
         )

@@ -264,6 +264,7 @@ def _source(row: LineRow) -> Text:
         "waits for workers": row.waits_for_workers,
         "leak": row.leak_bytes or row.gpu_leak_bytes,
         "waits for tasks": row.waits_for_tasks,
+        "in background": row.is_idle,
     }
     label = next((f"[{text}] " for text, applies in labels.items() if applies), "")
     return Text.assemble((label, "italic"), cells.plain((row.text or "").strip()))

@@ -9,13 +9,11 @@ from collections.abc import Iterator, Sequence
 
 from heatline.agent.journal.reader import Journal
 from heatline.profiles import handover, pools, scope
-from heatline.profiles.blocking import own_name
 from heatline.profiles.handover import HANDOVER
 from heatline.profiles.model import NO_STACK, Frame, Function, Profile, Stack
 from heatline.profiles.numbering import Tables
 
 _STARTED_THREAD = 1  # the line of a marker
-_RECEIVING = ("_recv_bytes", "wait")
 
 Placed = tuple[int, bool]
 """A stack of the profile, and whether it was put on the line that handed it over."""
@@ -86,7 +84,7 @@ class JournalStacks:
             return self._copy(stack, marker, NO_STACK), False
         called = self._functions(stack, base)
         origin = self._origins.by_process[self._journal.pid, marker] if marker else NO_STACK
-        if origin and (self._starts_thread(marker) or not _is_between_tasks(called, is_wait)):
+        if origin and (self._starts_thread(marker) or not (is_wait and _is_between_tasks(called))):
             return self._copy(stack, base, origin), True
         # The frames that a pool's worker inherits in a fork show the line that made the pool, which is not running.
         return self._copy(stack, base if any(map(handover.calls_task, called)) else marker, NO_STACK), False
@@ -133,9 +131,7 @@ class JournalStacks:
         return number
 
 
-def _is_between_tasks(called: Sequence[Function], is_wait: bool) -> bool:
-    """A process pool's workers and threads keep their last origin until they have read the next message."""
+def _is_between_tasks(called: Sequence[Function]) -> bool:
+    """A process pool's workers and threads keep their last origin while they wait for the next message."""
     task = handover.task_of(called)
-    if task is None or not pools.is_in_pool(task):
-        return False
-    return is_wait or any(handover.is_transport(each) and own_name(each) in _RECEIVING for each in called)
+    return task is not None and pools.is_in_pool(task)
