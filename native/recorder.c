@@ -5,6 +5,7 @@
 
 #include "cpu/attribution.h"
 #include "cpu/handover.h"
+#include "cpu/kind.h"
 #include "cpu/lifecycle.h"
 #include "cpu/names.h"
 #include "cpu/tasks.h"
@@ -114,6 +115,7 @@ int heatline_start(const char *folder, const char *python_name, const char *desc
     if (filter_forbids_recording) return HEATLINE_SANDBOXED;
     enum heatline_result result = interpreter_find(python_name);
     if (result != HEATLINE_OK) return result;
+    kind_prepare();
     take_hooks_out(); /* those of a parent that this process was forked from */
     snprintf(settings.folder, sizeof settings.folder, "%s", folder);
     snprintf(settings.description, sizeof settings.description, "%s", description);

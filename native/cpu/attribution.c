@@ -127,7 +127,7 @@ static void charge(struct thread *thread, struct cpu_times now, uint32_t count) 
 }
 
 static void charge_to_client(struct thread *thread, struct cpu_times now, uint32_t count) {
-    struct cost cost = {library_threads_stack(), thread->record, METRIC_NATIVE, CELL_INFERRED, count, 0};
+    struct cost cost = {library_threads_stack_for(thread), thread->record, METRIC_NATIVE, CELL_INFERRED, count, 0};
     add_usage(cost, take_usage(thread, now));
 }
 
@@ -194,6 +194,7 @@ void cpu_sample(struct thread *thread, const struct interruption *interruption) 
         return;
     }
     struct position position = kind_read_position(&shared_walk->reader, interruption);
+    stack = kind_correct_line(shared_walk, stack, position);
     struct cost cost = {stack, thread->record, kind_of_user_time(shared_walk, position), 0, 1, 0};
     int64_t ticked_ns = interruption->times.ticked_total - sampling->charged.ticked_total;
     struct usage usage = take_usage(thread, interruption->times);

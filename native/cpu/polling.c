@@ -197,7 +197,7 @@ static void count_brief_wait(struct thread *thread) {
     int64_t all_queued = os_thread_queued_ns(thread->id), queued = all_queued - polling->seen_preempted_ns;
     if (!earlier) polling->first_queued_ns = queued;
     if (all_queued >= 0 && queued - polling->first_queued_ns > MAX(NOTABLE_QUEUE_NS, polling->waited_ns / 2))
-        journal_lock_and_note(PROBLEM_MISSED_WAITS);
+        journal_lock_and_note(PROBLEM_SHORT_OF_CORES);
 }
 
 bool polling_is_due(struct thread *thread, const struct tick *tick) {

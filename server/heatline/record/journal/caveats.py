@@ -35,8 +35,9 @@ _PROBLEMS = {
         "the threads' states could not be read from /proc, as after a chroot or a change of user, "
         "so waiting can include waiting for the GIL or a core"
     ),
-    Problem.MISSED_WAITS: (
-        "the machine was too busy for the watcher to see brief waits, so the waiting on some lines is too low"
+    Problem.SHORT_OF_CORES: (
+        "the machine was short of cores, and threads spent long in the queue for one after brief waits. "
+        "That is not counted as waiting, so their lines took longer than the figures show"
     ),
     Problem.JIT_LINES: (
         "CPython's JIT ran code that could not be traced to its lines, so within a hot loop time can be on the wrong "
