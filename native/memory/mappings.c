@@ -17,7 +17,9 @@ static bool is_filled(struct range range) {
 
 static void add(struct range range, enum region_kind kind, uintptr_t caller) {
     const struct library *mapper = libraries_find(caller);
-    struct touch toucher = kind <= REGION_SHARED ? caller_as_toucher() : (struct touch){0};
+    struct touch toucher = kind == REGION_RESERVED ? (struct touch){0} : caller_as_toucher();
+    toucher.weight = 1;
+    if (kind == REGION_FILE) touches_add(toucher); /* a cached file can be read between two samples */
     if (mapper && mapper->kind != LIBRARY_OTHER) mapper = NULL;
     if (mapper && kind == REGION_POOL) pool_calls_note_mapper(mapper);
     regions_add(range, kind, mapper, toucher);

@@ -32,7 +32,8 @@ struct side {
 static struct ledger {
     bool is_measured, has_regions;
     struct side private, files;
-    int64_t mapped_files; /* the part of the remainder's files that is no code */
+    uint64_t touches_at_looks[2]; /* the last two */
+    int64_t mapped_files;         /* the part of the remainder's files that is no code */
     size_t library_count;
     long page_faults;
     int64_t shared_allowance;
@@ -277,6 +278,11 @@ void resident_look(struct tick *tick) {
         int64_t earned_ns = tick->length_ns / TIME_PER_COST + change / BYTES_PER_NS_OF_COST;
         ledger.reserve_ns = MIN(ledger.reserve_ns + earned_ns, RESERVE_NS);
         tick->is_memory_growing = change >= LEAST_UNEXPLAINED;
+        int64_t growth = ledger.private.seen + ledger.files.seen - private - files;
+        bool is_unsampled = growth >= LEAST_CHANGE && touches_count() == ledger.touches_at_looks[0];
+        if (is_unsampled && tick->has_runner) touches_note_running(growth);
+        ledger.touches_at_looks[0] = ledger.touches_at_looks[1];
+        ledger.touches_at_looks[1] = touches_count();
         bool is_open = ledger.is_in_round || ledger.private.released || ledger.files.released || !ledger.is_measured;
         if (change || is_open || may_have_read_untouched())
             reconcile(LONGEST_ROUND_NS);

@@ -94,6 +94,11 @@ void touches_note_library_threads(void) {
     library_threads.system_ns = system_ns;
 }
 
+void touches_note_running(int64_t growth) {
+    bool is_in_fault = growth >= SURELY_SAMPLED / 2; /* as when the watcher has taken its core */
+    touches_add((struct touch){library_threads_stack_now(), SHARED_THREAD_RECORD, is_in_fault, ANY_FOLDER, 1});
+}
+
 /* With NO_FOLDER, those in libraries without a pool. */
 static bool fits(const struct touch *touch, uint64_t folder) {
     if (folder == ANY_FOLDER || touch->folder == ANY_FOLDER) return true;

@@ -34,6 +34,9 @@ void touches_note_sample(const struct thread *thread, long page_faults, int64_t 
 /* For the watcher, after it has looked at the threads. What libraries' own threads touch is their client's. */
 void touches_note_library_threads(void);
 
+/* For the watcher, if memory has grown and no sample has come for a while: the line that runs now is the best guess. */
+void touches_note_running(int64_t growth);
+
 /* Note that the libraries in a folder have a pool of their own. Returns whether that is news. */
 bool touches_note_pool(uint64_t folder);
 bool touches_has_pool(uint64_t folder);

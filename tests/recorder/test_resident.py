@@ -62,8 +62,7 @@ def test_a_pool_counts_as_it_is_touched_and_given_back(pooled):
 
 def test_a_spike_that_is_given_back_at_once_is_whole(pooled):
     run = pooled("""
-    pool.reserve()
-    for _ in range(3): pool.fill(0, 30), pool.purge(0, 30)  # @spike
+    pool.reserve(); [(pool.fill(0, 30), pool.purge(0, 30)) for _ in range(3)]  # @spike
     """)
     assert (megabytes(run, "spike"), megabytes(run, "spike", "alloc_bytes")) == (about(30), about(90))
 
@@ -134,8 +133,8 @@ def test_the_parts_of_resident_size_make_up_the_kernels_peak(pooled, with_gil):
         for _ in range(60): file.write(bytes(MB))
     rows = [bytes(400) for _ in range(200_000)]; rest()  # @rows
     rows = rows[::20]; rest()
-    with open("data", "rb") as file: mapped = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
-    mapped.find(b"x"); rest()  # @file
+    file = open("data", "rb")
+    mapped = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ); mapped.find(b"x"); rest()  # @file
     pool.reserve(); pool.fill(0, 40); rest()
     large = b"1" * (50 * MB); rest()
     """)
