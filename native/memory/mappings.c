@@ -21,6 +21,7 @@ static void add(struct range range, enum region_kind kind, uintptr_t caller) {
     toucher.weight = 1;
     if (kind == REGION_FILE) touches_add(toucher); /* a cached file can be read between two samples */
     if (mapper && mapper->kind != LIBRARY_OTHER) mapper = NULL;
+    if (kind == REGION_SHARED) resident_expect_shared();
     if (mapper && kind == REGION_POOL) pool_calls_note_mapper(mapper);
     regions_add(range, kind, mapper, toucher);
 }

@@ -1,11 +1,8 @@
 #include "memory/pieces.h"
 
-#include <string.h>
-
 #include "journal/intern.h"
 #include "journal/timeline.h"
 #include "memory/holders.h"
-#include "stack/walk.h"
 
 #define PIECE_BYTES (512 << 10)
 #define PIECES_PER_WINDOW (WINDOW_BYTES / PIECE_BYTES)
@@ -111,22 +108,12 @@ static uint32_t with_mapper(const struct region *region, uint32_t stack) {
     return longer == NO_RECORD ? stack : longer;
 }
 
-/* Memory that was only read has nothing but zeros. */
-static bool is_written(uintptr_t address) {
-    static const char zeros[256];
-    char start[sizeof zeros];
-    reader_begin(&shared_walk->reader, session.can_copy ? READ_COPIED : READ_PROBED);
-    return reader_copy(&shared_walk->reader, address, start, sizeof start) && memcmp(start, zeros, sizeof zeros) != 0;
-}
-
-void pieces_charge(struct region *region, struct allowance *allowance) {
+void pieces_charge(struct region *region, allowance *allows) {
     if (!found_count) return;
     int64_t page = (int64_t)os_page_size(), bytes = 0;
     for (size_t index = 0; index < found_count; index++) bytes += found[index].pages * page;
-    bytes = MAX(MIN(bytes, allowance->bytes[region->kind]), 0) / page * page;
-    if (bytes && allowance->is_loose && region->kind == REGION_BLOCK && !is_written(found[found_count - 1].start))
-        bytes = 0;
-    allowance->bytes[region->kind] -= bytes;
+    int64_t most = allows ? allows(region->kind, found[found_count - 1].start) : 0;
+    bytes = MAX(MIN(bytes, most), 0) / page * page;
 
     static struct touch shares[MOST_TOUCHES];
     size_t share_count = touches_divide((struct clue){region->since, region->mapper, &region->last}, bytes, shares);

@@ -25,12 +25,9 @@ struct region {
 /* By kind. Pages that were there before, or that another process touched, are resident but not charged. */
 extern struct piece_totals { int64_t resident[REGION_KINDS], charged[REGION_KINDS]; } piece_totals;
 
-/* How much more may be charged, by kind. The system's list of resident pages also has those that another process
- * touched, and the zero page behind memory that was only read. */
-struct allowance {
-    int64_t bytes[REGION_KINDS];
-    bool is_loose; /* it does not come from resident size itself */
-};
+/* How much of some growth may be charged, given the start of its last piece. The system's list of resident pages also
+ * has those that another process touched, and the zero page behind memory that was only read. */
+typedef int64_t allowance(enum region_kind kind, uintptr_t last_piece);
 
 enum finding { PIECES_FULL, PIECES_SAME, PIECES_GROWN };
 
@@ -41,8 +38,8 @@ enum finding { PIECES_FULL, PIECES_SAME, PIECES_GROWN };
  * and before another region is looked at. Full pieces are looked at only if they may have shrunk. */
 enum finding pieces_look(struct region *region, uintptr_t address, bool may_have_shrunk);
 
-/* Charge the growth that was found, but no more than the allowance, which is lowered by as much. */
-void pieces_charge(struct region *region, struct allowance *allowance);
+/* Charge the growth that was found, as far as that is allowed; with NULL, none of it is. */
+void pieces_charge(struct region *region, allowance *allows);
 
 /* Whether so much growth has been found that `pieces_charge` must come next. */
 bool pieces_must_charge(void);

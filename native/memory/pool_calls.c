@@ -1,5 +1,7 @@
 #include "memory/pool_calls.h"
 
+#include <string.h>
+
 #include "memory/caller.h"
 
 #define MOST_LIBRARIES 64
@@ -19,12 +21,16 @@ static int calls_left;
 
 void pool_calls_open(void) { STORE(calls_left, MOST_SAVED_CALLS); } /* the rest holds for the child of a fork too */
 
+static bool calls_any_library(const struct library *library) {
+    return strstr(library->path, "/_ctypes.") || strstr(library->path, "/_cffi_backend.");
+}
+
 static void list_callers(void) {
     size_t count = 0;
     known_libraries = libraries_count();
     for (size_t index = 0; index < known_libraries && count < MOST_LIBRARIES; index++) {
         const struct library *library = libraries_at(index);
-        if (library->kind != LIBRARY_OTHER || !touches_has_pool(touches_folder_of(library->path))) continue;
+        if (!calls_any_library(library) && !touches_has_pool(touches_folder_of(library->path))) continue;
         STORE(callers[count].start, library->text.start);
         STORE(callers[count++].end, library->text.end);
     }
@@ -63,7 +69,7 @@ void pool_calls_end(uintptr_t caller) {
     const struct library *library = libraries_find(caller);
     struct touch touch = caller_as_toucher();
     touch.is_in_fault = true;
-    touch.folder = library ? touches_folder_of(library->path) : 0;
+    touch.folder = library && !calls_any_library(library) ? touches_folder_of(library->path) : ANY_FOLDER;
     touch.weight = MIN(MIN(journal->latest_ns - started_ns, faults * LONGEST_FAULT_NS), HEAVIEST_NS);
     touches_add(touch);
     session_leave();

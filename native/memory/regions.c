@@ -87,7 +87,7 @@ struct look {
 };
 
 /* Returns how far it came. */
-static uintptr_t look_at(struct region *region, struct range part, struct look look, struct allowance *allowance) {
+static uintptr_t look_at(struct region *region, struct range part, struct look look, allowance *allows) {
     ASSERT_LOCKED();
     uintptr_t address = MAX(part.start, region->range.start), end = MIN(part.end, region->range.end);
     if (!is_followed(region)) return end;
@@ -100,10 +100,10 @@ static uintptr_t look_at(struct region *region, struct range part, struct look l
         quiet = finding == PIECES_GROWN ? 0 : quiet + (finding == PIECES_SAME);
         if (finding == PIECES_FULL && look.most_quiet && !quiet) region->frontier = address;
         address = next_window(address);
-        if (pieces_must_charge()) pieces_charge(region, allowance);
+        if (pieces_must_charge()) pieces_charge(region, allows);
         if (look.deadline_ns && os_now_ns() > look.deadline_ns) break;
     }
-    pieces_charge(region, allowance);
+    pieces_charge(region, allows);
     end_change();
     if (has_grown) make_latest(region);
     return MIN(address, end);
@@ -111,28 +111,29 @@ static uintptr_t look_at(struct region *region, struct range part, struct look l
 
 void regions_add(struct range range, enum region_kind kind, const struct library *mapper, struct touch caller) {
     regions_remove(range);
+    caller.ns = journal->latest_ns;
     begin_change();
     insert((struct region){range, kind, range.start, touches_count(), mapper, caller});
     end_change();
     struct region *region = find(range);
     if (!region || !is_followed(region)) return;
-    if (kind == REGION_BLOCK) look_at(region, range, (struct look){.most_quiet = 1}, &(struct allowance){0});
+    if (kind == REGION_BLOCK) look_at(region, range, (struct look){.most_quiet = 1}, NULL);
     make_latest(region);
 }
 
-void regions_look_at(struct range range, bool may_have_shrunk, struct allowance *allowance) {
+void regions_look_at(struct range range, bool may_have_shrunk, allowance *allows) {
     for (struct region *region; range.start < range.end && (region = find(range));)
-        range.start = look_at(region, range, (struct look){may_have_shrunk, 0, 0}, allowance);
+        range.start = look_at(region, range, (struct look){may_have_shrunk, 0, 0}, allows);
 }
 
-void regions_look_at_latest(bool only_blocks, struct allowance *allowance) {
+void regions_look_at_latest(bool only_blocks, allowance *allows) {
     uintptr_t addresses[LATEST];
     memcpy(addresses, latest, sizeof latest);
     struct look look = {false, QUIET_WINDOWS, os_now_ns() + LONGEST_LOOK_NS};
     for (size_t index = LATEST; index--;) {
         struct region *region = find((struct range){addresses[index], addresses[index] + 1});
         if (!region || (only_blocks && region->kind != REGION_BLOCK)) continue;
-        look_at(region, (struct range){region->frontier, UINTPTR_MAX}, look, allowance);
+        look_at(region, (struct range){region->frontier, UINTPTR_MAX}, look, allows);
         if (region->kind == REGION_BLOCK) region->since = touches_count();
     }
 }
@@ -145,13 +146,13 @@ void regions_pass_touches(bool all) {
     }
 }
 
-bool regions_go_round(int64_t deadline_ns, bool with_shared, bool may_have_shrunk, struct allowance *allowance) {
+bool regions_go_round(int64_t deadline_ns, bool with_shared, bool may_have_shrunk, allowance *allows) {
     struct look look = {may_have_shrunk, 0, deadline_ns};
     for (struct region *region; (region = find((struct range){round_at, UINTPTR_MAX}));) {
         if (os_now_ns() > deadline_ns) return false;
         struct range rest = {round_at, UINTPTR_MAX};
         bool is_skipped = region->kind == REGION_SHARED && !with_shared;
-        round_at = is_skipped ? region->range.end : look_at(region, rest, look, allowance);
+        round_at = is_skipped ? region->range.end : look_at(region, rest, look, allows);
     }
     round_at = 0;
     return true;

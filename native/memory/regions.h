@@ -19,13 +19,13 @@ const struct region *regions_find(struct range range);
 void regions_remove(struct range range);
 
 /* Three ways to find and charge growth. The first looks at all of a range. */
-void regions_look_at(struct range range, bool may_have_shrunk, struct allowance *allowance);
+void regions_look_at(struct range range, bool may_have_shrunk, allowance *allows);
 
 /* This looks only where the latest regions grew last. */
-void regions_look_at_latest(bool only_blocks, struct allowance *allowance);
+void regions_look_at_latest(bool only_blocks, allowance *allows);
 
 /* After the looks of a tick: later growth is due to later touches. That holds for the latest regions, or for all. */
 void regions_pass_touches(bool all);
 
 /* This goes on with a round of them all, until the deadline. Returns whether it has come to the end. */
-bool regions_go_round(int64_t deadline_ns, bool with_shared, bool may_have_shrunk, struct allowance *allowance);
+bool regions_go_round(int64_t deadline_ns, bool with_shared, bool may_have_shrunk, allowance *allows);

@@ -1,6 +1,7 @@
 #include "memory/resident.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "memory/caller.h"
 #include "memory/pool_calls.h"
@@ -32,14 +33,13 @@ struct side {
 static struct ledger {
     bool is_measured, has_regions;
     struct side private, files;
-    uint64_t touches_at_looks[2]; /* the last two */
-    int64_t mapped_files;         /* the part of the remainder's files that is no code */
+    int64_t mapped_files; /* the part of the remainder's files that is no code */
     size_t library_count;
     long page_faults;
-    int64_t shared_allowance;
-    int64_t kept; /* the large blocks that were freed lately, which malloc may not have given back */
+    int64_t shared_ceiling; /* a process is the first to touch a shared page only through a fault of its own */
+    int64_t kept;           /* the large blocks that were freed lately, which malloc may not have given back */
     int64_t reserve_ns;
-    bool is_in_round, was_unhooked;
+    bool is_in_round, was_growing, was_unhooked;
     int64_t before_round; /* the difference that the round is to explain */
 } ledger;
 
@@ -98,27 +98,45 @@ void resident_open(void) {
 
 bool resident_has_regions(void) { return ledger.has_regions && session.can_ask_residency; }
 
-/* A process is the first to touch a shared page only through a fault of its own. */
 static void count_faults(long page_faults) {
-    ledger.shared_allowance += (page_faults - ledger.page_faults) * (int64_t)os_page_size();
+    ledger.shared_ceiling += (page_faults - ledger.page_faults) * (int64_t)os_page_size();
     ledger.page_faults = page_faults;
 }
 
+/* Memory that was only read has nothing but zeros. */
+static bool is_written(uintptr_t address) {
+    static const char zeros[256];
+    char start[sizeof zeros];
+    reader_begin(&shared_walk->reader, session.can_copy ? READ_COPIED : READ_PROBED);
+    return reader_copy(&shared_walk->reader, address, start, sizeof start) && memcmp(start, zeros, sizeof zeros) != 0;
+}
+
 /* The program's threads cannot read resident size without taking a descriptor, but they can ask for its peak. */
-static struct allowance allowance_without_size(void) {
+static int64_t allows_without_size(enum region_kind kind, uintptr_t last_piece) {
+    if (kind == REGION_POOL) return INT64_MAX;
     struct memory_counts counts = os_memory_counts();
     count_faults(counts.page_faults);
-    int64_t below_peak = counts.peak_resident - private_bytes() - file_bytes() + LEAST_CHANGE;
-    return (struct allowance){
-        {[REGION_BLOCK] = below_peak, [REGION_POOL] = INT64_MAX, [REGION_SHARED] = ledger.shared_allowance}, true};
+    if (kind == REGION_SHARED) return ledger.shared_ceiling - piece_totals.charged[REGION_SHARED];
+    return is_written(last_piece) ? counts.peak_resident - private_bytes() - file_bytes() + LEAST_CHANGE : 0;
+}
+
+static int64_t allows_by_size(enum region_kind kind, uintptr_t last_piece) {
+    if (kind == REGION_POOL || !ledger.is_measured || !read_size()) return allows_without_size(kind, last_piece);
+    if (kind == REGION_BLOCK) return ledger.private.seen - private_bytes() + LEAST_CHANGE / 2;
+    int64_t by_faults = allows_without_size(kind, last_piece);
+    return MIN(by_faults, ledger.files.seen - file_bytes() + LEAST_CHANGE / 2);
 }
 
 void resident_settle(struct range range, bool may_have_shrunk) {
     if (!resident_has_regions()) return;
-    struct allowance allowance = allowance_without_size();
-    regions_look_at(range, may_have_shrunk, &allowance);
-    ledger.shared_allowance = allowance.bytes[REGION_SHARED];
+    regions_look_at(range, may_have_shrunk, allows_without_size);
     note_peak();
+}
+
+void resident_expect_shared(void) {
+    if (region_bytes[REGION_SHARED]) return;
+    count_faults(os_memory_counts().page_faults);
+    ledger.shared_ceiling = 0;
 }
 
 static void note_released(struct side *side, int64_t bytes) {
@@ -143,10 +161,7 @@ static struct range whole_pages(struct range block) {
 bool resident_add_block(struct range block, struct touch caller) {
     if (block.end - block.start < SMALLEST_BLOCK || !resident_has_regions()) return false;
     /* What the blocks before it have grown by was not the work of those who touch this one. */
-    if (untouched_bytes()) {
-        struct allowance allowance = allowance_without_size();
-        regions_look_at_latest(true, &allowance);
-    }
+    if (untouched_bytes()) regions_look_at_latest(true, allows_without_size);
     regions_add(whole_pages(block), REGION_BLOCK, NULL, caller);
     return regions_find(whole_pages(block));
 }
@@ -219,16 +234,7 @@ static void follow_files(void) {
 
 /* Returns whether all of the regions have been looked at since `ledger.before_round` was taken. */
 static bool look_at_regions(int64_t longest_ns) {
-    int64_t new_files = ledger.files.seen - file_bytes();
-    if (region_bytes[REGION_SHARED]) count_faults(os_memory_counts().page_faults);
-    struct allowance allowance = {
-        .bytes = {
-            [REGION_BLOCK] = ledger.private.seen - private_bytes() + LEAST_CHANGE / 2,
-            [REGION_POOL] = INT64_MAX,
-            [REGION_SHARED] =
-                MIN(ledger.shared_allowance, ledger.is_measured ? new_files + LEAST_CHANGE / 2 : INT64_MAX),
-        }};
-    regions_look_at_latest(false, &allowance);
+    regions_look_at_latest(false, allows_by_size);
     bool with_shared = !ledger.is_measured || difference_of(&ledger.files, file_bytes()) >= LEAST_CHANGE;
     int64_t difference = difference_of(&ledger.private, private_bytes());
     if (!ledger.is_in_round) {
@@ -237,10 +243,15 @@ static bool look_at_regions(int64_t longest_ns) {
     }
     if (ledger.is_in_round && ledger.reserve_ns > 0) {
         int64_t used_ns = os_cpu_ns(os_thread_id()), deadline_ns = os_now_ns() + MIN(ledger.reserve_ns, longest_ns);
-        ledger.is_in_round = !regions_go_round(deadline_ns, with_shared, difference <= -LEAST_UNEXPLAINED, &allowance);
+        ledger.is_in_round =
+            !regions_go_round(deadline_ns, with_shared, difference <= -LEAST_UNEXPLAINED, allows_by_size);
         ledger.reserve_ns -= os_cpu_ns(os_thread_id()) - used_ns;
     }
-    ledger.shared_allowance = 0;
+    if (region_bytes[REGION_SHARED]) count_faults(os_memory_counts().page_faults);
+    /* Only the faults of pages that are still to be found are carried over. */
+    if (region_bytes[REGION_SHARED] && ledger.is_measured && read_size())
+        ledger.shared_ceiling =
+            MIN(ledger.shared_ceiling, piece_totals.charged[REGION_SHARED] + MAX(ledger.files.seen - file_bytes(), 0));
     regions_pass_touches(!ledger.is_in_round);
     return !ledger.is_in_round;
 }
@@ -278,11 +289,9 @@ void resident_look(struct tick *tick) {
         int64_t earned_ns = tick->length_ns / TIME_PER_COST + change / BYTES_PER_NS_OF_COST;
         ledger.reserve_ns = MIN(ledger.reserve_ns + earned_ns, RESERVE_NS);
         tick->is_memory_growing = change >= LEAST_UNEXPLAINED;
-        int64_t growth = ledger.private.seen + ledger.files.seen - private - files;
-        bool is_unsampled = growth >= LEAST_CHANGE && touches_count() == ledger.touches_at_looks[0];
-        if (is_unsampled && tick->has_runner) touches_note_running(growth);
-        ledger.touches_at_looks[0] = ledger.touches_at_looks[1];
-        ledger.touches_at_looks[1] = touches_count();
+        bool is_growing = ledger.private.seen + ledger.files.seen - private - files >= LEAST_CHANGE;
+        if (is_growing && !ledger.was_growing && tick->has_runner) touches_note_running();
+        ledger.was_growing = is_growing;
         bool is_open = ledger.is_in_round || ledger.private.released || ledger.files.released || !ledger.is_measured;
         if (change || is_open || may_have_read_untouched())
             reconcile(LONGEST_ROUND_NS);

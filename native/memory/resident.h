@@ -16,6 +16,9 @@ bool resident_has_regions(void);
 /* Charge what has been touched in a range, before it is given back. */
 void resident_settle(struct range range, bool may_have_shrunk);
 
+/* Before shared memory is added to the regions. */
+void resident_expect_shared(void);
+
 /* Settle a range, and follow it no longer. The system may take a while to get its pages back. */
 void resident_release(struct range range);
 

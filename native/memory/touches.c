@@ -6,11 +6,8 @@
 #include "cpu/library_threads.h"
 #include "journal/intern.h"
 
-#define NO_FOLDER 0
-#define ANY_FOLDER 1
-
-/* Touching this much takes long enough to be sampled. */
-#define SURELY_SAMPLED (8 << 20)
+#define BURST_BYTES (3 << 20) /* more than one huge page */
+#define BURST_GAP_NS (50 * MILLISECONDS)
 
 static struct touch ring[MOST_TOUCHES];
 static uint64_t count;
@@ -58,6 +55,7 @@ static uint64_t folder_of_stack(uint32_t stack) {
 
 void touches_add(struct touch touch) {
     ASSERT_LOCKED();
+    touch.ns = journal->latest_ns;
     if (touch.stack != NO_RECORD && touch.weight > 0) ring[count++ % MOST_TOUCHES] = touch;
 }
 
@@ -65,7 +63,7 @@ void touches_note_sample(const struct thread *thread, long page_faults, int64_t 
     if (page_faults <= 0) return;
     uint32_t stack = thread->sampling->stack;
     int64_t weight = is_in_fault ? system_ns : page_faults * MICROSECONDS;
-    touches_add((struct touch){stack, thread->record, is_in_fault, folder_of_stack(stack), weight});
+    touches_add((struct touch){stack, thread->record, is_in_fault, folder_of_stack(stack), weight, 0});
 }
 
 void touches_note_library_threads(void) {
@@ -88,15 +86,14 @@ void touches_note_library_threads(void) {
         if (!are_two) clients[0] = clients[1] ?: before ?: library_threads_stack_now();
         for (int index = 0; index <= are_two; index++)
             touches_add(
-                (struct touch){clients[index], SHARED_THREAD_RECORD, is_in_fault, ANY_FOLDER, weight >> are_two});
+                (struct touch){clients[index], SHARED_THREAD_RECORD, is_in_fault, ANY_FOLDER, weight >> are_two, 0});
     }
     library_threads.cpu_ns = cpu_ns;
     library_threads.system_ns = system_ns;
 }
 
-void touches_note_running(int64_t growth) {
-    bool is_in_fault = growth >= SURELY_SAMPLED / 2; /* as when the watcher has taken its core */
-    touches_add((struct touch){library_threads_stack_now(), SHARED_THREAD_RECORD, is_in_fault, ANY_FOLDER, 1});
+void touches_note_running(void) {
+    touches_add((struct touch){library_threads_stack_now(), SHARED_THREAD_RECORD, false, ANY_FOLDER, 1, 0});
 }
 
 /* With NO_FOLDER, those in libraries without a pool. */
@@ -115,16 +112,17 @@ static size_t gather(uint64_t since, bool is_in_fault, uint64_t folder, struct t
 }
 
 /* A library's memory is nearly always touched first by that library. If no sample caught it at that, the last that did
- * is still a fair sample, while one that caught other code is not. */
+ * is still a fair sample for a trickle, and the right one for the end of a burst. It says nothing of a new burst. */
 static size_t choose(struct clue clue, int64_t bytes, struct touch *found) {
-    uint64_t folder = clue.mapper ? touches_folder_of(clue.mapper->path) : NO_FOLDER;
-    if (!clue.last) folder = ANY_FOLDER;
+    uint64_t folder = !clue.last ? ANY_FOLDER : clue.mapper ? touches_folder_of(clue.mapper->path) : NO_FOLDER;
+    bool is_old = !clue.last || journal->latest_ns - clue.last->ns > BURST_GAP_NS;
+    bool is_weak = !clue.last || !clue.last->is_in_fault;
     size_t length = gather(clue.since, true, folder, found);
-    if (!length && folder && bytes >= SURELY_SAMPLED) length = gather(clue.since, true, NO_FOLDER, found);
-    if (!length && (!clue.last || (folder && !clue.last->is_in_fault)))
+    if (!length && (is_weak ? is_old || folder : is_old && bytes >= BURST_BYTES))
         length = gather(clue.since, false, folder, found);
+    if (!length && folder && bytes >= 2 * BURST_BYTES) length = gather(clue.since, true, NO_FOLDER, found);
     if (length) return length;
-    struct touch nobody = {EMPTY_STACK, SHARED_THREAD_RECORD, false, NO_FOLDER, 0};
+    struct touch nobody = {EMPTY_STACK, SHARED_THREAD_RECORD, false, NO_FOLDER, 0, 0};
     found[0] = clue.last ? *clue.last : count ? ring[(count - 1) % MOST_TOUCHES] : nobody;
     found[0].weight = 1;
     return 1;

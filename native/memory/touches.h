@@ -6,6 +6,8 @@
 #include "cpu/lifecycle.h"
 
 #define MOST_TOUCHES 64
+#define NO_FOLDER 0
+#define ANY_FOLDER 1
 
 struct touch {
     uint32_t stack;
@@ -13,6 +15,7 @@ struct touch {
     bool is_in_fault; /* else the thread only had page faults since its last sample */
     uint64_t folder;  /* that of the library that it ran in */
     int64_t weight;
+    int64_t ns; /* `touches_add` sets it */
 };
 
 /* What is known about some growth. */
@@ -25,7 +28,7 @@ struct clue {
 void touches_open(void);
 void touches_add(struct touch touch);
 
-/* A package's libraries share a folder, and an allocator. It is 0 for the standard library, which has none. */
+/* A package's libraries share a folder, and an allocator. The standard library has NO_FOLDER. */
 uint64_t touches_folder_of(const char *library_path);
 
 /* Call it just after `cpu_sample`, with what the thread did since the sample before. */
@@ -34,8 +37,8 @@ void touches_note_sample(const struct thread *thread, long page_faults, int64_t 
 /* For the watcher, after it has looked at the threads. What libraries' own threads touch is their client's. */
 void touches_note_library_threads(void);
 
-/* For the watcher, if memory has grown and no sample has come for a while: the line that runs now is the best guess. */
-void touches_note_running(int64_t growth);
+/* For the watcher, as memory starts to grow. Until a sample tells more, the line that runs now is the best guess. */
+void touches_note_running(void);
 
 /* Note that the libraries in a folder have a pool of their own. Returns whether that is news. */
 bool touches_note_pool(uint64_t folder);
