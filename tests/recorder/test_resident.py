@@ -22,7 +22,7 @@ POOL = """
     void unmap(long at, long megabytes) { munmap(pool + (at << 20), megabytes << 20); }
 """
 START = """
-    import ctypes, mmap, os, threading, time
+    import ctypes, hashlib, mmap, os, time
     pool, MB = ctypes.CDLL("./pool.so"), 1 << 20
     def rest(): time.sleep(0.1)
 """
@@ -104,7 +104,7 @@ def test_shared_memory_counts_once_for_whoever_touches_it_first(pooled):
     if not os.fork():
         ctypes.memset((ctypes.c_char * 1).from_buffer(block), 1, 100 * MB); os._exit(0)  # @fill
     os.wait()
-    block.find(b"x", 0, 100 * MB); rest()  # @read
+    hashlib.sha512(memoryview(block)[: 100 * MB]); rest()  # @read
     """)
     assert (megabytes(run, "map"), megabytes(run, "fill")) == (about(0), about(100))
     assert megabytes(run, "read") < 10
