@@ -59,7 +59,7 @@ def test_two_lines_that_feed_one_pool_each_get_their_own_work(recorder, pool, su
     """)
     assert_shared_one_to_three(run)
     assert run.figure("made", "inferred_s") < 0.02
-    assert cpu(run["fetch"]) < 0.05
+    assert run.figure("fetch", "total_s") < 0.05
     assert run["large"]["wait_s"] < 0.15, "idle workers belong to no line"
     assert run["large"]["total_wall_s"] < 0.25, "the work took no time on this thread"
 
