@@ -8,13 +8,15 @@ from dataclasses import dataclass
 from typing import TypeGuard
 
 from heatline.agent.probe.syntax import path_of
-from heatline.source.syntax import Comprehension, Definition, Scope, Source, Statement, method_name
+from heatline.source.syntax import Comprehension, Definition, Scope, Source, Statement, method_name, same_place, stores
 
 _ADDING = frozenset(("append", "appendleft", "add", "extend", "insert", "setdefault", "update", "put", "put_nowait"))
 _REMOVING = frozenset(("pop", "popleft", "popitem", "clear", "remove", "discard", "get_nowait"))
 _CACHES = frozenset(("cache", "lru_cache"))
 _BUILDING = (ast.ListComp, ast.SetComp, ast.DictComp)
 _MAPPING = frozenset(("map", "starmap", "imap", "apply"))
+_JOINING = frozenset(("concat", "concatenate", "append", "vstack", "hstack", "cat", "union"))
+_WRITING = frozenset(("write", "readinto", "fill"))
 # What these return holds nothing of what they were given.
 _REDUCING = frozenset(("len", "sum", "any", "all", "bool", "int", "float", "hash", "id", "print", "exit", "SystemExit"))
 # The first word of a call that runs the program although its value is used, or builds although it is not.
@@ -24,7 +26,7 @@ _FILLING = frozenset(("read", "load", "parse", "feed", "executemany", "executesc
 
 @dataclass(frozen=True)
 class Keeper:
-    """A statement that adds to a container which outlasts the call of its function."""
+    """A statement that adds to a container which outlasts the call of its function, if it is in one."""
 
     statement: Statement
     container: str
@@ -133,6 +135,35 @@ class Keeping:
             _additions(statement)
         )
 
+    def rejoins(self, statement: Statement) -> bool:
+        """Whether it replaces a value by that value joined with more, as in `table = concat([table, rows])`."""
+        match statement.node:
+            case ast.Assign([target], value):
+                joins = (call for call in statement.calls() if self._verb(call) in _JOINING)
+                return any(same_place(target, node) for call in joins for node in ast.walk(call)) and not isinstance(
+                    value, ast.Tuple | ast.List
+                )
+        return False
+
+    def adds(self, statement: Statement) -> bool:
+        """Whether it or a later statement puts what it makes into any container that has no bound."""
+        own = (path_of(container) or "" for container, _ in _additions(statement))
+        return self.keeper_of(statement) is not None or not all(map(self._is_bounded, own))
+
+    def writes_into_one(self, statement: Statement) -> bool:
+        """Whether it writes into an object that was there before its loop or its function began."""
+        match statement.node:
+            case ast.Assign([ast.Subscript(target)]) | ast.AugAssign(ast.Subscript(target)):
+                pass
+            case ast.Expr(ast.Call(ast.Attribute(target)) as call) if self._verb(call) in _WRITING:
+                pass
+            case _:
+                return False
+        scope = self.source.scope(statement.node)
+        rounds = self.source.loop_around(statement.node) or (scope if isinstance(scope, Definition) else statement.node)
+        root = (path_of(_base(target)) or "").partition(".")[0]
+        return not any(isinstance(node, ast.Name) and node.id == root for node in stores(rounds))
+
     def _hands_on(self, value: ast.expr) -> bool:
         return isinstance(value, ast.Yield) or (isinstance(value, ast.Call) and self._verb(value) not in _MAPPING)
 
@@ -156,7 +187,7 @@ class Keeping:
     def _lasts(self, container: str, scope: Scope) -> bool:
         root = container.partition(".")[0]
         if not isinstance(scope, Definition):
-            return False  # what a module fills is its own, as a function's local is
+            return True
         nodes = self.source.nodes_in(scope)
         if any(isinstance(node, ast.Global | ast.Nonlocal) and root in node.names for node in nodes):
             return True

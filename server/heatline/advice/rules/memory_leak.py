@@ -54,7 +54,7 @@ def _holder(leak: FoundLeak) -> str | None:
     if leak.keeper:
         return f"`{leak.keeper.container}` {'keeps' if leak.is_made_there else 'may be what keeps'} it."
     if any(part.process.retainers is not None for part in leak.parts):
-        return "No variable led to it at exit, so native code or a reference cycle may hold it."
+        return "No variable was found to hold it at exit, so native code or a reference cycle may."
     return None
 
 

@@ -23,6 +23,7 @@ class Activity:
         self.process, self._tree = process, tree
         self._time = [each for each in process.samples if each.metric in CPU or each.metric == Metric.WAIT]
         self.main_threads = {index for index, thread in enumerate(process.threads) if thread.is_main}
+        self._lists_blocks = any(holding.contents for holding in process.holdings or ())
         self.last_bucket = int((process.ended_s - process.started_s) / process.bucket_s)
 
     @functools.cached_property
@@ -36,6 +37,10 @@ class Activity:
 
     def allocations(self, stack: int) -> list[Sample]:
         return self._allocations.get(stack, [])
+
+    def is_unhooked(self, holding: Holding) -> bool:
+        """Whether it was found by resident growth, and so has no blocks."""
+        return self._lists_blocks and not holding.contents
 
     def rise(self, holdings: list[Holding]) -> range:
         """The buckets in which the middle four fifths of the memory came, and so nothing from before or after it."""

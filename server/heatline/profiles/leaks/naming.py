@@ -9,7 +9,7 @@ from heatline.profiles.model import Content, Profile, Retainer
 
 _LEAST_SHARE = 0.15
 _MOST_KINDS = 3
-_LIKE_SIZE = 2  # the factor by which the size of a retainer may differ from that of a leak with no known block
+_LIKE_SIZE = 3  # the factor by which the size of a retainer may differ from that of a leak with no known block
 _ARRAY_DATA = {"_multiarray_umath": "NumPy array data", "libc10": "PyTorch tensor data"}
 
 
@@ -52,4 +52,5 @@ def _name(content: Content) -> str:
     if not content.native:
         return content.kind and f"`{content.kind}`"
     library = re.split(r"\.|-[0-9a-f]{8}\b", content.kind)[0]  # without a version, or the digest that a wheel adds
+    library = "libarrow" if library.startswith("libarrow") else library  # its parts share one pool
     return _ARRAY_DATA.get(library) or (f"native memory from {library}" if library else "native memory")

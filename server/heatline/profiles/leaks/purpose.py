@@ -2,6 +2,8 @@
 
 import collections
 import functools
+import os
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -16,6 +18,7 @@ from heatline.source.syntax import Scope, Source, Statement
 _NEARLY_ALL = 0.95
 _STRAY_BUCKETS = 2
 _LEAST_COPIES = 3  # a table that doubles has allocated twice its size
+_WITHOUT_POOL = re.compile(r"_multiarray_umath|mmap\.|$")  # libraries that only write into maps, and the interpreter
 _MOST_PARTS = 32  # of one buffer, such as a data frame's columns
 
 
@@ -73,8 +76,16 @@ class Purposes:
         return False
 
     def is_one_buffer(self, holding: Holding, activity: Activity) -> bool:
-        """Whether it is a value that is made again and again, each time larger, in place of the last one."""
-        held = holding.levels[-1].end_bytes
+        """Whether it is a value that is made again and again, each time larger, or one map that is being filled."""
+        held, steps = holding.levels[-1].end_bytes, self._steps(holding.stack)
+        if any(step.code.rejoins(step.statement) for step in steps[-1:]):
+            return True
+        if (
+            activity.is_unhooked(holding)
+            and _WITHOUT_POOL.match(os.path.basename(self.library(holding.stack)))
+            and steps
+        ):
+            return steps[-1].code.writes_into_one(steps[-1].statement)  # a map counts as its pages are touched
         large = [each for each in activity.allocations(holding.stack) if each.exact and each.count]
         if large and sum(each.weight for each in large) >= _LEAST_COPIES * held:
             sizes = [each.weight / each.count for each in sorted(large, key=lambda each: each.bucket)]
@@ -84,8 +95,33 @@ class Purposes:
         # `text += more` grows its one block where it is.
         if not any(each.blocks == 1 and each.bytes >= _NEARLY_ALL * held >= LEAST_BYTES for each in holding.contents):
             return False
-        steps = self._steps(holding.stack) if self._tree.callee[holding.stack] is None else []
-        return any(step.code.rebinds(step.statement) for step in steps[-1:])
+        return self._tree.callee[holding.stack] is None and any(
+            step.code.rebinds(step.statement) for step in steps[-1:]
+        )
+
+    def library(self, stack: int) -> str:
+        """The path of the shared library that a stack ends in, or nothing."""
+        return self._tree.function(stack).file if stack and self._tree.function(stack).native else ""
+
+    def pool_keeper(self, stack: int, activity: Activity, buckets: range) -> int:
+        """The stack that keeps the memory which this one took from a library's pool.
+
+        A pool grows for whoever asks when it is empty. That may be scratch space, whose last block another line kept.
+        """
+
+        def adds(stack: int) -> bool:
+            return any(step.code.adds(step.statement) for step in self._steps(stack)[-1:])
+
+        folder = os.path.dirname(self.library(stack))
+        if not folder or adds(stack):
+            return stack
+        stacks = {each.stack for each in activity.moments(range(len(activity.process.threads)), buckets)}
+        users = {
+            self._tree.owning_line(each): each
+            for each in sorted(stacks)
+            if os.path.dirname(self.library(each)) == folder and adds(each)
+        }
+        return users.popitem()[1] if len(users) == 1 else stack
 
     def keeper_of(self, stack: int) -> Keeper | None:
         """The statement that keeps what the user's code on this stack has made."""

@@ -104,11 +104,15 @@ class Leaks:
 
     def _search(self, process: Process) -> Iterator[FoundLeak]:
         """Each line of the user's is judged with all that libraries allocated for it, and so is all the rest."""
+        activity, purposes = Activity(process, self._tree), self._purposes
         by_line: dict[Line | None, list[Holding]] = collections.defaultdict(list)
         for holding in process.holdings or ():
             if holding.levels and not self._tree.importing[holding.stack]:
+                if activity.is_unhooked(holding) and _held(holding) >= LEAST_BYTES:
+                    holding = replace(
+                        holding, stack=purposes.pool_keeper(holding.stack, activity, activity.rise([holding]))
+                    )
                 by_line[self._tree.owning_line(holding.stack)].append(holding)
-        activity, purposes = Activity(process, self._tree), self._purposes
         for line, holdings in by_line.items():
             if not (parts := _leaking(holdings, activity)):
                 continue
