@@ -7,7 +7,7 @@ from support.running import MB
 
 # Each `if alone():` runs in a process of its own, and all at once, since they mostly sleep.
 PRELUDE = """
-import asyncio, collections, concurrent.futures, functools, json, os, sys, time
+import asyncio, collections, concurrent.futures, functools, mmap, os, sys, time
 sys.path.insert(0, "site-packages")
 import framework
 children = []
@@ -117,6 +117,10 @@ if alone():
     second = [make() for _ in range(200)]
 if alone():
     setattr(framework, "result", [make() for _ in STEPS])
+if alone():
+    shared = mmap.mmap(-1, 60_000 * len(STEPS))
+    for _ in STEPS:
+        shared.write(make())
 if alone():
     data = b""
     for _ in range(200):
@@ -322,3 +326,17 @@ if alone():
     assert "mostly NumPy array data. It is probably held by `program.KEPT`" in arrays
     assert "mostly `bytes`" in leaks["return bytes(size)"]["problem"]
     assert "no-retainers" in run.report["warning_codes"]
+
+
+def test_other_findings_do_not_depend_on_the_scope_either(heatline):
+    run = heatline.run(
+        """
+        import time, numpy as np
+        values = np.ones(500_000)
+        end = time.thread_time() + 0.3
+        while time.thread_time() < end:
+            values = np.append(values, 1.0)
+        """
+    )
+    assert [each["rule"] for each in run.report["findings"]] == ["grown-in-loop"]
+    assert heatline.report("--profile-all")["findings"] == run.report["findings"]

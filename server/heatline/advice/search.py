@@ -23,6 +23,8 @@ from heatline.advice.rules import (
 )
 from heatline.advice.silence import is_silenced
 from heatline.profiles.findings import Finding
+from heatline.profiles.model import Scope
+from heatline.profiles.scope import includes, is_own_code
 from heatline.profiles.summary import Summary
 
 # The rules of a group can explain the same time. The more specific comes first, and hides later ones on its lines.
@@ -50,7 +52,7 @@ def find(summary: Summary, *, keep_silenced: bool = False) -> list[Finding]:
 
     Each that is worth a try is `rewritable`. `heatline.analysis.prospects` narrows that to what users are promised.
     """
-    evidence = Evidence(summary)
+    evidence = Evidence(_of_own_code(summary))
     findings: list[Finding] = []
     for rivals in (_CPU_RIVALS, _GPU_RIVALS if evidence.has_gpu_times else ()):
         kept: list[Finding] = []
@@ -63,6 +65,15 @@ def find(summary: Summary, *, keep_silenced: bool = False) -> list[Finding]:
 
     def is_wanted(finding: Finding) -> bool:
         lines = summary.profile.sources.get(finding.file, "").split("\n")
-        return keep_silenced or not is_silenced(lines, finding.line, finding.last_line, finding.rule)
+        is_shown = finding.rule == memory_leak.RULE.code or includes(summary.scope, finding.file)
+        return is_shown and (keep_silenced or not is_silenced(lines, finding.line, finding.last_line, finding.rule))
 
     return sorted(filter(is_wanted, findings), key=lambda each: (-each.cost.share, each.file, each.line))
+
+
+def _of_own_code(summary: Summary) -> Summary:
+    """Rules judge the user's lines with all that libraries did for them, even if those have rows of their own."""
+    scope = summary.scope
+    if (scope.everything or scope.only) and any(is_own_code(scope, row.file) for row in summary.lines):
+        return Summary(summary.profile, Scope(roots=scope.roots, environments=scope.environments))
+    return summary

@@ -39,8 +39,9 @@ class Activity:
         return self._allocations.get(stack, [])
 
     def is_unhooked(self, holding: Holding) -> bool:
-        """Whether it was found by resident growth, and so has no blocks."""
-        return self._lists_blocks and not holding.contents
+        """Whether it was found by resident growth, and so has no blocks. An older profile lists none for any stack."""
+        ends_in_library = holding.stack != NO_STACK and self._tree.function(holding.stack).native
+        return not holding.contents and (ends_in_library or self._lists_blocks)
 
     def rise(self, holdings: list[Holding]) -> range:
         """The buckets in which the middle four fifths of the memory came, and so nothing from before or after it."""

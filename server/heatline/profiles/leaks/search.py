@@ -147,7 +147,7 @@ def _leaking(holdings: list[Holding], activity: Activity) -> list[Part]:
     if sum(map(_held, holdings)) < LEAST_BYTES:
         return []
     first, last = activity.first_bucket, max(holding.levels[-1].bucket for holding in holdings)
-    suspects = [holding for holding in holdings if not is_surely_no_leak(holding, first)]
+    suspects = [holding for holding in holdings if not is_surely_no_leak(holding, first, last)]
     attempts = [(suspects, first + share * (last - first) if share else -1) for share in _START_UP_SHARES]
     for chosen, since in [*attempts, (holdings, -1)]:
         bases = [floor_at(holding.levels, since) for holding in chosen]

@@ -24,6 +24,7 @@ _LEAST_GROWING_WINDOWS = 4
 _LEAST_SHARE_OF_RUN = 0.4
 _LATEST_QUIET_SHARE = 0.25
 _DEVIATIONS = 4
+_START_UP_SHARE = 0.4
 _EMPTIED_BY_SCRATCH = 3  # times
 
 
@@ -71,8 +72,8 @@ def find_growth(usage: Usage, first_bucket: int) -> Leak | None:
     return find_leak(Usage(usage.process, usage.levels[: len(sizes)]), first_bucket)
 
 
-def is_surely_no_leak(holding: Holding, first_bucket: int) -> bool:
-    """Whether one stack is plainly scratch space, a table or a full cache.
+def is_surely_no_leak(holding: Holding, first_bucket: int, last_bucket: int) -> bool:
+    """Whether one stack is plainly scratch space, a table or a full cache, among others that change in these buckets.
 
     A stack with few samples says nothing by itself. To drop those that end empty, and keep the others, would make a
     leak of any cache that many stacks fill.
@@ -82,6 +83,8 @@ def is_surely_no_leak(holding: Holding, first_bucket: int) -> bool:
         return True
     if (most := max(sizes, default=0)) < 2 * LEAST_BYTES:
         return False
+    if holding.levels[-1].bucket < first_bucket + _START_UP_SHARE * (last_bucket - first_bucket):
+        return True
     middle = (min(first_bucket, holding.levels[0].bucket) + holding.levels[-1].bucket) / 2
     at_middle = next((level.end_bytes for level in reversed(holding.levels) if level.bucket <= middle), 0)
     is_brief = sum(after > before for before, after in itertools.pairwise([0, *sizes])) < _LEAST_GROWING_WINDOWS
