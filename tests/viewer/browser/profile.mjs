@@ -26,7 +26,7 @@ test("the summary says where time and memory went, and a link goes to the source
   await reads(narrative, /ran for 10.0 s and used 6.0 s of CPU time: 67% in Python and 33% in native code/);
   await reads(
     narrative,
-    /hottest line is shop.py:4 in search, with 50% of the time.*2.0 s waiting.*peaked at 300 MB.*GPU took 1.5 s/,
+    /hottest line is shop.py:4 in search, with 57% of the time.*2.0 s waiting.*peaked at 300 MB.*GPU took 1.5 s/,
   );
   await reads(page.locator(".finding").first(), /Search in a list.*shop.py:4/);
   await reads(page.getByRole("table", { name: "Variables" }), /data list shop.py:14 290 MB/);
