@@ -28,6 +28,8 @@ class LibraryCost(Struct, frozen=True):
 
 def library_cost(summary: Summary) -> LibraryCost:
     """Empty unless libraries took a notable part of the time or the memory."""
+    if summary.scope.functions:  # `@profile` asks for those functions alone
+        return LibraryCost()
     packages, launchers = summary.libraries.packages, summary.libraries.launchers
     whole = Figures(file="", line=0, python_s=sum(row.cpu_s for row in packages))
     whole.wait_s = sum(row.wait_s or 0 for row in packages)

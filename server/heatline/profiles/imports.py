@@ -47,7 +47,7 @@ class Imports:
 
     def __init__(self, profile: Profile, tree: StackTree, scope: Scope, costs: Mapping[int, Costs]) -> None:
         self._tree, self._profile = tree, profile
-        self._groups = Groups(profile, costs)
+        self._groups = Groups(profile, tree, costs)
         self._wall_below = tree.subtree_sums({stack: each.wall_s for stack, each in costs.items()})
         self._names = ModuleNames(self._profile)
         is_own = functools.cache(functools.partial(is_own_code, scope))

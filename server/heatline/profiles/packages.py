@@ -23,8 +23,8 @@ _LEAST_SHARE = 0.01  # of the time or the memory, for a function to get a row
 _LEAST_BYTES = 5 << 20  # ten samples
 _PASSED_ON = 0.8  # a function that leaves this much of its cost to one callee says no more than that callee
 _OWN_WORK = 0.2
-_MOST_DEPTH = 15
-_LEAST_HIDDEN_DEPTH = 1.5
+_DEEP = 15
+_HIDING = {2: 0.75, 3: 0.5, 10: 0.25, _DEEP: 0.1}  # the share of a run that makes a launcher, by its depth in calls
 _LEAST_HIDDEN_S, _LEAST_HIDDEN_BYTES = 0.1, 8 << 20
 
 
@@ -58,7 +58,7 @@ class Packages:
 
     def __init__(self, profile: Profile, tree: StackTree, scope: Scope, leaks: Leaks, waits: Waits) -> None:
         self._tree, self._profile = tree, profile
-        self._groups = Groups(profile, _without_idle_waiting(profile, waits), leaks)
+        self._groups = Groups(profile, tree, _without_idle_waiting(profile, waits), leaks)
         self._names = modules.ModuleNames(self._profile)
         self._is_own = functools.cache(functools.partial(is_own_code, scope))
         self._package_of = functools.cache(self._find_package)
@@ -113,16 +113,16 @@ class Packages:
         seconds, sizes = self._weights(stacks)
         # A line such as `subprocess.run(...)` says well enough what it waits for.
         costs = self._groups.costs
-        shallow = {stack: costs[stack].cpu_s for stack in seconds if self._depth[stack] < _MOST_DEPTH}
+        shallow = {stack: costs[stack].cpu_s for stack in seconds if self._depth[stack] < _DEEP}
         for weights, whole, least in (
             ({**seconds, **shallow}, sum(seconds.values()), _LEAST_HIDDEN_S),
             (sizes, sum(sizes.values()), _LEAST_HIDDEN_BYTES),
         ):
-            hidden: dict[Line | None, float] = collections.defaultdict(float)
-            for stack, weight in weights.items():
-                hidden[self._tree.owning_line(stack)] += weight * min(self._depth[stack], _MOST_DEPTH)
-            if whole >= least:
-                yield from (line for line, depth in hidden.items() if line and depth >= _LEAST_HIDDEN_DEPTH * whole)
+            for depth, share in _HIDING.items() if whole >= least else ():
+                hidden: dict[Line | None, float] = collections.defaultdict(float)
+                for stack in (stack for stack in weights if self._depth[stack] >= depth):
+                    hidden[self._tree.owning_line(stack)] += weights[stack]
+                yield from (line for line, amount in hidden.items() if line and amount >= share * whole)
 
     def _weights(self, stacks: Collection[int]) -> tuple[Mapping[int, float], Mapping[int, float]]:
         """The time and the memory of each stack."""
