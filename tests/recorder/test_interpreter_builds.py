@@ -44,3 +44,15 @@ def test_the_interpreters_share_of_a_brief_c_call_is_python_time(recorder):
     """)
     assert run["calls"]["python_s"] > 0.68 * cpu(run["calls"])
     assert "tail-calling" not in run.warnings
+
+
+@pytest.mark.smoke
+def test_a_method_has_its_class_in_every_version(recorder):
+    run = recorder.run("""
+        class Parser:
+            @staticmethod
+            def parse():
+                for i in range(2_000_000): i & 3
+        Parser.parse()
+    """)
+    assert run.function("parse")["name"] == "Parser.parse"

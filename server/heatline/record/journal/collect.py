@@ -16,7 +16,15 @@ from heatline.present.units import format_seconds
 from heatline.profiles import totals
 from heatline.profiles.model import COMMAND_FILE, KernelTotals, Profile, Scope
 from heatline.profiles.scope import is_own_code
-from heatline.record.journal import brief_processes, caveats, cpu_account, resident_account, roots, source_mapping
+from heatline.record.journal import (
+    brief_processes,
+    caveats,
+    cpu_account,
+    qualified_names,
+    resident_account,
+    roots,
+    source_mapping,
+)
 from heatline.record.journal.assemble import Assembler, resolve_file
 from heatline.record.journal.endings import add_ending
 from heatline.record.journal.sources import ORIGINALS_FILE, Originals, Sources
@@ -122,6 +130,7 @@ def collect(folder: RunFolder, plan: RunPlan, ending: RunEnd | None, sources: So
     gone = {pid for pid, seen in ending.processes.items() if seen.is_gone} if ending else set()
     profile.warn(*caveats.of_journals(found, gone))
     sources.add_to(profile)
+    qualified_names.add_to(profile)
     return profile
 
 
