@@ -79,7 +79,7 @@ class Assembler:
             if metric >= layout.METRIC_LIVE:
                 levels[metric][stack].append(Level(bucket, weight, most, count & 0xFF, count >> 8 & 0xFF))
                 continue
-            placed, is_handed_over = stacks.place(stack, is_wait=metric == Metric.WAIT)
+            placed, is_handed_over = stacks.place(stack, is_wait=metric in _WATCHER_METRICS)
             inferred, exact = is_handed_over or bool(flags & layout.CELL_INFERRED), bool(flags & layout.CELL_EXACT)
             sample = Sample(placed, thread, _METRICS[metric], bucket, weight, count, inferred, exact)
             if (same := samples.setdefault((placed, thread, metric, bucket, inferred, exact), sample)) is not sample:
