@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from heatline.advice.evidence import Evidence
 from heatline.profiles.model import Function
+from heatline.profiles.pools import starts_worker
 from heatline.profiles.rows import Figures
 from heatline.source.syntax import Span
 
@@ -27,9 +28,4 @@ def device_share(figures: Figures) -> float:
 
 def with_calls(evidence: Evidence, span: Span, without: Callable[[Function], bool] = lambda function: False) -> Figures:
     """A forked worker, such as a data loader's, has the line that started it on its stack, but runs beside it."""
-
-    def is_left_out(function: Function) -> bool:
-        starts_worker = function.name.endswith("_bootstrap") and function.file.endswith("/multiprocessing/process.py")
-        return starts_worker or without(function)
-
-    return evidence.inclusive(span, is_left_out)
+    return evidence.inclusive(span, lambda function: starts_worker(function) or without(function))
