@@ -11,13 +11,14 @@ from heatline.profiles import memory
 from heatline.profiles.costs import ALLOC, Costs
 from heatline.profiles.leaks.activity import Activity
 from heatline.profiles.leaks.purpose import Purposes, ancestry
-from heatline.profiles.leaks.shape import LEAST_BYTES, find_leak, floor_at, is_surely_no_leak
-from heatline.profiles.model import Holding, Level, Process, Profile, Sample, Scope
+from heatline.profiles.leaks.shape import LEAST_BYTES, find_leak, is_surely_no_leak, lasting
+from heatline.profiles.model import Holding, Process, Profile, Sample, Scope
 from heatline.profiles.rows import Figures, Leak, LineRow
 from heatline.profiles.stacks import Line, StackTree
 from heatline.source.keeping import Keeper
 
 _START_UP_SHARES = (0, 0.25, 0.5)  # of the run, after which the memory is judged again
+_CAUTION = 2
 
 
 @dataclass(frozen=True)
@@ -148,36 +149,34 @@ def _leaking(holdings: list[Holding], activity: Activity) -> list[Part]:
         return []
     first, last = activity.first_bucket, max(holding.levels[-1].bucket for holding in holdings)
     suspects = [holding for holding in holdings if not is_surely_no_leak(holding, first, last)]
-    attempts = [(suspects, first + share * (last - first) if share else -1) for share in _START_UP_SHARES]
-    for chosen, since in [*attempts, (holdings, -1)]:
-        bases = [floor_at(holding.levels, since) for holding in chosen]
-        above = (replace(h, levels=_above(h, since, base)) for h, base in zip(chosen, bases, strict=True))
-        usage = memory.combine(activity.process, above)
-        if leak := _judge(usage, activity):
-            sizes = ((holding, _held(holding) - base) for holding, base in zip(chosen, bases, strict=True))
+    for chosen, caution in _attempts(holdings, suspects, first, last):
+        if leak := _judge(memory.combine(activity.process, chosen), activity, caution):
+            held = (holding for holding in chosen if _held(holding))
             return [
-                Part(activity.process, holding, _share(leak, size), activity.allocations(holding.stack))
-                for holding, size in sizes
-                if size
+                Part(activity.process, each, _share(leak, _held(each)), activity.allocations(each.stack))
+                for each in held
             ]
     return []
 
 
-def _judge(usage: memory.Usage, activity: Activity) -> Leak | None:
+def _attempts(
+    holdings: list[Holding], suspects: list[Holding], first: int, last: int
+) -> Iterator[tuple[list[Holding], float]]:
+    """Each further look is one more chance to be fooled by noise, so it needs more caution."""
+    yield suspects, 1
+    for share in _START_UP_SHARES:
+        yield [lasting(holding, first + share * (last - first) if share else -1) for holding in suspects], _CAUTION
+    if len(suspects) < len(holdings):
+        yield holdings, 1
+
+
+def _judge(usage: memory.Usage, activity: Activity, caution: float) -> Leak | None:
     if not usage.levels or usage.levels[-1].end_bytes < LEAST_BYTES:
         return None
-    if leak := find_leak(usage, activity.first_bucket):
+    if leak := find_leak(usage, activity.first_bucket, caution):
         return leak
     serving = activity.while_serving(usage)
-    return find_leak(serving, activity.first_bucket) if serving else None
-
-
-def _above(holding: Holding, since: float, base: int) -> list[Level]:
-    return [
-        Level(each.bucket, each.end_bytes - base, each.end_bytes - base)
-        for each in holding.levels
-        if each.bucket > since
-    ]
+    return find_leak(serving, activity.first_bucket, caution) if serving else None
 
 
 def _held(holding: Holding) -> int:

@@ -25,11 +25,15 @@ _LEAST_SHARE_OF_RUN = 0.4
 _LATEST_QUIET_SHARE = 0.25
 _DEVIATIONS = 4
 _START_UP_SHARE = 0.4
-_EMPTIED_BY_SCRATCH = 3  # times
+_TELLING_BYTES = 32 * _SAMPLE_BYTES
+_BRIEF_BUCKETS = 2
 
 
-def find_leak(usage: Usage, first_bucket: int) -> Leak | None:
-    """Judge some memory of one process. The run counts from `first_bucket`, where start-up imports end."""
+def find_leak(usage: Usage, first_bucket: int, caution: float = 1) -> Leak | None:
+    """Judge some memory of one process. The run counts from `first_bucket`, where start-up imports end.
+
+    With more `caution`, the rise must be that many times what chance explains.
+    """
     process, levels = usage.process, usage.levels
     held = levels[-1].end_bytes if levels else 0
     if held < LEAST_BYTES:
@@ -56,7 +60,7 @@ def find_leak(usage: Usage, first_bucket: int) -> Leak | None:
     still_growing = held - edges[-3] > grown / _WINDOWS / 2
     if grown < LEAST_BYTES or sum(growing) < _LEAST_GROWING_WINDOWS or not still_growing:
         return None
-    if held - edges[_WINDOWS // 2] <= max(grown / 4, _largest_chance_rise(usage)):
+    if held - edges[_WINDOWS // 2] <= max(grown / 4, caution * _largest_chance_rise(usage)):
         return None
     confident = all(growing) and grown >= _CONFIDENT_BYTES
     return Leak(held, grown / (span * process.bucket_s), "high" if confident else "medium")
@@ -75,20 +79,31 @@ def find_growth(usage: Usage, first_bucket: int) -> Leak | None:
 def is_surely_no_leak(holding: Holding, first_bucket: int, last_bucket: int) -> bool:
     """Whether one stack is plainly scratch space, a table or a full cache, among others that change in these buckets.
 
-    A stack with few samples says nothing by itself. To drop those that end empty, and keep the others, would make a
-    leak of any cache that many stacks fill.
+    A stack with few samples says nothing by itself. To drop those that happen to fall, and keep the others, would make
+    a leak of any cache that many stacks fill.
     """
     sizes = [level.end_bytes for level in holding.levels]
-    if sum(not level.end_bytes for level in holding.levels) >= _EMPTIED_BY_SCRATCH:
-        return True
-    if (most := max(sizes, default=0)) < 2 * LEAST_BYTES:
+    steps = [after - before for before, after in itertools.pairwise([0, *sizes])]
+    if (most := max(sizes)) < _TELLING_BYTES:
         return False
     if holding.levels[-1].bucket < first_bucket + _START_UP_SHARE * (last_bucket - first_bucket):
         return True
     middle = (min(first_bucket, holding.levels[0].bucket) + holding.levels[-1].bucket) / 2
     at_middle = next((level.end_bytes for level in reversed(holding.levels) if level.bucket <= middle), 0)
-    is_brief = sum(after > before for before, after in itertools.pairwise([0, *sizes])) < _LEAST_GROWING_WINDOWS
-    return is_brief or sizes[-1] - at_middle <= max(most / 8, 2 * _deepest_fall(sizes))
+    is_brief = sum(step > 0 for step in steps) < _LEAST_GROWING_WINDOWS
+    return is_brief or sizes[-1] - at_middle <= max(most / 16, 2 * _deepest_fall(sizes))
+
+
+def lasting(holding: Holding, since: float) -> Holding:
+    """What a stack added after this bucket, without what lived for only a few buckets, as a request's own data does."""
+    base, buckets = floor_at(holding.levels, since), [level.bucket for level in holding.levels]
+    levels: list[Level] = []
+    for index, level in enumerate(holding.levels):
+        soon = holding.levels[index : bisect.bisect_right(buckets, level.bucket + _BRIEF_BUCKETS)]
+        size = min(each.end_bytes for each in soon) - base
+        if level.bucket > since:
+            levels.append(Level(level.bucket, size, size))
+    return Holding(holding.stack, 0, levels, holding.contents)
 
 
 def floor_at(levels: Sequence[Level], bucket: float) -> int:
