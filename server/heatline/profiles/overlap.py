@@ -13,14 +13,14 @@ from typing import NamedTuple
 
 from heatline.profiles.causes import Cause, Causes
 from heatline.profiles.costs import CPU
-from heatline.profiles.model import Metric, Profile
+from heatline.profiles.model import Metric, Process, Profile
 from heatline.profiles.stacks import Line, StackTree
 
 WAITS = (Metric.WAIT, Metric.AWAIT)
 LEAST_SHARE_OF_CORE = 0.2
 """What a busy machine is taken to leave a thread. For the rest of the time, one that often blocks has no samples."""
 
-_BUSY = (*CPU, Metric.PREEMPTED, Metric.GIL_WAIT)
+_BUSY = frozenset([*CPU, Metric.PREEMPTED, Metric.GIL_WAIT])
 _LEAST_WINDOW_S = 0.05  # longer than the gap between two samples
 _GAPS_IN_SAMPLES = 0.25  # for so much of its time, a worker on a busy machine may seem to do nothing
 
@@ -123,16 +123,20 @@ class Overlap:
 
     def _add_samples(self) -> None:
         for index, process in enumerate(self._profile.processes):
+            work: dict[tuple[int, int], int] = collections.defaultdict(int)  # by thread and bucket
             for sample in process.samples:
-                metric, stack, is_wait = sample.metric, sample.stack, sample.metric in WAITS
-                if not is_wait and metric not in _BUSY:
-                    continue
-                cause = self._causes.of_wait(process, sample) if is_wait else Cause.WORK
-                actor = Actor(index, sample.thread, stack if metric == Metric.AWAIT else None)
-                window = int((process.started_s + (sample.bucket + 0.5) * process.bucket_s) / self.window_s)
-                self._spent[actor, cause][window] += sample.weight / 1e9
-                if is_wait:
-                    self.waited[actor, cause, stack, window] += sample.weight / 1e9
+                if sample.metric in _BUSY:
+                    work[sample.thread, sample.bucket] += sample.weight
+                elif sample.metric in WAITS:
+                    actor = Actor(index, sample.thread, sample.stack if sample.metric == Metric.AWAIT else None)
+                    cause, window = self._causes.of_wait(process, sample), self._window_of(process, sample.bucket)
+                    self._spent[actor, cause][window] += sample.weight / 1e9
+                    self.waited[actor, cause, sample.stack, window] += sample.weight / 1e9
+            for (thread, bucket), weight in work.items():
+                self._spent[Actor(index, thread, None), Cause.WORK][self._window_of(process, bucket)] += weight / 1e9
+
+    def _window_of(self, process: Process, bucket: int) -> int:
+        return int((process.started_s + (bucket + 0.5) * process.bucket_s) / self.window_s)
 
     def _has_company(self, actor: Actor, cause: Cause, window: int) -> bool:
         """Whether others worked in this window, had waits of their own, or waited for a more direct cause."""
