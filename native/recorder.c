@@ -128,9 +128,10 @@ int heatline_start(const char *folder, const char *python_name, const char *desc
     codes_hook();
     names_hook();
     handover_hook();
-    if (session.with_memory) python_allocators_hook();
+    bool has_pymalloc = session.with_memory && python_allocators_hook();
     os_hooks_install(session.with_memory, settings.options.with_gpu);
     STORE(is_hooked, true);
+    if (has_pymalloc) resident_adopt_pools();
     watcher_end_ticks_with(resident_look);
     watcher_start();
     if (settings.options.with_gpu) tracer_start();

@@ -70,6 +70,7 @@ static void keep(void *address, size_t size, uint32_t holder, int64_t weight, ui
     filter_add(&sampled_blocks, (uintptr_t)address);
     contents_add(address, size, holder, weight, maker);
     holder_change(holder, weight);
+    regions_disprove(range_of(address, size));
     struct touch caller = {.stack = HOLDERS[holder].stack, .thread = SHARED_THREAD_RECORD};
     if (!is_new || !resident_add_block(range_of(address, size), caller)) remainder_note_blocks(caller.stack, weight);
 }

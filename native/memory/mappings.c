@@ -41,6 +41,12 @@ enum region_kind mappings_remove(struct range range) {
     return kind;
 }
 
+void mappings_note_arena(struct range range) {
+    if (!PEEK(region_bytes[REGION_POOL]) || !enter_for_memory()) return;
+    regions_disprove(range);
+    session_leave();
+}
+
 void mappings_commit(struct range range, uintptr_t caller) {
     if (range.end - range.start < SMALLEST_MAPPING || !enter()) return;
     for (const struct region *region; range.start < range.end && (region = regions_find(range));) {

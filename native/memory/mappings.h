@@ -12,6 +12,9 @@ void mappings_add(struct range range, enum region_kind kind, uintptr_t caller);
 /* Call it before the real release, as with `heap_freed`. Returns the kind that it had, or REGION_KINDS. */
 enum region_kind mappings_remove(struct range range);
 
+/* Python has mapped an arena there. */
+void mappings_note_arena(struct range range);
+
 /* The range has been made writable. */
 void mappings_commit(struct range range, uintptr_t caller);
 

@@ -116,7 +116,9 @@ void pieces_charge(struct region *region, allowance *allows) {
     bytes = MAX(MIN(bytes, most), 0) / page * page;
 
     static struct touch shares[MOST_TOUCHES];
-    size_t share_count = touches_divide((struct clue){region->since, region->mapper, &region->last}, bytes, shares);
+    uint64_t folder = region->mapper ? touches_folder_of(region->mapper->path) : NO_FOLDER;
+    struct clue clue = {region->since, region->is_adopted ? ANY_FOLDER : folder, &region->last};
+    size_t share_count = touches_divide(clue, bytes, shares);
     const struct growth *growth = found, *end = found + found_count;
     int64_t due = 0;
     for (const struct touch *share = shares; bytes && share < shares + share_count; share++) {

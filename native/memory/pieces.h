@@ -20,6 +20,7 @@ struct region {
     uint64_t since;     /* as in `struct clue` */
     const struct library *mapper;
     struct touch last;
+    bool is_adopted; /* it is older than the recording, so it is only taken to be a pool */
 };
 
 /* By kind. Pages that were there before, or that another process touched, are resident but not charged. */

@@ -9,6 +9,7 @@
 /* Looking at a call costs a microsecond or two, and a few more if it had faults. */
 #define NS_PER_CALL (500 * MICROSECONDS)
 #define MOST_SAVED_CALLS 256
+#define LONG_CALL_NS (3 * MILLISECONDS)
 
 /* A call weighs as much as its faults can have taken, and no more than the samples may have missed of it. */
 #define LONGEST_FAULT_NS (200 * MICROSECONDS)
@@ -60,17 +61,19 @@ void pool_calls_begin(uintptr_t caller) {
     }
 }
 
-void pool_calls_end(uintptr_t caller) {
+bool pool_calls_end(uintptr_t caller) {
     int64_t started_ns = local.call_started_ns;
-    if (!started_ns) return;
+    if (!started_ns) return false;
     local.call_started_ns = 0;
     long faults = LOAD(session.active) ? os_memory_counts().page_faults - local.faults_before_call : 0;
-    if (faults <= 0 || !enter_for_memory()) return;
+    if (faults <= 0 || !enter_for_memory()) return false;
     const struct library *library = libraries_find(caller);
     struct touch touch = caller_as_toucher();
     touch.is_in_fault = true;
     touch.folder = library && !calls_any_library(library) ? touches_folder_of(library->path) : ANY_FOLDER;
-    touch.weight = MIN(MIN(journal->latest_ns - started_ns, faults * LONGEST_FAULT_NS), HEAVIEST_NS);
+    int64_t took_ns = journal->latest_ns - started_ns;
+    touch.weight = MIN(MIN(took_ns, faults * LONGEST_FAULT_NS), HEAVIEST_NS);
     touches_add(touch);
     session_leave();
+    return took_ns >= LONG_CALL_NS;
 }

@@ -173,15 +173,16 @@ static void unhook_domain(int domain) {
 
 static bool arenas_hooked;
 
-void python_allocators_hook(void) {
+bool python_allocators_hook(void) {
     const char *name = python.allocator_name();
     bool is_pymalloc = name && strcmp(name, "pymalloc") == 0;
     hook_domain(DOMAIN_MEM, is_pymalloc ? buffer_pooled : buffer_general);
     hook_domain(DOMAIN_OBJ, is_pymalloc ? object_pooled : object_general);
-    if (arenas_hooked) return;
+    if (arenas_hooked) return is_pymalloc;
     python.get_arena_allocator(&original_arenas);
     python.set_arena_allocator(&(struct arena_allocator){original_arenas.context, allocate_arena, release_arena});
     arenas_hooked = true;
+    return is_pymalloc;
 }
 
 void python_allocators_unhook(void) {

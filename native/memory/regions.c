@@ -113,12 +113,27 @@ void regions_add(struct range range, enum region_kind kind, const struct library
     regions_remove(range);
     caller.ns = journal->latest_ns;
     begin_change();
-    insert((struct region){range, kind, range.start, touches_count(), mapper, caller});
+    insert((struct region){range, kind, range.start, touches_count(), mapper, caller, false});
     end_change();
     struct region *region = find(range);
     if (!region || !is_followed(region)) return;
     if (kind == REGION_BLOCK) look_at(region, range, (struct look){.most_quiet = 1}, NULL);
     make_latest(region);
+}
+
+void regions_adopt(struct range range) {
+    if (find(range)) return;
+    begin_change();
+    insert((struct region){.range = range, .kind = REGION_POOL, .last.stack = EMPTY_STACK, .is_adopted = true});
+    end_change();
+    regions_look_at(range, false, NULL);
+}
+
+void regions_disprove(struct range range) {
+    const struct region *region = find(range);
+    if (!region || !region->is_adopted) return;
+    uintptr_t page = os_page_size();
+    regions_remove((struct range){range.start / page * page, (range.end + page - 1) / page * page});
 }
 
 void regions_look_at(struct range range, bool may_have_shrunk, allowance *allows) {
@@ -133,8 +148,10 @@ void regions_look_at_latest(bool only_blocks, allowance *allows) {
     for (size_t index = LATEST; index--;) {
         struct region *region = find((struct range){addresses[index], addresses[index] + 1});
         if (!region || (only_blocks && region->kind != REGION_BLOCK)) continue;
+        int64_t before = piece_totals.resident[region->kind];
         look_at(region, (struct range){region->frontier, UINTPTR_MAX}, look, allows);
-        if (region->kind == REGION_BLOCK) region->since = touches_count();
+        if (region->kind == REGION_BLOCK || piece_totals.resident[region->kind] > before)
+            region->since = touches_count();
     }
 }
 

@@ -13,6 +13,12 @@ void regions_close(void);
 /* It replaces what overlaps. What is resident of a block already is not charged. */
 void regions_add(struct range range, enum region_kind kind, const struct library *mapper, struct touch caller);
 
+/* Follow private memory from before the recording as a pool. What is resident already is not charged. */
+void regions_adopt(struct range range);
+
+/* A hooked allocator has the range, so whatever was adopted there is its own or has been unmapped. */
+void regions_disprove(struct range range);
+
 /* The first that overlaps, or NULL. It is good until the next change. */
 const struct region *regions_find(struct range range);
 
@@ -21,7 +27,8 @@ void regions_remove(struct range range);
 /* Three ways to find and charge growth. The first looks at all of a range. */
 void regions_look_at(struct range range, bool may_have_shrunk, allowance *allows);
 
-/* This looks only where the latest regions grew last. */
+/* This looks only where the latest regions grew last. Touches until now then explain no more growth of those that grew.
+ */
 void regions_look_at_latest(bool only_blocks, allowance *allows);
 
 /* After the looks of a tick: later growth is due to later touches. That holds for the latest regions, or for all. */

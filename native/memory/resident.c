@@ -8,6 +8,7 @@
 #include "memory/remainder.h"
 
 #define SMALLEST_BLOCK (4 << 20) /* for a region of its own */
+#define FRESH_INTERPRETER_BYTES (12 << 20)
 #define LEAST_CHANGE (1 << 20)
 #define LEAST_UNEXPLAINED (4 << 20) /* sampled blocks alone can leave less than this */
 
@@ -27,6 +28,7 @@ struct side {
     int64_t seen;
     int64_t earlier; /* from before the recording, and not yet given back */
     int64_t released, released_until_ns;
+    const struct per_thread *releaser;
     uint64_t since; /* as in `struct clue` */
 };
 
@@ -96,6 +98,15 @@ void resident_open(void) {
     note_peak();
 }
 
+/* In a notebook, a library has often made its pool before the recording. A fresh interpreter has none. */
+void resident_adopt_pools(void) {
+    if (!enter_for_memory()) return;
+    bool is_fresh = ledger.private.earlier < FRESH_INTERPRETER_BYTES;
+    if (resident_has_regions() && !is_fresh && !(journal->problems & PROBLEM_OTHER_ALLOCATOR))
+        os_each_private_map(SMALLEST_BLOCK, regions_adopt);
+    session_leave();
+}
+
 bool resident_has_regions(void) { return ledger.has_regions && session.can_ask_residency; }
 
 static void count_faults(long page_faults) {
@@ -133,6 +144,13 @@ void resident_settle(struct range range, bool may_have_shrunk) {
     note_peak();
 }
 
+void resident_settle_latest(void) {
+    if (!enter_for_memory()) return;
+    if (resident_has_regions() && !LOAD(threads_discarding)) regions_look_at_latest(false, allows_without_size);
+    note_peak();
+    session_leave();
+}
+
 void resident_expect_shared(void) {
     if (region_bytes[REGION_SHARED]) return;
     count_faults(os_memory_counts().page_faults);
@@ -140,8 +158,10 @@ void resident_expect_shared(void) {
 }
 
 static void note_released(struct side *side, int64_t bytes) {
-    side->released += bytes;
-    if (bytes) side->released_until_ns = journal->latest_ns + RELEASE_NS(side->released);
+    if (!bytes) return;
+    side->released = bytes + (side->releaser == &local ? 0 : side->released); /* a thread's earlier ones are over */
+    side->releaser = &local;
+    side->released_until_ns = journal->latest_ns + RELEASE_NS(side->released);
 }
 
 void resident_release(struct range range) {
@@ -185,7 +205,7 @@ static int64_t difference_of(struct side *side, int64_t accounted) {
 static int64_t heap_slack(void) {
     int64_t untouched = remainder_totals.live_blocks - remainder_totals.held[REMAINDER_HEAP];
     int64_t not_charged = piece_totals.resident[REGION_BLOCK] - piece_totals.charged[REGION_BLOCK];
-    return 2 * remainder_heap_swing() + ledger.kept + MAX(untouched, 0) + not_charged;
+    return 2 * (remainder_heap_swing() + ledger.kept + not_charged) + MAX(untouched, 0);
 }
 
 static void charge_unexplained(int64_t bytes) {

@@ -26,9 +26,11 @@ void resident_release(struct range range);
 bool resident_add_block(struct range block, struct touch caller);
 bool resident_release_block(struct range block);
 
-/* These take the lock: for the watcher, and for a process that is about to end without stopping the recording. */
-void resident_look(struct tick *tick);
-void resident_before_exit(void);
+/* These take the lock themselves. */
+void resident_adopt_pools(void);       /* at a start, unless Python's own allocator has pools that look the same */
+void resident_look(struct tick *tick); /* for the watcher */
+void resident_settle_latest(void);     /* at the end of a line's work in a library */
+void resident_before_exit(void);       /* for a process that is about to end without stopping the recording */
 
 /* The threads that are giving pages back, between a settling before and one after. It needs no lock. */
 extern int threads_discarding;

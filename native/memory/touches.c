@@ -114,7 +114,7 @@ static size_t gather(uint64_t since, bool is_in_fault, uint64_t folder, struct t
 /* A library's memory is nearly always touched first by that library. If no sample caught it at that, the last that did
  * is still a fair sample for a trickle, and the right one for the end of a burst. It says nothing of a new burst. */
 static size_t choose(struct clue clue, int64_t bytes, struct touch *found) {
-    uint64_t folder = !clue.last ? ANY_FOLDER : clue.mapper ? touches_folder_of(clue.mapper->path) : NO_FOLDER;
+    uint64_t folder = clue.folder;
     bool is_old = !clue.last || journal->latest_ns - clue.last->ns > BURST_GAP_NS;
     bool is_weak = !clue.last || !clue.last->is_in_fault;
     size_t length = gather(clue.since, true, folder, found);

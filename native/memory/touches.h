@@ -20,9 +20,9 @@ struct touch {
 
 /* What is known about some growth. */
 struct clue {
-    uint64_t since;               /* `touches_count` at a moment before it */
-    const struct library *mapper; /* the library that hands that memory out, or NULL */
-    const struct touch *last;     /* who mapped it or last made it grow, or NULL */
+    uint64_t since;  /* `touches_count` at a moment before it */
+    uint64_t folder; /* of the library that hands that memory out; with NO_FOLDER, it is none that has a pool */
+    const struct touch *last; /* who mapped it or last made it grow, or NULL */
 };
 
 void touches_open(void);

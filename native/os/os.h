@@ -45,12 +45,13 @@ struct memory_counts {
     int64_t peak_resident;
 };
 
-/* Resident memory: SAFE, but the first opens a file, so it is not for a signal handler or a hook. A sandbox may kill
- * the process for the last two, as for `os_can_copy_memory`. */
+/* Resident memory: SAFE, but the first and last open a file, so they are not for a signal handler or a hook. A sandbox
+ * may kill the process for asking about pages, as for `os_can_copy_memory`. */
 bool os_resident_size(struct resident_size *size);
 struct memory_counts os_memory_counts(void);
 bool os_resident_pages(struct range pages, unsigned char *is_resident); /* the lowest bit of a byte for each */
 bool os_tells_resident_pages(void);
+void os_each_private_map(size_t least, void (*visit)(struct range map)); /* but for the heaps that malloc extends */
 
 /* Mapped files: SAFE. A mapping outlives its file's handle, and `pages_free` ends it. */
 int os_file_create(const char *path, size_t size); /* sparse and private; it must not exist yet */

@@ -1,6 +1,9 @@
 """Memory that no allocator hook sees, and what resident size is made of."""
 
+import json
 import platform
+import subprocess
+import sys
 
 import pytest
 
@@ -115,9 +118,9 @@ def test_a_block_is_allocated_by_one_line_and_made_resident_by_another(pooled):
     run = pooled("""
     libc = ctypes.CDLL(None); libc.calloc.restype = ctypes.c_void_p
     block = ctypes.c_void_p(libc.calloc(300, MB)); rest()  # @allocate
-    zeros = bytes(200 * MB); rest()  # @zeros
-    zeros.count(1); rest()  # @read
-    del zeros; rest()
+    zeros = ctypes.c_void_p(libc.calloc(200, MB)); rest()  # @zeros
+    libc.memchr(zeros, 1, 200 * MB); rest()  # @read
+    libc.free(zeros); rest()
     ctypes.memset(block, 1, 120 * MB); rest()  # @touch
     """)
     labels = ("allocate", "zeros", "read", "touch")
@@ -161,7 +164,23 @@ def test_a_sandbox_that_hides_which_pages_are_resident(pooled):
     confine({numbers("mincore", "fstatfs")}, {KILL}, {ALLOW}, True)
     pool.reserve(); rest()  # @reserve
     pool.fill(0, 150); rest()  # @fill
-    os.truncate(shared := os.memfd_create(""), MB); mmap.mmap(shared, MB).close()
+    with open("data", "w+b") as file: file.truncate(MB), mmap.mmap(file.fileno(), MB).close()
     """)
     assert (run.status, megabytes(run, "reserve"), megabytes(run, "fill")) == (0, about(0), about(150))
     assert "no-resident-pages" in run.report["warning_codes"]
+
+
+def test_a_block_of_code_sees_the_growth_of_a_pool_that_is_older(recorder):
+    recorder.compile_library("pool.so", POOL)
+    script = recorder.write(f"""{START}
+    import heatline, json
+    pool.reserve(); pool.fill(0, 30)
+    old = [bytes(MB).replace(b"\\0", b"1") for _ in range(50)]
+    with heatline.profile() as result:
+        pool.fill(30, 90); rows = [str(n) for n in range(300_000)]; del rows; rest()
+        del old; rest()
+        new = [b"1" * MB for _ in range(50)]; rest()
+    print(json.dumps({{row.text.split()[0]: row.at_end_bytes / MB for row in result.lines}}))
+    """)
+    held = json.loads(subprocess.run([sys.executable, script], cwd=script.parent, capture_output=True).stdout)
+    assert (held["pool.fill(30,"], held["new"]) == (about(90), about(50))

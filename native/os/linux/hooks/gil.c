@@ -1,5 +1,6 @@
 /* Extension modules letting go of the GIL, and taking it again. */
 #include "memory/pool_calls.h"
+#include "memory/resident.h"
 #include "os/linux/hooks/hooks.h"
 
 static void *(*save_thread)(void);
@@ -11,7 +12,7 @@ static void *hook_PyEval_SaveThread(void) {
 }
 
 static void hook_PyEval_RestoreThread(void *state) {
-    pool_calls_end(CALLER);
+    if (pool_calls_end(CALLER)) resident_settle_latest();
     restore_thread(state);
 }
 

@@ -27,7 +27,10 @@ static enum region_kind kind_of(int protection, int flags, int file) {
 static void *hook_mmap(void *address, size_t size, int protection, int flags, int file, off_t offset) {
     if (flags & MAP_FIXED) mappings_remove(pages_of(address, size));
     void *mapped = mmap(address, size, protection, flags, file, offset);
-    if (mapped != MAP_FAILED && size >= SMALLEST_MAPPING && !local.in_allocator)
+    if (mapped == MAP_FAILED || size < SMALLEST_MAPPING) return mapped;
+    if (local.in_allocator)
+        mappings_note_arena(pages_of(mapped, size));
+    else
         mappings_add(pages_of(mapped, size), kind_of(protection, flags, file), CALLER);
     return mapped;
 }
