@@ -59,7 +59,7 @@ static struct snapshot take_snapshot(const struct thread *thread, const struct t
     /* If the thread ran while it was being read, what was read may be a mix of two moments. */
     for (int attempt = 0; attempt < 3; attempt++) {
         read_activity(thread, tick, &snapshot);
-        if (!snapshot.activity.blocked) break;
+        if (!snapshot.activity.blocked || LOAD(thread->waits_for_recorder)) break;
         snapshot.has_stack = read_stack(thread, tick);
         bool on_lock = snapshot.has_stack && snapshot.activity.lock;
         snapshot.library = on_lock ? kind_waiting_library(&tick->walk->reader, snapshot.activity.stack_pointer) : NULL;
@@ -157,8 +157,7 @@ void polling_finish_thread(struct thread *thread) {
     int64_t rest = rest_of_wait(thread, now, cpu) - (claim.stack == thread->wait->stack ? 0 : claim.owed_ns);
     rest = MAX(rest, 0);
     if (rest) add_wait(thread, rest);
-    if (thread->role == ROLE_PYTHON || claim.tick_ns)
-        brief_waits_settle(thread->record, claim, MAX(uncharged - rest, 0));
+    if (thread->role == ROLE_PYTHON) brief_waits_settle(thread->record, claim, MAX(uncharged - rest, 0));
 }
 
 static void account_for_waiting(struct thread *thread, const struct tick *tick, struct snapshot snapshot, int64_t cpu,
@@ -171,7 +170,8 @@ static void account_for_waiting(struct thread *thread, const struct tick *tick, 
     int64_t longest = MAX(tick->now_ns - thread->sampling->taken_ns, 1);
     thread->wait->withheld_ns = MAX(elapsed - rest - longest, 0);
     charge_wait(thread, elapsed - rest - thread->wait->withheld_ns);
-    if (thread->wait->blocked && elapsed < tick->length_ns) {
+    if (thread->wait->blocked && tick->head_start_ns) add_wait(thread, tick->head_start_ns);
+    if (thread->wait->blocked && thread->role == ROLE_PYTHON && elapsed < tick->length_ns) {
         int64_t owed = tick->length_ns - elapsed + thread->wait->withheld_ns;
         thread->polling->claim = (struct wait_claim){thread->wait->stack, thread->wait->metric, tick->length_ns, owed};
     }
@@ -236,8 +236,7 @@ void polling_look_at(struct thread *thread, struct tick *tick, int64_t cpu) {
     }
     if (was_blocked && !thread->wait->still_ns) count_brief_wait(thread);
     struct snapshot snapshot = {0};
-    if (thread->states->current && ran < elapsed - elapsed / 64 && !LOAD(thread->waits_for_recorder))
-        snapshot = take_snapshot(thread, tick, cpu);
+    if (thread->states->current && ran < elapsed - elapsed / 64) snapshot = take_snapshot(thread, tick, cpu);
     if ((was_blocked || snapshot.has_stack) && enter(thread)) {
         account_for_waiting(thread, tick, snapshot, cpu, elapsed);
         session_leave();

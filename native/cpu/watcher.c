@@ -18,7 +18,7 @@
 static struct lock control; /* held while the thread is being started or stopped */
 static uintptr_t handle;
 static os_id watcher_id;
-static bool running, should_search;
+static bool running, should_search, follows_fork;
 static int should_stop;
 
 /* They outlast the thread, so that a program that forks more often than it ticks is still watched. */
@@ -122,11 +122,13 @@ static void *watch(void *walk) {
     int *memory = &tick.walk->reader.memory_file;
     *memory = -1;
     thread_states_forget();
-    if (ticking_session != LOAD(session.number)) until_tick_ns = tick_first_sleep();
+    if (ticking_session != LOAD(session.number)) until_tick_ns = tick_first_sleep(&tick, follows_fork);
+    follows_fork = false;
     ticking_session = LOAD(session.number);
     for (int64_t used_ns = os_cpu_ns(watcher_id); sleep_until_tick();) {
         if (!session.can_copy && *memory < 0) tick.can_read_stacks = (*memory = os_memory_file_open()) >= 0;
         bool goes_on = run_tick(&tick);
+        tick.head_start_ns = 0;
         if (!has_own_files && *memory >= 0) {
             os_file_close(*memory);
             *memory = -1;
@@ -162,9 +164,12 @@ bool watcher_stop(void) {
     bool was_running = running;
     if (was_running) {
         int saved_errno = errno;
+        struct thread *caller = local.thread_session == LOAD(session.number) ? local.thread : NULL;
+        if (caller) STORE(caller->waits_for_recorder, true);
         STORE(should_stop, true);
         os_wake(&should_stop);
         os_thread_join(handle, &watcher_id);
+        if (caller) STORE(caller->waits_for_recorder, false);
         STORE(running, false);
         errno = saved_errno;
     }
@@ -188,4 +193,5 @@ void watcher_note_thread_exit(void) {
 void watcher_forget(void) {
     control = (struct lock){0};
     running = false;
+    follows_fork = true;
 }

@@ -28,6 +28,20 @@ def test_threads_that_live_for_a_tick_or_less(recorder):
     assert 0.75 * 300 * 0.002 < run["blink"]["wait_s"] < 1.3 * run.truth["blink"]
 
 
+@pytest.mark.long
+def test_children_of_forks_that_live_for_less_than_a_tick(recorder):
+    run = recorder.run("""
+        import os, time
+        for _ in range(40):
+            for _ in range(5):
+                if not os.fork():
+                    time.sleep(0.005)  # @nap
+                    os._exit(0)
+            for _ in range(5): os.wait()
+    """)
+    assert 0.2 < run["nap"]["wait_s"] / (200 * 0.005) < 1.6
+
+
 CONFINEMENTS = {
     "chroot": "os.chroot('.')",
     "chroot and fork": "os.chroot('.'); os.fork() or os._exit(0)",
@@ -65,7 +79,7 @@ def test_a_queue_for_a_core_beside_brief_waits_is_named(recorder):
                 while time.monotonic() < end: pass
                 os._exit(0)
         while time.monotonic() < end:
-            for i in range(20_000): i & 3
+            for i in range(5_000): i & 3
             time.sleep(0.001)
     """)
     assert "short of cores" in run.warnings
