@@ -46,7 +46,6 @@ def test_the_interpreters_share_of_a_brief_c_call_is_python_time(recorder):
     assert "tail-calling" not in run.warnings
 
 
-@pytest.mark.smoke
 def test_a_method_has_its_class_in_every_version(recorder):
     run = recorder.run("""
         class Parser:

@@ -52,6 +52,7 @@ def test_a_pools_time_goes_to_the_line_in_its_own_library(recorder):
     assert "shared evenly" not in run.warnings
 
 
+@pytest.mark.long
 def test_lines_in_one_library_share_it_and_the_report_says_so(recorder):
     run = run_beside(recorder, "pool.query()")
     assert cpu(run["first"]) + cpu(run["second"]) == pytest.approx(1.2, rel=0.15)
