@@ -24,14 +24,15 @@ void usage_note_end(const char *successor) {
     journal->usage.cpu_at_end_ns = os_process_cpu_ns();
 }
 
-void usage_note_child(os_id child, const char *program, int64_t cpu_ns) {
+void usage_note_child(os_id child, const char *program, int64_t cpu_ns, uint32_t peak_kb) {
     if (!timeline_enter()) return;
     if (cpu_ns == CPU_NOT_TOLD) cpu_ns = MAX(os_children_cpu_ns() - claimed_ns, 0);
     claimed_ns += cpu_ns;
     /* Later children only go unnamed, which is no reason to end the recording. */
     if (journal->tables[TABLE_CHILDREN].count < journal_capacity(TABLE_CHILDREN)) {
         uint32_t stack = capture_thread(threads_find(os_thread_id()), own_thread_state(), READ_PROBED, FOR_EVENT);
-        struct child_record record = {.pid = child, .cpu_ns = cpu_ns, .ended_ns = journal->latest_ns};
+        struct child_record record = {
+            .pid = child, .peak_kb = peak_kb, .cpu_ns = cpu_ns, .ended_ns = journal->latest_ns};
         record.stack = stack == NO_RECORD ? EMPTY_STACK : stack;
         record.program = text_or_none(program);
         journal_append(TABLE_CHILDREN, &record);

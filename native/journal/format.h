@@ -246,8 +246,8 @@ struct child_record {
     int32_t pid;      /* 0 if it is not known */
     uint32_t stack;   /* that waited */
     uint32_t program; /* the name of the one that it ran, if it was seen to run one */
-    uint32_t unused;
-    int64_t cpu_ns; /* with the children that it waited for in turn */
+    uint32_t peak_kb; /* of it or a child of its own; after an exec it may be that of this process instead */
+    int64_t cpu_ns;   /* with the children that it waited for in turn */
     int64_t ended_ns;
 };
 

@@ -98,6 +98,11 @@ for thread in threads: thread.join()
         0.25,
         0.2,
     ),
+    "copied pages": (
+        POOL.format(method="fork", in_parent="kept = bytearray(50 * MB)", in_worker="kept[::4096] = bytes(50 * 256)"),
+        0.25,
+        1,
+    ),
     "spawn": (POOL.format(method="spawn", in_parent="pass", in_worker="own = b'x' * (100 * MB)"), 0.3, 0.2),
     "other programs": (
         "import subprocess; spin(0.1); subprocess.run('head -c 8M /dev/urandom | gzip', shell=True, stdout=-3)",
@@ -135,7 +140,9 @@ def run_witnessed(heatline, source, *options):
     return heatline.run(HELPERS + textwrap.dedent(source), *options), *json.loads(figures.read_text())
 
 
-@pytest.mark.parametrize("name", PROGRAMS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.long] * (name in ("copied pages", "blas"))) for name in PROGRAMS]
+)
 def test_the_rows_make_up_the_kernels_totals(recorder, request, name):
     source, most_of_time, most_of_peak = PROGRAMS[name]
     if "numpy" in source:
@@ -153,6 +160,7 @@ def test_the_rows_make_up_the_kernels_totals(recorder, request, name):
     assert sum(map(cpu, causes(run.report, "unrecorded"))) <= 0.02 * cpu_s
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("at_once", [3, 1])
 def test_brief_peaks_of_workers_add_up_only_if_they_overlap(recorder, at_once):
     run = recorder.run(f"""
@@ -195,8 +203,21 @@ def test_children_that_cannot_be_followed_are_named_with_the_line_that_waited(re
     assert "python-not-followed" in run.report["warning_codes"]
 
 
+def test_the_last_peak_of_a_child_that_cannot_be_followed_is_in_its_row(recorder):
+    run = recorder.run("""
+        import subprocess, time
+        time.sleep(0.5)
+        subprocess.run(["dd", "if=/dev/zero", "of=/dev/null", "bs=100M", "count=1", "status=none"])
+    """)
+    (row,) = causes(run.report, "not-followed")
+    assert (row["line"], resident(row)) == (3, pytest.approx(100 * MB, rel=0.05))
+
+
+@pytest.mark.long
 @pytest.mark.parametrize("options", [(), ("--recorder", "portable")], ids=["native", "portable"])
-def test_a_python_under_a_shell_counts_once(recorder, options):
+def test_a_python_under_a_shell_counts_once(recorder, request, options):
+    if options:
+        request.getfixturevalue("with_gil")
     source = """
         import subprocess
         if sys.argv[1:]:
@@ -232,6 +253,7 @@ def test_the_time_of_a_pause_has_that_cause(recorder):
     assert sum(map(cpu, causes(run.report, "paused"))) == pytest.approx(0.3, rel=0.1)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("ending", ["os._exit(0)", "os.kill(os.getpid(), 9)"])
 def test_workers_that_are_shorter_than_a_tick_are_on_their_line(recorder, ending):
     source = f"""

@@ -67,9 +67,9 @@ static int hook_execve(const char *path, char *const arguments[], char *const en
 DEFINE_SPAWN_HOOK(posix_spawn)
 DEFINE_SPAWN_HOOK(posix_spawnp)
 
-static void note_end_of(os_id child, int64_t cpu_ns) {
+static void note_end_of(os_id child, int64_t cpu_ns, uint32_t peak_kb) {
     struct program program = LOAD(programs) ? programs[child % PROGRAM_SLOTS] : (struct program){0};
-    usage_note_child(child, program.pid == child ? program.name : "", cpu_ns);
+    usage_note_child(child, program.pid == child ? program.name : "", cpu_ns, peak_kb);
 }
 
 /* libc makes the same system call for all four of the following, and only `wait4` tells everything. */
@@ -79,7 +79,8 @@ static pid_t hook_wait4(pid_t wanted, int *status, int options, struct rusage *u
     if (!status) status = &own_status;
     if (!usage) usage = &own_usage;
     pid_t child = wait4(wanted, status, options, usage);
-    if (child > 0 && (WIFEXITED(*status) || WIFSIGNALED(*status))) note_end_of(child, cpu_ns_in(usage));
+    if (child > 0 && (WIFEXITED(*status) || WIFSIGNALED(*status)))
+        note_end_of(child, cpu_ns_in(usage), (uint32_t)usage->ru_maxrss);
     return child;
 }
 
@@ -98,13 +99,13 @@ static int hook_waitid(idtype_t kind, id_t wanted, siginfo_t *news, int options)
     int error = waitid(kind, wanted, news, options);
     if (error || !news || news->si_pid <= 0 || options & WNOWAIT) return error;
     if (news->si_code == CLD_EXITED || news->si_code == CLD_KILLED || news->si_code == CLD_DUMPED)
-        note_end_of(news->si_pid, CPU_NOT_TOLD);
+        note_end_of(news->si_pid, CPU_NOT_TOLD, 0);
     return 0;
 }
 
 static int hook_system(const char *command) {
     int status = system(command);
-    usage_note_child(0, "sh", CPU_NOT_TOLD);
+    usage_note_child(0, "sh", CPU_NOT_TOLD, 0);
     return status;
 }
 

@@ -89,7 +89,7 @@ STRUCTS: "dict[str, tuple[int, dict[str, tuple[int, str]]]]" = {
     "holder_record": (32, {
         "stack": (0, "I"), "space": (4, "I"), "live": (8, "q"), "at_peak": (16, "q"), "peak_number": (24, "Q")}),
     "child_record": (32, {
-        "pid": (0, "i"), "stack": (4, "I"), "program": (8, "I"), "unused": (12, "I"), "cpu_ns": (16, "q"),
+        "pid": (0, "i"), "stack": (4, "I"), "program": (8, "I"), "peak_kb": (12, "I"), "cpu_ns": (16, "q"),
         "ended_ns": (24, "q")}),
     "block_record": (32, {
         "address": (0, "Q"), "weight": (8, "q"), "stack": (16, "I"), "kind": (20, "I"), "is_native": (24, "I"),

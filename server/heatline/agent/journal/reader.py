@@ -54,6 +54,7 @@ class ChildRecord(NamedTuple):
     pid: int
     stack: int
     program: str
+    peak_kb: int
     cpu_ns: int
     ended_ns: int
 
@@ -281,7 +282,7 @@ def _try_read(file: BinaryIO) -> Journal | None:
             [*(max(last[f"usage.{name}"], 0) for name in Usage._fields[:-1]), last.text_at(last["usage.successor"])]
         ),
         early_samples=first.early_samples(),
-        children=[ChildRecord(pid, stack, last.text_at(name), *times) for pid, stack, name, *times in children],
+        children=[ChildRecord(pid, stack, last.text_at(name), *rest) for pid, stack, name, *rest in children],
         gpu_detail=last.text_at(last["gpu.detail"]) if has_text else str(last["gpu.detail"]),
         gpu_is_collecting=bool(last["gpu.is_collecting"]),
         **{field.replace(".", "_"): last[field] for field in (*_PROCESS_NUMBERS, *_GPU_NUMBERS)},

@@ -181,9 +181,15 @@ def _add_totals(profile: Profile, found: Sequence[Journal], plan: RunPlan, endin
         return
     account = cpu_account.CpuAccount(profile, found, ending.processes, plan.started_ns)
     cpu_s = account.settle(plan.pid, ending.usage.cpu_s)
-    resident_account.add_last_peaks(profile, found, ending.processes, ending.resident, ending.usage.peak_bytes)
+    waits = [
+        resident_account.Wait((child.ended_ns - plan.started_ns) / 1e9, child.pid, journal.pid, child.peak_kb << 10)
+        for journal in found
+        for child in journal.children
+    ]
+    waits.append(resident_account.Wait(profile.wall_s, plan.pid, 0, ending.usage.peak_bytes))
+    not_followed = resident_account.add_last_peaks(profile, found, ending.processes, ending.resident, waits)
     resident_account.add_joint_peak(profile)
     peak_s, peak_bytes = max(profile.resident, key=lambda point: point[1], default=(0, None))
     profile.kernel = KernelTotals(cpu_s=round(cpu_s, 6), peak_resident_bytes=peak_bytes)
-    unrecorded = account.unrecorded(resident_account.sizes_at(ending.processes, peak_s))
+    unrecorded = account.unrecorded(not_followed.get(peak_s) or resident_account.sizes_at(ending.processes, peak_s))
     profile.unrecorded = totals.joined([*unrecorded, *resident_account.divide_peak(profile, found, peak_s)])

@@ -3,6 +3,9 @@
 import bisect
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from heatline.agent.journal.reader import Journal
 from heatline.profiles.memory import Usage
@@ -12,8 +15,18 @@ from heatline.record.process.monitor import Point, ProcessUsage
 _ROUNDING_S = 0.001
 _MOST_STRETCHES_TRIED = 8
 _WORTH_TRYING = 1.02
+_NEARER_THAN = 0.75  # of the way down from its own peak to its level, which may have been recorded late
 
 _Span = tuple[float, float, int]  # a start, an end and a size
+
+
+class Wait(NamedTuple):
+    """What the wait for a process told."""
+
+    ended_s: float
+    pid: int
+    parent_pid: int
+    peak_bytes: int
 
 
 def add_last_peaks(
@@ -21,14 +34,25 @@ def add_last_peaks(
     journals: Sequence[Journal],
     seen: Mapping[int, ProcessUsage],
     totals: Sequence[Point],
-    largest_bytes: int,
-) -> None:
-    """Set `profile.resident`. `largest_bytes` is the kernel's word for the highest peak of any one process, or 0."""
+    waits: Sequence[Wait],
+) -> dict[float, dict[int, int]]:
+    """Set `profile.resident`. Returns the peaks that it adds for processes that have no journal, by time and id."""
     peaks = {pid: usage.peak_bytes for pid, usage in seen.items()}
     peaks |= {journal.pid: journal.usage.resident_peak for journal in journals if journal.usage.resident_peak}
     points = [(min(time_s, profile.wall_s), size) for time_s, size in totals]
+
+    def add(time_s: float, parent_pid: int, peak: int, part: int) -> None:
+        # Other processes may have come and gone meanwhile, which is for `add_joint_peak` to tell.
+        parent = seen.get(parent_pid)
+        beside = _least_around(parent.resident, time_s) if parent and parent.gone_by_s > time_s else 0
+        if (total := max(peak, beside + part)) > _size_at(totals, time_s):
+            points.append((time_s, total))
+
+    told = {wait.pid: wait for wait in _with_own_peak(waits, journals, peaks)}
     for journal, process in zip(journals, profile.processes, strict=True):
-        peak, usage, parent = journal.usage.resident_peak, seen.get(journal.pid), seen.get(journal.parent_pid)
+        wait = None if journal.usage.successor else told.pop(journal.pid, None)
+        peak = journal.usage.resident_peak or (wait.peak_bytes if wait else 0)
+        usage, parent = seen.get(journal.pid), seen.get(journal.parent_pid)
         if peak <= (usage.peak_bytes if usage else 0):
             continue
         if usage and usage.resident:
@@ -41,13 +65,27 @@ def add_last_peaks(
         time_s = (since_s + process.ended_s) / 2
         if part > _size_at(process.resident, time_s):
             bisect.insort(process.resident, (time_s, part))
-        # Other processes may have come and gone meanwhile, which is for `add_joint_peak` to tell.
-        beside = _least_around(parent.resident, time_s) if parent and parent.gone_by_s > process.ended_s else 0
-        if (total := max(peak, beside + part)) > _size_at(totals, time_s):
-            points.append((time_s, total))
-    if largest_bytes > max((size for _, size in points), default=0):
-        points.append((profile.wall_s, largest_bytes))
+        add(time_s, journal.parent_pid, peak, part)
+    others = {}
+    for ended_s, pid, parent_pid, peak in told.values():
+        time_s, part = (
+            min(max(ended_s, 0), profile.wall_s),
+            peak - (seen[pid].counted_elsewhere_bytes if pid in seen else 0),
+        )
+        add(time_s, parent_pid, peak, part)
+        others[time_s] = {pid: part}
     profile.resident = sorted(points)
+    return others
+
+
+def _with_own_peak(waits: Sequence[Wait], journals: Sequence[Journal], peaks: Mapping[int, int]) -> Iterator[Wait]:
+    """The peak that a wait tells may be that of a child's child, or after an exec that of its parent."""
+    is_plain_fork = {each.pid: _is_fork(each) and not (each.children or each.usage.successor) for each in journals}
+    highest = max(peaks.values(), default=0)
+    for wait in sorted(waits):
+        if is_plain_fork.get(wait.pid) or wait.peak_bytes > highest * _WORTH_TRYING:
+            highest = max(highest, wait.peak_bytes)
+            yield wait
 
 
 def add_joint_peak(profile: Profile) -> None:
@@ -76,12 +114,21 @@ def add_joint_peak(profile: Profile) -> None:
 def _spans(process: Process, high: int, start_s: float, end_s: float) -> Iterator[_Span]:
     """The least that its size can have been, within a stretch in which that reached `high`."""
     start_s, end_s = max(start_s, process.started_s), min(end_s, process.ended_s)
-    growth = list(Usage(process, process.resident_growth.footprint).spans()) if process.resident_growth else []
+    growth = _growth(process)
     steps = [(time_s, size) for time_s, _, size in growth]
     base = max(min((size - _size_at(steps, time_s) for time_s, size in process.resident), default=0), 0)
     for since_s, until_s, size in [(start_s, growth[0][0] if growth else end_s, 0), *growth]:
         if max(since_s, start_s) < min(until_s, end_s):
             yield max(since_s, start_s), min(until_s, end_s), min(base + size, high)
+
+
+def _growth(process: Process) -> list[_Span]:
+    """The last of a climb may be recorded only as the memory is freed, long after it was touched."""
+    levels = [replace(level) for level in process.resident_growth.footprint] if process.resident_growth else []
+    for before, level in itertools.pairwise(levels):
+        if level.end_bytes < before.end_bytes < level.max_bytes < 2 * before.end_bytes:
+            before.end_bytes = level.max_bytes
+    return list(Usage(process, levels).spans())
 
 
 def _highest_sum(spans: Iterable[Sequence[_Span]]) -> Point:
@@ -109,7 +156,8 @@ def divide_peak(profile: Profile, journals: Sequence[Journal], time_s: float) ->
         bucket = int((time_s - process.started_s) / process.bucket_s)
         at_own_peak, then = [each.at_peak_bytes for each in holdings], [_held(each, bucket) for each in holdings]
         # The time of a peak between two looks is only a guess.
-        held = min(at_own_peak, then, key=lambda sizes: abs(interpreter + sum(sizes) - part))
+        is_own_peak = part - interpreter >= sum(at_own_peak) - (sum(at_own_peak) - sum(then)) * _NEARER_THAN
+        held = at_own_peak if is_own_peak else then
         share = min(part / max(sum(held), 1), 1)  # pages that it shares may count for another process
         for holding, size in zip(holdings, held, strict=True):
             holding.at_peak_bytes = int(size * share)

@@ -29,6 +29,8 @@ class Sighting(Struct):
 
 
 class Sharing(Struct, frozen=True):
+    resident_bytes: int
+    anonymous_bytes: int
     private_bytes: int
     proportional_bytes: int  # with each shared page divided among all who have it
 
@@ -99,7 +101,8 @@ if sys.platform == "linux":
         """The kernel walks all of the process's pages for this. None if it has ended, or is another user's."""
         try:
             sizes = _sizes(pid, "smaps_rollup")
-            return Sharing(sizes["Private_Clean"] + sizes["Private_Dirty"], sizes["Pss"])
+            private = sizes["Private_Clean"] + sizes["Private_Dirty"]
+            return Sharing(sizes["Rss"], sizes["Anonymous"], private, sizes["Pss"])
         except (OSError, KeyError):
             return None
 

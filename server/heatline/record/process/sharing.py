@@ -4,12 +4,13 @@ A process gets its private pages, and one of them also gets all that are shared.
 ask, so between two readings it is worked out from the sizes that are cheap to ask.
 """
 
+import mmap
 import time
 from collections.abc import Mapping
 
 from msgspec import Struct
 
-from heatline.record.process.processes import Sighting, look_at, read_sharing
+from heatline.record.process.processes import Sharing, Sighting, look_at, read_sharing
 
 _FIRST_GUESS_S_PER_BYTE = 0.02 / (1 << 30)
 _RESERVE_S = 0.1
@@ -19,9 +20,8 @@ _LONGEST_READING_S = 0.5  # meanwhile no signal is passed on, and the process th
 
 
 class _Reading(Struct, frozen=True):
-    seen: Sighting
-    private_bytes: int
-    share_bytes: int  # its proportion of the shared pages
+    seen: Sighting  # a moment earlier, when it may have been smaller
+    pages: Sharing
 
 
 class SharedPages:
@@ -32,7 +32,10 @@ class SharedPages:
 
     def read_if_due(self, living: Mapping[int, Sighting], run_s: float) -> None:
         """`run_s` is the time of which the readings may take their share."""
-        if len(living) < 2 or all(self._is_current(pid, seen) for pid, seen in living.items()):
+        if len(living) < 2:
+            return
+        doubt = sum(self._doubt(pid, seen, living.get(seen.parent_pid)) for pid, seen in living.items())
+        if doubt <= _LITTLE_CHANGE * sum(self.parts(living).values()):
             return
         size = sum(seen.resident_bytes for seen in living.values())
         if size * self._s_per_byte > min(_RESERVE_S + _SHARE_OF_TIME * run_s - self._spent_s, _LONGEST_READING_S):
@@ -41,11 +44,7 @@ class SharedPages:
         found = {pid: read_sharing(pid) for pid in living}
         # Pages that a process took up or let go of meanwhile could count in full for one, and again for another.
         if all(_shares_as_before(pid, seen) for pid, seen in living.items()):
-            self._readings = {
-                pid: _Reading(living[pid], it.private_bytes, it.proportional_bytes - it.private_bytes)
-                for pid, it in found.items()
-                if it
-            }
+            self._readings = {pid: _Reading(living[pid], it) for pid, it in found.items() if it}
         cost_s = time.thread_time() - began_s
         self._spent_s += cost_s
         self._s_per_byte = min(cost_s / size, _FIRST_GUESS_S_PER_BYTE)
@@ -70,10 +69,10 @@ class SharedPages:
     def _divide(self, pid: int, seen: Sighting, parent: Sighting | None) -> tuple[int, int, int]:
         """Its private bytes, those that it is known to share, and its proportion of these."""
         if reading := self._reading_of(pid, seen):
-            growth = seen.anonymous_bytes - reading.seen.anonymous_bytes
-            private = min(max(reading.private_bytes + growth, 0), seen.resident_bytes)
-            shared = min(max(reading.seen.resident_bytes - reading.private_bytes, 0), seen.resident_bytes - private)
-            return private, shared, min(reading.share_bytes, shared)
+            then = reading.pages
+            private = min(max(then.private_bytes + seen.anonymous_bytes - then.anonymous_bytes, 0), seen.resident_bytes)
+            shared = min(then.resident_bytes - then.private_bytes, seen.resident_bytes - private)
+            return private, shared, min(then.proportional_bytes - then.private_bytes, shared)
         if seen.is_fork and parent:
             return max(seen.anonymous_bytes - parent.anonymous_bytes, 0), 0, 0
         return seen.anonymous_bytes, 0 if self._readings else seen.mapped_bytes, 0
@@ -82,9 +81,15 @@ class SharedPages:
         reading = self._readings.get(pid)
         return reading if reading and _is_same_image(reading.seen, seen) else None
 
-    def _is_current(self, pid: int, seen: Sighting) -> bool:
-        reading = self._reading_of(pid, seen)
-        return reading is not None and reading.seen.page_faults == seen.page_faults
+    def _doubt(self, pid: int, seen: Sighting, parent: Sighting | None) -> int:
+        """How far off `_divide` can be. A fault that does not make a fork grow may have copied a shared page."""
+        if reading := self._reading_of(pid, seen):
+            before = reading.seen
+            faults, mapped = seen.page_faults - before.page_faults, abs(seen.mapped_bytes - before.mapped_bytes)
+            growth = seen.anonymous_bytes - before.anonymous_bytes
+        else:
+            faults, mapped, growth = seen.page_faults, seen.mapped_bytes, self._divide(pid, seen, parent)[0]
+        return mapped + abs(faults * mmap.PAGESIZE - growth)
 
 
 def _is_same_image(before: Sighting, now: Sighting) -> bool:
