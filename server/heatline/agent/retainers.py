@@ -135,10 +135,13 @@ def start(settings: "dict[str, str]") -> None:
     native, real_exit = recorder.Recorder(settings["library"]), os._exit
 
     def _exit(status: int) -> None:
-        if type(status) is int:
-            native.stop()  # or the search would count as the program's
-            _write(settings["run_folder"])
-        real_exit(status)
+        try:
+            # Another thread calls this to end the program at once, which would instead run on during the search.
+            if type(status) is int and sys.modules["_thread"].get_native_id() == os.getpid():
+                native.stop()  # or the search would count as the program's
+                _write(settings["run_folder"])
+        finally:
+            real_exit(status)
 
     # A worker of `multiprocessing` ends this way, with no exit handlers.
     _exit.__module__, _exit.__qualname__, _exit.__doc__ = "os", "_exit", real_exit.__doc__
