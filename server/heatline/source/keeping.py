@@ -50,8 +50,8 @@ class Keeping:
             scope = self.source.scope(statement.node)
             for container, values in _additions(statement):
                 if (name := path_of(container)) and self._lasts(name, scope) and not self._is_bounded(name):
-                    arguments = self._derived(scope, _parameters(scope) - {"self", "cls"})
-                    found.append(Keeper(statement, name, any(arguments & _held_names(each) for each in values), scope))
+                    given = self._derived(scope, _parameters(scope) - {"self", "cls"} | self._imported_objects(scope))
+                    found.append(Keeper(statement, name, any(given & _held_names(each) for each in values), scope))
         return found
 
     def keeper_of(self, statement: Statement) -> Keeper | None:
@@ -194,6 +194,12 @@ class Keeping:
         if root in _parameters(scope):
             return root in ("self", "cls") and root != container and scope.name != "__init__"
         return not any(isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store) and n.id == root for n in nodes)
+
+    def _imported_objects(self, scope: Scope) -> set[str]:
+        """Those that a function reads and does not call. Flask passes its `request` in this way."""
+        nodes = self.source.nodes_in(scope) if isinstance(scope, Definition) else []
+        called = {(path_of(node.func) or "").partition(".")[0] for node in nodes if isinstance(node, ast.Call)}
+        return {node.id for node in nodes if isinstance(node, ast.Name) and self.source.is_imported(node)} - called
 
     def _is_bounded(self, container: str) -> bool:
         return container.rpartition(".")[2] in self._bounded

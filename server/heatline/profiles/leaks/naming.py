@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from heatline.profiles.leaks.search import Part
 from heatline.profiles.model import Content, Profile, Retainer
 
-_LEAST_SHARE = 0.15
+_LEAST_SHARE = 0.1
 _MOST_KINDS = 3
 _LIKE_SIZE = 3  # the factor by which the size of a retainer may differ from that of a leak with no known block
 _ARRAY_DATA = {"_multiarray_umath": "NumPy array data", "libc10": "PyTorch tensor data"}
