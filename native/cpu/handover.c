@@ -6,6 +6,9 @@
  * - the keyword arguments of `submit`, in `ProcessPoolExecutor` and loky, as far as the thread that pickles them;
  * - a pickle, on its way to another process and back.
  *
+ * A coroutine such as `to_thread` may be a task by itself, with no line of the user's in it. It then passes on the
+ * origin that the task was made with.
+ *
  * For any other caller, a wrapper only costs a look at the calling frame. */
 #include "cpu/handover.h"
 
@@ -39,6 +42,10 @@ enum {
 };
 
 static struct wrapper hooks[HOOKS];
+static struct slot_hook new_task_hook;
+
+/* That of the task that trio is running, or ran last. */
+static _Thread_local void *trio_context;
 
 /* By an object's address. That of a context or a cancelled task stays until the address is used again. */
 static struct map pending;
@@ -69,10 +76,21 @@ static uint32_t origin_here(enum handed_over what) {
     return origin_new(capture_stack_on(base, own_thread_state(), 0, READ_PROBED_ONCE, FOR_SAMPLE), what);
 }
 
+/* What the running task is known by in `pending`, if all that it does is hand this work over; else 0. */
+static uintptr_t offloading_task(void) {
+    uintptr_t frame = find_caller(CALLER_OFFLOADS, NEARBY);
+    if (!frame) return 0;
+    while (is_caller(outer_frame(frame), CALLER_OFFLOADS | CALLER_CONTEXTS)) frame = outer_frame(frame);
+    if (is_caller(outer_frame(frame), CALLER_TRIO)) return (uintptr_t)trio_context;
+    return is_caller(outer_frame(frame), CALLER_ASYNCIO) ? frame : 0;
+}
+
 static void give(uintptr_t object) {
+    uintptr_t task = offloading_task();
     bool relays = find_caller(CALLER_RELAYS, 1);
     if (!object || !session_enter_from_python()) return;
-    uint32_t origin = relays ? own_origin() : origin_here(HANDED_TASK);
+    const uint64_t *of_task = task ? map_find(&pending, task) : NULL;
+    uint32_t origin = of_task ? (uint32_t)*of_task : relays ? own_origin() : origin_here(HANDED_TASK);
     uint64_t *earlier = map_find(&pending, object);
     if (earlier)
         *earlier = origin;
@@ -116,7 +134,9 @@ static void *copy_context_then_give(CALL_PARAMETERS) {
 
 /* The entry stays, because the submitter runs something in the context too. */
 static void *borrow_while_running(CALL_PARAMETERS) {
-    if (!find_caller(CALLER_CONTEXTS, 1) || !session_enter_from_python())
+    uintptr_t caller = find_caller(CALLER_CONTEXTS | CALLER_TRIO, 1);
+    if (is_caller(caller, CALLER_TRIO)) trio_context = self;
+    if (!is_caller(caller, CALLER_CONTEXTS) || !session_enter_from_python())
         return wrapper_call_original(&hooks[RUN], THIS_CALL);
     uint32_t recording = session.number, before = own_origin();
     const uint64_t *origin = map_find(&pending, (uintptr_t)self);
@@ -188,6 +208,12 @@ static void *take_then_load(CALL_PARAMETERS) {
     return wrapper_call_original(&hooks[LOADS], THIS_CALL);
 }
 
+static int give_then_make_task(void *task, void *arguments, void *keywords) {
+    uintptr_t frame = LOAD(session.active) ? coroutine_frame(object_first_of_tuple(arguments)) : 0;
+    if (is_caller(frame, CALLER_OFFLOADS)) give(frame);
+    return ((int (*)(void *, void *, void *))new_task_hook.original)(task, arguments, keywords);
+}
+
 /* Most of these modules are only imported once the program runs. */
 static void *import_then_hook(int hook, struct call call) {
     void *result = wrapper_call_original(&hooks[hook], call);
@@ -215,10 +241,12 @@ static struct wrapper hooks[HOOKS] = {
 
 void handover_hook(void) {
     for (int hook = 0; hook < HOOKS; hook++) wrapper_install(&hooks[hook]);
+    wrapper_install_initializer(&new_task_hook, "_asyncio", "Task", give_then_make_task);
 }
 
 void handover_unhook(void) {
     for (int hook = 0; hook < HOOKS; hook++) slot_unhook(&hooks[hook].slot);
+    slot_unhook(&new_task_hook);
 }
 
 uint64_t handover_start_thread(void) {

@@ -54,7 +54,8 @@ struct python_buffer {
 
 struct interpreter {
     struct layout layout;
-    uintptr_t code_type, string_type, bytes_type, list_type, builtin_type, method_descriptor_type, property_type;
+    uintptr_t code_type, string_type, bytes_type, list_type, builtin_type, method_descriptor_type, slot_wrapper_type,
+        property_type;
     uintptr_t generator_type, coroutine_type, async_generator_type, async_step_type;
     struct range eval_loop;
     struct range runtime;     /* _PyRuntime, which holds the GIL's mutex and condition */
@@ -96,6 +97,7 @@ struct interpreter {
     void *(*capsule_pointer)(void *capsule, const char *name);
     int (*is_subtype)(void *type, void *base);
     void (*visit_objects)(int (*visit)(void *object, void *argument), void *argument); /* NULL before 3.12 */
+    void *(*tuple_item)(void *tuple, intptr_t index);
     int (*get_buffer)(void *object, struct python_buffer *buffer, int flags);
     void (*release_buffer)(struct python_buffer *buffer);
     void (*clear_error)(void);

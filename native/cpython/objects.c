@@ -59,6 +59,8 @@ void object_each_key(void *dictionary, void (*visit)(void *)) { each(python.dict
 
 void object_each_value(void *dictionary, void (*visit)(void *)) { each(python.dictionary_values, dictionary, visit); }
 
+void *object_first_of_tuple(void *tuple) { return or_clear_error(python.tuple_item(tuple, 0)); }
+
 void object_visit_bytes(void *object, void (*visit)(const unsigned char *, size_t)) {
     struct python_buffer buffer;
     if (!object) return;

@@ -27,6 +27,9 @@ uint64_t object_number(void *object, const char *name);
 void object_each_key(void *dictionary, void (*visit)(void *key));
 void object_each_value(void *dictionary, void (*visit)(void *value));
 
+/* Without a new reference. */
+void *object_first_of_tuple(void *tuple);
+
 /* Visit the contents of `bytes` or a `memoryview`. */
 void object_visit_bytes(void *object, void (*visit)(const unsigned char *bytes, size_t size));
 

@@ -9,6 +9,9 @@ enum { METH_FASTCALL = 0x80, METH_METHOD = 0x200 };
 /* In PyMethodDescrObject, which is public, the definition follows a type and two names. */
 #define WORDS_BEFORE_DEFINITION 3
 
+/* In PyTypeObject, likewise, from `tp_descr_set`. */
+#define WORDS_TO_INITIALIZER 2
+
 /* NULL if the program has put something else in its place. */
 static struct python_method *definition_of(void *function) {
     const struct layout *layout = &python.layout;
@@ -32,6 +35,20 @@ void wrapper_install(struct wrapper *hook) {
     }
     object_release(function);
     object_release(owner);
+}
+
+void wrapper_install_initializer(struct slot_hook *hook, const char *module, const char *class,
+                                 int (*initialize)(void *, void *, void *)) {
+    if (LOAD(hook->slot)) return;
+    void *found = object_take_attribute(object_module(module), class), *member = object_class_member(found, "__init__");
+    if (member && word_at(member, python.layout.object_type) == python.slot_wrapper_type && session_enter()) {
+        slot_hook(hook, (uintptr_t)found + python.layout.type_descr_set + WORDS_TO_INITIALIZER * sizeof found,
+                  initialize);
+        session_leave();
+        found = NULL; /* the reference is kept, since the hook may be taken out without the GIL */
+    }
+    object_release(member);
+    object_release(found);
 }
 
 void *wrapper_argument(const struct wrapper *hook, struct call call, size_t index) {

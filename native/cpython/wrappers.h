@@ -21,6 +21,10 @@ struct wrapper {
 /* It does nothing if the module has not been imported. It needs the GIL, and not the session's lock. */
 void wrapper_install(struct wrapper *hook);
 
+/* The same for the `tp_init` of a class, which only gets such a wrapper if it is written in C. */
+void wrapper_install_initializer(struct slot_hook *hook, const char *module, const char *class,
+                                 int (*initialize)(void *self, void *arguments, void *keywords));
+
 static inline void *wrapper_call_original(const struct wrapper *hook, struct call call) {
     void *(*original)(CALL_PARAMETERS) = hook->slot.original;
     return original(call.self, call.second, call.third, call.fourth, call.fifth);

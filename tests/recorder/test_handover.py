@@ -99,6 +99,18 @@ def test_threads_that_a_line_starts_and_those_of_asyncio(recorder):
     assert run.report["findings"] == [], "the sleep did not block the event loop"
 
 
+def test_a_task_that_only_hands_work_over_stands_for_the_line_that_made_it(recorder):
+    run = recorder.run(f"""{PRELUDE}
+    rounds = rounds_for(0.06)
+    async def main():
+        tasks = [asyncio.create_task(asyncio.to_thread(burn, rounds)) for _ in range(2)]  # @small
+        await asyncio.gather(*[asyncio.wait_for(asyncio.to_thread(burn, rounds), 60) for _ in range(6)])  # @large
+        await asyncio.wait(tasks)
+    asyncio.run(main())
+    """)
+    assert_shared_one_to_three(run)
+
+
 def test_a_task_with_lines_of_its_own_keeps_its_cost_and_may_hand_work_on(recorder):
     run = recorder.run(f"""{PRELUDE}
     rounds, pool, kept = rounds_for(0.12), ThreadPoolExecutor(2), []
