@@ -101,7 +101,7 @@ def test_a_leak_in_arrows_pool_is_on_the_line_that_keeps_it(equipped):
     assert (
         run["kept"]["leak_bytes"] == leak["cost"]["bytes"] == pytest.approx(300 * MB, rel=0.25)
     )  # with the pool's slack
-    assert "mostly native memory from libarrow. It is probably held by `program.KEPT`" in leak["problem"]
+    assert "mostly native memory from pyarrow. It is probably held by `program.KEPT`" in leak["problem"]
 
 
 @pytest.mark.parametrize(

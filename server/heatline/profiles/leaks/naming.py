@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from heatline.profiles.leaks.search import Part
 from heatline.profiles.model import Content, Profile, Retainer
+from heatline.profiles.modules import ModuleNames, is_importable
 
 _LEAST_SHARE = 0.1
 _MOST_KINDS = 3
@@ -14,14 +15,14 @@ _ARRAY_DATA = {"_multiarray_umath": "NumPy array data", "libc10": "PyTorch tenso
 
 
 def kinds(parts: Sequence[Part], profile: Profile) -> tuple[list[str], float]:
-    """The largest first, such as `str` or "native memory from libarrow"; and their share of what is known."""
+    """The largest first, such as `str` or "native memory from pyarrow"; and their share of what is known."""
     sizes: collections.Counter[str] = collections.Counter()
     for part in parts:
         contents = part.holding.contents
         if not contents and part.holding.stack:
             # Memory that no hook saw has the library that asked for it as its last frame.
             function = profile.functions[profile.frames[profile.stacks[part.holding.stack].frame].function]
-            contents = [Content(function.file.rpartition("/")[2], True, 1, 0)] if function.native else []
+            contents = [Content(_pool_name(function.file, profile), True, 1, 0)] if function.native else []
         for each in contents:
             sizes[_name(each)] += part.leak.bytes * each.bytes // sum(other.bytes for other in contents)
     whole = sum(part.leak.bytes for part in parts)
@@ -48,9 +49,13 @@ def retainer(parts: Sequence[Part]) -> tuple[Retainer, bool] | None:
     return (closest, False) if closest else None
 
 
+def _pool_name(file: str, profile: Profile) -> str:
+    """A package's libraries share one pool."""
+    return ModuleNames(profile).package(file)[0] if is_importable(file) else file.rpartition("/")[2]
+
+
 def _name(content: Content) -> str:
     if not content.native:
         return content.kind and f"`{content.kind}`"
     library = re.split(r"\.|-[0-9a-f]{8}\b", content.kind)[0]  # without a version, or the digest that a wheel adds
-    library = "libarrow" if library.startswith("libarrow") else library  # its parts share one pool
     return _ARRAY_DATA.get(library) or (f"native memory from {library}" if library else "native memory")
