@@ -56,3 +56,8 @@ def test_a_leak(heatline):
         """,
     )
     assert finding["cost"]["bytes"] == pytest.approx(36_000_000, rel=0.3)
+
+
+def test_joining_text_is_no_merge(heatline):
+    run = heatline.run('print(len("".join(["a", "b"]) * 50_000_000))')
+    assert [each["rule"] for each in run.report["findings"] if "merge" not in each["problem"]] == ["huge-temporary"]

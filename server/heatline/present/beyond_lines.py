@@ -16,6 +16,7 @@ from heatline.profiles.summary import Summary
 NO_LINE = "no line of yours"
 ALL_PACKAGES = "all cost, by the package whose code was running"
 UNATTRIBUTED = "what the kernel counted, and no other row explains"
+POOL_RULE = "A pool's page counts on the line that touched it first, also while it is free or reused"
 _MOST_PARTS = 3
 _MOST = 0.7
 _LEAST_PART = 0.1
@@ -23,7 +24,7 @@ _LEAST_PART = 0.1
 _RESIDENT_PARTS = (
     ("live_bytes", "live blocks", "Objects and buffers from malloc and Python's allocator"),
     ("kept_bytes", "freed but kept", "Kept by malloc and Python's allocator, with their overhead and threads' stacks"),
-    ("pool_bytes", "private pools", "Allocators of libraries' own, such as Arrow's and Polars'"),
+    ("pool_bytes", "private pools", f"Libraries' own allocators, such as Arrow's and Polars'. {POOL_RULE}"),
     ("shared_bytes", "shared and mapped files", "Shared memory, and the pages of mapped files"),
     ("code_bytes", "code", "The interpreter and the shared libraries"),
     ("earlier_bytes", "from before the recording", "The interpreter's own start, or a parent's memory"),

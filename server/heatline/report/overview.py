@@ -7,7 +7,7 @@ from rich.text import Text
 
 from heatline.analysis.beyond_lines import is_surprising, peak_resident_bytes, unrecorded_cpu_s
 from heatline.analysis.ranking import THRESHOLDS
-from heatline.present.beyond_lines import resident_parts, whose_resident_size
+from heatline.present.beyond_lines import POOL_RULE, resident_parts, whose_resident_size
 from heatline.present.units import NOT_MEASURED, format_bytes, format_seconds, format_share
 from heatline.present.words import counted
 from heatline.profiles.costs import seconds_by_thread
@@ -43,6 +43,8 @@ def table(summary: Summary, ascii_only: bool) -> Table:
     grid.add_row("", _describe_memory("resident", peak_resident_bytes(summary), resident, ascii_only))
     if (parts := summary.resident_parts) and is_surprising(parts):
         grid.add_row("", f"{whose_resident_size(summary, parts)}: {resident_parts(parts)}")
+        if parts.pool_bytes >= THRESHOLDS.notable_share * parts.total_bytes:
+            grid.add_row("", Text(POOL_RULE[0].lower() + POOL_RULE[1:], "dim"))
     for label, text in _gpu_rows(summary.gpu, totals, ascii_only) if summary.gpu else ():
         grid.add_row(label, text)
     grid.add_row("Your code", cells.plain(describe(summary.scope)))

@@ -66,7 +66,12 @@ def _is_derived(node: ast.expr) -> bool:
 
 
 def _has_merge(node: ast.expr) -> bool:
-    return any(isinstance(each, ast.Call) and method_name(each) in ("merge", "join") for each in ast.walk(node))
+    calls = (each for each in ast.walk(node) if isinstance(each, ast.Call))
+    return any(method_name(call) in ("merge", "join") and not _joins_text(call) for call in calls)
+
+
+def _joins_text(call: ast.Call) -> bool:
+    return isinstance(call.func, ast.Attribute) and isinstance(call.func.value, ast.Constant)
 
 
 def _is_reduced(source: Source, node: ast.AST) -> bool:
