@@ -14,6 +14,7 @@ _ADDING = frozenset(("append", "appendleft", "add", "extend", "insert", "setdefa
 _REMOVING = frozenset(("pop", "popleft", "popitem", "clear", "remove", "discard", "get_nowait"))
 _CACHES = frozenset(("cache", "lru_cache"))
 _BUILDING = (ast.ListComp, ast.SetComp, ast.DictComp)
+_USING_A_VALUE = (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Attribute, ast.BinOp, ast.Call, ast.keyword)
 _MAPPING = frozenset(("map", "starmap", "imap", "apply"))
 _JOINING = frozenset(("concat", "concatenate", "append", "vstack", "hstack", "cat", "union"))
 _WRITING = frozenset(("write", "readinto", "fill"))
@@ -273,6 +274,9 @@ def _additions(statement: Statement) -> Iterator[tuple[ast.expr, list[ast.expr]]
             yield _base(target), [value]
     for call in statement.calls():
         if isinstance(call.func, ast.Attribute) and call.func.attr in _ADDING:
+            # A container's method returns nothing, unlike `np.append` or `frame.add`.
+            if call.func.attr != "setdefault" and isinstance(statement.source.parent(call), _USING_A_VALUE):
+                continue
             yield _base(call.func.value), [*call.args, *(each.value for each in call.keywords)]
 
 
