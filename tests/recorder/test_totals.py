@@ -114,6 +114,15 @@ for thread in threads: thread.join()
         0.25,
         0.2,
     ),
+    "highest at its exit": (
+        """
+class Last:
+    def __del__(self, sleep=time.sleep): self.more = b"x" * (2 << 20); sleep(0.3)
+last = Last(); last.kept = b"x" * (200 * MB); spin(0.2)
+""",
+        0.25,
+        0.1,
+    ),
     "short": ("pass", 1, 1),
     "killed": ("kept = b'x' * (200 * MB); spin(0.4); os.kill(os.getpid(), 9)", 0.15, 0.1),
 }

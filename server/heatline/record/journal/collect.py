@@ -191,5 +191,6 @@ def _add_totals(profile: Profile, found: Sequence[Journal], plan: RunPlan, endin
     resident_account.add_joint_peak(profile)
     peak_s, peak_bytes = max(profile.resident, key=lambda point: point[1], default=(0, None))
     profile.kernel = KernelTotals(cpu_s=round(cpu_s, 6), peak_resident_bytes=peak_bytes)
-    unrecorded = account.unrecorded(not_followed.get(peak_s) or resident_account.sizes_at(ending.processes, peak_s))
-    profile.unrecorded = totals.joined([*unrecorded, *resident_account.divide_peak(profile, found, peak_s)])
+    sizes = resident_account.sizes_at(ending.processes, peak_s)
+    unrecorded = account.unrecorded(not_followed.get(peak_s, sizes))
+    profile.unrecorded = totals.joined([*unrecorded, *resident_account.divide_peak(profile, found, peak_s, sizes)])

@@ -51,7 +51,7 @@ def add_last_peaks(
     told = {wait.pid: wait for wait in _with_own_peak(waits, journals, peaks)}
     for journal, process in zip(journals, profile.processes, strict=True):
         wait = None if journal.usage.successor else told.pop(journal.pid, None)
-        peak = journal.usage.resident_peak or (wait.peak_bytes if wait else 0)
+        peak = max(journal.usage.resident_peak, wait.peak_bytes if wait else 0)
         usage, parent = seen.get(journal.pid), seen.get(journal.parent_pid)
         if peak <= (usage.peak_bytes if usage else 0):
             continue
@@ -68,10 +68,8 @@ def add_last_peaks(
         add(time_s, journal.parent_pid, peak, part)
     others = {}
     for ended_s, pid, parent_pid, peak in told.values():
-        time_s, part = (
-            min(max(ended_s, 0), profile.wall_s),
-            peak - (seen[pid].counted_elsewhere_bytes if pid in seen else 0),
-        )
+        time_s = min(max(ended_s, 0), profile.wall_s)
+        part = peak - (seen[pid].counted_elsewhere_bytes if pid in seen else 0)
         add(time_s, parent_pid, peak, part)
         others[time_s] = {pid: part}
     profile.resident = sorted(points)
@@ -142,11 +140,19 @@ def _sizes_within(points: Sequence[Point], start_s: float, end_s: float) -> list
     return [_size_at(points, start_s), *(size for _, size in points[first:stop])]
 
 
-def divide_peak(profile: Profile, journals: Sequence[Journal], time_s: float) -> Iterator[Unrecorded]:
-    """Set what each stack held at the run's peak, which need not be its own process's, and explain the rest."""
+def divide_peak(
+    profile: Profile, journals: Sequence[Journal], time_s: float, seen: Mapping[int, int]
+) -> Iterator[Unrecorded]:
+    """Set what each stack held at the run's peak, which need not be its own process's, and explain the rest.
+
+    `seen` has the sizes at that time, which may be after a journal's end: freeing a large heap takes a while.
+    """
+    last = {journal.pid: journal for journal in journals}
     for journal, process in zip(journals, profile.processes, strict=True):
-        is_alive = process.started_s <= time_s <= process.ended_s + _ROUNDING_S
-        part = _size_at(process.resident, time_s) if is_alive else 0
+        if time_s <= process.ended_s:
+            part = _size_at(process.resident, time_s)
+        else:
+            part = seen.get(journal.pid, 0) if last[journal.pid] is journal and not journal.usage.successor else 0
         if not process.resident_growth:
             yield Unrecorded("no-memory", resident_bytes=part)
             continue
@@ -162,9 +168,7 @@ def divide_peak(profile: Profile, journals: Sequence[Journal], time_s: float) ->
         for holding, size in zip(holdings, held, strict=True):
             holding.at_peak_bytes = int(size * share)
         rest = max(part - sum(held), 0)
-        yield (
-            Unrecorded("copied", resident_bytes=rest) if is_fork else Unrecorded("starting", 0, min(rest, interpreter))
-        )
+        yield Unrecorded("copied", 0, rest) if is_fork else Unrecorded("starting", 0, min(rest, interpreter))
 
 
 def _is_fork(journal: Journal) -> bool:
