@@ -318,6 +318,12 @@ def test_files_of_one_relative_name_are_told_apart(recorder):
     assert [cpu(run.find("spin", job)) for job in jobs] == pytest.approx([0.1, 0.2], rel=0.15)
 
 
+def test_the_portable_recorder_finds_a_file_in_the_folder_that_the_program_is_in(heatline):
+    job = heatline.write(f"{HELPERS}spin(0.2)", "jobs/job.py")
+    run = heatline.run("import os, runpy; os.chdir('jobs'); runpy.run_path('job.py')", "--recorder", "portable")
+    assert cpu(run.find("spin", job)) == pytest.approx(0.2, abs=0.08)
+
+
 def test_a_zipapp_has_its_source(recorder):
     with zipfile.ZipFile(app := recorder.folder / "app.pyz", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("__main__.py", "import tools.work; tools.work.spin(0.1)")

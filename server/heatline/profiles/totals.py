@@ -13,7 +13,7 @@ from heatline.profiles.model import NO_STACK, KernelTotals, Level, Process, Prof
 from heatline.profiles.rows import Figures, UnattributedRow
 
 _CAUSES = {
-    "starting": "starting processes, and the interpreters themselves",
+    "starting": "starting processes and interpreters, with the recorder in each",
     "exiting": "interpreters freeing their objects and exiting",
     "exiting-or-children": "interpreters exiting, and brief children that were not followed",
     "children": "child processes starting and exiting, and those that could not be followed",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from os import getcwd, stat  # by name, since the program may put mocks in their place
 from struct import Struct, pack
 from time import process_time_ns
 
@@ -27,6 +28,17 @@ _CELL = packer("cell", "stack", "thread", "metric", "flags", "bucket", "count", 
 def _encode_name(name: str) -> bytes:
     whole_characters = name.encode(errors="replace")[: layout.NAME_BYTES].decode(errors="ignore")
     return whole_characters.encode().ljust(layout.NAME_BYTES, b"\0")
+
+
+def _completed(file_name: str) -> str:
+    """A relative name is from the folder that the program has changed to, if the file is there."""
+    if file_name.startswith(("<", "/", "\\")) or file_name[1:2] == ":":
+        return file_name
+    try:
+        stat(file_name)
+        return f"{getcwd()}{os.sep}{file_name}"
+    except (OSError, ValueError):
+        return file_name
 
 
 class JournalFull(Exception):
@@ -121,7 +133,7 @@ class JournalWriter:
 
     def frame(self, file_name: str, function_name: str, first_line: int, line: int) -> tuple[int, int]:
         """The numbers of the frame and of its file."""
-        file = self._intern(self._files, self._text(file_name))
+        file = self._intern(self._files, self._text(_completed(file_name)))
         function = self._intern(self._functions, self._text(function_name), file, max(first_line, 0))
         return self._intern(self._frames, function, self._intern(self._lines, file, line)), file
 
