@@ -193,6 +193,21 @@ if alone():
     assert "`KEPT` keeps it" in leaks["body = bytes(60_000)"]["problem"]
 
 
+def test_maps_that_are_kept_leak(heatline):
+    _, leaks = run_cases(
+        heatline,
+        """
+KEPT, FILLING = [], bytes(1 << 20)
+for step in range(80):
+    block = mmap.mmap(-1, len(FILLING))
+    block.write(FILLING)
+    KEPT.append(block)
+    time.sleep(0.01)
+""",
+    )
+    assert sum(leak["cost"]["bytes"] for leak in leaks.values()) > 40 * MB
+
+
 def test_a_thin_leak_under_a_launcher_is_found_once_in_every_scope(heatline):
     run, leaks = run_cases(
         heatline,

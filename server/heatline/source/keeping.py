@@ -310,7 +310,7 @@ def _assigned_names(statement: ast.stmt) -> set[str]:
     """The variables that get its value, or an item or an attribute with it."""
     targets = [*getattr(statement, "targets", []), *filter(None, [getattr(statement, "target", None)])]
     if isinstance(statement, ast.Expr) and isinstance(call := statement.value, ast.Call):
-        targets = [call.func] if method_name(call) in _ADDING else []
+        targets = [call.func] if method_name(call) in _ADDING | _WRITING else []
     return {node.id for target in targets for node in ast.walk(target) if isinstance(node, ast.Name)}
 
 

@@ -80,12 +80,9 @@ class Purposes:
         held, steps = holding.levels[-1].end_bytes, self._steps(holding.stack)
         if any(step.code.rejoins(step.statement) for step in steps[-1:]):
             return True
-        if (
-            activity.is_unhooked(holding)
-            and _WITHOUT_POOL.match(os.path.basename(self.library(holding.stack)))
-            and steps
-        ):
-            return steps[-1].code.writes_into_one(steps[-1].statement)  # a map counts as its pages are touched
+        if activity.is_unhooked(holding) and _WITHOUT_POOL.match(os.path.basename(self.library(holding.stack))):
+            # A map counts as it is touched, and a part of that lands on the lines nearby. So new ones must be kept.
+            return not any(code.adds(each) and not code.writes_into_one(each) for code, each, _ in steps)
         large = [each for each in activity.allocations(holding.stack) if each.exact and each.count]
         if large and sum(each.weight for each in large) >= _LEAST_COPIES * held:
             sizes = [each.weight / each.count for each in sorted(large, key=lambda each: each.bucket)]
