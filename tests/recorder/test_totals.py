@@ -126,6 +126,7 @@ last = Last(); last.kept = b"x" * (200 * MB); spin(0.2)
     "short": ("pass", 1, 1),
     "killed": ("kept = b'x' * (200 * MB); spin(0.4); os.kill(os.getpid(), 9)", 0.15, 0.1),
 }
+LONG = ("copied pages", "blas", "highest at its exit", "shared memory")
 
 
 def cpu(row):
@@ -149,9 +150,7 @@ def run_witnessed(heatline, source, *options):
     return heatline.run(HELPERS + textwrap.dedent(source), *options), *json.loads(figures.read_text())
 
 
-@pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[pytest.mark.long] * (name in ("copied pages", "blas"))) for name in PROGRAMS]
-)
+@pytest.mark.parametrize("name", [pytest.param(name, marks=[pytest.mark.long] * (name in LONG)) for name in PROGRAMS])
 def test_the_rows_make_up_the_kernels_totals(recorder, request, name):
     source, most_of_time, most_of_peak = PROGRAMS[name]
     if "numpy" in source:
@@ -212,6 +211,7 @@ def test_children_that_cannot_be_followed_are_named_with_the_line_that_waited(re
     assert "python-not-followed" in run.report["warning_codes"]
 
 
+@pytest.mark.long
 def test_the_last_peak_of_a_child_that_cannot_be_followed_is_in_its_row(recorder):
     run = recorder.run("""
         import subprocess, time
@@ -240,6 +240,7 @@ def test_a_python_under_a_shell_counts_once(recorder, request, options):
     assert sum(map(cpu, causes(run.report, "not-followed"))) < 0.05
 
 
+@pytest.mark.long
 def test_processes_that_nobody_waits_for_are_counted(recorder):
     source = """
         import signal
@@ -318,6 +319,7 @@ def test_files_of_one_relative_name_are_told_apart(recorder):
     assert [cpu(run.find("spin", job)) for job in jobs] == pytest.approx([0.1, 0.2], rel=0.15)
 
 
+@pytest.mark.long
 def test_the_portable_recorder_finds_a_file_in_the_folder_that_the_program_is_in(heatline):
     job = heatline.write(f"{HELPERS}spin(0.2)", "jobs/job.py")
     run = heatline.run("import os, runpy; os.chdir('jobs'); runpy.run_path('job.py')", "--recorder", "portable")
