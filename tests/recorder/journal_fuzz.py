@@ -41,7 +41,7 @@ recorder.stop("Error")
 TABLES_AT = locate("journal_header", "tables")[0]
 HEADER_SIZE = STRUCTS["journal_header"][0]
 RECORDS = [f"{name}_record" for name in ("file", "function", "line", "frame", "stack", "thread", "holder")]
-RECORD_SIZES = (1, *(STRUCTS[name][0] for name in [*RECORDS, "cell", "cell"]))
+RECORD_SIZES = (1, *(STRUCTS[name][0] for name in [*RECORDS, "cell", "cell", "child_record", "block_record"]))
 
 
 def record_sample(folder):
