@@ -23,8 +23,7 @@ from heatline.advice.rules import (
 )
 from heatline.advice.silence import is_silenced
 from heatline.profiles.findings import Finding
-from heatline.profiles.model import Scope
-from heatline.profiles.scope import includes, is_own_code
+from heatline.profiles.scope import includes, is_own_code, without_choices
 from heatline.profiles.summary import Summary
 
 # The rules of a group can explain the same time. The more specific comes first, and hides later ones on its lines.
@@ -75,5 +74,5 @@ def _of_own_code(summary: Summary) -> Summary:
     """Rules judge the user's lines with all that libraries did for them, even if those have rows of their own."""
     scope = summary.scope
     if (scope.everything or scope.only) and any(is_own_code(scope, row.file) for row in summary.lines):
-        return Summary(summary.profile, Scope(roots=scope.roots, environments=scope.environments))
+        return Summary(summary.profile, without_choices(scope))
     return summary

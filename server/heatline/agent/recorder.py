@@ -39,7 +39,7 @@ class Recorder:
 
     def __init__(self, library: str) -> None:
         # `_ctypes` alone loads in a tenth of the time that `ctypes` takes.
-        ctypes = _import_quietly("_ctypes")
+        ctypes = import_quietly("_ctypes")
         flags = ctypes.FUNCFLAG_CDECL | ctypes.FUNCFLAG_PYTHONAPI
         handle = ctypes.dlopen(library, os.RTLD_NOW | os.RTLD_LOCAL)
 
@@ -67,8 +67,8 @@ class Recorder:
         pause, resume, follow = self._fork_callbacks()
         os.register_at_fork(before=pause, after_in_parent=resume, after_in_child=follow)
         # native/os/linux/hooks/fork.c says why `resume` must come last, and why no Python function may see to that.
-        partial, is_ = _import_quietly("_functools").partial, _import_quietly("_operator").is_
-        for registered in _import_quietly("gc").get_referrers(resume):  # the interpreter's list has no public name
+        partial, is_ = import_quietly("_functools").partial, import_quietly("_operator").is_
+        for registered in import_quietly("gc").get_referrers(resume):  # the interpreter's list has no public name
             if type(registered) is list:
                 os.register_at_fork(before=partial(registered.sort, key=partial(is_, resume)))
 
@@ -133,7 +133,7 @@ def record_until_exit(settings: "dict[str, str]") -> None:
             if _has_journal(run_folder):
                 return
             options["sandbox_allows_copy"] = 0
-        atexit = _import_quietly("atexit")
+        atexit = import_quietly("atexit")
         recorder = _start(settings, options)
     except (RecorderError, ImportError, OSError) as error:
         with open(os.path.join(run_folder, f"{os.getpid()}{REFUSAL_SUFFIX}"), "wb") as refusal:
@@ -160,7 +160,7 @@ def _start(settings: "dict[str, str]", options: "dict[str, int]") -> "Recorder |
         except (RecorderError, ImportError, OSError):
             if choice == "native":
                 raise
-    portable: PortableRecorder = _import_quietly(f"{__package__}.portable").PortableRecorder(owner_epoch_ns)
+    portable: PortableRecorder = import_quietly(f"{__package__}.portable").PortableRecorder(owner_epoch_ns)
     portable.start(folder, options)
     return portable
 
@@ -169,7 +169,7 @@ def _has_journal(run_folder: str, prefix: str = "") -> bool:
     return any(name.startswith(prefix) and name.endswith(".journal") for name in os.listdir(run_folder))
 
 
-def _import_quietly(name: str) -> "Any":
+def import_quietly(name: str) -> "Any":
     before = set(sys.modules)
     module = __import__(name, fromlist=["__name__"])
     for added in sys.modules.keys() - before:

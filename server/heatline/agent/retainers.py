@@ -147,11 +147,11 @@ def start(settings: "dict[str, str]") -> None:
     _exit.__module__, _exit.__qualname__, _exit.__doc__ = "os", "_exit", real_exit.__doc__
     os._exit = _exit  # type: ignore[assignment]
     # It is registered before the recorder's, so it runs after.
-    recorder._import_quietly("atexit").register(_write, settings["run_folder"])
+    recorder.import_quietly("atexit").register(_write, settings["run_folder"])
 
 
 def _write(run_folder: str) -> None:
-    gc = recorder._import_quietly("gc")
+    gc = recorder.import_quietly("gc")
     was_collecting = gc.isenabled()
     gc.disable()  # a collection would run finalizers
     try:

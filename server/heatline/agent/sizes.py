@@ -3,7 +3,7 @@
 import os
 import sys
 
-from .recorder import _import_quietly
+from .recorder import import_quietly
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ VARIABLES_FILE = "variables"
 MOST_VARIABLES = 20
 _SEPARATOR = "\0"
 
-get_referents = _import_quietly("gc").get_referents
+get_referents = import_quietly("gc").get_referents
 
 # Code is shared by the whole program, and through it everything can be reached.
 _CODE_TYPES = (type, type(sys), type(len), type(lambda: 0), type(sys._getframe()), type(sys._getframe().f_code))

@@ -52,6 +52,11 @@ def is_own_code(scope: Scope, file: str) -> bool:
     return environment is None or len(environment) < len(root)
 
 
+def without_choices(scope: Scope) -> Scope:
+    """All of the user's own code and nothing else, whatever the flags and marks say."""
+    return Scope(roots=scope.roots, environments=scope.environments)
+
+
 def describe(scope: Scope) -> str:
     """Say what was taken as the user's code."""
     if scope.functions:

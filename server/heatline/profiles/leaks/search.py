@@ -14,6 +14,7 @@ from heatline.profiles.leaks.purpose import Purposes, ancestry
 from heatline.profiles.leaks.shape import LEAST_BYTES, find_leak, is_surely_no_leak, lasting
 from heatline.profiles.model import Holding, Process, Profile, Sample, Scope
 from heatline.profiles.rows import Figures, Leak, LineRow
+from heatline.profiles.scope import without_choices
 from heatline.profiles.stacks import Line, StackTree
 from heatline.source.keeping import Keeper
 
@@ -96,7 +97,7 @@ class Leaks:
 
     @functools.cached_property
     def _tree(self) -> StackTree:
-        own_code = Scope(roots=self._scope.roots, environments=self._scope.environments)
+        own_code = without_choices(self._scope)
         return self._scoped_tree if own_code == self._scope else StackTree(self._profile, own_code)
 
     @functools.cached_property
