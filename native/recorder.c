@@ -19,6 +19,7 @@
 #include "memory/heap.h"
 #include "memory/holders.h"
 #include "memory/python_allocators.h"
+#include "memory/reconcile.h"
 #include "memory/resident.h"
 #include "stack/codes.h"
 
@@ -64,7 +65,7 @@ static enum heatline_result open_tables(void) {
     heap_open(settings.options.allocation_interval_bytes);
     copies_open();
     tracer_open(settings.folder, settings.description);
-    resident_open();
+    reconcile_open();
     cpu_open((int)settings.options.cpu_interval_ms);
     os_sampling_start();
     bool has_journal = intern_open() && (journal->description = intern_text(settings.description)) != NO_RECORD;
@@ -132,7 +133,7 @@ int heatline_start(const char *folder, const char *python_name, const char *desc
     os_hooks_install(session.with_memory, settings.options.with_gpu);
     STORE(is_hooked, true);
     if (has_pymalloc) resident_adopt_pools();
-    watcher_end_ticks_with(resident_look);
+    watcher_end_ticks_with(reconcile_at_tick);
     watcher_start();
     if (settings.options.with_gpu) tracer_start();
     return HEATLINE_OK;
@@ -148,7 +149,7 @@ void heatline_stop(const char *outcome) {
             STORE(session.active, false);
             if (is_whole) {
                 timeline_advance();
-                resident_finish();
+                reconcile_at_end();
             }
             uint32_t text = intern_text(outcome);
             journal->outcome = text == NO_RECORD ? 0 : text;

@@ -28,7 +28,7 @@ static void add(struct range range, enum region_kind kind, uintptr_t caller) {
 
 void mappings_add(struct range range, enum region_kind kind, uintptr_t caller) {
     if (range.end - range.start < SMALLEST_MAPPING || !enter()) return;
-    if (resident_has_regions()) add(range, kind == REGION_SHARED && is_filled(range) ? REGION_FILE : kind, caller);
+    if (ledger_has_regions()) add(range, kind == REGION_SHARED && is_filled(range) ? REGION_FILE : kind, caller);
     session_leave();
 }
 

@@ -8,7 +8,7 @@
 
 #include "cpython/interpreter.h"
 #include "memory/heap.h"
-#include "memory/resident.h"
+#include "memory/ledger.h"
 
 #define LARGEST_POOLED 512
 

@@ -22,6 +22,7 @@ LEAST_SHARE_OF_CORE = 0.2
 
 _BUSY = frozenset([*CPU, Metric.PREEMPTED, Metric.GIL_WAIT])
 _LEAST_WINDOW_S = 0.05  # longer than the gap between two samples
+_MOST_WINDOWS = 256  # the run can be far longer than any recorded process
 _GAPS_IN_SAMPLES = 0.25  # for so much of its time, a worker on a busy machine may seem to do nothing
 
 
@@ -54,7 +55,7 @@ class Overlap:
         self._profile, self._tree = profile, tree
         self._causes = Causes(profile, tree, background)
         bucket_s = max((process.bucket_s for process in profile.processes), default=_LEAST_WINDOW_S)
-        self.window_s = bucket_s * math.ceil(_LEAST_WINDOW_S / bucket_s)
+        self.window_s = bucket_s * math.ceil(max(_LEAST_WINDOW_S, profile.wall_s / _MOST_WINDOWS) / bucket_s)
         if not any(sample.bucket for process in profile.processes for sample in process.samples):
             self.window_s = max(self.window_s, profile.wall_s)  # some tools do not say when anything happened
         self.windows = range(math.ceil(profile.wall_s / self.window_s))

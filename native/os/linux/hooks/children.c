@@ -9,7 +9,7 @@
 #include "cpu/lifecycle.h"
 #include "cpu/usage.h"
 #include "gpu/tracer.h"
-#include "memory/resident.h"
+#include "memory/reconcile.h"
 #include "os/linux/hooks/hooks.h"
 
 #define PROGRAM_SLOTS 1024
@@ -112,7 +112,7 @@ static int hook_system(const char *command) {
 /* The workers of multiprocessing end this way. CUPTI would take their last records with it. */
 static void hook__exit(int status) {
     if (LOAD(has_gpu)) tracer_release();
-    resident_before_exit();
+    reconcile_before_exit();
     lifecycle_before_exit();
     _exit(status);
 }

@@ -5,7 +5,7 @@
 #include "core/libraries.h"
 #include "journal/journal.h"
 #include "memory/heap.h"
-#include "memory/resident.h"
+#include "memory/ledger.h"
 #include "os/linux/hooks/hooks.h"
 
 /* A resize by less than this is taken to stay in place, which keeps `text += letter` off the slow path. */
