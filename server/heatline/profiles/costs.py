@@ -27,15 +27,17 @@ ROUGH_ABOVE_ESTIMATED_SHARE = 0.25
 
 
 class Costs:
-    __slots__ = ("counts", "estimated", "inferred_elapsed_ns", "inferred_gpu_ns", "inferred_ns", "weights")
+    __slots__ = ("counts", "estimated", "inferred_elapsed_ns", "inferred_gpu_ns", "inferred_ns", "metrics", "weights")
 
     def __init__(self) -> None:
+        self.metrics: set[int] = set()  # those that may be other than 0, which for most stacks are one or two
         self.weights = [0] * _METRICS
         self.estimated = [0] * _METRICS  # the part of each weight that was not counted exactly
         self.counts = [0] * _METRICS
         self.inferred_ns = self.inferred_elapsed_ns = self.inferred_gpu_ns = 0
 
     def add_sample(self, sample: Sample) -> None:
+        self.metrics.add(sample.metric)
         self.weights[sample.metric] += sample.weight
         self.counts[sample.metric] += sample.count
         if not sample.exact:
@@ -48,13 +50,15 @@ class Costs:
     @classmethod
     def sum(cls, parts: Sequence["Costs"]) -> "Costs":
         total = cls()
-        if parts:
-            total.weights = list(map(sum, zip(*(part.weights for part in parts), strict=True)))
-            total.estimated = list(map(sum, zip(*(part.estimated for part in parts), strict=True)))
-            total.counts = list(map(sum, zip(*(part.counts for part in parts), strict=True)))
-            total.inferred_ns = sum(part.inferred_ns for part in parts)
-            total.inferred_elapsed_ns = sum(part.inferred_elapsed_ns for part in parts)
-            total.inferred_gpu_ns = sum(part.inferred_gpu_ns for part in parts)
+        weights, estimated, counts = total.weights, total.estimated, total.counts
+        for part in parts:
+            for metric in part.metrics:
+                weights[metric] += part.weights[metric]
+                estimated[metric] += part.estimated[metric]
+                counts[metric] += part.counts[metric]
+            total.inferred_ns += part.inferred_ns
+            total.inferred_gpu_ns += part.inferred_gpu_ns
+        total.metrics = {metric for metric in range(_METRICS) if weights[metric] or counts[metric]}
         return total
 
     def total(self, metrics: Iterable[Metric]) -> int:

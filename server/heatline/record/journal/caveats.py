@@ -51,7 +51,8 @@ _PROBLEMS = {
         "so the inferred time of those was shared evenly among the calling lines"
     ),
     Problem.OTHER_ALLOCATOR: (
-        "another allocator replaces malloc. It was measured, but what it serves directly, such as C++ `new`, was not"
+        "another allocator replaces malloc. It was measured, but what it serves directly, such as C++ `new`, "
+        "was seen only as growth of resident size"
     ),
     Problem.UNHOOKED_LIBRARY: "a library could not be hooked, so its allocations and copies were not measured",
     Problem.NO_RESIDENT_SIZE: (
