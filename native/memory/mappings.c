@@ -61,7 +61,7 @@ bool mappings_before_discarding(struct range range) {
     if (!enter()) return false;
     bool is_followed = regions_find(range);
     if (is_followed) {
-        resident_settle(range, false);
+        resident_settle(range);
         __atomic_add_fetch(&threads_discarding, 1, __ATOMIC_RELAXED);
     }
     session_leave();
@@ -70,7 +70,7 @@ bool mappings_before_discarding(struct range range) {
 
 void mappings_after_discarding(struct range range) {
     if (!enter()) return;
-    resident_settle(range, true);
+    if (ledger_has_regions()) regions_forget_pages(range, ledger_allows_without_size);
     if (LOAD(threads_discarding)) __atomic_sub_fetch(&threads_discarding, 1, __ATOMIC_RELAXED);
     session_leave();
 }

@@ -4,17 +4,17 @@
 #include "journal/timeline.h"
 #include "memory/holders.h"
 
-#define PIECE_BYTES (512 << 10)
 #define PIECES_PER_WINDOW (WINDOW_BYTES / PIECE_BYTES)
 #define SMALLEST_PAGE 4096
 #define NO_HOLDER (1 << HOLDER_BITS)
 
-/* Whoever touches a piece first holds all of it. */
+/* Whoever touches a piece first holds all of it, until it is passed on. */
 union piece {
     uint64_t word;
     struct {
         uint64_t resident : 8, charged : 8; /* pages */
         uint64_t kind : 3;
+        uint64_t digest : 7; /* of a little of its content, or 0 */
         uint64_t host_holder : HOLDER_BITS + 1, resident_holder : HOLDER_BITS + 1;
     };
 };
@@ -27,6 +27,14 @@ static struct growth {
     uint32_t pages;
 } found[2048];
 static size_t found_count;
+
+static uintptr_t grown[LATEST_GROWN];
+static size_t grown_count;
+
+static struct usual {
+    uint32_t origin;
+    struct touch toucher;
+} usual[64];
 
 /* Neighbours mostly have the same holders, and are booked as one. */
 static struct {
@@ -48,6 +56,7 @@ static void update(uintptr_t start, union piece piece, int resident, int charged
     if (piece.host_holder != run.holders.host_holder || piece.resident_holder != run.holders.resident_holder) end_run();
     run.holders = piece;
     run.bytes += bytes;
+    if (resident < piece.resident) piece.digest = 0;
     piece.resident = resident;
     piece.charged = charged;
     map_remove(&pieces, start, NULL);
@@ -71,9 +80,20 @@ static struct range aligned_part(const struct region *region, uintptr_t address,
          part = (struct range){part.end, MIN(part.end + PIECE_BYTES, (region)->range.end)})
 
 static bool is_full(const struct region *region, struct range window) {
-    FOR_EACH_PIECE(part, region, window)
-    if (piece_at(region, part.start).resident * os_page_size() < part.end - part.start) return false;
+    FOR_EACH_PIECE (part, region, window)
+        if (piece_at(region, part.start).resident * os_page_size() < part.end - part.start) return false;
     return true;
+}
+
+static int count_resident(const unsigned char *is_resident, size_t pages) {
+    uint64_t sums = 0, word; /* eight counts side by side, since a piece has too few pages for one to overflow */
+    size_t index = 0;
+    for (; index + sizeof word <= pages; index += sizeof word) {
+        __builtin_memcpy(&word, is_resident + index, sizeof word);
+        sums += word & UINT64_MAX / 255;
+    }
+    while (index < pages) sums += is_resident[index++] & 1;
+    return (int)(sums * (UINT64_MAX / 255) >> 56);
 }
 
 enum finding pieces_look(struct region *region, uintptr_t address, bool may_have_shrunk) {
@@ -83,9 +103,9 @@ enum finding pieces_look(struct region *region, uintptr_t address, bool may_have
     if (!os_resident_pages(window, is_resident)) return PIECES_SAME;
     size_t page = os_page_size(), found_before = found_count;
     const unsigned char *next = is_resident;
-    FOR_EACH_PIECE(part, region, window) {
-        int pages = 0;
-        for (const unsigned char *end = next + (part.end - part.start) / page; next < end; next++) pages += *next & 1;
+    FOR_EACH_PIECE (part, region, window) {
+        int pages = count_resident(next, (part.end - part.start) / page);
+        next += (part.end - part.start) / page;
         union piece piece = piece_at(region, part.start);
         if (pages > piece.resident) found[found_count++] = (struct growth){part.start, pages - piece.resident};
         if (pages < piece.resident) update(part.start, piece, pages, MAX(piece.charged - (piece.resident - pages), 0));
@@ -116,9 +136,7 @@ void pieces_charge(struct region *region, allowance *allows) {
     bytes = MAX(MIN(bytes, most), 0) / page * page;
 
     static struct touch shares[MOST_TOUCHES];
-    uint64_t folder = region->mapper ? touches_folder_of(region->mapper->path) : NO_FOLDER;
-    struct clue clue = {region->since, region->is_adopted ? ANY_FOLDER : folder, &region->last};
-    size_t share_count = touches_divide(clue, bytes, shares);
+    size_t share_count = touches_divide((struct clue){region->since, region->folder, &region->last}, bytes, shares);
     const struct growth *growth = found, *end = found + found_count;
     int64_t due = 0;
     for (const struct touch *share = shares; bytes && share < shares + share_count; share++) {
@@ -130,10 +148,12 @@ void pieces_charge(struct region *region, allowance *allows) {
             if (!piece.charged) piece.host_holder = host, piece.resident_holder = resident;
             int pages = (int)MIN(growth->pages, bytes / page);
             update(growth->start, piece, piece.resident + growth->pages, piece.charged + pages);
+            if (region->kind == REGION_POOL) grown[grown_count++ % LATEST_GROWN] = growth->start;
             due -= pages * page, bytes -= pages * page, cost.weight += pages * page;
         }
         if (region->kind != REGION_BLOCK) timeline_add(cost);
         region->last = *share;
+        if (share->is_in_fault) usual[region->origin % LENGTH(usual)] = (struct usual){region->origin, *share};
     }
     for (; growth < end; growth++) {
         union piece piece = piece_at(region, growth->start);
@@ -145,8 +165,74 @@ void pieces_charge(struct region *region, allowance *allows) {
 }
 
 void pieces_drop(const struct region *region, struct range whole) {
-    FOR_EACH_PIECE(part, region, whole) update(part.start, piece_at(region, part.start), 0, 0);
+    uintptr_t first = aligned_part(region, whole.start, PIECE_BYTES).start, end = MIN(whole.end, region->range.end);
+    if ((end - first) / PIECE_BYTES <= pieces.capacity) {
+        FOR_EACH_PIECE (part, region, whole)
+            if (map_find(&pieces, part.start)) update(part.start, piece_at(region, part.start), 0, 0);
+    } else {
+        /* A removal may move another entry into the same slot. */
+        for (size_t slot = 0; slot < pieces.capacity; slot++)
+            while (range_holds((struct range){first, end}, pieces.entries[slot].key))
+                update(pieces.entries[slot].key, (union piece){pieces.entries[slot].value}, 0, 0);
+    }
     end_run();
+}
+
+const struct touch *pieces_usual_toucher(uint32_t origin) {
+    const struct usual *known = &usual[origin % LENGTH(usual)];
+    return known->toucher.is_in_fault && known->origin == origin ? &known->toucher : NULL;
+}
+
+size_t pieces_take_grown(uintptr_t starts[LATEST_GROWN]) {
+    size_t count = MIN(grown_count, LATEST_GROWN);
+    for (size_t index = 0; index < count; index++) starts[index] = grown[index];
+    grown_count = 0;
+    return count;
+}
+
+bool pieces_can_pass_on(uintptr_t start) {
+    const uint64_t *known = map_find(&pieces, start);
+    return known && (union piece){*known}.charged * os_page_size() == PIECE_BYTES;
+}
+
+enum content pieces_compare(uintptr_t start, uint64_t digest) {
+    uint64_t *known = map_find(&pieces, start);
+    union piece before = {*known}, after = before;
+    after.digest = digest % 127 + 1;
+    *known = after.word;
+    return !before.digest ? CONTENT_NEW : before.digest == after.digest ? CONTENT_SAME : CONTENT_CHANGED;
+}
+
+/* The pieces that have left their holders, and have yet to reach the new one. */
+static struct {
+    struct cost cost;
+    uint32_t holder;
+} passing;
+
+void pieces_end_passing(void) {
+    end_run();
+    if (!passing.cost.count) return;
+    holder_change(passing.holder, passing.cost.weight);
+    timeline_add(passing.cost);
+    passing.cost.count = 0;
+}
+
+void pieces_pass_on(const struct region *region, uintptr_t start, struct touch to) {
+    if (!passing.cost.count) {
+        uint32_t stack = with_mapper(region, to.stack);
+        passing.cost = (struct cost){stack, to.thread, METRIC_ALLOC_NATIVE, CELL_INFERRED, 0, 0};
+        passing.holder = holder_or_none(SPACE_HOST, stack);
+    }
+    uint64_t *known = map_find(&pieces, start);
+    union piece piece = {*known};
+    if (passing.holder == NO_HOLDER) return;
+    if (piece.host_holder != run.holders.host_holder || run.holders.resident_holder != NO_HOLDER) end_run();
+    run.holders = (union piece){.host_holder = piece.host_holder, .resident_holder = NO_HOLDER};
+    run.bytes -= PIECE_BYTES;
+    piece.host_holder = passing.holder;
+    *known = piece.word;
+    passing.cost.weight += PIECE_BYTES;
+    passing.cost.count++;
 }
 
 void pieces_disown(void) {
@@ -157,6 +243,7 @@ void pieces_disown(void) {
         pieces.entries[slot].value = piece.word;
     }
     for (int kind = 0; kind < REGION_KINDS; kind++) piece_totals.charged[kind] = 0;
+    for (size_t index = 0; index < LENGTH(usual); index++) usual[index] = (struct usual){0};
 }
 
 void pieces_clear(bool frees) {

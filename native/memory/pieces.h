@@ -16,9 +16,10 @@ enum region_kind {
 struct region {
     struct range range;
     enum region_kind kind;
-    uintptr_t frontier; /* where it last grew */
-    uint64_t since;     /* as in `struct clue` */
+    uintptr_t frontier;     /* where it last grew */
+    uint64_t since, folder; /* as in `struct clue` */
     const struct library *mapper;
+    uint32_t origin; /* the stack that mapped it */
     struct touch last;
     bool is_adopted; /* it is older than the recording, so it is only taken to be a pool */
 };
@@ -31,6 +32,8 @@ extern struct piece_totals { int64_t resident[REGION_KINDS], charged[REGION_KIND
 typedef int64_t allowance(enum region_kind kind, uintptr_t last_piece);
 
 enum finding { PIECES_FULL, PIECES_SAME, PIECES_GROWN };
+
+#define PIECE_BYTES (512 << 10)
 
 /* As much as one look takes in. */
 #define WINDOW_BYTES (4 << 20)
@@ -48,7 +51,19 @@ bool pieces_must_charge(void);
 /* Release each piece that overlaps `part`. */
 void pieces_drop(const struct region *region, struct range part);
 
-/* In the child of a fork, all that is resident is the parent's. */
+/* Who last made a region grow that this stack had mapped, if a sample saw that; else NULL. */
+const struct touch *pieces_usual_toucher(uint32_t origin);
+
+/* For memory/reuse.h. Only a whole piece of a pool can pass to another holder. */
+enum content { CONTENT_NEW, CONTENT_SAME, CONTENT_CHANGED };
+#define LATEST_GROWN 32
+size_t pieces_take_grown(uintptr_t starts[LATEST_GROWN]); /* since the last call */
+bool pieces_can_pass_on(uintptr_t start);
+enum content pieces_compare(uintptr_t start, uint64_t digest);
+void pieces_pass_on(const struct region *region, uintptr_t start, struct touch to); /* until `pieces_end_passing` */
+void pieces_end_passing(void);
+
+/* For a new journal. In the child of a fork, all that is resident is the parent's. */
 void pieces_disown(void);
 
 /* Without `frees`, the table may be half changed and is left alone. */

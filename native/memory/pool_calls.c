@@ -2,14 +2,17 @@
 
 #include <string.h>
 
+#include "memory/budget.h"
 #include "memory/caller.h"
+#include "memory/ledger.h"
+#include "memory/reuse.h"
 
 #define MOST_LIBRARIES 64
 
 /* Looking at a call costs a microsecond or two, and a few more if it had faults. */
 #define NS_PER_CALL (500 * MICROSECONDS)
 #define MOST_SAVED_CALLS 256
-#define LONG_CALL_NS (3 * MILLISECONDS)
+#define SHORTEST_FILLING_NS (20 * MICROSECONDS) /* in which a call can write half of a piece */
 
 /* A call weighs as much as its faults can have taken, and no more than the samples may have missed of it. */
 #define LONGEST_FAULT_NS (200 * MICROSECONDS)
@@ -46,6 +49,7 @@ void pool_calls_note_mapper(const struct library *mapper) {
 void pool_calls_allow(int64_t elapsed_ns) {
     ASSERT_LOCKED();
     if (caller_count && known_libraries != libraries_count()) list_callers();
+    if (PEEK(calls_left) <= 0) reuse_skip(elapsed_ns / 2);
     STORE(calls_left, (int)MIN(MAX(PEEK(calls_left), 0) + elapsed_ns / NS_PER_CALL, MOST_SAVED_CALLS));
 }
 
@@ -61,19 +65,35 @@ void pool_calls_begin(uintptr_t caller) {
     }
 }
 
-bool pool_calls_end(uintptr_t caller) {
+/* Here the line is certain, and the next one has not begun. */
+static void look_at_pools(uint64_t folder, int64_t took_ns, bool had_faults) {
+    if (!ledger_has_regions() || LOAD(threads_discarding) || budget_left_ns() <= 0) {
+        reuse_skip(took_ns);
+        return;
+    }
+    if (had_faults) regions_look_at_latest(false, ledger_allows_without_size);
+    ledger_note_peak();
+    if (folder != ANY_FOLDER) reuse_look(folder, took_ns, caller_as_toucher);
+    budget_spend();
+}
+
+void pool_calls_end(uintptr_t caller) {
     int64_t started_ns = local.call_started_ns;
-    if (!started_ns) return false;
+    if (!started_ns) return;
     local.call_started_ns = 0;
-    long faults = LOAD(session.active) ? os_memory_counts().page_faults - local.faults_before_call : 0;
-    if (faults <= 0 || !enter_for_memory()) return false;
+    if (!LOAD(session.active)) return;
+    int64_t took_ns = os_now_ns() - started_ns;
+    long faults = os_memory_counts().page_faults - local.faults_before_call;
+    if ((faults <= 0 && took_ns < SHORTEST_FILLING_NS) || !enter_for_memory()) return;
     const struct library *library = libraries_find(caller);
-    struct touch touch = caller_as_toucher();
-    touch.is_in_fault = true;
-    touch.folder = library && !calls_any_library(library) ? touches_folder_of(library->path) : ANY_FOLDER;
-    int64_t took_ns = journal->latest_ns - started_ns;
-    touch.weight = MIN(MIN(took_ns, faults * LONGEST_FAULT_NS), HEAVIEST_NS);
-    touches_add(touch);
+    uint64_t folder = library && !calls_any_library(library) ? touches_folder_of(library->path) : ANY_FOLDER;
+    if (faults > 0) {
+        struct touch touch = caller_as_toucher();
+        touch.is_in_fault = true;
+        touch.folder = folder;
+        touch.weight = MIN(MIN(took_ns, faults * LONGEST_FAULT_NS), HEAVIEST_NS);
+        touches_add(touch);
+    }
+    if (took_ns >= SHORTEST_FILLING_NS) look_at_pools(folder, took_ns, faults > 0);
     session_leave();
-    return took_ns >= LONG_CALL_NS;
 }

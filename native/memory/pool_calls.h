@@ -10,7 +10,6 @@ void pool_calls_open(void);
 void pool_calls_note_mapper(const struct library *mapper);
 void pool_calls_allow(int64_t elapsed_ns); /* so many more may be looked at; for the watcher */
 
-/* For the hooks, as the code at `caller` lets go of the GIL, and before it takes it again. The second returns
- * whether the call had faults, and was so long that a look at the pools costs little beside it. */
+/* For the hooks, as the code at `caller` lets go of the GIL, and before it takes it again. */
 void pool_calls_begin(uintptr_t caller);
-bool pool_calls_end(uintptr_t caller);
+void pool_calls_end(uintptr_t caller);

@@ -2,10 +2,12 @@
 
 #include <stdlib.h>
 
+#include "memory/budget.h"
 #include "memory/caller.h"
 #include "memory/ledger.h"
 #include "memory/pool_calls.h"
 #include "memory/remainder.h"
+#include "memory/reuse.h"
 
 #define LEAST_UNEXPLAINED (4 << 20) /* sampled blocks alone can leave less than this */
 
@@ -27,6 +29,8 @@ void reconcile_open(void) {
     remainder_open();
     regions_open();
     pool_calls_open();
+    reuse_open();
+    budget_open();
     ledger_open();
     looks = (struct looks){.reserve_ns = RESERVE_NS, .library_count = libraries_count()};
 }
@@ -74,11 +78,18 @@ static void follow_private(bool has_looked) {
     looks.was_unhooked &= is_due;
 }
 
+static int64_t size_of_new_libraries(void) {
+    int64_t size = 0;
+    for (size_t index = looks.library_count; index < libraries_count(); index++)
+        size += (int64_t)(libraries_at(index)->text.end - libraries_at(index)->text.start);
+    looks.library_count = libraries_count();
+    return 2 * size; /* with their constants */
+}
+
 static void follow_files(void) {
     int64_t change = difference_of(&ledger.files, ledger_files());
     uint64_t since = ledger.files.since;
-    bool is_code = change > 0 && libraries_count() != looks.library_count;
-    looks.library_count = libraries_count();
+    int64_t new_code = size_of_new_libraries();
     ledger.files.since = touches_count();
     if (llabs(change) < LEAST_CHANGE) return;
     if (change > 0)
@@ -86,7 +97,7 @@ static void follow_files(void) {
     else
         ledger.files.earlier += change + remainder_shrink(REMAINDER_FILES, -change);
     int64_t most = region_bytes[REGION_SHARED] - piece_totals.charged[REGION_SHARED] + region_bytes[REGION_FILE];
-    ledger.mapped_files = MAX(MIN(ledger.mapped_files + (is_code ? 0 : change), most), 0);
+    ledger.mapped_files = MAX(MIN(ledger.mapped_files + (change > 0 ? MAX(change - new_code, 0) : change), most), 0);
 }
 
 /* Returns whether all of the regions have been looked at since `looks.before_round` was taken. */

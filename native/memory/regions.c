@@ -3,8 +3,11 @@
 #include <string.h>
 
 #include "journal/intern.h"
+#include "memory/budget.h"
 
-#define MOST_REGIONS 8192 /* the growth of any more is still found, as part of memory/remainder.h */
+#define MOST_REGIONS 8192                  /* the growth of any more is still found, as part of memory/remainder.h */
+#define LARGEST_POOL ((uintptr_t)64 << 30) /* likewise: a round of more would take too long */
+#define LARGEST_SHARED_IN_ROUND ((uintptr_t)2 << 30) /* the system takes 60 times as long to tell of shared pages */
 #define LATEST 8
 #define QUIET_WINDOWS 2                     /* this many without growth end a look at a frontier */
 #define LONGEST_LOOK_NS (10 * MILLISECONDS) /* at the frontiers */
@@ -82,8 +85,9 @@ static uintptr_t next_window(uintptr_t address) { return (address / WINDOW_BYTES
 
 struct look {
     bool may_have_shrunk;
-    int most_quiet;      /* windows in a row without growth, or 0 for any number */
-    int64_t deadline_ns; /* or 0 */
+    int most_quiet;             /* windows in a row without growth, or 0 for any number */
+    int64_t deadline_ns;        /* or 0 */
+    int64_t any_quiet_until_ns; /* before which `most_quiet` does not apply */
 };
 
 /* Returns how far it came. */
@@ -91,14 +95,15 @@ static uintptr_t look_at(struct region *region, struct range part, struct look l
     ASSERT_LOCKED();
     uintptr_t address = MAX(part.start, region->range.start), end = MIN(part.end, region->range.end);
     if (!is_followed(region)) return end;
-    bool has_grown = false;
+    bool has_grown = false, is_at_frontier = part.start == region->frontier;
     region->since = MAX(region->since, passed_touches);
     begin_change();
-    for (int quiet = 0; address < end && (!look.most_quiet || quiet < look.most_quiet);) {
+    for (int quiet = 0; address < end;) {
+        if (look.most_quiet && quiet >= look.most_quiet && os_now_ns() >= look.any_quiet_until_ns) break;
         enum finding finding = pieces_look(region, address, look.may_have_shrunk);
         has_grown |= finding == PIECES_GROWN;
         quiet = finding == PIECES_GROWN ? 0 : quiet + (finding == PIECES_SAME);
-        if (finding == PIECES_FULL && look.most_quiet && !quiet) region->frontier = address;
+        if (finding == PIECES_FULL && is_at_frontier && !quiet) region->frontier = address;
         address = next_window(address);
         if (pieces_must_charge()) pieces_charge(region, allows);
         if (look.deadline_ns && os_now_ns() > look.deadline_ns) break;
@@ -111,9 +116,14 @@ static uintptr_t look_at(struct region *region, struct range part, struct look l
 
 void regions_add(struct range range, enum region_kind kind, const struct library *mapper, struct touch caller) {
     regions_remove(range);
+    if (kind == REGION_POOL && range.end - range.start > LARGEST_POOL) return;
     caller.ns = journal->latest_ns;
+    uint64_t folder = mapper ? touches_folder_of(mapper->path) : NO_FOLDER;
+    /* A library maps for whoever needs it then, but a program's own maps and blocks are filled as the last was. */
+    const struct touch *usual = folder ? NULL : pieces_usual_toucher(caller.stack);
     begin_change();
-    insert((struct region){range, kind, range.start, touches_count(), mapper, caller, false});
+    insert((struct region){range, kind, range.start, touches_count(), folder, mapper, caller.stack,
+                           usual ? *usual : caller, false});
     end_change();
     struct region *region = find(range);
     if (!region || !is_followed(region)) return;
@@ -122,11 +132,11 @@ void regions_add(struct range range, enum region_kind kind, const struct library
 }
 
 void regions_adopt(struct range range) {
-    if (find(range)) return;
+    if (find(range) || range.end - range.start > LARGEST_POOL) return;
     begin_change();
-    insert((struct region){.range = range, .kind = REGION_POOL, .last.stack = EMPTY_STACK, .is_adopted = true});
+    insert((struct region){.range = range, .kind = REGION_POOL, .folder = ANY_FOLDER, .is_adopted = true});
     end_change();
-    regions_look_at(range, false, NULL);
+    if (find(range)) look_at(find(range), range, (struct look){0}, NULL);
 }
 
 void regions_disprove(struct range range) {
@@ -136,15 +146,35 @@ void regions_disprove(struct range range) {
     regions_remove((struct range){range.start / page * page, (range.end + page - 1) / page * page});
 }
 
-void regions_look_at(struct range range, bool may_have_shrunk, allowance *allows) {
-    for (struct region *region; range.start < range.end && (region = find(range));)
-        range.start = look_at(region, range, (struct look){may_have_shrunk, 0, 0}, allows);
+void regions_look_at(struct range range, allowance *allows) {
+    struct look look = {false, QUIET_WINDOWS, 0, journal->latest_ns + budget_left_ns() / 8};
+    for (struct region *region; range.start < range.end && (region = find(range)); range.start = region->range.end) {
+        uintptr_t frontier = region->frontier;
+        if (look_at(region, range, look, allows) < frontier && frontier < range.end)
+            look_at(region, (struct range){frontier, range.end}, look, allows);
+    }
+}
+
+void regions_forget_pages(struct range range, allowance *allows) {
+    for (struct region *region; range.start < range.end && (region = find(range)); range.start = region->range.end) {
+        struct range part = {MAX(range.start, region->range.start), MIN(range.end, region->range.end)};
+        struct range whole = {(part.start + PIECE_BYTES - 1) / PIECE_BYTES * PIECE_BYTES,
+                              part.end / PIECE_BYTES * PIECE_BYTES};
+        /* Shared pages outlive the advice, and the pieces at the two ends may have more. */
+        if (region->kind >= REGION_SHARED || whole.start >= whole.end) whole.start = whole.end = part.end;
+        begin_change();
+        if (whole.start < whole.end) pieces_drop(region, whole);
+        end_change();
+        struct look look = {.may_have_shrunk = true};
+        look_at(region, (struct range){part.start, whole.start}, look, allows);
+        look_at(region, (struct range){whole.end, part.end}, look, allows);
+    }
 }
 
 void regions_look_at_latest(bool only_blocks, allowance *allows) {
     uintptr_t addresses[LATEST];
     memcpy(addresses, latest, sizeof latest);
-    struct look look = {false, QUIET_WINDOWS, os_now_ns() + LONGEST_LOOK_NS};
+    struct look look = {false, QUIET_WINDOWS, os_now_ns() + LONGEST_LOOK_NS, 0};
     for (size_t index = LATEST; index--;) {
         struct region *region = find((struct range){addresses[index], addresses[index] + 1});
         if (!region || (only_blocks && region->kind != REGION_BLOCK)) continue;
@@ -164,11 +194,12 @@ void regions_pass_touches(bool all) {
 }
 
 bool regions_go_round(int64_t deadline_ns, bool with_shared, bool may_have_shrunk, allowance *allows) {
-    struct look look = {may_have_shrunk, 0, deadline_ns};
+    struct look look = {may_have_shrunk, 0, deadline_ns, 0};
     for (struct region *region; (region = find((struct range){round_at, UINTPTR_MAX}));) {
         if (os_now_ns() > deadline_ns) return false;
         struct range rest = {round_at, UINTPTR_MAX};
-        bool is_skipped = region->kind == REGION_SHARED && !with_shared;
+        bool is_skipped = region->kind == REGION_SHARED &&
+                          (!with_shared || region->range.end - region->range.start > LARGEST_SHARED_IN_ROUND);
         round_at = is_skipped ? region->range.end : look_at(region, rest, look, allows);
     }
     round_at = 0;
@@ -188,7 +219,7 @@ void regions_open(void) {
     pieces_disown();
     for (size_t index = count; index--;) {
         struct region *region = &regions[index];
-        region->since = 0;
+        region->since = region->origin = 0;
         region->last = (struct touch){.stack = EMPTY_STACK, .thread = SHARED_THREAD_RECORD};
         /* A block that is freed here was never seen to be allocated. */
         if (region->kind == REGION_BLOCK) regions_remove(region->range);

@@ -24,8 +24,12 @@ const struct region *regions_find(struct range range);
 
 void regions_remove(struct range range);
 
-/* Three ways to find and charge growth. The first looks at all of a range. */
-void regions_look_at(struct range range, bool may_have_shrunk, allowance *allows);
+/* The system has taken back the pages of a range. */
+void regions_forget_pages(struct range range, allowance *allows);
+
+/* Three ways to find and charge growth. The first looks at all of a range, or where growth is likely if the budget is
+ * short. */
+void regions_look_at(struct range range, allowance *allows);
 
 /* This looks only where the latest regions grew last. Touches until now then explain no more growth of those that grew.
  */

@@ -1,5 +1,6 @@
 #include "memory/resident.h"
 
+#include "memory/budget.h"
 #include "memory/caller.h"
 
 #define SMALLEST_BLOCK (4 << 20) /* for a region of its own */
@@ -17,17 +18,11 @@ void resident_adopt_pools(void) {
     session_leave();
 }
 
-void resident_settle(struct range range, bool may_have_shrunk) {
+void resident_settle(struct range range) {
     if (!ledger_has_regions()) return;
-    regions_look_at(range, may_have_shrunk, ledger_allows_without_size);
+    regions_look_at(range, ledger_allows_without_size);
+    budget_spend();
     ledger_note_peak();
-}
-
-void resident_settle_latest(void) {
-    if (!enter_for_memory()) return;
-    if (ledger_has_regions() && !LOAD(threads_discarding)) regions_look_at_latest(false, ledger_allows_without_size);
-    ledger_note_peak();
-    session_leave();
 }
 
 void resident_expect_shared(void) {
@@ -45,7 +40,7 @@ static void note_released(struct side *side, int64_t bytes) {
 
 void resident_release(struct range range) {
     if (!regions_find(range)) return;
-    resident_settle(range, false);
+    resident_settle(range);
     int64_t private = ledger_private(), files = ledger_files();
     regions_remove(range);
     note_released(&ledger.private, private - ledger_private());

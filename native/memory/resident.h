@@ -6,7 +6,7 @@
 /* Each of these needs the session's lock. */
 
 /* Charge what has been touched in a range, before it is given back. */
-void resident_settle(struct range range, bool may_have_shrunk);
+void resident_settle(struct range range);
 
 /* Before shared memory is added to the regions. */
 void resident_expect_shared(void);
@@ -18,6 +18,5 @@ void resident_release(struct range range);
 bool resident_add_block(struct range block, struct touch caller);
 bool resident_release_block(struct range block);
 
-/* These take the lock themselves. */
-void resident_adopt_pools(void);   /* at a start, unless Python's own allocator has pools that look the same */
-void resident_settle_latest(void); /* at the end of a line's work in a library */
+/* At a start, unless Python's own allocator has pools that look the same. It takes the lock itself. */
+void resident_adopt_pools(void);

@@ -32,6 +32,9 @@ void *os_shared_pages_new(size_t size);      /* zeroed, and shared with the chil
 void *os_uninherited_pages_new(size_t size); /* zeroed, and zeroed again in the child of each fork; or NULL */
 bool os_is_readable(uintptr_t page);
 bool os_copy_memory(os_id own_process, void *out, uintptr_t address, size_t size);
+/* `size` bytes at `offset` from each of at most 256 places. Returns how many places came before an unreadable one. */
+size_t os_copy_scattered(os_id own_process, void *out, const uintptr_t *places, size_t offset, size_t size,
+                         size_t count);
 bool os_can_copy_memory(void); /* a sandbox may kill the process for trying */
 int os_memory_file_open(void); /* a slower way to copy, which sandboxes more often allow */
 bool os_memory_file_read(int file, void *out, uintptr_t address, size_t size);

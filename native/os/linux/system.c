@@ -58,6 +58,15 @@ bool os_copy_memory(os_id own_process, void *out, uintptr_t address, size_t size
     return syscall(SYS_process_vm_readv, own_process, &to, 1UL, &from, 1UL, 0UL) == (long)size;
 }
 
+size_t os_copy_scattered(os_id own_process, void *out, const uintptr_t *places, size_t offset, size_t size,
+                         size_t count) {
+    struct iovec to = {out, size * count}, from[256];
+    if (!count || count > LENGTH(from)) return 0;
+    for (size_t index = 0; index < count; index++) from[index] = (struct iovec){(void *)(places[index] + offset), size};
+    long copied = syscall(SYS_process_vm_readv, own_process, &to, 1UL, from, count, 0UL);
+    return (size_t)MAX(copied, 0) / size;
+}
+
 bool os_can_copy_memory(void) {
     int original = 1, copy = 0;
     return os_copy_memory(getpid(), &copy, (uintptr_t)&original, sizeof copy) && copy == original;

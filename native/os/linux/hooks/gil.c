@@ -1,6 +1,5 @@
 /* Extension modules letting go of the GIL, and taking it again. */
 #include "memory/pool_calls.h"
-#include "memory/resident.h"
 #include "os/linux/hooks/hooks.h"
 
 static void *(*save_thread)(void);
@@ -12,7 +11,7 @@ static void *hook_PyEval_SaveThread(void) {
 }
 
 static void hook_PyEval_RestoreThread(void *state) {
-    if (pool_calls_end(CALLER)) resident_settle_latest();
+    pool_calls_end(CALLER);
     restore_thread(state);
 }
 

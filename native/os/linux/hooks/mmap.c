@@ -4,6 +4,7 @@
 #include <sys/vfs.h>
 
 #include "core/session.h"
+#include "memory/ledger.h"
 #include "memory/mappings.h"
 #include "os/linux/hooks/hooks.h"
 
@@ -24,15 +25,19 @@ static enum region_kind kind_of(int protection, int flags, int file) {
     return is_shared ? REGION_SHARED : protection & PROT_WRITE ? REGION_POOL : REGION_RESERVED;
 }
 
-static void *hook_mmap(void *address, size_t size, int protection, int flags, int file, off_t offset) {
+static void *map(void *address, size_t size, int protection, int flags, int file, off_t offset, uintptr_t caller) {
     if (flags & MAP_FIXED) mappings_remove(pages_of(address, size));
     void *mapped = mmap(address, size, protection, flags, file, offset);
     if (mapped == MAP_FAILED || size < SMALLEST_MAPPING) return mapped;
     if (local.in_allocator)
         mappings_note_arena(pages_of(mapped, size));
     else
-        mappings_add(pages_of(mapped, size), kind_of(protection, flags, file), CALLER);
+        mappings_add(pages_of(mapped, size), kind_of(protection, flags, file), caller);
     return mapped;
+}
+
+static void *hook_mmap(void *address, size_t size, int protection, int flags, int file, off_t offset) {
+    return WHILE_FILLING(size, map(address, size, protection, flags, file, offset, CALLER)); /* as MAP_POPULATE does */
 }
 
 static int hook_munmap(void *address, size_t size) {
@@ -64,7 +69,7 @@ static int hook_madvise(void *address, size_t size, int advice) {
     struct range range = pages_of(address, size);
     bool is_followed = (advice == MADV_DONTNEED || advice == MADV_REMOVE) && mappings_before_discarding(range);
     int result = madvise(address, size, advice);
-    if (is_followed) mappings_after_discarding(range);
+    if (is_followed) mappings_after_discarding(result == 0 ? range : (struct range){0});
     return result;
 }
 

@@ -100,26 +100,6 @@ class Purposes:
         """The path of the shared library that a stack ends in, or nothing."""
         return self._tree.function(stack).file if stack and self._tree.function(stack).native else ""
 
-    def pool_keeper(self, stack: int, activity: Activity, buckets: range) -> int:
-        """The stack that keeps the memory which this one took from a library's pool.
-
-        A pool grows for whoever asks when it is empty. That may be scratch space, whose last block another line kept.
-        """
-
-        def adds(stack: int) -> bool:
-            return any(step.code.adds(step.statement) for step in self._steps(stack)[-1:])
-
-        folder = os.path.dirname(self.library(stack))
-        if not folder or adds(stack):
-            return stack
-        stacks = {each.stack for each in activity.moments(range(len(activity.process.threads)), buckets)}
-        users = {
-            self._tree.owning_line(each): each
-            for each in sorted(stacks)
-            if os.path.dirname(self.library(each)) == folder and adds(each)
-        }
-        return users.popitem()[1] if len(users) == 1 else stack
-
     def keeper_of(self, stack: int) -> Keeper | None:
         """The statement that keeps what the user's code on this stack has made."""
         return next(filter(None, (step.code.keeper_of(step.statement) for step in reversed(self._steps(stack)))), None)

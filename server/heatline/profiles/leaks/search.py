@@ -5,8 +5,6 @@ import functools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from msgspec.structs import replace
-
 from heatline.profiles import memory
 from heatline.profiles.costs import ALLOC, Costs
 from heatline.profiles.leaks.activity import Activity
@@ -110,10 +108,6 @@ class Leaks:
         by_line: dict[Line | None, list[Holding]] = collections.defaultdict(list)
         for holding in process.holdings or ():
             if holding.levels and not self._tree.importing[holding.stack]:
-                if activity.is_unhooked(holding) and _held(holding) >= LEAST_BYTES:
-                    holding = replace(
-                        holding, stack=purposes.pool_keeper(holding.stack, activity, activity.rise([holding]))
-                    )
                 by_line[self._tree.owning_line(holding.stack)].append(holding)
         for line, holdings in by_line.items():
             if not (parts := _leaking(holdings, activity)):
