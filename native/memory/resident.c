@@ -53,10 +53,11 @@ static struct range whole_pages(struct range block) {
 }
 
 bool resident_add_block(struct range block, struct touch caller) {
-    if (block.end - block.start < SMALLEST_BLOCK || !ledger_has_regions()) return false;
+    if (block.end - block.start < SMALLEST_BLOCK || !ledger_has_regions() || budget_left_ns() <= 0) return false;
     /* What the blocks before it have grown by was not the work of those who touch this one. */
     if (ledger_untouched()) regions_look_at_latest(true, ledger_allows_without_size);
     regions_add(whole_pages(block), REGION_BLOCK, NULL, caller);
+    budget_spend();
     return regions_find(whole_pages(block));
 }
 

@@ -82,7 +82,7 @@ def test_growth_in_arrows_pool_fails_the_gate(equipped):
     [
         (
             "import pandas, pyarrow as pa, pyarrow.compute as pc",
-            "pc.add(pa.repeat(1, 1 << 20), n)",
+            "pc.multiply(pa.repeat(3, 1 << 20), n)",
             "pa.repeat(n, 1 << 17)",
         ),
         ("import polars as pl", "pl.int_range(1 << 20, eager=True) + n", "pl.int_range(1 << 17, eager=True)"),
@@ -102,3 +102,12 @@ def test_a_leak_in_a_pool_beside_scratch_space(equipped, set_up, scratch, kept):
     [finding] = [each for each in run.report["findings"] if each["rule"] == "memory-leak"]
     assert finding["line"] == run["leak"]["line"]
     assert 280 * MB < run["leak"]["leak_bytes"] < 400 * MB
+
+
+def test_a_frame_that_is_rebound_at_a_growing_size_is_no_leak(equipped):
+    run = equipped.run("""
+        import polars as pl
+        for n in range(300):
+            frame = pl.select(a=pl.int_range(0, 100_000 + n * 3000)).with_columns(b=pl.col("a") * 2)
+    """)
+    assert "memory-leak" not in [each["rule"] for each in run.report["findings"]]

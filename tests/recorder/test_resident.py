@@ -21,6 +21,12 @@ POOL = """
     void reserve(void) { pool = mmap(MAP); }
     void reserve_unseen(void) { pool = (char *)syscall(SYS_mmap, MAP); }
     void fill(long at, long megabytes) { memset(pool + (at << 20), 1, megabytes << 20); }
+    void *PyEval_SaveThread(void), PyEval_RestoreThread(void *);
+    void fill_without_gil(long at, long megabytes, int value) {
+        void *state = PyEval_SaveThread();
+        memset(pool + (at << 20), value, megabytes << 20);
+        PyEval_RestoreThread(state);
+    }
     void purge(long at, long megabytes) { madvise(pool + (at << 20), megabytes << 20, MADV_DONTNEED); }
     void unmap(long at, long megabytes) { munmap(pool + (at << 20), megabytes << 20); }
 """
@@ -61,6 +67,26 @@ def test_a_pool_counts_as_it_is_touched_and_given_back(pooled):
     assert [megabytes(run, label, "at_end_bytes") for label in labels] == [about(0), about(0), about(40), about(80)]
     assert run.report["totals"]["peak_bytes"] / MB == about(160)
     assert run.report["resident_parts"]["pool_bytes"] / MB == about(160)
+
+
+def test_pages_that_a_pool_uses_again_pass_to_the_line_that_writes_them(pooled):
+    run = pooled("""
+    module = ctypes.PyDLL("./pool.so")
+    pool.reserve(); module.fill_without_gil(0, 100, 1); rest()  # @first
+    module.fill_without_gil(0, 60, 2); rest()  # @second
+    """)
+    assert [megabytes(run, label) for label in ("first", "second")] == [about(100), about(60)]
+    assert [megabytes(run, label, "at_end_bytes") for label in ("first", "second")] == [about(40), about(60)]
+    assert [megabytes(run, label, "resident_bytes") for label in ("first", "second")] == [about(100), about(0)]
+
+
+def test_a_vast_reservation_that_is_barely_touched(pooled):
+    run = pooled("""
+    vast = mmap.mmap(-1, 1 << 40, mmap.MAP_PRIVATE | 0x4000); rest()  # MAP_NORESERVE
+    for at in range(0, 1 << 40, 1 << 33): ctypes.memset((ctypes.c_char * 1).from_buffer(vast, at), 1, MB)  # @touch
+    rest(); later = b"1" * (30 * MB)  # @later
+    """)
+    assert (megabytes(run, "touch"), megabytes(run, "later")) == (about(128), about(30))
 
 
 def test_a_spike_that_is_given_back_at_once_is_whole(pooled):
@@ -111,6 +137,16 @@ def test_shared_memory_counts_once_for_whoever_touches_it_first(pooled):
     """)
     assert (megabytes(run, "map"), megabytes(run, "fill")) == (about(0), about(100))
     assert megabytes(run, "read") < 10
+    assert megabytes(run, "read", "resident_bytes") == about(100)
+
+
+def test_pages_that_workers_share_count_once_in_a_lines_resident_growth(pooled):
+    run = pooled("""
+    block = mmap.mmap(-1, 100 * MB); ctypes.memset((ctypes.c_char * 1).from_buffer(block), 1, 100 * MB); rest()
+    for _ in range(3):
+        if not os.fork(): hashlib.sha512(block); rest(); rest(); os._exit(0)  # @read
+    for _ in range(3): os.wait()
+    """)
     assert megabytes(run, "read", "resident_bytes") == about(100)
 
 

@@ -16,7 +16,7 @@ from heatline.profiles.summary import Summary
 NO_LINE = "no line of yours"
 ALL_PACKAGES = "all cost, by the package whose code was running"
 UNATTRIBUTED = "what the kernel counted, and no other row explains"
-POOL_RULE = "A pool's page counts on the line that touched it first, also while it is free or reused"
+POOL_RULE = "A pool's page counts on the line last seen to write it, even once it is free"
 _MOST_PARTS = 3
 _MOST = 0.7
 _LEAST_PART = 0.1

@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from heatline.profiles.model import BUCKET_PARTS, Holding, Level, LiveMemory, Process
+from heatline.profiles.model import BUCKET_PARTS, Holding, Level, LiveMemory, Process, Profile
 from heatline.profiles.stacks import Line, StackTree
 
 TIMELINE_SLICES = 32
@@ -127,6 +127,20 @@ def peak(usages: Sequence[Usage]) -> int:
     """The most bytes alive at one time, over processes that may or may not overlap."""
     alone = max((level.max_bytes for usage in usages for level in usage.levels), default=0)
     return alone if len(usages) < 2 else max(alone, *(size for _, size in _steps(usages)), 0)
+
+
+def resident_growth(usages: Sequence[Usage], profile: Profile) -> int:
+    """As `peak`. Processes may have mapped the same pages, so together they grew no more than the whole run did."""
+    summed, whole = peak(usages), profile.kernel.peak_resident_bytes
+    if len(usages) < 2 or not whole or not summed:
+        return summed
+    steps = _steps(usages)
+    began_s, highest_s = (
+        next(time for time, size in steps if size >= least) for least in (1, max(s for _, s in steps))
+    )
+    before = [size for time, size in profile.resident if time <= began_s][-1:] or [0]
+    lowest = min(before + [size for time, size in profile.resident if began_s < time <= highest_s])
+    return min(summed, max(whole - lowest, *(peak([usage]) for usage in usages)))
 
 
 def timeline(usages: Sequence[Usage], run_s: float) -> list[int]:

@@ -131,7 +131,9 @@ class Summary:
             if self._memory.processes:
                 self._fill_memory(row)
             if self._resident.processes:
-                row.resident_bytes = memory.peak(list(self._resident.of_line((file, number)).values()))
+                row.resident_bytes = memory.resident_growth(
+                    list(self._resident.of_line((file, number)).values()), self.profile
+                )
                 row.resident_at_peak_bytes = self._resident.at_peak_bytes((file, number))
             self._gpu.fill_line(row, stacks)
             self.waits.fill_line(row)
@@ -301,6 +303,7 @@ class Summary:
         row.at_end_bytes = sum(usage.levels[-1].end_bytes for usage in usages if usage.levels)
         row.memory_timeline = memory.timeline(usages, self.profile.wall_s) if usages else []
         self.leaks.fill_line(row)
+        row.peak_bytes = max(row.peak_bytes, row.leak_bytes or 0)  # a leak in a pool may include other lines' pages
 
     def _explain_sparseness(self) -> Notice | None:
         if not self.profile.processes:

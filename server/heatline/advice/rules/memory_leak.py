@@ -15,6 +15,7 @@ RULE = Rule("memory-leak", "Possible memory leak")
 
 _MOSTLY = 0.5
 _ADVICE = "Release what is no longer needed, or put a bound on it."
+_IN_POOL = "That library's pool shows only its pages, so the size includes gaps, and a part may be another line's."
 _ASK = "Run with --retainers to see what holds it."
 
 
@@ -29,7 +30,7 @@ def find(evidence: Evidence) -> Iterator[Finding]:
         yield RULE.at(
             Span(file, line, evidence.source(file).span_at(line).last),
             evidence.memory_cost(total.bytes, rough=leak.is_rough),
-            joined([growth, _contents(leak, profile), _origin(leak), _holder(leak)], " "),
+            joined([growth, _contents(leak, profile), _origin(leak), _holder(leak), leak.pool and _IN_POOL], " "),
             joined([_ADVICE, None if was_asked else _ASK], " "),
         ).replace(confidence=total.confidence)
 

@@ -13,6 +13,7 @@ from heatline.profiles.memory import Usage, combine
 from heatline.profiles.model import NO_STACK, Holding, Level, Metric, Process, Sample
 from heatline.profiles.stacks import Line, StackTree
 
+_TIMES_HELD = 3
 _IDLE_CPU_SHARE = 0.1
 _SHORTEST_LULL_BUCKETS = 6
 _LEAST_SERVING_BUCKETS = 4
@@ -42,6 +43,10 @@ class Activity:
         """Whether it was found by resident growth, and so has no blocks. An older profile lists none for any stack."""
         ends_in_library = holding.stack != NO_STACK and self._tree.function(holding.stack).native
         return not holding.contents and (ends_in_library or self._lists_blocks)
+
+    def is_mostly_let_go(self, holding: Holding) -> bool:
+        allocated = sum(each.weight for each in self.allocations(holding.stack))
+        return allocated >= _TIMES_HELD * holding.levels[-1].end_bytes
 
     def rise(self, holdings: list[Holding]) -> range:
         """The buckets in which the middle four fifths of the memory came, and so nothing from before or after it."""

@@ -44,7 +44,13 @@ def retainer(parts: Sequence[Part]) -> tuple[Retainer, bool] | None:
     for found, size in sizes.most_common(1):
         if size >= _LEAST_SHARE * leaked:
             return found, True
-    alike = (each for each in largest.retainers or () if leaked / _LIKE_SIZE <= each.bytes <= leaked * _LIKE_SIZE)
+    in_objects: collections.Counter[int | None] = collections.Counter()
+    for content in (each for holding in largest.holdings or () for each in holding.contents):
+        in_objects[content.retainer] += content.bytes
+    unexplained = (
+        each for index, each in enumerate(largest.retainers or ()) if in_objects[index] < each.bytes / _LIKE_SIZE
+    )
+    alike = (each for each in unexplained if leaked / _LIKE_SIZE <= each.bytes <= leaked * _LIKE_SIZE)
     closest = min(alike, key=lambda each: abs(each.bytes - leaked), default=None)
     return (closest, False) if closest else None
 

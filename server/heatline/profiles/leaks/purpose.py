@@ -1,5 +1,6 @@
 """Tell growth that is the program's purpose, one result or one buffer, from a leak, and find what keeps a leak."""
 
+import ast
 import collections
 import functools
 import os
@@ -80,9 +81,11 @@ class Purposes:
         held, steps = holding.levels[-1].end_bytes, self._steps(holding.stack)
         if any(step.code.rejoins(step.statement) for step in steps[-1:]):
             return True
-        if activity.is_unhooked(holding) and _WITHOUT_POOL.match(os.path.basename(self.library(holding.stack))):
+        if activity.is_unhooked(holding) and not self.pool(holding, activity):
             # A map counts as it is touched, and a part of that lands on the lines nearby. So new ones must be kept.
             return not any(code.adds(each) and not code.writes_into_one(each) for code, each, _ in steps)
+        if self.pool(holding, activity) and self._is_scratch(holding, activity):
+            return True
         large = [each for each in activity.allocations(holding.stack) if each.exact and each.count]
         if large and sum(each.weight for each in large) >= _LEAST_COPIES * held:
             sizes = [each.weight / each.count for each in sorted(large, key=lambda each: each.bucket)]
@@ -96,9 +99,21 @@ class Purposes:
             step.code.rebinds(step.statement) for step in steps[-1:]
         )
 
-    def library(self, stack: int) -> str:
-        """The path of the shared library that a stack ends in, or nothing."""
-        return self._tree.function(stack).file if stack and self._tree.function(stack).native else ""
+    def pool(self, holding: Holding, activity: Activity) -> str:
+        """The folder of the library in whose own pool the memory lies, or nothing."""
+        function = self._tree.function(holding.stack) if holding.stack else None
+        folder, name = os.path.split(function.file if function and function.native else "")
+        return folder if activity.is_unhooked(holding) and not _WITHOUT_POOL.match(name) else ""
+
+    def _is_scratch(self, holding: Holding, activity: Activity) -> bool:
+        """A pool holds on to what a variable lets go of, and so may grow under a line that keeps nothing."""
+        steps = self._steps(holding.stack)
+        takers = [step for step in steps if not isinstance(step.statement.node, ast.Return)]
+        return (
+            activity.is_mostly_let_go(holding)
+            and any(step.code.rebinds(step.statement) for step in takers[-1:])
+            and not any(step.code.may_keep(step.statement) for step in steps)
+        )
 
     def keeper_of(self, stack: int) -> Keeper | None:
         """The statement that keeps what the user's code on this stack has made."""

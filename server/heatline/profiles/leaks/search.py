@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from heatline.profiles import memory
 from heatline.profiles.costs import ALLOC, Costs
+from heatline.profiles.leaks import pools
 from heatline.profiles.leaks.activity import Activity
 from heatline.profiles.leaks.purpose import Purposes, ancestry
 from heatline.profiles.leaks.shape import LEAST_BYTES, find_leak, is_surely_no_leak, lasting
@@ -37,6 +38,7 @@ class FoundLeak:
     is_made_there: bool  # the memory was allocated by `line` or by what that called
     keeper: Keeper | None
     parts: list[Part] = field(default_factory=list)
+    pool: str = ""  # the folder of the library in whose own pool most of it lies
 
     @property
     def total(self) -> Leak:
@@ -106,9 +108,9 @@ class Leaks:
         """Each line of the user's is judged with all that libraries allocated for it, and so is all the rest."""
         activity, purposes = Activity(process, self._tree), self._purposes
         by_line: dict[Line | None, list[Holding]] = collections.defaultdict(list)
-        for holding in process.holdings or ():
-            if holding.levels and not self._tree.importing[holding.stack]:
-                by_line[self._tree.owning_line(holding.stack)].append(holding)
+        later = [each for each in process.holdings or () if each.levels and not self._tree.importing[each.stack]]
+        for holding in pools.with_keepers(later, activity, purposes):
+            by_line[self._tree.owning_line(holding.stack)].append(holding)
         for line, holdings in by_line.items():
             if not (parts := _leaking(holdings, activity)):
                 continue
@@ -117,7 +119,9 @@ class Leaks:
             if len(unmeant := [holding for group in groups for holding in group]) < len(parts):
                 parts = _leaking(unmeant, activity)
             if parts:
-                yield self._place(line, parts, activity)
+                leak = self._place(line, parts, activity)
+                leak.pool = purposes.pool(max(parts, key=lambda part: part.leak.bytes).holding, activity)
+                yield leak
 
     def _place(self, line: Line | None, parts: list[Part], activity: Activity) -> FoundLeak:
         purposes, buckets = self._purposes, activity.rise([part.holding for part in parts])
