@@ -24,7 +24,8 @@ def test_lines_under_the_jit(recorder):
                 {STEP * 12}  # @heavy
         while time.process_time() < 0.8: work(1.0)
     """)
-    if build.startswith("False"):
+    # A free-threaded 3.13 can be built with a JIT, but never gives it any code, so its lines are exact.
+    if build.startswith("False") and "--disable-gil" not in build:
         assert "PYTHON_JIT=0" in run.warnings
         return
     total = run.function("work")["total_s"]

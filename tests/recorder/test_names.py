@@ -73,6 +73,18 @@ with ThreadPoolExecutor(2, thread_name_prefix="io") as pool:
     assert chosen(recorder, "MainThread") == {"main"}
 
 
+@pytest.mark.long
+def test_every_fork_is_sampled(record):
+    """Each may be made while the portable sampler is in the middle of a look."""
+    run = record("""
+def rename():
+    multiprocessing.current_process().name = "renamed"
+    burn(0.08)
+for _ in range(12): run(multiprocessing.get_context("fork").Process(target=rename))
+""")
+    assert [process["name"] for process in run.report["processes"]].count("renamed") == 12
+
+
 def test_the_main_thread_is_told_by_more_than_its_name(record, recorder):
     record("threading.current_thread().name = 'driver'\nburn()\nrun(threading.Thread(target=burn, name='main'))")
     (process,) = storage.load(recorder.output).processes

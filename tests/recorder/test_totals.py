@@ -188,6 +188,39 @@ def test_brief_peaks_of_workers_add_up_only_if_they_overlap(recorder, at_once):
     assert resident(run["spike"]) == pytest.approx(at_once * 60 * MB, rel=0.1)
 
 
+def test_a_fork_that_runs_another_program_does_not_count_its_parents_pages_again(recorder):
+    run = recorder.run("""
+        import os, subprocess, sys
+        kept = b"x" * (150 << 20)
+        subprocess.run(["sleep", "0.15"], preexec_fn=os.setsid)
+        subprocess.run([sys.executable, "-c", "import time; time.sleep(0.15)"], preexec_fn=os.setsid)
+        print(int(open("/proc/self/status").read().partition("VmHWM:")[2].split()[0]) << 10)
+    """)
+    assert -2 * MB < run.report["kernel"]["peak_resident_bytes"] - run.truth < 25 * MB
+
+
+def test_code_that_lines_paged_in_is_no_part_of_starting(recorder):
+    """Pages that come after the recording's end stand in for a spike between two looks."""
+    recorder.compile_library(
+        "large.so",
+        """
+        #include <stddef.h>
+        static const volatile char constants[60 << 20] = {1};
+        void touch(void) { for (size_t at = 0; at < sizeof constants; at += 4096) (void)constants[at]; }
+        """,
+    )
+    run = recorder.run("""
+        import ctypes, time
+        print(int(open("/proc/self/status").read().partition("VmRSS:")[2].split()[0]) << 10)
+        ctypes.CDLL("./large.so").touch(); time.sleep(0.05)
+        class Last:
+            def __del__(self, sleep=time.sleep): self.more = b"x" * (50 << 20); sleep(0.15)
+        last = Last()
+    """)
+    assert 0 < sum(map(resident, causes(run.report, "starting"))) < run.truth + 4 * MB
+    assert sum(map(resident, causes(run.report, "between-looks"))) == pytest.approx(50 * MB, rel=0.15)
+
+
 def test_children_that_cannot_be_followed_are_named_with_the_line_that_waited(recorder):
     run = recorder.run("""
         import json, os, resource, shutil, subprocess, sys

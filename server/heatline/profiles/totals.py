@@ -19,6 +19,7 @@ _CAUSES = {
     "children": "child processes starting and exiting, and those that could not be followed",
     "not-followed": "that could not be followed",
     "copied": "pages that forked processes copied from their parents, as reference counts make them do",
+    "between-looks": "memory that grew between the recorder's looks, or after its last one",
     "no-memory": "processes whose memory was not recorded by line",
     "earlier": "what the process held already",
     "cut-short": "the last moments of processes that were killed or were still running",

@@ -22,7 +22,9 @@ if CALLS_C_API:
     # Builtins alone look and then call, so that the GIL cannot change hands in between.
     _function, _call = ctypes.PYFUNCTYPE(ctypes.c_void_p), __import__("_operator").call
     _newest, _main = (_function((f"PyInterpreterState_{name}", ctypes.pythonapi)) for name in ("Head", "Main"))
-    _frames = map(_call, map({_main(): _current_frames}.get, iter(_newest, None), _itertools.repeat(type(None))))
+    # A tuple makes the choice: 3.13t can let go of the GIL inside `dict.get`, and a fork then inherits that lock.
+    _is_alone = map(_main().__eq__, iter(_newest, None))
+    _frames = map(_call, map((type(None), _current_frames).__getitem__, _is_alone))
 
 
 def current_frames() -> tuple[dict[int, FrameType] | None, dict[FrameType, FrameType | None] | None]:

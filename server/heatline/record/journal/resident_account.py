@@ -15,6 +15,7 @@ from heatline.record.process.monitor import Point, ProcessUsage
 _ROUNDING_S = 0.001
 _MOST_STRETCHES_TRIED = 8
 _WORTH_TRYING = 1.02
+_LEAST_FOLLOWED_BYTES = 2 << 20
 _NEARER_THAN = 0.75  # of the way down from its own peak to its level, which may have been recorded late
 
 _Span = tuple[float, float, int]  # a start, an end and a size
@@ -38,7 +39,8 @@ def add_last_peaks(
 ) -> dict[float, dict[int, int]]:
     """Set `profile.resident`. Returns the peaks that it adds for processes that have no journal, by time and id."""
     peaks = {pid: usage.peak_bytes for pid, usage in seen.items()}
-    peaks |= {journal.pid: journal.usage.resident_peak for journal in journals if journal.usage.resident_peak}
+    for journal in journals:  # an exec resets the mark, and forks have what came before it
+        peaks[journal.pid] = max(peaks.get(journal.pid, 0), journal.usage.resident_peak)
     points = [(min(time_s, profile.wall_s), size) for time_s, size in totals]
 
     def add(time_s: float, parent_pid: int, peak: int, part: int) -> None:
@@ -53,6 +55,8 @@ def add_last_peaks(
         wait = None if journal.usage.successor else told.pop(journal.pid, None)
         peak = max(journal.usage.resident_peak, wait.peak_bytes if wait else 0)
         usage, parent = seen.get(journal.pid), seen.get(journal.parent_pid)
+        if usage and journal.usage.successor and usage.last_seen_s > process.ended_s - _ROUNDING_S:
+            usage = None  # what it shares and its mark are those of the next program
         if peak <= (usage.peak_bytes if usage else 0):
             continue
         if usage and usage.resident:
@@ -156,9 +160,8 @@ def divide_peak(
         if not process.resident_growth:
             yield Unrecorded("no-memory", resident_bytes=part)
             continue
-        holdings, parts = process.resident_growth.holdings, process.resident_parts
-        is_fork = _is_fork(journal)
-        interpreter = parts.earlier_bytes + parts.code_bytes if parts and not is_fork else 0
+        holdings, is_fork = process.resident_growth.holdings, _is_fork(journal)
+        interpreter = 0 if is_fork else _interpreter_bytes(process)
         bucket = int((time_s - process.started_s) / process.bucket_s)
         at_own_peak, then = [each.at_peak_bytes for each in holdings], [_held(each, bucket) for each in holdings]
         # The time of a peak between two looks is only a guess.
@@ -168,7 +171,20 @@ def divide_peak(
         for holding, size in zip(holdings, held, strict=True):
             holding.at_peak_bytes = int(size * share)
         rest = max(part - sum(held), 0)
-        yield Unrecorded("copied", 0, rest) if is_fork else Unrecorded("starting", 0, min(rest, interpreter))
+        if is_fork:
+            yield Unrecorded("copied", 0, rest)
+        elif rest - interpreter < _LEAST_FOLLOWED_BYTES:
+            yield Unrecorded("starting", 0, rest)
+        else:
+            yield from (Unrecorded("starting", 0, interpreter), Unrecorded("between-looks", 0, rest - interpreter))
+
+
+def _interpreter_bytes(process: Process) -> int:
+    """What it had before any line made it grow. The code that lines paged in is in their holdings."""
+    parts, growth = process.resident_parts, process.resident_growth
+    if not parts or not growth:
+        return 0
+    return max(parts.total_bytes - max((level.max_bytes for level in growth.footprint), default=0), 0)
 
 
 def _is_fork(journal: Journal) -> bool:
