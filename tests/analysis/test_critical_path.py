@@ -1,5 +1,7 @@
 """Whatever idles beside it, the wait that held the program up gets that time, and nothing else does."""
 
+import textwrap
+
 import pytest
 
 from heatline.analysis.ranking import is_hot, ranking_of
@@ -46,9 +48,14 @@ IDLE_THREADS = {
 }
 
 
-def heat(threads, tasks=()):
-    """By the text of each hot line. Each thread or task takes its call paths in turn, over two seconds in all."""
-    run = Invented({"main.py": SOURCE}, wall_s=2, with_memory=False)
+def heat(threads, tasks=(), source=SOURCE):
+    """By the text of each hot line."""
+    return hot_lines(Summary(invent(threads, tasks, source).profile))
+
+
+def invent(threads, tasks=(), source=SOURCE):
+    """Each thread or task takes its call paths in turn, over two seconds in all."""
+    run = Invented({"main.py": source}, wall_s=2, with_memory=False)
     run.process.measured.append(Metric.AWAIT)
     run.process.threads += [Thread(100 + number, "other") for number in range(1, len(threads))]
     width = run.process.bucket_s = 0.025
@@ -58,7 +65,7 @@ def heat(threads, tasks=()):
             if path := paths[bucket * len(paths) // 80]:
                 frames = [run.at(frame) if isinstance(frame, str) else frame for frame in path]
                 run.spend(frames, width, metric, step=0.001, bucket=bucket, thread=thread)
-    return hot_lines(Summary(run.profile))
+    return run
 
 
 def hot_lines(summary):
@@ -97,6 +104,67 @@ def test_idle_tasks_are_not_hot(loop):
 def test_a_server_without_clients_has_nothing_hot():
     idle = [[["jobs.get", TASK_QUEUE]], [["sleep(beat)", NAP]]]
     assert heat([[["run_loop", UVICORN, ASYNCIO, SELECT]], [["sleep(beat)"]]], idle) == {}
+
+
+def idle_lines(run):
+    summary = Summary(run.profile)
+    return {row.text.strip() for row in summary.lines if summary.waits.is_idle(row)}
+
+
+@pytest.mark.parametrize("count", [1, 100])
+def test_only_idle_lines_are_in_the_background_however_many_wait_at_once(count):
+    idle = [[["jobs.get", TASK_QUEUE]]] * count
+    tasks = invent([[["run_loop", ASYNCIO]]], [[["first"]], *[[["second", NAP]]] * count, *idle])
+    assert idle_lines(tasks) == {"jobs.get()"}
+    threads = invent([[["first", EVENT]], *[[["second"]], [["jobs.get", QUEUE]]] * count])
+    assert idle_lines(threads) == {"jobs.get()"}
+
+
+def test_a_greenlet_that_waits_for_a_busy_worker_is_not_in_the_background():
+    run = invent([[None], [None]], [[["first", ("/lib/gevent/threadpool.py", "apply", 1)]]])
+    for bucket in range(80):
+        run.spend([("/lib/gzip.py", "compress", 1)], 0.025, bucket=bucket, thread=1)
+    assert idle_lines(run) == set()
+
+
+SLOW_LOOPS = {
+    "pages": "while True:\n NAP\n page += 1\n if page == 15: return page",
+    "retries": "while True:\n try: return connect()\n except OSError: NAP",
+    "polls": "while child.poll() is None: NAP",
+    "asks": "while not ready(): NAP",
+    "sets its own flag": "while not done:\n NAP\n done = check()",
+    "tests its own result": "while True:\n reply = ask()\n if reply: break\n NAP",
+    "prefetches": "while True:\n NAP\n batches.put(read())",
+    "yields": "while True:\n NAP\n yield read()",
+    "counts": "for page in range(15): NAP",
+}
+HEARTBEATS = {
+    "spins": "for mark in itertools.cycle('|/-'): NAP",
+    "has a flag": "while self.running and not stop.is_set():\n self.ping()\n NAP",
+    "breaks at a flag": "while True:\n if stop.is_set(): break\n NAP",
+    "is cancelled": "while True:\n try: NAP\n except CancelledError: return",
+    "has an inner loop": "while True:\n for peer in peers:\n  if peer.ping(): break\n NAP",
+}
+
+
+@pytest.mark.parametrize("name", [*SLOW_LOOPS, *HEARTBEATS])
+def test_a_sleep_in_a_loop_is_hot_unless_the_loop_serves_nobody_and_never_ends_by_itself(name):
+    loop = (SLOW_LOOPS | HEARTBEATS)[name].replace("NAP", "sleep(1)  # nap")
+    source = f"{SOURCE}def work():\n{textwrap.indent(loop, ' ')}\n"
+    expected = pytest.approx({"nap" if name in SLOW_LOOPS else "first()": 2})
+    assert heat([[["first", EVENT]], [["# nap"]]], source=source) == expected
+    assert heat([[["run_loop", ASYNCIO]]], [[["first"]], [["# nap", NAP]]], source) == expected
+
+
+def test_a_pool_task_that_two_lines_wait_for_in_turn_gets_the_time_of_both():
+    task = [("/lib/concurrent/futures/thread.py", "run", 1), "listen"]
+    assert heat([[["first", RESULT], ["second", RESULT]], [task]]) == pytest.approx({"listen()": 2})
+
+
+def test_a_late_sliver_does_not_make_a_bystander_of_a_wait():
+    run = invent([[["first", EVENT], ["run_loop", JOIN]], [["listen"], ["second"]]])
+    run.spend("listen", 0.004, Metric.WAIT, bucket=79, thread=1)
+    assert hot_lines(Summary(run.profile)) == pytest.approx({"listen()": 1, "second()": 1}, abs=0.1)
 
 
 def test_a_real_program_with_idle_threads_and_processes(heatline):

@@ -135,7 +135,7 @@ def lines_that_matter(summary: Summary, ranking: Ranking, most: int) -> tuple[li
 def functions_that_matter(summary: Summary, ranking: Ranking) -> list[FunctionRow]:
     """With all that they call, the hottest first. The time that an idle worker's function waits earns it no row."""
     totals, least = summary.totals, THRESHOLDS
-    idle = {(row.file, row.line) for row in summary.lines if row.is_idle}
+    idle = {(row.file, row.line) for row in summary.lines if summary.waits.is_idle(row)}
     active_s = summary.summing(lambda line, costs: 0 if line in idle else costs.wall_s + costs.seconds(Metric.AWAIT))
     return [
         row

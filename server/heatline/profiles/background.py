@@ -1,17 +1,12 @@
 """Find the lines at which a thread or a task sat from its start to the end, as a heartbeat or an idle worker does."""
 
 import collections
-import functools
-import re
 
-from heatline.profiles import blocking
+from heatline.profiles.loops import Loops
 from heatline.profiles.model import Metric, Profile
 from heatline.profiles.stacks import Line, StackTree
-from heatline.source.outline import find_blocks
 
 _NEARLY_ALL = 0.9
-_SLEEPS = re.compile(r"\bsleep\(")
-_COUNTS = re.compile(r"[<>]|:=")
 
 
 def parked_seconds(profile: Profile, tree: StackTree) -> dict[Line | None, float]:
@@ -41,32 +36,3 @@ def parked_seconds(profile: Profile, tree: StackTree) -> dict[Line | None, float
             if _NEARLY_ALL * span_s <= together_s and (loop_of(line) or together_s <= span_s / _NEARLY_ALL):
                 found[line] += seconds
     return found
-
-
-class Loops:
-    """The samples of a heartbeat or an idle worker are just like those of one slow job, so only the source can tell."""
-
-    def __init__(self, profile: Profile) -> None:
-        self._blocks = functools.cache(lambda file: find_blocks(profile.sources.get(file, "")))
-        self._texts = functools.cache(profile.line_texts)
-        self.heartbeat = functools.cache(self._heartbeat)
-
-    def waits_for_job(self, line: Line) -> bool:
-        """Whether it fetches the next piece of work, in a loop that goes on until something else stops it."""
-        return blocking.takes_job(self._code(line)) and bool(self._while_loop(line))
-
-    def _heartbeat(self, line: Line | None) -> Line | None:
-        """For a sleep in a loop that goes on until something else stops it, the first line of that loop."""
-        if line is None or not _SLEEPS.search(self._code(line)) or not (numbers := self._while_loop(line)):
-            return None
-        code = [self._code((line[0], number)) for number in numbers]
-        return None if _COUNTS.search(code[0]) or any(map(blocking.takes_job, code)) else (line[0], numbers[0])
-
-    def _while_loop(self, line: Line) -> range:
-        """The lines of the innermost block around this one, if that is a `while` loop."""
-        around = (each for each in reversed(self._blocks(line[0])) if each.first_line <= line[1] <= each.last_line)
-        loop = next(around, None)
-        return range(loop.first_line, loop.last_line + 1) if loop and loop.keyword == "while" else range(0)
-
-    def _code(self, line: Line) -> str:
-        return self._texts(line[0]).get(line[1], "").partition("#")[0]

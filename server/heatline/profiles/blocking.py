@@ -40,6 +40,7 @@ _POLLING = ("select", "poll", "wait", "wait_for_signals", "sleep")
 _WAITS_FOR_CHILD = re.compile(r"\bos\.(wait(pid|id|3|4)?|system)\(")
 _GETS_FROM_QUEUE = re.compile(r"\.get\((\)|block|timeout|True)")
 _RECEIVES = re.compile(r"\.(get_nowait|pop\w*|recv\w*|receive|accept)\(|\bnext\(")
+_HANDS_ON = re.compile(r"\.(put(_nowait)?|send_nowait|notify(_all)?|set_result)\(|\.set\(\)|\byield\b")
 
 
 def has_workers(function: Function) -> bool:
@@ -120,6 +121,11 @@ def waits_for_child(text: str | None) -> bool:
 
 def gets_from_queue(text: str | None) -> bool:
     return bool(_GETS_FROM_QUEUE.search(text or ""))
+
+
+def hands_on_result(text: str) -> bool:
+    """To another part of the program, which may be waiting for it."""
+    return bool(_HANDS_ON.search(text))
 
 
 def takes_job(text: str) -> bool:

@@ -5,7 +5,7 @@ import functools
 from collections.abc import Callable, Collection, Iterator, Sequence
 
 from heatline.profiles import blocking, handover
-from heatline.profiles.background import Loops
+from heatline.profiles.loops import Loops
 from heatline.profiles.model import NO_STACK, Function, Metric, Process, Profile, Sample
 from heatline.profiles.pools import starts_process
 from heatline.profiles.stacks import Line, StackTree
@@ -38,6 +38,7 @@ class Causes:
         samples = (sample for process in profile.processes for sample in process.samples)
         self._shows_tasks = any(sample.metric == Metric.AWAIT and tree.owner[sample.stack] for sample in samples)
         self._of_wait = functools.cache(self._cause_of_wait)
+        self.is_in_pool = functools.cache(lambda stack: self._has(stack, blocking.runs_pool, handover.calls_task))
 
     def of_wait(self, process: Process, sample: Sample) -> Cause:
         is_main = sample.metric == Metric.WAIT and process.threads[sample.thread].is_main
@@ -78,7 +79,7 @@ class Causes:
         return None
 
     def _cause_of_direct_wait(self, stack: int, line: Line, is_main: bool, is_handed_over: bool) -> Cause:
-        is_in_pool = self._has(stack, blocking.runs_pool, handover.calls_task)
+        is_in_pool = self.is_in_pool(stack)
         if not (is_main or is_in_pool or is_handed_over) and self._loops.heartbeat(line):
             return Cause.HEARTBEAT
         if line not in self._background:

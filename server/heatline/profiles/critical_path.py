@@ -63,16 +63,14 @@ def _waits(tree: StackTree, overlap: Overlap) -> Iterator[_Wait]:
 
 def _demote_bystanders(profile: Profile, overlap: Overlap, waits: list[_Wait]) -> list[_Wait]:
     """If the program got past a wait while another one went on, it was not waiting for that other one."""
-    ends: dict[tuple[Actor, int], int] = collections.defaultdict(int)
-    for wait in waits:
-        ends[wait.actor, wait.stack] = max(ends[wait.actor, wait.stack], wait.window)
+    ends = _ends(waits, overlap.window_s)
 
     def is_main(actor: Actor) -> bool:
         return (
             actor.process == 0 and actor.awaiting_stack is None and profile.processes[0].threads[actor.thread].is_main
         )
 
-    first_ends: dict[int, int] = {}
+    first_ends: dict[int, dict[Cause, int]] = collections.defaultdict(dict)  # by window
     for wait in waits:
         leads = is_main(wait.actor) or (wait.actor.process == 0 and wait.actor.awaiting_stack is not None)
         if (
@@ -80,18 +78,36 @@ def _demote_bystanders(profile: Profile, overlap: Overlap, waits: list[_Wait]) -
             and Cause.OWN <= wait.cause <= Cause.WORKERS
             and wait.seconds >= LEAST_SHARE_OF_CORE * overlap.window_s
         ):
-            end = ends[wait.actor, wait.stack]
-            first_ends[wait.window] = min(first_ends.get(wait.window, end), end)
+            end, by_cause = ends[wait.actor, wait.stack], first_ends[wait.window]
+            by_cause[wait.cause] = min(by_cause.get(wait.cause, end), end)
     loops_end = max((wait.window for wait in waits if wait.cause is Cause.LOOP), default=0)
 
     def is_second_best(wait: _Wait) -> bool:
         end = ends[wait.actor, wait.stack]
         if wait.kind == (Cause.HEARTBEAT, Metric.AWAIT):
             return end + _SAME_END < loops_end  # it was polling for something, which came
-        is_outlasting = end > first_ends.get(wait.window, end) + _SAME_END
+        # A pool's worker that goes on at the same line may have finished the awaited task, and begun another.
+        served = Cause.POOL if overlap.causes.is_in_pool(wait.stack) else None
+        passed = (its_end for cause, its_end in first_ends[wait.window].items() if cause is not served)
+        is_outlasting = end > min(passed, default=end) + _SAME_END
         return is_outlasting and Cause.OWN <= wait.cause <= Cause.WORKERS and not is_main(wait.actor)
 
     return [wait._replace(cause=Cause.SIGNAL) if is_second_best(wait) else wait for wait in waits]
+
+
+def _ends(waits: list[_Wait], window_s: float) -> dict[tuple[Actor, int], int]:
+    """By actor and stack, the window in which the waiting ended."""
+    spent: dict[tuple[Actor, int], dict[int, float]] = collections.defaultdict(lambda: collections.defaultdict(float))
+    for wait in waits:
+        spent[wait.actor, wait.stack][wait.window] += wait.seconds
+    ends = {}
+    for key, seconds in spent.items():
+        # A sliver that is charged late does not mean that the wait went on.
+        windows = sorted([each for each in seconds if seconds[each] >= LEAST_SHARE_OF_CORE * window_s] or seconds)
+        last, before = windows[-1], windows[-2:][0]
+        # Among many tasks, each is seen only now and then, so it may have waited on until it was next due.
+        ends[key] = last + max(min(last - before, round(seconds[last] / window_s)) - 1, 0)
+    return ends
 
 
 def _share_out(waited: Mapping[_Kind, float], length_s: float, idle_s: float, left_s: float) -> dict[_Kind, float]:

@@ -53,7 +53,7 @@ class Overlap:
     def __init__(self, profile: Profile, tree: StackTree, background: Collection[Line]) -> None:
         """`background` has the lines at which a thread or a task sat all along."""
         self._profile, self._tree = profile, tree
-        self._causes = Causes(profile, tree, background)
+        self.causes = Causes(profile, tree, background)
         bucket_s = max((process.bucket_s for process in profile.processes), default=_LEAST_WINDOW_S)
         self.window_s = bucket_s * math.ceil(max(_LEAST_WINDOW_S, profile.wall_s / _MOST_WINDOWS) / bucket_s)
         if not any(sample.bucket for process in profile.processes for sample in process.samples):
@@ -130,7 +130,7 @@ class Overlap:
                     work[sample.thread, sample.bucket] += sample.weight
                 elif sample.metric in WAITS:
                     actor = Actor(index, sample.thread, sample.stack if sample.metric == Metric.AWAIT else None)
-                    cause, window = self._causes.of_wait(process, sample), self._window_of(process, sample.bucket)
+                    cause, window = self.causes.of_wait(process, sample), self._window_of(process, sample.bucket)
                     self._spent[actor, cause][window] += sample.weight / 1e9
                     self.waited[actor, cause, sample.stack, window] += sample.weight / 1e9
             for (thread, bucket), weight in work.items():

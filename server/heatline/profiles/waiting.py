@@ -6,14 +6,16 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from heatline.profiles import blocking
 from heatline.profiles.background import parked_seconds
+from heatline.profiles.causes import Cause
 from heatline.profiles.costs import Costs
 from heatline.profiles.critical_path import critical_seconds
 from heatline.profiles.model import Function, Metric, Profile
-from heatline.profiles.overlap import WAITS, Overlap
+from heatline.profiles.overlap import WAITS, Actor, Overlap
 from heatline.profiles.rows import LineRow
 from heatline.profiles.stacks import Line, StackTree
 
 _MOSTLY = 0.9
+_NEGLIGIBLE = 0.05
 
 
 class Waits:
@@ -47,6 +49,16 @@ class Waits:
             row.critical_await_share = self.critical_s(stacks, Metric.AWAIT) / row.await_s
         row.waits_in_background = line in self._background
 
+    def is_idle(self, row: LineRow) -> bool:
+        """It does next to nothing but wait, and the program was not waiting with it.
+
+        The summed waiting is no yardstick: of 100 tasks that held the program up together, each has 1% that counts.
+        """
+        if not (row.wait_s or row.await_s) or row.waits_for_workers or row.waits_for_tasks:
+            return False
+        held_s = (row.wait_s or 0) * row.critical_wait_share + (row.await_s or 0) * row.critical_await_share
+        return row.cpu_s + held_s < _NEGLIGIBLE * self._longest_s[row.file, row.line]
+
     @functools.cached_property
     def _is_awaiting(self) -> bool:
         return any(self._costs[stack].weights[Metric.AWAIT] for stacks in self._waiting.values() for stack in stacks)
@@ -63,7 +75,24 @@ class Waits:
 
     @functools.cached_property
     def _critical(self) -> Mapping[Metric, Mapping[int, float]]:
-        return critical_seconds(self._profile, self._tree, Overlap(self._profile, self._tree, self._background))
+        return critical_seconds(self._profile, self._tree, self._overlap)
+
+    @functools.cached_property
+    def _overlap(self) -> Overlap:
+        return Overlap(self._profile, self._tree, self._background)
+
+    @functools.cached_property
+    def _longest_s(self) -> dict[Line | None, float]:
+        """The most that one thread or task waited at each line, other than for the workers or tasks that it leads."""
+        waited: dict[tuple[Line | None, Actor], float] = collections.defaultdict(float)
+        for (actor, cause, stack, _), seconds in self._overlap.waited.items():
+            if cause not in (Cause.POOL, Cause.WORKERS):
+                most_s = seconds if actor.awaiting_stack is None else self._overlap.window_s
+                waited[self._tree.owning_line(stack), actor] += min(seconds, most_s)
+        longest: dict[Line | None, float] = collections.defaultdict(float)
+        for (line, _), seconds in waited.items():
+            longest[line] = max(longest[line], seconds)
+        return longest
 
     def _waited_in(self, stacks: Sequence[int], is_wanted: Callable[[Function], bool]) -> float:
         """The waiting of those stacks that entered such a function of a library, on the line's own thread."""

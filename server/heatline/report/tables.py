@@ -78,7 +78,7 @@ def line_table(
         _column("Copied", rows, "copy_bytes", "yellow", 45, "copy"),
         _Column("MB/s", [Text(f"{rate:,.0f}" if rate >= 1 else "", "yellow") for rate in copy_rates], 20),
     ]
-    return _fit(_keeping(columns, rows, sort), "Source", [_source(row) for row in rows], width)
+    return _fit(_keeping(columns, rows, sort), "Source", [_source(summary, row) for row in rows], width)
 
 
 def function_table(summary: Summary, rows: Sequence[FunctionRow], width: int, sort: str | None = None) -> Table:
@@ -259,12 +259,12 @@ def _place_column(heading: str, places: Iterable[str], width: int) -> _Column:
     return _Column(heading, texts, 101, align_left=True)
 
 
-def _source(row: LineRow) -> Text:
+def _source(summary: Summary, row: LineRow) -> Text:
     labels = {
         "waits for workers": row.waits_for_workers,
         "leak": row.leak_bytes or row.gpu_leak_bytes,
         "waits for tasks": row.waits_for_tasks,
-        "in background": row.is_idle,
+        "in background": summary.waits.is_idle(row),
     }
     label = next((f"[{text}] " for text, applies in labels.items() if applies), "")
     return Text.assemble((label, "italic"), cells.plain((row.text or "").strip()))
