@@ -29,6 +29,20 @@ def test_a_pool_of_tiny_tasks_but_not_one_that_works_or_waits(heatline, method):
     assert "passing data took" in finding["problem"]
 
 
+def test_the_line_that_starts_a_pool_is_not_blamed_if_other_lines_keep_it_busy(heatline):
+    assert_findings(
+        heatline,
+        """
+        import multiprocessing, time
+        from concurrent.futures import ProcessPoolExecutor
+        if __name__ == "__main__":
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+                pool.submit(int).result()
+                pool.submit(time.sleep, 1).result()
+        """,
+    )
+
+
 def test_blocking_in_a_coroutine(heatline):
     findings = assert_findings(
         heatline,

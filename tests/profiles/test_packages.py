@@ -151,3 +151,16 @@ def test_a_request_that_waits_for_its_database_on_a_servers_thread_is_not_idle()
         run.spend(request, 0.1, Metric.WAIT, thread=1, bucket=bucket)
     (package,) = Summary(run.profile).packages
     assert (package.name, package.wait_s) == ("psycopg", pytest.approx(5, rel=0.02))
+
+
+def test_work_that_only_borrows_the_import_machinery_is_no_import():
+    run = Invented({"app.py": "import tool\ncompile_all()"})
+    compiling = [
+        call("<frozen importlib._bootstrap_external>", "SourceLoader.source_to_code"),
+        call("<frozen importlib._bootstrap>", "_call_with_frames_removed"),
+    ]
+    run.spend([run.at("import tool"), *imported(), *compiling], 1)
+    run.spend([run.at("compile_all"), call("/lib/python3.12/py_compile.py", "compile"), *compiling], 3)
+    summary = Summary(run.profile)
+    assert [row.startup for row in summary.lines] == [True, False]
+    assert [(row.line, row.cpu_s) for row in summary.imports] == [(1, 1)]

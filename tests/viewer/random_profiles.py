@@ -72,7 +72,7 @@ def _add_lines_with_notes(run, chance):
     for text, file, metric in callees:
         for bucket in chance.sample(range(100), 4):
             run.spend(
-                [run.at(text), (file, "call", 7)],
+                [run.at(text), (file, "_find_and_load" if "importlib" in file else "call", 7)],
                 chance.uniform(0.01, 9 if text == "b_08" else 0.5),
                 metric,
                 bucket=bucket,

@@ -17,6 +17,7 @@ POOL_FILES = (
     "/loky/",
 )
 _TRANSPORT_FILES = ("/queues.py", "/connection.py", "/reduction.py", "/synchronize.py")
+_LAUNCH_FILES = ("/popen_", "/spawn.py", "/forkserver.py", "/resource_tracker.py")
 _WORKER_STARTS = ("_bootstrap", "spawn_main")
 _TASK_LOOPS = ("worker", "_process_worker")
 
@@ -30,6 +31,7 @@ class _On(enum.IntFlag):
     TASK_LOOP = enum.auto()
     TRANSPORT = enum.auto()
     HANDOVER = enum.auto()
+    LAUNCH = enum.auto()
 
 
 _MARKS_BY_NAME = dict.fromkeys(_WORKER_STARTS, _On.WORKER_START) | dict.fromkeys(_TASK_LOOPS, _On.TASK_LOOP)
@@ -39,7 +41,7 @@ _MARKS_BY_NAME = dict.fromkeys(_WORKER_STARTS, _On.WORKER_START) | dict.fromkeys
 class PoolUse:
     elapsed_s: float  # that the lines spent in the pool's calls
     tasks_s: float  # elapsed in the tasks, summed over workers: about what one process would need
-    overhead_s: float  # CPU time for starting workers, and for pickling and passing tasks and results
+    overhead_s: float  # CPU time for pickling and passing data, and for starting workers if no other tasks repay that
 
 
 def is_in_pool(function: Function) -> bool:
@@ -59,7 +61,7 @@ def starts_worker(function: Function) -> bool:
 def measure_pool(profile: Profile, file: str, first_line: int, last_line: int) -> PoolUse | None:
     """None unless these lines used a pool whose workers were recorded."""
     marks = _mark_stacks(profile, file, range(first_line, last_line + 1))
-    calling, tasks, overhead = Costs(), Costs(), Costs()
+    calling, tasks, other_tasks, starting, passing = (Costs() for _ in range(5))
     busy: set[tuple[float, float]] = set()
     for process in profile.processes:
         for sample in process.samples:
@@ -71,17 +73,19 @@ def measure_pool(profile: Profile, file: str, first_line: int, last_line: int) -
         is_worker = any(marks[sample.stack] & _On.WORKER_START for sample in process.samples)
         periods = {_period(process, sample) for sample in process.samples}
         meanwhile = {(start, end) for start, end in periods if any(start < to and since < end for since, to in busy)}
-        for sample in process.samples:
-            if _period(process, sample) not in meanwhile:
-                continue
-            mark = marks[sample.stack]
+        has_workers |= is_worker and bool(meanwhile)
+        for sample in process.samples if meanwhile else ():
+            mark, is_meanwhile = marks[sample.stack], _period(process, sample) in meanwhile
             if is_worker and mark & (_On.TASK_LOOP | _On.TRANSPORT) == _On.TASK_LOOP:
                 # A task that was put on the line that submitted it is inferred, yet took its time on this thread.
-                tasks.add_sample(replace(sample, inferred=False) if mark & _On.HANDOVER else sample)
-            elif mark & _On.POOL and sample.metric in CPU:
-                overhead.add_sample(sample)
-            has_workers |= is_worker
-    return PoolUse(calling.wall_s, tasks.wall_s, overhead.cpu_s) if has_workers else None
+                measured = replace(sample, inferred=False) if mark & _On.HANDOVER else sample
+                (tasks if is_meanwhile else other_tasks).add_sample(measured)
+            elif is_meanwhile and mark & _On.POOL and sample.metric in CPU:
+                is_starting = mark & (_On.LAUNCH | _On.TASK_LOOP) == _On.LAUNCH
+                (starting if is_starting else passing).add_sample(sample)
+    # The first line to use a pool starts its workers, but for the tasks of all the lines that follow.
+    overhead_s = passing.cpu_s + max(starting.cpu_s - other_tasks.wall_s, 0)
+    return PoolUse(calling.wall_s, tasks.wall_s, overhead_s) if has_workers else None
 
 
 def _period(process: Process, sample: Sample) -> tuple[float, float]:
@@ -107,4 +111,6 @@ def _mark(function: Function) -> int:
     mark = _On.POOL | _MARKS_BY_NAME.get(function.name.rpartition(".")[2], 0)
     if function.file.endswith("/multiprocessing/process.py") and function.name.rpartition(".")[2] == "run":
         mark |= _On.TASK_LOOP  # the target of a plain `Process` is its one task
+    if any(part in function.file for part in _LAUNCH_FILES):
+        mark |= _On.LAUNCH
     return mark | _On.TRANSPORT if function.file.endswith(_TRANSPORT_FILES) else mark

@@ -7,12 +7,21 @@ from typing import TypeVar
 
 from heatline.profiles import handover
 from heatline.profiles import scope as scopes
+from heatline.profiles.blocking import own_name
 from heatline.profiles.model import NO_STACK, Frame, Function, Profile, Scope
 
 Key = TypeVar("Key", bound=Hashable)
 Line = tuple[str, int]
 
 _IMPORT_MACHINERY = "<frozen importlib._bootstrap"
+# The ways into an import. The machinery's other functions also serve tools such as `py_compile`, which import nothing.
+_IMPORT_STEPS = frozenset(
+    {
+        *("__import__", "_gcd_import", "_find_and_load", "_find_and_load_unlocked", "_handle_fromlist"),
+        *("_lock_unlock_module", "_load", "_load_unlocked", "_exec"),
+        *("module_from_spec", "create_module", "exec_module", "load_module", "get_code"),
+    }
+)
 
 
 class StackTree:
@@ -30,7 +39,7 @@ class StackTree:
         self.importing = [False] * size
         """Whether an import is running below the user's innermost line."""
         files = [function.file for function in profile.functions]
-        imports = [file.startswith(_IMPORT_MACHINERY) for file in files]
+        imports = [f.file.startswith(_IMPORT_MACHINERY) and own_name(f) in _IMPORT_STEPS for f in profile.functions]
         self._scoped_stacks = []
         before_task: set[int] = set()  # the stacks of a worker that has not reached what was handed over
         handovers = {index for index, file in enumerate(files) if file == handover.HANDOVER.file}
