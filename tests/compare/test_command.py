@@ -23,7 +23,8 @@ changing()
 
 
 def save(heatline, name, seconds, text="work()", **fields):
-    profile = Invented({"main.py": text}, with_memory=False).spend(text, seconds).profile
+    wall_s = seconds + fields.get("paused_s", 0)
+    profile = Invented({"main.py": text}, wall_s=wall_s, with_memory=False).spend(text, seconds).profile
     for field, value in fields.items():
         setattr(profile, field, value)
     storage.save(profile, heatline.folder / name)
