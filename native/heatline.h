@@ -29,6 +29,7 @@ struct heatline_options {
     uint32_t sandbox_allows_copy;
     uint32_t cpu_interval_ms;           /* 0 leaves it to the recorder */
     uint32_t allocation_interval_bytes; /* a power of two, or 0 likewise */
+    uint32_t is_child;                  /* of the program, and so perhaps one of many brief processes */
 };
 
 enum heatline_capability {

@@ -9,6 +9,7 @@
 #include "cpu/lifecycle.h"
 #include "cpu/names.h"
 #include "cpu/tasks.h"
+#include "cpu/usage.h"
 #include "cpu/watcher.h"
 #include "cpython/interpreter.h"
 #include "gpu/tracer.h"
@@ -123,7 +124,9 @@ int heatline_start(const char *folder, const char *python_name, const char *desc
     settings.options = (struct heatline_options){0};
     memcpy(&settings.options, options, MIN(options->size, sizeof settings.options));
     STORE(session.with_memory, settings.options.with_memory);
+    STORE(session.is_child, settings.options.is_child);
     cpu_count_afresh();
+    usage_prepare();
     session_open_pause_switch(settings.folder);
     if ((result = begin_session()) != HEATLINE_OK) return result;
     codes_hook();
@@ -172,7 +175,11 @@ void recorder_abandon_parent(void) {
 }
 
 void recorder_follow_fork(void) {
-    if (is_hooked && !journal && begin_session() == HEATLINE_OK) watcher_start();
+    if (!is_hooked || journal) return;
+    STORE(session.is_child, true);
+    enum heatline_result result = begin_session();
+    if (result == HEATLINE_OK) watcher_start();
+    if (result == HEATLINE_NO_JOURNAL) usage_tell(os_parent_process_id(), PROBLEM_LOST_FORKS);
 }
 
 bool recorder_is_hooked(void) { return LOAD(is_hooked); }

@@ -10,6 +10,7 @@
 struct session {
     bool active;
     bool with_memory;
+    bool is_child;          /* of the program's first process */
     bool can_copy;          /* READ_COPIED works */
     bool can_ask_residency; /* no sandbox kills for asking which pages are resident */
     os_id pid;

@@ -138,6 +138,16 @@ void cpu_charge_rest(struct thread *thread) {
         charge(thread, os_cpu_times(thread->id), 0);
 }
 
+void cpu_disown_since(int64_t cpu_ns) {
+    if (!session_enter()) return;
+    struct thread *thread = threads_find(os_thread_id());
+    if (thread && thread->life == THREAD_ALIVE) {
+        int64_t *charged = &thread->sampling->charged.exact;
+        STORE(*charged, *charged + MAX(os_cpu_ns(thread->id) - MAX(cpu_ns, *charged), 0));
+    }
+    session_leave();
+}
+
 void cpu_finish_thread(struct thread *thread) {
     struct sampling *sampling = thread->sampling;
     if (sampling->timer >= 0) os_timer_free(sampling->timer);

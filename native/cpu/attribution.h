@@ -34,3 +34,7 @@ void cpu_charge_rest(struct thread *thread);
 
 /* Charge what is left, and delete the timer. */
 void cpu_finish_thread(struct thread *thread);
+
+/* The calling thread has worked for the recorder since its clock showed this. What no sample has taken of that time is
+ * charged to no line. It takes the lock itself. */
+void cpu_disown_since(int64_t cpu_ns);

@@ -18,6 +18,8 @@
 #define BETWEEN_LOOKS_AT_WORKERS_NS (50 * MILLISECONDS)
 #define MOST_EMPLOYER_SEARCHES 100
 
+#define BRIEF_LIFE_NS (500 * MILLISECONDS)
+
 #define BRIEF_WAITS_PER_CHECK 16
 #define NOTABLE_QUEUE_NS SECONDS
 
@@ -81,6 +83,7 @@ static void charge_wait(struct thread *thread, int64_t elapsed) {
     STORE(thread->polling->unexplained_ns, thread->polling->unexplained_ns - weight);
     add_wait(thread, weight);
     thread->polling->waited_ns += weight;
+    thread->polling->debt.owed_ns -= weight;
 }
 
 static void note_snapshot(struct thread *thread, const struct tick *tick, struct snapshot snapshot) {
@@ -145,6 +148,14 @@ static int64_t unseen_time(const struct thread *thread, int64_t now, int64_t cpu
            (preempted - PEEK(polling->seen_preempted_ns));
 }
 
+/* Of many brief children, the few that a tick finds blocked stand for all. So each of those gets what its ticks stood
+ * for, though it has not waited so long itself; or what it is known to have waited, if that is more. */
+static void pay_debt(const struct thread *thread, int64_t uncharged_ns) {
+    struct wait_claim debt = thread->polling->debt;
+    int64_t weight = MIN(MAX(debt.owed_ns, uncharged_ns), debt.tick_ns);
+    if (weight > 0) timeline_add((struct cost){debt.stack, thread->record, debt.metric, 0, 0, weight});
+}
+
 void polling_finish_thread(struct thread *thread) {
     ASSERT_LOCKED();
     int64_t cpu = os_cpu_ns(thread->id), now = os_now_ns();
@@ -158,6 +169,8 @@ void polling_finish_thread(struct thread *thread) {
     rest = MAX(rest, 0);
     if (rest) add_wait(thread, rest);
     if (thread->role == ROLE_PYTHON) brief_waits_settle(thread->record, claim, MAX(uncharged - rest, 0));
+    if (thread->role == ROLE_MAIN && session.is_child && now - journal->started_ns < BRIEF_LIFE_NS)
+        pay_debt(thread, uncharged - rest);
 }
 
 static void account_for_waiting(struct thread *thread, const struct tick *tick, struct snapshot snapshot, int64_t cpu,
@@ -166,11 +179,14 @@ static void account_for_waiting(struct thread *thread, const struct tick *tick, 
     int64_t rest = rest_of_wait(thread, tick->now_ns, cpu) / (snapshot.has_stack ? 2 : 1);
     charge_wait(thread, rest + thread->wait->withheld_ns);
     note_snapshot(thread, tick, snapshot);
+    if (thread->wait->blocked) {
+        int64_t worth = tick->worth_ns ?: elapsed - rest, owed = MAX(thread->polling->debt.owed_ns, 0) + worth;
+        thread->polling->debt = (struct wait_claim){thread->wait->stack, thread->wait->metric, worth, owed};
+    }
     /* It was running at its last sample. Only a brief wait also stands for others that the tick may have missed. */
     int64_t longest = MAX(tick->now_ns - thread->sampling->taken_ns, 1);
     thread->wait->withheld_ns = MAX(elapsed - rest - longest, 0);
     charge_wait(thread, elapsed - rest - thread->wait->withheld_ns);
-    if (thread->wait->blocked && tick->head_start_ns) add_wait(thread, tick->head_start_ns);
     if (thread->wait->blocked && thread->role == ROLE_PYTHON && elapsed < tick->length_ns) {
         int64_t owed = tick->length_ns - elapsed + thread->wait->withheld_ns;
         thread->polling->claim = (struct wait_claim){thread->wait->stack, thread->wait->metric, tick->length_ns, owed};
@@ -180,6 +196,7 @@ static void account_for_waiting(struct thread *thread, const struct tick *tick, 
 static void stay_blocked(struct thread *thread, const struct tick *tick, int64_t cpu, int64_t elapsed) {
     ASSERT_LOCKED();
     charge_wait(thread, elapsed);
+    thread->polling->debt = (struct wait_claim){0}; /* a wait that is seen twice is timed to its end */
     thread->wait->still_ns = tick->now_ns;
     thread->wait->still_cpu = cpu;
     if (tick->now_ns - thread->wait->since_ns >= thread->wait->withheld_ns) thread->wait->withheld_ns = 0;

@@ -18,6 +18,7 @@ struct polling {
     uint32_t brief_waits;
     int64_t first_queued_ns; /* apart from known preemption, when the first of those was seen */
     struct wait_claim claim; /* of the first look; written under the lock */
+    struct wait_claim debt;  /* what looks at brief waits stood for and could not charge; likewise */
 };
 
 /* These two are for the watcher, without the session's lock. `cpu` is the thread's CPU time. */

@@ -46,10 +46,10 @@ int64_t tick_next_sleep(const struct tick *tick, int64_t cost_ns) {
     return around(MAX(MAX(calm, MIN(affordable, SLOWEST_TICK_NS)), MEAN_TICK_NS));
 }
 
-int64_t tick_first_sleep(struct tick *tick, bool follows_fork) {
+int64_t tick_first_sleep(struct tick *tick, bool is_child) {
     calm_ns = 0;
     reserve_ns = RESERVE_NS;
-    if (!follows_fork) return around(MEAN_TICK_NS);
-    tick->head_start_ns = (int64_t)(random_word() % MEAN_TICK_NS);
-    return MEAN_TICK_NS - tick->head_start_ns;
+    if (!is_child) return around(MEAN_TICK_NS);
+    tick->worth_ns = MEAN_TICK_NS;
+    return 1 + (int64_t)(random_word() % MEAN_TICK_NS);
 }

@@ -11,7 +11,7 @@ struct tick {
     bool sees_waits;
     int64_t now_ns;
     int64_t length_ns;
-    int64_t head_start_ns; /* what it stands for beyond its length */
+    int64_t worth_ns; /* what the first in a child stands for, whatever its length; else 0 */
     size_t thread_count;
 
     /* What the looks at the threads found. */
@@ -26,6 +26,6 @@ int64_t tick_next_sleep(const struct tick *tick, int64_t cost_ns);
 
 /* Start afresh, for a new recording. Returns the first sleep.
  *
- * Many children of forks live for less than a tick. So there the first comes at any moment, as if ticks had always been
+ * Many child processes live for less than a tick. So there the first comes at any moment, as if ticks had always been
  * going on, and stands for a whole one: the children that it finds blocked are a fair sample of all. */
-int64_t tick_first_sleep(struct tick *tick, bool follows_fork);
+int64_t tick_first_sleep(struct tick *tick, bool is_child);

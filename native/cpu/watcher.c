@@ -6,6 +6,7 @@
 #include "cpu/lifecycle.h"
 #include "cpu/polling.h"
 #include "cpu/suspended.h"
+#include "cpu/usage.h"
 #include "cpython/interpreter.h"
 #include "journal/timeline.h"
 #include "stack/thread_states.h"
@@ -18,7 +19,7 @@
 static struct lock control; /* held while the thread is being started or stopped */
 static uintptr_t handle;
 static os_id watcher_id;
-static bool running, should_search, follows_fork;
+static bool running, should_search, could_see_waits;
 static int should_stop;
 
 /* They outlast the thread, so that a program that forks more often than it ticks is still watched. */
@@ -33,16 +34,15 @@ bool watcher_is_running(void) { return LOAD(running); }
 
 void watcher_look_for_threads(void) { STORE(should_search, true); }
 
-static bool sees_waits(void) {
-    struct thread_activity unused;
-    return os_thread_wait(os_thread_id(), &unused);
-}
-
 uint32_t watcher_metrics(void) {
+    /* The watcher does not try this on itself. If it had entries in /proc when the process exits, the parent's wait
+     * could spin in the kernel for a whole time slice while those are removed. */
+    struct thread_activity unused;
+    could_see_waits = os_thread_wait(os_thread_id(), &unused);
     int memory = session.can_copy ? -1 : os_memory_file_open();
     if (memory >= 0) os_file_close(memory);
     if (!session.can_copy && memory < 0) return 0;
-    return 1 << METRIC_AWAIT | 1 << METRIC_WAIT | (sees_waits() && python.runtime.start) << METRIC_GIL_WAIT;
+    return 1 << METRIC_AWAIT | 1 << METRIC_WAIT | (could_see_waits && python.runtime.start) << METRIC_GIL_WAIT;
 }
 
 static void add_found(os_id id) {
@@ -89,6 +89,7 @@ static bool run_tick(struct tick *tick) {
     tick->thread_count = thread_counts.alive;
     tick->is_eventful = tick->is_memory_growing = tick->has_runner = false;
     tick->ran_ns = 0;
+    usage_read_mail();
     if (os_sampling_was_lost())
         FOR_EACH_THREAD (thread) cpu_stop_timer(thread);
     session_leave();
@@ -117,18 +118,17 @@ static void *watch(void *walk) {
     local.in_allocator = true; /* nothing that this thread allocates is the program's */
     STORE(watcher_id, os_thread_id());
     bool has_own_files = os_thread_isolate();
-    struct tick tick = {.walk = walk, .can_read_stacks = true, .sees_waits = sees_waits()};
+    struct tick tick = {.walk = walk, .can_read_stacks = true, .sees_waits = could_see_waits};
     tick.method = session.can_copy ? READ_COPIED : READ_FROM_FILE;
     int *memory = &tick.walk->reader.memory_file;
     *memory = -1;
     thread_states_forget();
-    if (ticking_session != LOAD(session.number)) until_tick_ns = tick_first_sleep(&tick, follows_fork);
-    follows_fork = false;
+    if (ticking_session != LOAD(session.number)) until_tick_ns = tick_first_sleep(&tick, session.is_child);
     ticking_session = LOAD(session.number);
     for (int64_t used_ns = os_cpu_ns(watcher_id); sleep_until_tick();) {
         if (!session.can_copy && *memory < 0) tick.can_read_stacks = (*memory = os_memory_file_open()) >= 0;
         bool goes_on = run_tick(&tick);
-        tick.head_start_ns = 0;
+        tick.worth_ns = 0;
         if (!has_own_files && *memory >= 0) {
             os_file_close(*memory);
             *memory = -1;
@@ -193,5 +193,4 @@ void watcher_note_thread_exit(void) {
 void watcher_forget(void) {
     control = (struct lock){0};
     running = false;
-    follows_fork = true;
 }

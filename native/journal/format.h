@@ -87,7 +87,9 @@ enum problem {
     PROBLEM_SHORT_OF_CORES = 1 << 25,
     PROBLEM_JIT_LINES = 1 << 26,
     PROBLEM_UNKNOWN_MAIN_LOOP = 1 << 27,
-    PROBLEM_SHARED_LIBRARY_THREADS = 1 << 28
+    PROBLEM_SHARED_LIBRARY_THREADS = 1 << 28,
+    PROBLEM_LOST_FORKS = 1 << 29,
+    PROBLEM_DISCARDED_CHILDREN = 1 << 30
 };
 
 /* What became of timing the device's work, and what `detail` then holds. */

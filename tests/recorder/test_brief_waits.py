@@ -42,6 +42,32 @@ def test_children_of_forks_that_live_for_less_than_a_tick(recorder):
     assert 0.2 < run["nap"]["wait_s"] / (200 * 0.005) < 1.6
 
 
+@pytest.mark.long
+@pytest.mark.parametrize("nap_s", [0.005, 0.02])
+def test_brief_pythons_that_work_and_then_wait(recorder, nap_s):
+    child = recorder.write(f"import time\nfor i in range(100_000): i & 3\ntime.sleep({nap_s})  # @nap", "child.py")
+    run = recorder.run(f"""
+        import subprocess, sys
+        for _ in range({round(0.6 / nap_s)}): subprocess.run([sys.executable, "child.py"])
+    """)
+    assert 0.55 < run.find("nap", child)["wait_s"] / 0.6 < 1.6
+
+
+def test_a_fork_that_cannot_reach_the_run_folder_is_named_for_that(recorder):
+    if os.getuid():
+        pytest.skip("only root can do that")
+    run = recorder.run("""
+        import os, time
+        os.mkdir("jail"); os.chroot("jail")
+        if not os.fork():
+            while time.process_time() < 0.15: pass
+            os._exit(0)
+        os.wait()
+    """)
+    assert "lost-forks" in run.report["warning_codes"]
+    assert "PYTHONPATH" not in run.warnings
+
+
 CONFINEMENTS = {
     "chroot": "os.chroot('.')",
     "chroot and fork": "os.chroot('.'); os.fork() or os._exit(0)",

@@ -290,6 +290,30 @@ def test_processes_that_nobody_waits_for_are_counted(recorder):
     assert run.report["kernel"]["cpu_s"] == pytest.approx(first_s + 0.4, abs=0.04)
 
 
+@pytest.mark.parametrize(
+    "start", ["subprocess.run('true')", "os.system('true')", "os.posix_spawn('/bin/sh', 'sh -c :'.split(), {})"]
+)
+def test_the_report_says_when_the_kernel_throws_childrens_time_away(recorder, start):
+    ignore = "signal.signal(signal.SIGCHLD, signal.SIG_IGN)"
+    for first, second, is_lost in (ignore, start, True), (start, ignore, False):
+        run = recorder.run(f"import os, signal, subprocess; {first}; {second}")
+        assert ("discarded-children" in run.report["warning_codes"]) == is_lost
+
+
+@pytest.mark.long
+def test_the_recorder_does_not_make_the_wait_for_a_fork_costly(recorder):
+    source = """
+        costs = []
+        for _ in range(100):
+            if not os.fork(): spin(0.001), os._exit(0)
+            before = time.thread_time()
+            os.wait()
+            costs.append(time.thread_time() - before)
+        print(sum(cost > 0.0005 for cost in costs))
+    """
+    assert recorder.run(HELPERS + textwrap.dedent(source)).truth < 12
+
+
 def test_the_time_of_a_pause_has_that_cause(recorder):
     run, cpu_s, _ = run_witnessed(recorder, "spin(0.3)", "--off")
     assert run.report["kernel"]["cpu_s"] == pytest.approx(cpu_s, rel=0.05)

@@ -26,7 +26,7 @@ _PURPOSES = {
     ".resource_tracker import main": "resource tracker",
 }
 
-# The fields of `struct heatline_options`, after its size. One that is not given is 0.
+# The fields of `struct heatline_options`, after its size and before `is_child`. One that is not given is 0.
 OPTIONS = ("with_memory", "with_gpu", "sandbox_allows_copy", "cpu_interval_ms", "allocation_interval_bytes")
 
 
@@ -53,7 +53,8 @@ class Recorder:
         self._fork_callbacks = function("heatline_fork_callbacks", "O")
 
     def start(self, folder: str, options: "dict[str, int]") -> None:
-        fields = [4 * (1 + len(OPTIONS)), *(options.get(name, 0) for name in OPTIONS)]
+        values = [options.get(name, 0) for name in (*OPTIONS, "is_child")]
+        fields = [4 * (1 + len(values)), *values]
         packed = b"".join(field.to_bytes(4, sys.byteorder) for field in fields)
         result = self._start(os.fsencode(folder), layout_name().encode(), os.fsencode(describe_process()), packed)
         if result:
@@ -127,6 +128,7 @@ def options_in(settings: "dict[str, str]") -> "dict[str, int]":
 
 def record_until_exit(settings: "dict[str, str]") -> None:
     run_folder, options = settings["run_folder"], options_in(settings)
+    options["is_child"] = str(os.getppid()) != settings.get("owner_pid")
     try:
         if seccomp_state() not in (settings["seccomp"], ""):
             # A filter cannot be read once it applies. One that the program gave its child may kill for any call.

@@ -1,5 +1,6 @@
 /* Child processes, and the ends of this one that run no exit handler. A child that cannot be recorded is still known
  * by the program that it ran, by the line that waited for it, and by the CPU time that the wait tells. */
+#include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,10 +40,21 @@ static void remember(struct program program) {
     if (LOAD(programs)) programs[program.pid % PROGRAM_SLOTS] = program;
 }
 
+/* The kernel throws away the CPU time of a child whose parent has said that it will not wait. Children inherit that. */
+static bool ignores_children(void) {
+    struct sigaction action;
+    return !sigaction(SIGCHLD, NULL, &action) && (action.sa_handler == SIG_IGN || action.sa_flags & SA_NOCLDWAIT);
+}
+
+static void note_if_discarded(void) {
+    if (ignores_children()) usage_tell(os_process_id(), PROBLEM_DISCARDED_CHILDREN);
+}
+
 static void before_exec(const char *path) {
     if (!path) return;
     struct program program = program_at(os_process_id(), path);
     remember(program);
+    if (ignores_children()) usage_tell(os_parent_process_id(), PROBLEM_DISCARDED_CHILDREN);
     lifecycle_before_exec(program.name);
 }
 
@@ -61,6 +73,7 @@ static int hook_execve(const char *path, char *const arguments[], char *const en
                            const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[]) {  \
         int error = name(pid, path, actions, attributes, arguments, environment);                                      \
         if (!error && pid) remember(program_at(*pid, path));                                                           \
+        if (!error) note_if_discarded();                                                                               \
         return error;                                                                                                  \
     }
 
@@ -104,6 +117,7 @@ static int hook_waitid(idtype_t kind, id_t wanted, siginfo_t *news, int options)
 }
 
 static int hook_system(const char *command) {
+    note_if_discarded();
     int status = system(command);
     usage_note_child(0, "sh", CPU_NOT_TOLD, 0);
     return status;

@@ -6,6 +6,7 @@
  * a signal handler that ran in it; and a call through ctypes runs the program's audit hooks. */
 #include <pthread.h>
 
+#include "cpu/attribution.h"
 #include "cpu/watcher.h"
 #include "cpython/interpreter.h"
 #include "os/linux/hooks/hooks.h"
@@ -30,8 +31,11 @@ void fork_register_handlers(void) {
 
 static int resume_watcher(void *unused) {
     (void)unused;
-    if (watcher_paused) watcher_start();
+    if (!watcher_paused) return 0;
+    int64_t cpu_ns = os_cpu_ns(os_thread_id());
+    watcher_start();
     watcher_paused = false;
+    cpu_disown_since(cpu_ns);
     return 0;
 }
 
@@ -40,7 +44,11 @@ static bool is_main_thread(void) { return os_is_main_thread(os_thread_id()); }
 
 static void *before_fork(void *self, void *unused) {
     (void)self, (void)unused;
-    if (watcher_is_running() && is_main_thread() && watcher_stop()) watcher_paused = true;
+    if (watcher_is_running() && is_main_thread()) {
+        int64_t cpu_ns = os_cpu_ns(os_thread_id());
+        if (watcher_stop()) watcher_paused = true;
+        cpu_disown_since(cpu_ns);
+    }
     return python.build_value("");
 }
 

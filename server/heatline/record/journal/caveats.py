@@ -50,6 +50,14 @@ _PROBLEMS = {
         "several Python threads were inside a library at once while its own threads worked, "
         "so the inferred time of those was shared evenly among the calling lines"
     ),
+    Problem.LOST_FORKS: (
+        "some forks were not recorded, because they could not write to the run folder, as after a chroot or a change "
+        "of user, or with no descriptors or disk space left"
+    ),
+    Problem.DISCARDED_CHILDREN: (
+        "the program started other programs while it ignored SIGCHLD, so the kernel threw their CPU time away. That of "
+        "children which are not followed is partly or wholly missing, from the kernel's total too"
+    ),
     Problem.OTHER_ALLOCATOR: (
         "another allocator replaces malloc. It was measured, but what it serves directly, such as C++ `new`, "
         "was seen only as growth of resident size"
@@ -93,7 +101,9 @@ def of_journals(journals: Sequence[Journal], gone: Container[int] = ()) -> Itera
     yield from gpu_caveats.of_trials(journals)
 
 
-def of_processes(usage: Mapping[int, ProcessUsage], profile: Profile, explained: set[int]) -> Iterator[Notice]:
+def of_processes(
+    usage: Mapping[int, ProcessUsage], profile: Profile, explained: set[int], *, lost_forks: bool = False
+) -> Iterator[Notice]:
     """`explained` are the processes that already have a warning of their own."""
     recorded_until = {process.pid: process.ended_s for process in profile.processes}
     pythons, others, outliving = [], [], []
@@ -112,7 +122,11 @@ def of_processes(usage: Mapping[int, ProcessUsage], profile: Profile, explained:
     cpu_s, count = sum(each.cpu_s for each in unfollowed), sum(each.processes for each in unfollowed)
     if cpu_s >= _NOTICEABLE_CPU_S and count > len(pythons) + len(explained - recorded_until.keys()):  # brief ones too
         pythons = [f"{counted(count, 'Python process')}, with {format_seconds(cpu_s)} of CPU time"]
-    if pythons:
+    if pythons and lost_forks:
+        yield Notice(
+            "python-not-followed", f"Not followed: {some_of(pythons)}. A child must be able to write to the run folder."
+        )
+    elif pythons:
         yield Notice(
             "python-not-followed",
             f"Not followed: {some_of(pythons)}. A Python child is followed only if it is a supported version, "

@@ -9,6 +9,7 @@ import msgspec
 
 from heatline import temporary
 from heatline.agent.journal import reader as journals
+from heatline.agent.journal.enums import Problem
 from heatline.agent.journal.reader import Journal, JournalError
 from heatline.agent.recorder import FIELD_SEPARATOR, NO_MODULE, RANK_SUFFIX, REFUSAL_SUFFIX
 from heatline.errors import Notice
@@ -124,7 +125,8 @@ def collect(folder: RunFolder, plan: RunPlan, ending: RunEnd | None, sources: So
         housekeepers = {journal.pid for journal in found if _is_housekeeper(journal)}
         usage = {pid: seen for pid, seen in ending.processes.items() if pid not in housekeepers}
         _add_totals(profile, found, plan, ending)
-        profile.warn(*caveats.of_processes(usage, profile, explained))
+        lost_forks = any(Problem.LOST_FORKS in journal.problems for journal in found)
+        profile.warn(*caveats.of_processes(usage, profile, explained, lost_forks=lost_forks))
     if profile.paused_s:
         profile.warn(Notice("paused", _PAUSED.format(format_seconds(profile.paused_s), format_seconds(profile.wall_s))))
     gone = {pid for pid, seen in ending.processes.items() if seen.is_gone} if ending else set()

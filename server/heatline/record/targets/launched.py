@@ -45,7 +45,8 @@ class Launched:
         if obstacle:
             self.notices = [Notice(obstacle.code, f"{str(obstacle)[0].upper()}{str(obstacle)[1:]}.")]
         self._command = [python.path, *options.program.python_options, *options.program.interpreter_arguments()]
-        self._environment = _environment_with(boot.fill(folder, settings | chosen, parts))
+        settings = settings | chosen | {"owner_pid": str(os.getpid())}
+        self._environment = _environment_with(boot.fill(folder, settings, parts))
 
     def start(self) -> None:
         self._child = Child(
