@@ -25,8 +25,11 @@ def test_layouts_and_constants(tmp_path, major):
     cuda.compile("layout.c", "-fsyntax-only", f"-I{tmp_path}", f"-I{NATIVE}")
 
 
+SYSTEM = ("system.c", "residency.c", "procfs.c")
+
+
 def load_alone(tmp_path, source):
-    library, sources = tmp_path / "part.so", [NATIVE / "gpu" / source, NATIVE / "os/linux/system.c"]
+    library, sources = tmp_path / "part.so", [NATIVE / "gpu" / source, *(NATIVE / "os/linux" / name for name in SYSTEM)]
     command = ["cc", "-shared", "-fPIC", "-D_GNU_SOURCE", f"-I{NATIVE}", *sources, "-o", library]
     subprocess.run(command, check=True)
     return ctypes.CDLL(str(library))

@@ -57,6 +57,7 @@ class Costs:
                 estimated[metric] += part.estimated[metric]
                 counts[metric] += part.counts[metric]
             total.inferred_ns += part.inferred_ns
+            total.inferred_elapsed_ns += part.inferred_elapsed_ns
             total.inferred_gpu_ns += part.inferred_gpu_ns
         total.metrics = {metric for metric in range(_METRICS) if weights[metric] or counts[metric]}
         return total

@@ -85,13 +85,6 @@ class LineRow(Figures, kw_only=True):
     gpu_leak_bytes_per_s: float | None = None
     gpu_memory_timeline: list[int] | None = None
 
-    @property
-    def is_idle(self) -> bool:
-        """It does next to nothing but wait, and the program was not waiting with it."""
-        wait_s, await_s = self.wait_s or 0, self.await_s or 0
-        counted_s = self.cpu_s + wait_s * self.critical_wait_share + await_s * self.critical_await_share
-        return not (self.waits_for_workers or self.waits_for_tasks) and counted_s < (wait_s + await_s) / 20
-
 
 class FunctionRow(Figures, kw_only=True):
     """`line` is the function's first line, that of its first decorator. `peak_bytes` includes what it calls."""
