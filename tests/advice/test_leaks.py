@@ -253,6 +253,8 @@ if alone():
         text += "one buffer" * 2_000
         time.sleep(0.002)
 """,
+        # Six lines take turns, and by default each would get too few samples for a run of uneven speed.
+        *("--allocation-sampling-window", "65536"),
     )
     kinds = {text.partition("(")[2][:6]: leak["problem"].split(". ")[1].rstrip(".") for text, leak in leaks.items()}
     assert kinds == {
