@@ -127,8 +127,9 @@ static void charge(struct thread *thread, struct cpu_times now, uint32_t count) 
 }
 
 static void charge_to_client(struct thread *thread, struct cpu_times now, uint32_t count) {
-    struct cost cost = {library_threads_stack_for(thread), thread->record, METRIC_NATIVE, CELL_INFERRED, count, 0};
-    add_usage(cost, take_usage(thread, now));
+    struct usage usage = take_usage(thread, now);
+    uint32_t stack = library_threads_stack_for(thread, usage.cpu_ns);
+    add_usage((struct cost){stack, thread->record, METRIC_NATIVE, CELL_INFERRED, count, 0}, usage);
 }
 
 void cpu_charge_rest(struct thread *thread) {

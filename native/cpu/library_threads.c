@@ -6,8 +6,8 @@
 /* A loop of short library calls is not in the library at every sample. */
 #define RECENTLY_NS (20 * MILLISECONDS)
 
-/* Of the samples of libraries' threads, this many and this part must have had rival clients to deserve a warning. */
-#define FEW_SHARED_SAMPLES 25
+/* Of the CPU time of libraries' threads, this much and this part must have had rival clients to deserve a warning. */
+#define LEAST_SHARED_NS (250 * MILLISECONDS)
 #define LEAST_SHARED_PART 10
 
 /* The evidence that a thread is the one being worked for, the weakest first. */
@@ -67,17 +67,17 @@ static struct client find_client(const struct thread *worker) {
 
 uint32_t library_threads_stack(void) { return find_client(NULL).stack; }
 
-uint32_t library_threads_stack_for(const struct thread *worker) {
+uint32_t library_threads_stack_for(const struct thread *worker, int64_t cpu_ns) {
     static struct {
         uint32_t session;
-        uint64_t all, shared;
-    } samples;
-    if (samples.session != session.number) samples.all = samples.shared = 0;
-    samples.session = session.number;
+        int64_t all_ns, shared_ns;
+    } time;
+    if (time.session != session.number) time.all_ns = time.shared_ns = 0;
+    time.session = session.number;
     struct client client = find_client(worker);
-    samples.all++;
-    samples.shared += client.has_rival;
-    if (samples.shared > MAX(FEW_SHARED_SAMPLES, samples.all / LEAST_SHARED_PART))
+    time.all_ns += cpu_ns;
+    time.shared_ns += client.has_rival ? cpu_ns : 0;
+    if (time.shared_ns > MAX(LEAST_SHARED_NS, time.all_ns / LEAST_SHARED_PART))
         journal_note(PROBLEM_SHARED_LIBRARY_THREADS);
     return client.stack;
 }

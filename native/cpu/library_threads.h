@@ -7,8 +7,8 @@
 /* The stack to charge for such a thread's CPU time, by what the others were last seen to do. */
 uint32_t library_threads_stack(void);
 
-/* The same for one such thread. A line in that thread's own library comes first, and several of those take turns. */
-uint32_t library_threads_stack_for(const struct thread *worker);
+/* The same for some time of one. A line in that thread's own library comes first, and several of those take turns. */
+uint32_t library_threads_stack_for(const struct thread *worker, int64_t cpu_ns);
 
 /* The same for an allocation, a copy or a launch. It reads the stack afresh, into `shared_walk`. */
 uint32_t library_threads_stack_now(void);

@@ -303,7 +303,6 @@ class Summary:
         row.at_end_bytes = sum(usage.levels[-1].end_bytes for usage in usages if usage.levels)
         row.memory_timeline = memory.timeline(usages, self.profile.wall_s) if usages else []
         self.leaks.fill_line(row)
-        row.peak_bytes = max(row.peak_bytes, row.leak_bytes or 0)  # a leak in a pool may include other lines' pages
 
     def _explain_sparseness(self) -> Notice | None:
         if not self.profile.processes:
