@@ -38,6 +38,16 @@ def allocation():
     mmap.mmap(-1, 1 << 20).close()
 
 
+def maps():
+    size = random.randrange(1, 24) << 20
+    with mmap.mmap(-1, size, random.choice((mmap.MAP_PRIVATE, mmap.MAP_SHARED))) as pool:
+        for _ in range(4):
+            start = random.randrange(0, size, mmap.PAGESIZE)
+            pool[start : start + 700_000] = b"1" * min(700_000, size - start)
+            pool.madvise(mmap.MADV_DONTNEED, random.randrange(0, size, mmap.PAGESIZE), 1 << 20)
+    assert len(bytes(size) + b"1") == size + 1
+
+
 def new_code():
     scope = {}
     exec(
@@ -69,6 +79,7 @@ def fork():
     if not (child := os.fork()):
         generators()
         allocation()
+        maps()
         os._exit(0)
     assert os.waitpid(child, 0)[1] == 0
     time.sleep(0.1)
@@ -86,7 +97,7 @@ def main():
     threading.excepthook = lambda failure: (sys.excepthook(*failure[:3]), os._exit(1))
     sys.setswitchinterval(2e-4)
     rounds = {}
-    kinds = (generators, recursion, allocation, new_code, short_threads, tasks, fork)
+    kinds = (generators, recursion, allocation, maps, new_code, short_threads, tasks, fork)
     threads = [threading.Thread(target=repeat, args=(work, rounds)) for work in kinds]
     for thread in threads:
         thread.start()
