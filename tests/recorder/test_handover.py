@@ -71,7 +71,7 @@ def test_memory_and_waiting_count_too(recorder, pool):
     run = recorder.run(f"""{PRELUDE}
     import zlib
     def main():
-        packed = zlib.compress(bytes(1 << 20))
+        packed = zlib.compress(bytes(1000))  # the copies of a large result would count too
         with {pool} as pool:
             unpacked = pool.submit(zlib.decompress, packed, 15, 64 << 20)  # @buffer
             naps = [pool.submit(time.sleep, 0.3) for _ in range(2)]  # @naps
