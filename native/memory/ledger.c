@@ -24,6 +24,9 @@ int64_t ledger_untouched(void) { return region_bytes[REGION_BLOCK] - piece_total
 void ledger_note_peak(void) {
     int64_t total = ledger_private() + ledger_files(),
             shared = ledger.mapped_files + piece_totals.charged[REGION_SHARED];
+    /* A block that is never touched makes no new peak, though it may come while the peak lasts. */
+    if (total >= journal->resident.total - LEAST_CHANGE)
+        journal->resident.untouched = MAX(journal->resident.untouched, ledger_untouched());
     if (!ledger.is_measured || total <= journal->resident.total) return;
     journal->resident = (struct resident_header){
         .total = total,

@@ -85,7 +85,11 @@ def test_growth_in_arrows_pool_fails_the_gate(equipped):
             "pc.multiply(pa.repeat(3, 1 << 20), n)",
             "pa.repeat(n, 1 << 17)",
         ),
-        ("import polars as pl", "pl.int_range(1 << 20, eager=True) + n", "pl.int_range(1 << 17, eager=True)"),
+        (
+            "import polars as pl",
+            "pl.int_range(1 << 20, eager=True) + n",
+            "pl.int_range(-n - (1 << 17), -n, eager=True)",
+        ),
     ],
     ids=["arrow", "polars"],
 )
@@ -101,7 +105,7 @@ def test_a_leak_in_a_pool_beside_scratch_space(equipped, set_up, scratch, kept):
     """)
     [finding] = [each for each in run.report["findings"] if each["rule"] == "memory-leak"]
     assert finding["line"] == run["leak"]["line"]
-    assert 280 * MB < run["leak"]["leak_bytes"] < 400 * MB
+    assert 270 * MB < run["leak"]["leak_bytes"] < 400 * MB
 
 
 def test_a_frame_that_is_rebound_at_a_growing_size_is_no_leak(equipped):

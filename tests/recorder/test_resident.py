@@ -166,6 +166,14 @@ def test_a_block_is_allocated_by_one_line_and_made_resident_by_another(pooled):
     assert (parts["live_bytes"] / MB, parts["untouched_bytes"] / MB) == (about(120), about(180))
 
 
+def test_a_block_that_comes_at_the_peak_and_is_never_touched(pooled):
+    run = pooled("""
+    text = b"1" * (50 * MB); rest()
+    libc = ctypes.CDLL(None); libc.malloc(200 * MB); rest()
+    """)
+    assert run.report["resident_parts"]["untouched_bytes"] / MB == about(200)
+
+
 def test_the_parts_of_resident_size_make_up_the_kernels_peak(pooled, with_gil):
     run = pooled("""
     with open("data", "wb") as file:
