@@ -56,11 +56,7 @@ def line_table(
     copy_rates = [row.copy_mb_s or 0 for row in rows]
     columns = [
         _places(summary, rows, width),
-        _Column("% CPU", [cells.share(r.cpu_s, summary.totals.cpu_s, rough="cpu" in r.rough) for r in rows], 99),
-        _column("Time", rows, "unsplit_s", "blue", 98, "cpu"),
-        _column("Python", rows, "python_s", "blue", 97, "cpu"),
-        _column("Native", rows, "native_s", "cyan", 96, "cpu"),
-        _column("System", rows, "system_s", "blue", 70, "cpu"),
+        *_own_cpu_columns(summary, rows),
         _column("GC", rows, "gc_s", "blue", 30, "gc"),
         _column("Wait", rows, "wait_s", "magenta", 90, "wait"),
         _column("GIL wait", rows, "gil_wait_s", "magenta", 60, "gil_wait"),
@@ -94,11 +90,7 @@ def package_table(summary: Summary, rows: Sequence[PackageRow], width: int, sort
     rows = _without_small_peaks(rows)
     columns = [
         _Column("Package", [cells.plain(row.name, "bold") for row in rows], 100, align_left=True),
-        _Column("% CPU", [cells.share(r.cpu_s, summary.totals.cpu_s, rough="cpu" in r.rough) for r in rows], 99),
-        _column("Time", rows, "unsplit_s", "blue", 98, "cpu"),
-        _column("Python", rows, "python_s", "blue", 97, "cpu"),
-        _column("Native", rows, "native_s", "cyan", 96, "cpu"),
-        _column("System", rows, "system_s", "blue", 70, "cpu"),
+        *_own_cpu_columns(summary, rows),
         _column("Wait", rows, "wait_s", "magenta", 90, "wait"),
         _column("GPU", rows, "gpu_s", _GPU_STYLE, 98),
         _column("Peak", rows, "peak_bytes", "green", 95, "alloc"),
@@ -160,6 +152,16 @@ def unattributed_table(summary: Summary, rows: Sequence[UnattributedRow]) -> Tab
     places = (f"  from {cells.place(summary, row.file, row.line)}" if row.file else "" for row in rows)
     causes = (cells.plain(row.cause) + cells.plain(place, "dim") for row, place in zip(rows, places, strict=True))
     return plain_table([*headings, "Likely cause"], headings, zip(*(c.cells for c in figures), causes, strict=True))
+
+
+def _own_cpu_columns(summary: Summary, rows: Sequence[Figures]) -> list[_Column]:
+    return [
+        _Column("% CPU", [cells.share(r.cpu_s, summary.totals.cpu_s, rough="cpu" in r.rough) for r in rows], 99),
+        _column("Time", rows, "unsplit_s", "blue", 98, "cpu"),
+        _column("Python", rows, "python_s", "blue", 97, "cpu"),
+        _column("Native", rows, "native_s", "cyan", 96, "cpu"),
+        _column("System", rows, "system_s", "blue", 70, "cpu"),
+    ]
 
 
 def _inclusive_columns(summary: Summary, rows: Sequence[FunctionRow], waiting: list[_Column]) -> list[_Column]:
