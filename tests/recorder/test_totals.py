@@ -397,10 +397,12 @@ def test_a_zipapp_has_its_source(recorder):
 @pytest.mark.parametrize("is_started_first", [True, False])
 def test_memory_is_measured_after_tracemalloc_has_stopped(recorder, is_started_first):
     recorder.environment["PYTHONTRACEMALLOC"] = "1" * is_started_first
-    run = recorder.run("""
+    source = """
         import sys, tracemalloc
         tracemalloc.start(); tracemalloc.stop()
         kept = [b"%100d" % number for number in range(300_000)]  # @small
         print(sum(map(sys.getsizeof, [kept, *kept])))
-    """)
+    """
+    # The kept blocks alternate with temporary ones, so the default window would give an error of 10%.
+    run = recorder.run(source, "--allocation-sampling-window", "32768")
     assert run["small"]["peak_bytes"] == pytest.approx(run.truth, rel=0.2)
