@@ -136,7 +136,8 @@ void pieces_charge(struct region *region, allowance *allows) {
     bytes = MAX(MIN(bytes, most), 0) / page * page;
 
     static struct touch shares[MOST_TOUCHES];
-    size_t share_count = touches_divide((struct clue){region->since, region->folder, &region->last}, bytes, shares);
+    size_t share_count =
+        touches_divide((struct clue){region->since, region->folder, &region->last, false}, bytes, shares);
     const struct growth *growth = found, *end = found + found_count;
     int64_t due = 0;
     for (const struct touch *share = shares; bytes && share < shares + share_count; share++) {

@@ -118,6 +118,10 @@ static size_t choose(struct clue clue, int64_t bytes, struct touch *found) {
     bool is_old = !clue.last || journal->latest_ns - clue.last->ns > BURST_GAP_NS;
     bool is_weak = !clue.last || !clue.last->is_in_fault;
     size_t length = gather(clue.since, true, folder, found);
+    if (clue.is_cached) {
+        length += gather(clue.since, false, folder, found + length);
+        for (size_t index = 0; index < length; index++) found[index].weight = MIN(found[index].weight, MICROSECONDS);
+    }
     if (!length && (is_weak ? is_old || folder : is_old && bytes >= BURST_BYTES))
         length = gather(clue.since, false, folder, found);
     if (!length && folder && bytes >= 2 * BURST_BYTES) length = gather(clue.since, true, NO_FOLDER, found);

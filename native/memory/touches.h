@@ -23,6 +23,7 @@ struct clue {
     uint64_t since;  /* `touches_count` at a moment before it */
     uint64_t folder; /* of the library that hands that memory out; with NO_FOLDER, it is none that has a pool */
     const struct touch *last; /* who mapped it or last made it grow, or NULL */
+    bool is_cached; /* mapping pages that are in memory already takes too little time for samples to land in it */
 };
 
 void touches_open(void);
