@@ -68,3 +68,11 @@ from_conda_forge() {
         touch "$prefix/installed"
     fi
 }
+
+# Prints the name of a version of Python on conda-forge. A "t" marks a free-threaded build.
+conda_python() {
+    case $1 in
+        *t) echo "python-freethreading=${1%t}" ;;
+        *) echo "python=$1" ;;
+    esac
+}

@@ -4,7 +4,6 @@
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
-# A "t" marks a free-threaded build.
 PYTHON_VERSIONS=(3.10 3.11 3.12 3.13 3.13t 3.14 3.14t 3.15)
 DEBIAN_PACKAGES=(chromium firefox-esr fonts-dejavu-core libjemalloc2 python3-dev "$@")
 
@@ -26,10 +25,7 @@ fi
 if has micromamba; then
     from_conda_forge code-server code-server=4.114.0
     for version in "${PYTHON_VERSIONS[@]}"; do
-        case $version in
-            *t) from_conda_forge "python/$version" "python-freethreading=${version%t}" numpy ;;
-            *) from_conda_forge "python/$version" "python=$version" numpy ;;
-        esac
+        from_conda_forge "python/$version" "$(conda_python "$version")" numpy
     done
 else
     missing "Without micromamba, the tests in VS Code and on conda-forge's Pythons are left out."
