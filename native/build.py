@@ -1,7 +1,9 @@
 """Compile the recorder, and write the cffi module through which Heatline's own interpreter calls it.
 
-Usage: build.py                    into the package and this environment, for development
-       build.py LIBRARY [FLAG...]  only the library, with more compiler flags
+Usage: build.py                                      into the package and this environment, for development
+       build.py [--target TARGET] LIBRARY [FLAG...]  only the library, with more compiler flags
+
+The targets are those of `TARGETS`. Zig compiles for Windows and macOS on any system, with no SDK.
 """
 
 import contextlib
@@ -13,25 +15,48 @@ import shlex
 import subprocess
 import sys
 import sysconfig
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 NATIVE = Path(__file__).resolve().parent
-LIBRARY_NAME = "libheatline.so"
 WARNINGS = ("-Wall", "-Wextra")
 
-# The hooks call the real functions by name, so those calls must go through the PLT and be bound at load time, and the
-# compiler must not merge or replace them. CFLAGS is not read, because a distribution's defaults would undo this.
+# The hooks call the real functions by name, so the compiler must not merge or replace those calls. CFLAGS is not read,
+# because a distribution's defaults would undo this.
 FLAGS = (
-    *("-std=gnu11", "-O2", "-g", "-D_GNU_SOURCE", "-U_FORTIFY_SOURCE", f"-I{NATIVE}"),
-    *("-fPIC", "-fplt", "-fvisibility=hidden", "-fasynchronous-unwind-tables", f"-ffile-prefix-map={NATIVE}=native"),
+    *("-std=gnu11", "-O2", "-D_GNU_SOURCE", "-U_FORTIFY_SOURCE", f"-I{NATIVE}", f"-ffile-prefix-map={NATIVE}=native"),
+    *("-fPIC", "-fvisibility=hidden", "-fasynchronous-unwind-tables"),
     *(f"-fno-builtin-{name}" for name in ("malloc", "calloc", "realloc", "free", "__memcpy_chk", "__memmove_chk")),
 )
-LINK_FLAGS = ("-shared", "-Wl,-z,now,-z,relro,-z,nodelete,-z,noexecstack,-e,trial_main", "-ldl", "-lpthread")
 
 
-def compiler() -> list[str]:
-    return shlex.split(os.environ.get("CC", "cc"))
+class Target(NamedTuple):
+    library: str
+    back_end: tuple[str, ...]  # patterns of files under os/
+    flags: tuple[str, ...]
+    triple: str | None = None  # for Zig; without one, the machine's own compiler builds it
+
+
+# Those calls must also go through the PLT, and be bound at load time.
+_ELF = ("-g", "-fplt", "-Wl,-z,now,-z,relro,-z,nodelete,-z,noexecstack", "-ldl", "-lpthread")
+_WINDOWS = ("-s", "-lntdll", "-lapi-ms-win-core-synch-l1-2-0")
+TARGETS = {
+    "linux": Target("libheatline.so", ("hooks/*.c", "linux/**/*.c"), (*_ELF, "-Wl,-e,trial_main")),
+    "signal-free": Target("libheatline.so", (), _ELF),
+    "windows-x86_64": Target("libheatline.dll", ("hooks/*.c", "windows/**/*.c"), _WINDOWS, "x86_64-windows-gnu"),
+    "macos-arm64": Target("libheatline.dylib", ("darwin/*.c",), (), "aarch64-macos.11.0"),
+    "macos-x86_64": Target("libheatline.dylib", ("darwin/*.c",), (), "x86_64-macos.11.0"),
+}
+
+
+def compiler(target: str = "linux") -> list[str]:
+    """ZIG names Zig's command, if that is not the `ziglang` package of this Python."""
+    if not (triple := TARGETS[target].triple):
+        return shlex.split(os.environ.get("CC", "cc"))
+    zig = shlex.split(os.environ.get("ZIG", "")) or [sys.executable, "-m", "ziglang"]
+    return [*zig, "cc", "-target", triple, "-fno-sanitize=undefined", "-UNDEBUG"]
 
 
 def is_supported_platform() -> bool:
@@ -39,16 +64,21 @@ def is_supported_platform() -> bool:
     return sys.platform == "linux" and platform.machine() in machines and platform.libc_ver()[0] == "glibc"
 
 
-def sources() -> list[str]:
-    return sorted(str(path) for path in NATIVE.rglob("*.c") if path.parent.name not in ("layouts", "launcher"))
+def sources(target: str = "linux") -> list[str]:
+    portable = (
+        path for path in NATIVE.rglob("*.c") if not {"layouts", "launcher", "os"} & {*path.relative_to(NATIVE).parts}
+    )
+    back_end = (path for pattern in TARGETS[target].back_end for path in (NATIVE / "os").glob(pattern))
+    return sorted(map(str, (*portable, *back_end)))
 
 
-def compile_library(output: Path, extra_flags: Sequence[str] = ()) -> None:
+def compile_library(output: Path, extra_flags: Sequence[str] = (), target: str = "linux") -> None:
     # A new file, not the old one rewritten: a running program may have that one mapped.
-    draft = output.with_suffix(".tmp")
-    command = [*compiler(), *FLAGS, *WARNINGS, *extra_flags, *sources(), *LINK_FLAGS, "-o", str(draft)]
-    subprocess.run(command, check=True)
-    draft.replace(output)
+    with tempfile.TemporaryDirectory(dir=output.parent) as folder:
+        draft = Path(folder, output.name)
+        command = [*compiler(target), *FLAGS, *WARNINGS, *extra_flags, "-shared", *sources(target)]
+        subprocess.run([*command, *TARGETS[target].flags, "-o", str(draft)], check=True)
+        draft.replace(output)
 
 
 def compile_launcher(output: Path, extra_flags: Sequence[str] = ()) -> None:
@@ -67,13 +97,15 @@ def write_bindings(output: Path) -> None:
         ffi.emit_python_code(str(output))
 
 
-def build_into(package: Path, extra_flags: Sequence[str] = ()) -> None:
-    compile_library(package / "record" / LIBRARY_NAME, extra_flags)
+def build_into(package: Path, extra_flags: Sequence[str] = (), target: str = "linux") -> None:
+    compile_library(package / "record" / TARGETS[target].library, extra_flags, target)
     write_bindings(package / "record" / "_native_ffi.py")
 
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
+    if sys.argv[1:2] == ["--target"]:
+        compile_library(Path(sys.argv[3]), ["-Werror", *sys.argv[4:]], sys.argv[2])
+    elif sys.argv[1:]:
         compile_library(Path(sys.argv[1]), ["-Werror", *sys.argv[2:]])
     else:
         build_into(NATIVE.parent / "server" / "heatline", ["-Werror"])

@@ -35,7 +35,7 @@ static bool filter_forbids_copying, filter_forbids_residency,
     filter_forbids_recording; /* one that the program installed itself */
 
 static uint32_t measurable_metrics(void) {
-    uint32_t time = 1 << METRIC_PYTHON | 1 << METRIC_NATIVE | 1 << METRIC_SYSTEM | 1 << METRIC_PREEMPTED;
+    uint32_t time = 1 << METRIC_PYTHON | 1 << METRIC_NATIVE | 1 << METRIC_SYSTEM | os_has_timers() << METRIC_PREEMPTED;
     uint32_t memory = 1 << METRIC_ALLOC_NATIVE | 1 << METRIC_ALLOC_PYTHON | 1 << METRIC_COPY;
     return time | watcher_metrics() | (python.gc_collecting ? 1 << METRIC_GC : 0) | (session.with_memory ? memory : 0);
 }
@@ -136,7 +136,7 @@ int heatline_start(const char *folder, const char *python_name, const char *desc
     os_hooks_install(session.with_memory, settings.options.with_gpu);
     STORE(is_hooked, true);
     if (has_pymalloc) resident_adopt_pools();
-    watcher_end_ticks_with(reconcile_at_tick);
+    watcher_extend(reconcile_at_tick, touches_take_sample);
     watcher_start();
     if (settings.options.with_gpu) tracer_start();
     return HEATLINE_OK;

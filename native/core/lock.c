@@ -1,7 +1,5 @@
 #include "core/lock.h"
 
-#include <errno.h>
-
 enum { FREE, HELD, CONTENDED };
 
 /* Many short waits, so that a process that was stopped for a while does not use them all up at once. */
@@ -11,10 +9,11 @@ enum { FREE, HELD, CONTENDED };
 bool lock_acquire(struct lock *lock) {
     int seen = FREE;
     if (__atomic_compare_exchange_n(&lock->state, &seen, HELD, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) return true;
-    int saved_errno = errno, timeouts = 0;
+    int64_t saved_errors = os_save_errors();
+    int timeouts = 0;
     while (timeouts < MOST_WAITS && __atomic_exchange_n(&lock->state, CONTENDED, __ATOMIC_ACQUIRE) != FREE)
         timeouts += !os_wait(&lock->state, CONTENDED, WAIT_NS);
-    errno = saved_errno;
+    os_restore_errors(saved_errors);
     return timeouts < MOST_WAITS;
 }
 

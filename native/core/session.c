@@ -1,6 +1,5 @@
 #include "core/session.h"
 
-#include <errno.h>
 #include <stdio.h>
 
 static const uint8_t never_paused;
@@ -15,7 +14,7 @@ static void set_in_recorder(bool inside) {
 
 static bool take_lock(void) {
     set_in_recorder(true);
-    local.saved_errno = errno;
+    local.saved_errors = os_save_errors();
     if (lock_acquire(&session.lock)) return true;
     /* The holder was interrupted for good, by a handler that jumped away. The journal stays unfinished. */
     STORE(session.active, false);
@@ -48,7 +47,7 @@ bool session_enter_from_python(void) {
 void session_leave(void) {
     ASSERT_LOCKED();
     lock_release(&session.lock);
-    errno = local.saved_errno;
+    os_restore_errors(local.saved_errors);
     set_in_recorder(false);
 }
 

@@ -26,9 +26,9 @@ struct per_thread {
     int64_t last_copy_sample_ns;
     int64_t call_started_ns; /* these two are memory/pool_calls.h's */
     long faults_before_call;
+    int64_t saved_errors;
     struct thread *thread;
     uint32_t thread_session;
-    int saved_errno;
     uint16_t allocation_depth; /* of the stack of its latest sample */
     bool in_recorder;
     uint8_t in_allocator; /* an outer hook is counting this allocation */

@@ -19,6 +19,7 @@ struct thread {
     struct thread_states *states; /* stack/thread_states.h */
     struct sampling *sampling;    /* cpu/activity.h */
     struct wait_state *wait;      /* cpu/activity.h */
+    struct sweeping *sweeping;    /* cpu/sweep.h */
     struct polling *polling;      /* cpu/polling.h */
 };
 

@@ -7,7 +7,7 @@
 struct sampling {
     int timer; /* -1 if it has none */
     int64_t interval_ns;
-    bool armed;
+    bool armed; /* its timer runs or, without timers, the sweeps take it in */
     bool blocks_samples;
     struct cpu_times charged; /* how far its CPU time is in the journal */
     int64_t rest_until;       /* CPU time before which ticks are skipped, after a costly sample */

@@ -74,6 +74,10 @@ static void note_early_sample(uint32_t stack, int64_t ticked_ns, int64_t cpu_ns)
 static void start_timer(struct thread *thread) {
     struct sampling *sampling = thread->sampling;
     if (sampling->armed || sampling->blocks_samples || !os_sampling_works() || thread->life != THREAD_ALIVE) return;
+    if (!os_has_timers()) {
+        STORE(sampling->armed, true);
+        return;
+    }
     if (sampling->timer < 0 && (sampling->timer = os_timer_new(thread->id)) < 0) return;
     sampling->interval_ns = next_interval_ns(thread);
     STORE(sampling->armed, os_timer_set(sampling->timer, FIRST_INTERVAL_NS, sampling->interval_ns));
@@ -195,7 +199,7 @@ void cpu_sample(struct thread *thread, const struct interruption *interruption) 
     struct sampling *sampling = thread->sampling;
     int64_t now = timeline_advance();
     /* A stale pointer may lead to any page, but with no other thread, nothing can unmap that after it was probed. */
-    bool can_probe = thread_counts.alive == 1 || !session.can_copy;
+    bool can_probe = (thread_counts.alive == 1 && interruption->instruction_pointer) || !session.can_copy;
     uint32_t stack =
         capture_thread(thread, interruption->python_state, can_probe ? READ_PROBED : READ_COPIED, FOR_SAMPLE);
     if (stack == NO_RECORD) return; /* the next sample gets this one's time */
@@ -217,7 +221,8 @@ void cpu_sample(struct thread *thread, const struct interruption *interruption) 
         usage.system_share = 0;
 
     int64_t off_cpu = now - sampling->taken_ns - usage.cpu_ns;
-    bool has_blocked = interruption->voluntary_switches != sampling->voluntary_switches;
+    bool has_blocked = interruption->voluntary_switches != sampling->voluntary_switches ||
+                       interruption->voluntary_switches == NOT_COUNTED;
     if (sampling->count && !has_blocked && off_cpu > LEAST_PREEMPTION_NS) {
         timeline_add((struct cost){stack, thread->record, METRIC_PREEMPTED, 0, 1, off_cpu});
         STORE(sampling->preempted_ns, sampling->preempted_ns + off_cpu);

@@ -2,6 +2,7 @@
 
 #include "cpu/attribution.h"
 #include "cpu/polling.h"
+#include "cpu/sweep.h"
 #include "cpu/usage.h"
 #include "journal/timeline.h"
 #include "stack/thread_states.h"
@@ -12,6 +13,7 @@ struct slot {
     struct sampling sampling;
     struct wait_state wait;
     struct polling polling;
+    struct sweeping sweeping;
 };
 
 static uint16_t new_record(os_id id, enum thread_role role) {
@@ -30,6 +32,7 @@ static void add(os_id id, bool predates) {
         thread->sampling = &slot->sampling;
         thread->wait = &slot->wait;
         thread->polling = &slot->polling;
+        thread->sweeping = &slot->sweeping;
     }
     thread->role = ROLE_LIBRARY;
     thread->record = new_record(id, ROLE_LIBRARY);
@@ -39,6 +42,7 @@ static void add(os_id id, bool predates) {
     slot->sampling = (struct sampling){.timer = -1, .charged = predates ? os_cpu_times(id) : (struct cpu_times){0}};
     slot->wait = (struct wait_state){0};
     slot->polling = (struct polling){.seen_ns = os_now_ns(), .seen_cpu = slot->sampling.charged.exact};
+    slot->sweeping = (struct sweeping){slot->polling.seen_cpu, slot->polling.seen_ns};
     threads_publish(thread);
 }
 

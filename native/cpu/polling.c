@@ -245,7 +245,7 @@ void polling_look_at(struct thread *thread, struct tick *tick, int64_t cpu) {
 
     /* A thread whose clock stood still is blocked where it was, and one that used the whole tick is running. */
     bool was_blocked = thread->wait->blocked;
-    if (was_blocked && !ran) {
+    if (was_blocked && !ran && os_cpu_clocks_are_exact()) {
         if (!enter(thread)) return;
         stay_blocked(thread, tick, cpu, elapsed);
         session_leave();

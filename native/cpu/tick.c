@@ -19,8 +19,7 @@
 
 static int64_t calm_ns, reserve_ns;
 
-/* Ticks vary at random, so that they cannot fall into step with the program's own timers. */
-static int64_t around(int64_t mean_ns) { return mean_ns * 3 / 5 + (int64_t)(random_word() % (mean_ns * 4 / 5)); }
+int64_t tick_around(int64_t mean_ns) { return mean_ns * 3 / 5 + (int64_t)(random_word() % (mean_ns * 4 / 5)); }
 
 /* A process that gets only part of a core, as each of a large pool's workers does, moves slower by as much. */
 static int64_t calm_tick(const struct tick *tick) {
@@ -42,14 +41,14 @@ static int64_t affordable_tick(const struct tick *tick, int64_t cost_ns) {
 int64_t tick_next_sleep(const struct tick *tick, int64_t cost_ns) {
     calm_ns = tick->is_eventful ? 0 : calm_ns + tick->length_ns;
     int64_t calm = calm_tick(tick), affordable = affordable_tick(tick, cost_ns);
-    if (tick->is_memory_growing) return around(MEAN_TICK_NS); /* beside the page faults, that costs little */
-    return around(MAX(MAX(calm, MIN(affordable, SLOWEST_TICK_NS)), MEAN_TICK_NS));
+    if (tick->is_memory_growing) return tick_around(MEAN_TICK_NS); /* beside the page faults, that costs little */
+    return tick_around(MAX(MAX(calm, MIN(affordable, SLOWEST_TICK_NS)), MEAN_TICK_NS));
 }
 
 int64_t tick_first_sleep(struct tick *tick, bool is_child) {
     calm_ns = 0;
     reserve_ns = RESERVE_NS;
-    if (!is_child) return around(MEAN_TICK_NS);
+    if (!is_child) return tick_around(MEAN_TICK_NS);
     tick->worth_ns = MEAN_TICK_NS;
     return 1 + (int64_t)(random_word() % MEAN_TICK_NS);
 }

@@ -21,6 +21,9 @@ struct tick {
     int64_t ran_ns;
 };
 
+/* Sleeps vary at random, so that they cannot fall into step with the program's own timers. */
+int64_t tick_around(int64_t mean_ns);
+
 /* The sleep after `tick`, which took `cost_ns` of the watcher's CPU time. */
 int64_t tick_next_sleep(const struct tick *tick, int64_t cost_ns);
 

@@ -1,7 +1,5 @@
 #include "cpu/watcher.h"
 
-#include <errno.h>
-
 #include "cpu/attribution.h"
 #include "cpu/lifecycle.h"
 #include "cpu/polling.h"
@@ -23,12 +21,16 @@ static bool running, should_search, could_see_waits;
 static int should_stop;
 
 /* They outlast the thread, so that a program that forks more often than it ticks is still watched. */
-static int64_t until_tick_ns, last_tick_ns;
+static int64_t until_tick_ns, until_sweep_ns, last_tick_ns;
 static uint32_t ticking_session;
 
 static void (*end_of_tick)(struct tick *tick);
+static sample_taker *take_sample = cpu_sample;
 
-void watcher_end_ticks_with(void (*look)(struct tick *tick)) { end_of_tick = look; }
+void watcher_extend(void (*look)(struct tick *tick), sample_taker *taker) {
+    end_of_tick = look;
+    take_sample = taker;
+}
 
 bool watcher_is_running(void) { return LOAD(running); }
 
@@ -106,12 +108,20 @@ static bool run_tick(struct tick *tick) {
 }
 
 /* Returns false if it was told to stop. */
-static bool sleep_until_tick(void) {
-    int64_t start = os_now_ns();
-    os_wait(&should_stop, false, until_tick_ns);
-    bool stopped = LOAD(should_stop);
-    if (stopped) until_tick_ns = MAX(until_tick_ns - (os_now_ns() - start), 1);
-    return !stopped;
+static bool sleep_until_tick(const struct tick *tick) {
+    bool sweeps = !os_has_timers() && session.can_copy;
+    for (int64_t start = os_now_ns();;) {
+        bool is_for_sweep = sweeps && until_sweep_ns < until_tick_ns;
+        os_wait(&should_stop, false, is_for_sweep ? until_sweep_ns : until_tick_ns);
+        int64_t now = os_now_ns();
+        until_tick_ns = MAX(until_tick_ns - (now - start), 1);
+        until_sweep_ns = MAX(until_sweep_ns - (now - start), 1);
+        start = now;
+        if (LOAD(should_stop)) return false;
+        if (!is_for_sweep || python.is_finalizing()) return true;
+        until_sweep_ns = sweep_threads(tick, take_sample);
+        if (until_tick_ns == 1) return true;
+    }
 }
 
 static void *watch(void *walk) {
@@ -123,9 +133,14 @@ static void *watch(void *walk) {
     int *memory = &tick.walk->reader.memory_file;
     *memory = -1;
     thread_states_forget();
-    if (ticking_session != LOAD(session.number)) until_tick_ns = tick_first_sleep(&tick, session.is_child);
+    if (ticking_session != LOAD(session.number)) {
+        until_tick_ns = tick_first_sleep(&tick, session.is_child);
+        until_sweep_ns = tick_around(cpu_interval_ns()) / 2;
+        if (!os_has_timers()) sweep_open();
+    }
     ticking_session = LOAD(session.number);
-    for (int64_t used_ns = os_cpu_ns(watcher_id); sleep_until_tick();) {
+    for (int64_t used_ns = os_cpu_ns(watcher_id); sleep_until_tick(&tick);) {
+        if (!os_has_timers()) used_ns = os_cpu_ns(watcher_id); /* sweeps keep to a budget of their own */
         if (!session.can_copy && *memory < 0) tick.can_read_stacks = (*memory = os_memory_file_open()) >= 0;
         bool goes_on = run_tick(&tick);
         tick.worth_ns = 0;
@@ -163,7 +178,7 @@ bool watcher_stop(void) {
     if (!watcher_is_running() || !session_is_ours() || !lock_acquire(&control)) return false;
     bool was_running = running;
     if (was_running) {
-        int saved_errno = errno;
+        int64_t saved_errors = os_save_errors();
         struct thread *caller = local.thread_session == LOAD(session.number) ? local.thread : NULL;
         if (caller) STORE(caller->waits_for_recorder, true);
         STORE(should_stop, true);
@@ -171,7 +186,7 @@ bool watcher_stop(void) {
         os_thread_join(handle, &watcher_id);
         if (caller) STORE(caller->waits_for_recorder, false);
         STORE(running, false);
-        errno = saved_errno;
+        os_restore_errors(saved_errors);
     }
     lock_release(&control);
     return was_running;

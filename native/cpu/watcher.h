@@ -1,11 +1,13 @@
 /* The recorder's one thread. It sees what CPU timers cannot: waiting, suspended tasks and libraries' own threads.
- * It interrupts no thread, and so no blocking call. Call these without the session's lock. */
+ * Where there are no timers, it also takes the CPU samples. It interrupts no blocking call.
+ * Call these without the session's lock. */
 #pragma once
 
-#include "cpu/tick.h"
+#include "cpu/sweep.h"
 
-/* Have a part that stands above this one take its own look at the end of each tick. Call it before a start. */
-void watcher_end_ticks_with(void (*look)(struct tick *tick));
+/* Have a part that stands above this one take its own look at the end of each tick, and the samples of the sweeps.
+ * Call it before a start. */
+void watcher_extend(void (*look)(struct tick *tick), sample_taker *take_sample);
 
 void watcher_start(void);
 

@@ -100,7 +100,7 @@ void journal_close(void) {
 
 void journal_discard(void) {
     journal_close();
-    remove(path);
+    os_file_remove(path);
 }
 
 void journal_note(enum problem problem) {

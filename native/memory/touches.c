@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "cpu/activity.h"
+#include "cpu/attribution.h"
 #include "cpu/library_threads.h"
 #include "journal/intern.h"
 
@@ -59,8 +59,14 @@ void touches_add(struct touch touch) {
     if (touch.stack != NO_RECORD && touch.weight > 0) ring[count++ % MOST_TOUCHES] = touch;
 }
 
-void touches_note_sample(const struct thread *thread, long page_faults, int64_t system_ns, bool is_in_fault) {
-    if (page_faults <= 0) return;
+void touches_take_sample(struct thread *thread, const struct interruption *interruption) {
+    struct sampling before = *thread->sampling;
+    cpu_sample(thread, interruption);
+    long page_faults = interruption->page_faults - before.page_faults;
+    if (!session.with_memory || thread->sampling->count == before.count || page_faults <= 0) return;
+    int64_t user_ns = interruption->times.ticked_user - before.charged.ticked_user;
+    int64_t system_ns = interruption->times.ticked_total - before.charged.ticked_total - user_ns;
+    bool is_in_fault = system_ns > 0 && (user_ns <= 0 || interruption->has_faulted);
     uint32_t stack = thread->sampling->stack;
     int64_t weight = is_in_fault ? system_ns : page_faults * MICROSECONDS;
     touches_add((struct touch){stack, thread->record, is_in_fault, folder_of_stack(stack), weight, 0});

@@ -32,8 +32,8 @@ void touches_add(struct touch touch);
 /* A package's libraries share a folder, and an allocator. The standard library has NO_FOLDER. */
 uint64_t touches_folder_of(const char *library_path);
 
-/* Call it just after `cpu_sample`, with what the thread did since the sample before. */
-void touches_note_sample(const struct thread *thread, long page_faults, int64_t system_ns, bool is_in_fault);
+/* `cpu_sample`, which also notes the thread if it has touched pages since the sample before. */
+void touches_take_sample(struct thread *thread, const struct interruption *interruption);
 
 /* For the watcher, after it has looked at the threads. What libraries' own threads touch is their client's. */
 void touches_note_library_threads(void);

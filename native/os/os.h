@@ -1,7 +1,8 @@
 /* All that the recorder asks of an operating system. A back end, such as os/linux/, defines these calls and the two
  * in base/base.h, and calls upward when a sample is due, a thread starts or ends, or the program allocates or copies.
  *
- * Errors: a call that fails says so by its result alone, which is then false, NULL or -1. Any call may change errno.
+ * Errors: a call that fails says so by its result alone, which is then false, NULL or -1. Any call may change errno
+ * and its kin.
  *
  * Preconditions: any thread may make a call unless its comment says otherwise. Each group has one of three marks.
  *   SAFE      It is async-signal-safe, never calls malloc and takes no lock. It may be called with or without the
@@ -21,6 +22,8 @@ typedef int32_t os_id; /* of a process or a thread; never 0 */
 os_id os_process_id(void); /* never cached, so it is right after any kind of fork */
 os_id os_parent_process_id(void);
 bool os_is_sandboxed(void);
+int64_t os_save_errors(void); /* errno, and whatever else the system keeps of a thread's last error */
+void os_restore_errors(int64_t saved);
 int64_t os_now_ns(void);                                   /* the same clock in all of a machine's processes */
 void os_nap(void);                                         /* for a millisecond */
 bool os_wait(int *word, int expected, int64_t timeout_ns); /* fails only if the time ran out */
@@ -59,6 +62,7 @@ void os_each_private_map(size_t least, void (*visit)(struct range map)); /* but 
 /* Mapped files: SAFE. A mapping outlives its file's handle, and `pages_free` ends it. */
 int os_file_create(const char *path, size_t size); /* sparse and private; it must not exist yet */
 void os_file_close(int file);
+void os_file_remove(const char *path);
 void *os_file_map(int file, size_t offset, size_t size); /* writable, and not inherited by a fork */
 void *os_file_remap(void *mapping, size_t old_size, size_t size);
 bool os_file_reserve(const char *path, void *mapping, size_t offset, size_t size); /* so that no write can fault */
@@ -66,7 +70,8 @@ bool os_file_release(void *mapping, size_t size);                               
 void *os_file_share(const char *path, size_t size); /* all of it, mapped and reserved; it is made if need be */
 const uint8_t *os_file_map_first_byte(const char *path);
 
-/* Paths: SAFE. */
+/* Paths, in UTF-8: SAFE. The recorder keeps them with forward slashes, as these calls give them. */
+bool os_path_normalise(char *path); /* returns whether it is absolute */
 bool os_working_folder(char *path);
 bool os_path_leads_to_file(const char *path); /* which may be an archive, with more of the path inside it */
 
@@ -92,6 +97,7 @@ struct thread_activity {
 os_id os_thread_id(void); /* the caller's */
 bool os_is_main_thread(os_id thread);
 int64_t os_cpu_ns(os_id thread);
+bool os_cpu_clocks_are_exact(void); /* else they move only at the kernel's ticks */
 struct cpu_times os_cpu_times(os_id thread);
 const os_id *os_thread_id_place(uintptr_t ident); /* from `threading.get_ident()`; it may be unreadable */
 void os_each_thread(void (*visit)(os_id thread));
@@ -114,7 +120,10 @@ struct interruption {
     uintptr_t python_state;  /* its PyThreadState, or 0 */
     struct cpu_times times;  /* these three count from the thread's start */
     long page_faults, voluntary_switches;
+    bool has_faulted; /* the processor says that the instruction made a page fault */
 };
+
+#define NOT_COUNTED (-1) /* for `voluntary_switches` */
 
 extern const struct instruction {
     size_t size;
@@ -123,9 +132,18 @@ extern const struct instruction {
 
 /* Timers on a thread's CPU time: SAFE. When a thread's timer is due, the back end takes the lock, stops the thread, and
  * calls `cpu_sample` on that thread or on any other. */
+bool os_has_timers(void);
 int os_timer_new(os_id thread);
 bool os_timer_set(int timer, int64_t first_ns, int64_t every_ns); /* 0 for both stops it */
 bool os_timer_free(int timer);
+
+enum thread_look { LOOK_FAILED, LOOK_RUNNING, LOOK_IN_CALL /* working or waiting in the kernel */, LOOK_WAITING };
+
+/* Without timers, the watcher takes the samples (cpu/sweep.h): LOCKED. The first call fills in the registers and the
+ * times, and unless it fails the second must follow. A back end that may not suspend threads leaves the registers 0,
+ * and the thread running. */
+enum thread_look os_thread_suspend(os_id thread, struct interruption *interruption);
+void os_thread_resume(os_id thread);
 
 /* Whatever delivers the samples: LOCKED. */
 void os_sampling_start(void);
@@ -146,6 +164,9 @@ struct range os_symbol_range(const char *name);   /* empty if there is none */
  * it does not export. There are none if its file was stripped. */
 typedef void os_symbol_visitor(struct range range);
 void os_each_private_symbol(uintptr_t address, const char *prefix, os_symbol_visitor *visit);
+
+/* BLOCKING. Visit the parts of a function that an optimiser has moved out of its `os_symbol_range`. */
+void os_each_part_of_function(uintptr_t start, os_symbol_visitor *visit);
 
 /* Hooks in every loaded library, later ones too: BLOCKING. They also keep core/libraries.h's list. */
 void os_hooks_install(bool with_memory, bool with_gpu);

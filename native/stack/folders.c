@@ -23,7 +23,7 @@ void folders_note_change(void) {
 
 void folders_complete(char *file) {
     ASSERT_LOCKED();
-    if (file[0] == '/' || file[0] == '<') return;
+    if (file[0] == '<' || os_path_normalise(file)) return;
     static char path[OS_LONGEST_PATH];
     for (size_t age = 1; age <= MIN(changes, MOST_FOLDERS); age++) {
         const char *folder = folders[(changes - age) % MOST_FOLDERS];

@@ -13,8 +13,9 @@ void thread_states_forget(void) { settled = 0; }
 /* Before 3.11 a state has only what `threading.get_ident()` gives. */
 static os_id id_of(struct reader *reader, uintptr_t state) {
     const struct layout *layout = &python.layout;
-    if (layout->thread_tid != ABSENT) return (os_id)reader_word(reader, state + layout->thread_tid);
-    const os_id *place = os_thread_id_place(reader_word(reader, state + layout->thread_pthread));
+    const os_id *place = layout->thread_tid != ABSENT
+                             ? (const os_id *)(state + layout->thread_tid)
+                             : os_thread_id_place(reader_word(reader, state + layout->thread_pthread));
     os_id id;
     return reader_copy(reader, (uintptr_t)place, &id, sizeof id) ? id : 0;
 }

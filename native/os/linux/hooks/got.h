@@ -7,17 +7,8 @@
 
 #include <link.h>
 
+#include "os/hooks/hook.h"
 #include "os/linux/linux.h"
-
-struct hook {
-    const char *name;
-    void *replacement;
-    const char *real_name; /* what the replacement calls, if that is not `name` */
-};
-
-/* The usual entry, whose replacement is `hook_NAME`. A list of hooks ends with `{0}`. */
-#define HOOK(name)                                                                                                     \
-    { #name, hook_##name, NULL }
 
 /* Forget the hooks that were added. No object may be being patched. With a GPU, CUDA is interposed on too. */
 void got_reset(bool with_gpu);

@@ -4,10 +4,7 @@
 #include "os/linux/hooks/got.h"
 
 extern const struct hook loader_hooks[], thread_hooks[], signal_hooks[], sandbox_hooks[], child_hooks[], folder_hooks[];
-extern const struct hook malloc_hooks[], free_hooks[], mapping_hooks[], copy_hooks[];
-const struct hook *gil_hooks(void);
-
-#define CALLER ((uintptr_t)__builtin_return_address(0))
+extern const struct hook aligned_hooks[], mapping_hooks[], checked_copy_hooks[];
 
 /* Apply the hooks that `got_add` was given. */
 void loader_hook_all(void);

@@ -15,9 +15,11 @@ void os_hooks_install(bool with_memory, bool with_gpu) {
     if (with_memory) {
         /* CUPTI works for the recording, though on the program's threads. It may free what libc allocated for it. */
         got_add(malloc_hooks, EXCLUDE_CUPTI);
+        got_add(aligned_hooks, EXCLUDE_CUPTI);
         got_add(free_hooks, EXCLUDE_NONE);
         got_add(mapping_hooks, EXCLUDE_CUPTI | EXCLUDE_ALLOCATOR); /* its maps would count its blocks twice */
         got_add(copy_hooks, EXCLUDE_CUPTI);
+        got_add(checked_copy_hooks, EXCLUDE_CUPTI);
         got_add(gil_hooks(), EXCLUDE_INTERPRETER);
     }
     loader_hook_all();

@@ -3,12 +3,9 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "core/libraries.h"
-#include "cpu/handover.h"
-#include "cpu/lifecycle.h"
 #include "cpu/watcher.h"
+#include "os/hooks/threads.h"
 #include "os/linux/hooks/hooks.h"
 
 static pthread_key_t exit_key;
@@ -26,31 +23,15 @@ void os_notice_own_exit(void) {
     pthread_setspecific(exit_key, &exit_key);
 }
 
-struct launch {
-    void *(*run)(void *);
-    void *argument;
-    enum thread_role role;
-    bool is_cuptis;
-    uint64_t start;
-};
-
-static void *run_thread(void *data) {
-    struct launch launch = *(struct launch *)data;
-    free(data);
-    pthread_setspecific(exit_key, &exit_key);
-    lifecycle_begin_own(launch.role, launch.is_cuptis);
-    handover_begin_thread(launch.start);
-    return launch.run(launch.argument);
+static void *run_thread(void *block) {
+    struct launch launch = launch_begin(block);
+    return ((void *(*)(void *))launch.run)(launch.argument);
 }
 
 static int hook_pthread_create(pthread_t *handle, const pthread_attr_t *attributes, void *(*run)(void *),
                                void *argument) {
-    struct launch *launch = malloc(sizeof *launch);
+    struct launch *launch = launch_new(run, argument, CALLER, CUPTI_FILE);
     if (!launch) return pthread_create(handle, attributes, run, argument);
-    const struct library *caller = libraries_find((uintptr_t)__builtin_return_address(0));
-    enum thread_role role = caller && caller->kind == LIBRARY_INTERPRETER ? ROLE_PYTHON : ROLE_LIBRARY;
-    uint64_t start = role == ROLE_PYTHON ? handover_start_thread() : 0;
-    *launch = (struct launch){run, argument, role, caller && strstr(caller->path, CUPTI_FILE), start};
     int error = pthread_create(handle, attributes, run_thread, launch);
     if (error) free(launch);
     return error;

@@ -53,15 +53,10 @@ static void sample_own_thread(const ucontext_t *context) {
     if (!thread || !cpu_wants_sample(thread)) return;
     struct rusage usage = {0};
     getrusage(RUSAGE_THREAD, &usage);
-    struct interruption interruption = {REGISTERS(context->uc_mcontext), own_thread_state(), os_cpu_times(thread->id),
-                                        usage.ru_minflt + usage.ru_majflt, usage.ru_nvcsw};
-    struct sampling before = *thread->sampling;
-    cpu_sample(thread, &interruption);
-    if (!session.with_memory || thread->sampling->count == before.count) return;
-    int64_t user_ns = interruption.times.ticked_user - before.charged.ticked_user;
-    int64_t system_ns = interruption.times.ticked_total - before.charged.ticked_total - user_ns;
-    bool is_in_fault = system_ns > 0 && (user_ns <= 0 || HAS_FAULTED(context->uc_mcontext));
-    touches_note_sample(thread, interruption.page_faults - before.page_faults, system_ns, is_in_fault);
+    struct interruption interruption = {
+        REGISTERS(context->uc_mcontext),   own_thread_state(), os_cpu_times(thread->id),
+        usage.ru_minflt + usage.ru_majflt, usage.ru_nvcsw,     HAS_FAULTED(context->uc_mcontext)};
+    touches_take_sample(thread, &interruption);
 }
 
 static void handle(int number, siginfo_t *info, void *context) {

@@ -1,6 +1,6 @@
 /* Extension modules letting go of the GIL, and taking it again. */
 #include "memory/pool_calls.h"
-#include "os/linux/hooks/hooks.h"
+#include "os/hooks/hook.h"
 
 static void *(*save_thread)(void);
 static void (*restore_thread)(void *state);

@@ -1,0 +1,86 @@
+#include "cpu/sweep.h"
+
+#include "cpu/attribution.h"
+#include "stack/thread_states.h"
+
+#define LEAST_RUN_NS (50 * MICROSECONDS) /* being suspended uses a little of a thread's CPU time too */
+#define RECENTLY_NS (100 * MILLISECONDS)
+#define IDLE_SWEEP_NS (10 * MILLISECONDS)
+#define SLEEPERS_PER_SWEEP 64
+#define SLEEP_PER_COST 4
+
+static struct {
+    long page_faults;
+    size_t turn, sleepers;
+} sweeps;
+
+struct sweep {
+    int64_t now_ns;
+    long new_faults; /* of the whole process; negative until they are needed */
+    sample_taker *take_sample;
+};
+
+void sweep_open(void) {
+    sweeps.page_faults = os_memory_counts().page_faults;
+    sweeps.turn = sweeps.sleepers = 0;
+}
+
+/* These systems count page faults only by process, so each thread that runs may have made the new ones. */
+static long new_faults(struct sweep *sweep) {
+    if (sweep->new_faults < 0) {
+        long before = sweeps.page_faults;
+        sweeps.page_faults = os_memory_counts().page_faults;
+        sweep->new_faults = MAX(sweeps.page_faults - before, 0);
+    }
+    return sweep->new_faults;
+}
+
+static void sample(struct thread *thread, struct sweep *sweep, bool works_in_call) {
+    long faults = new_faults(sweep);
+    if (!session_enter()) return;
+    struct interruption interruption = {.python_state = thread->states->current, .voluntary_switches = NOT_COUNTED};
+    interruption.page_faults = thread->sampling->page_faults + faults;
+    bool is_wanted = thread->life == THREAD_ALIVE && cpu_wants_sample(thread);
+    enum thread_look look = is_wanted ? os_thread_suspend(thread->id, &interruption) : LOOK_FAILED;
+    bool runs = look == LOOK_RUNNING || (look == LOOK_IN_CALL && works_in_call);
+    if (runs) sweep->take_sample(thread, &interruption);
+    if (look != LOOK_FAILED) os_thread_resume(thread->id);
+    /* Samples find it running at fair moments, so the latest stands for the work before this wait too. */
+    if (look != LOOK_FAILED && !runs && thread->sampling->count) cpu_charge_rest(thread);
+    session_leave();
+}
+
+static void look_at(struct thread *thread, struct sweep *sweep) {
+    struct sweeping *seen = thread->sweeping;
+    int64_t cpu = os_cpu_ns(thread->id), ran = cpu - seen->cpu, elapsed = sweep->now_ns - seen->moved_ns;
+    if (cpu < 0) return;
+    bool has_moved = ran >= LEAST_RUN_NS;
+    if (has_moved) *seen = (struct sweeping){cpu, sweep->now_ns};
+    /* A coarse clock moves long after the work, so there a thread is sampled for as long as it may be running. */
+    if (!os_cpu_clocks_are_exact()) {
+        if (has_moved || elapsed < RECENTLY_NS) sample(thread, sweep, has_moved);
+    } else if (has_moved) {
+        sample(thread, sweep, ran > elapsed - elapsed / 4 || os_cpu_ns(thread->id) != cpu);
+    }
+}
+
+int64_t sweep_threads(const struct tick *tick, sample_taker *take_sample) {
+    struct sweep sweep = {os_now_ns(), -1, take_sample};
+    walk_begin(tick->walk, tick->method);
+    thread_states_match(&tick->walk->reader);
+    size_t turns = sweeps.sleepers / SLEEPERS_PER_SWEEP + 1;
+    bool has_runner = false;
+    sweeps.sleepers = 0;
+    sweeps.turn++;
+    /* Those without Python frames are left to the ticks, which charge the line that they work for. */
+    FOR_EACH_THREAD (thread) {
+        if (LOAD(thread->life) != THREAD_ALIVE || !LOAD(thread->sampling->armed) || !thread->states->current) continue;
+        bool is_asleep = sweep.now_ns - thread->sweeping->moved_ns >= RECENTLY_NS;
+        if (!is_asleep || sweeps.sleepers++ % turns == sweeps.turn % turns) look_at(thread, &sweep);
+        has_runner |= sweep.now_ns - thread->sweeping->moved_ns < RECENTLY_NS;
+    }
+    int64_t interval = has_runner ? cpu_interval_ns() : MAX(cpu_interval_ns(), IDLE_SWEEP_NS);
+    /* On a busy machine most of a sweep's length is a wait for a core, which is no reason to rest for long. */
+    int64_t rest = MIN((os_now_ns() - sweep.now_ns) * SLEEP_PER_COST, IDLE_SWEEP_NS);
+    return tick_around(MAX(interval, rest));
+}
