@@ -27,9 +27,9 @@
     .gc_generations_to_garbage = 184,
     .gc_generation_size = 24,
     .thread_next = 8,
-    .thread_number = 256,
+    .thread_number = WINDOWS_OR(248, 256),
     .thread_pthread = 176,
-    .thread_tid = ABSENT,
+    .thread_tid = WINDOWS_OR(176, ABSENT),
     .thread_status = ABSENT,
     .thread_frame = 24,
     .cframe_frame = ABSENT,
@@ -65,9 +65,9 @@
     .may_tail_call = 0,
     .code_executors = ABSENT,
     .thread_executor = ABSENT,
-    .opcodes[72] = OPCODE_SEND, /* YIELD_FROM */
-    .opcodes[131] = OPCODE_ANY_CALL, /* CALL_FUNCTION */
-    .opcodes[141] = OPCODE_ANY_CALL, /* CALL_FUNCTION_KW */
-    .opcodes[142] = OPCODE_ANY_CALL, /* CALL_FUNCTION_EX */
-    .opcodes[161] = OPCODE_ANY_CALL, /* CALL_METHOD */
+    .opcodes[72] = OPCODE_SEND /* YIELD_FROM */,
+    .opcodes[131] = OPCODE_ANY_CALL /* CALL_FUNCTION */,
+    .opcodes[141] = OPCODE_ANY_CALL /* CALL_FUNCTION_KW */,
+    .opcodes[142] = OPCODE_ANY_CALL /* CALL_FUNCTION_EX */,
+    .opcodes[161] = OPCODE_ANY_CALL /* CALL_METHOD */,
 },

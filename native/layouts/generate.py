@@ -1,17 +1,21 @@
-"""Write the layout table of the CPython that runs this script. It needs that version's headers and a C compiler.
+"""Write the layout table of a CPython from its headers, or check the table against them. Nothing of it is run.
 
-Usage: pythonX.Y native/layouts/generate.py [--check]
+A table is the same on Linux and macOS, and has a second value for each member that differs on Windows.
 """
 
-import dis
+import argparse
 import re
 import subprocess
 import sys
 import sysconfig
 import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
+ZIG = (str(HERE.parents[1] / ".tools/zig/bin/python"), "-m", "ziglang", "cc")
+WINDOWS = "x86_64-windows-gnu"  # it lays out structures as MSVC does
 
 # Calls that the interpreter does itself (`len`, `isinstance`, `list.append`) or that run Python are in no class.
 OPCODE_CLASSES = {
@@ -20,45 +24,102 @@ OPCODE_CLASSES = {
     "OPCODE_SEND": r"SEND(_\w+)?|YIELD_FROM",
 }
 
-
-def layout_name() -> str:
-    suffix = "t" if sysconfig.get_config_var("Py_GIL_DISABLED") else ""
-    return f"{sys.version_info.major}.{sys.version_info.minor}{suffix}"
+Table = dict[str, str]  # from a member's designator to its value
 
 
-def probe_headers() -> str:
-    include = sysconfig.get_path("include")
-    with tempfile.TemporaryDirectory() as folder:
-        probe = f"{folder}/probe"
-        flags = ["-O2", "-DNDEBUG", f"-I{include}", f"-I{include}/internal", f"-I{include}/internal/mimalloc"]
-        subprocess.run(["cc", *flags, str(HERE / "probe.c"), "-o", probe], check=True)
-        return subprocess.run([probe], check=True, capture_output=True, text=True).stdout
+@dataclass(frozen=True)
+class Headers:
+    include: Path
+    target: str | None = None  # as Zig names it; by default this machine, through `cc`
+    flags: Sequence[str] = ()
+
+    def compile(self, *arguments: str) -> str:
+        compiler = [*ZIG, "-target", self.target] if self.target else ["cc"]
+        # pyconfig.h says this only to MSVC.
+        defines = ["-DNDEBUG", *(["-DMS_WIN64="] if self.target == WINDOWS else [])]
+        folders = [f"-I{self.include / below}" for below in ("", "internal", "internal/mimalloc")]
+        with tempfile.TemporaryDirectory() as folder:
+            output = Path(folder, "output")
+            command = [*compiler, "-O2", "-w", *defines, *self.flags, *folders, *arguments, "-o", str(output)]
+            subprocess.run(command, check=True)
+            return output.read_text()
+
+    def macros(self, *names: str) -> dict[str, str]:
+        included = [argument for name in names for argument in ("-include", name)]
+        listed = self.compile("-E", "-dM", *included, "-x", "c", "/dev/null")
+        return dict(re.findall(r"^#define (\w+) (.*)$", listed, re.MULTILINE))
+
+    def name(self) -> str:
+        macros = self.macros("pyconfig.h", "patchlevel.h")
+        return f"{macros['PY_MAJOR_VERSION']}.{macros['PY_MINOR_VERSION']}{'t' * ('Py_GIL_DISABLED' in macros)}"
+
+    def opcodes(self) -> Table:
+        classified = sorted(
+            (int(number), f"{opcode_class} /* {name} */")
+            for name, number in self.macros("opcode.h").items()
+            for opcode_class, pattern in OPCODE_CLASSES.items()
+            if re.fullmatch(pattern, name)
+        )
+        return {f"opcodes[{number}]": value for number, value in classified if number < 256}
+
+    def table(self) -> Table:
+        members = re.findall(r"MEMBER (\w+) (-?\w+)", self.compile("-S", str(HERE / "probe.c")))
+        return {"name": f'"{self.name()}"', **dict(members), **self.opcodes()}
 
 
-def classify_opcodes() -> str:
-    names: list[str] = getattr(dis, "_all_opname", dis.opname)  # with the specialised ones
-    return "".join(
-        f"    .opcodes[{number}] = {opcode_class}, /* {name} */\n"
-        for number, name in enumerate(names[:256])
-        for opcode_class, pattern in OPCODE_CLASSES.items()
-        if re.fullmatch(pattern, name)
+def path_of(table: Table) -> Path:
+    return HERE / "cpython-{}.inc".format(table["name"].strip('"'))
+
+
+def stored(path: Path, target: str | None) -> Table:
+    text = re.sub(r"WINDOWS_OR\((\w+), (\w+)\)", r"\1" if target == WINDOWS else r"\2", path.read_text())
+    return dict(re.findall(r"^    \.(\S+) = (.+),$", text, re.MULTILINE))
+
+
+def differences(headers: Headers) -> list[str]:
+    table = headers.table()
+    kept = stored(path_of(table), headers.target)
+    return [
+        f"{path_of(table).name}: {member} is {kept.get(member)}, but {table.get(member)} in {headers.include}"
+        for member in {**table, **kept}
+        if table.get(member) != kept.get(member)
+    ]
+
+
+def write(headers: Headers) -> None:
+    table = headers.table()
+    free_threading = ["-DPy_GIL_DISABLED=1"] if headers.name().endswith("t") else []
+    on_windows = Headers(
+        headers.include, WINDOWS, ["-include", str(HERE / "windows_config.h"), *free_threading]
+    ).table()
+    members = "".join(
+        f"    .{member} = {value if on_windows[member] == value else f'WINDOWS_OR({on_windows[member]}, {value})'},\n"
+        for member, value in table.items()
     )
+    heading = f"/* Generated by generate.py from the headers of CPython {headers.name()}. */\n"
+    path_of(table).write_text(f"{heading}{{\n{members}}},\n")
+    choice = "#ifdef _WIN32\n#define WINDOWS_OR(windows, other) windows\n"
+    choice += "#else\n#define WINDOWS_OR(windows, other) other\n#endif\n"
+    includes = "".join(f'#include "{file.name}"\n' for file in sorted(HERE.glob("cpython-*.inc"), key=lambda f: f.stem))
+    (HERE / "all.inc").write_text(f"/* Generated by generate.py. */\n{choice}{includes}")
 
 
 def main() -> int:
-    name = layout_name()
-    heading = f"/* Generated by generate.py from the headers of CPython {name}. */\n"
-    table = f'{heading}{{\n    .name = "{name}",\n{probe_headers()}{classify_opcodes()}}},\n'
-    path = HERE / f"cpython-{name}.inc"
-    if sys.argv[1:] == ["--check"]:
-        if path.read_text() == table:
-            return 0
-        print(f"{path} does not match the headers of {sys.executable}", file=sys.stderr)
-        return 1
-    path.write_text(table)
-    includes = "".join(f'#include "{file.name}"\n' for file in sorted(HERE.glob("cpython-*.inc"), key=lambda f: f.stem))
-    (HERE / "all.inc").write_text(f"/* Generated by generate.py. */\n{includes}")
-    return 0
+    parser = argparse.ArgumentParser(description=__doc__)
+    own = sysconfig.get_path("include")
+    parser.add_argument("include", nargs="?", type=Path, default=own, help="by default, the running interpreter's")
+    parser.add_argument("--check", action="store_true")
+    parser.add_argument("--target", help=f"the system that the headers are for, such as {WINDOWS} or aarch64-macos")
+    options = parser.parse_args()
+    headers = Headers(options.include, options.target)
+    if not options.check:
+        if options.target == WINDOWS:
+            parser.error("a table is written from the headers for Linux or macOS")
+        write(headers)
+        return 0
+    found = differences(headers)
+    sys.stderr.writelines(f"{line}\n" for line in found)
+    return bool(found)
 
 
 if __name__ == "__main__":

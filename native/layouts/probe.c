@@ -1,4 +1,5 @@
-/* Compiled against one CPython's headers by generate.py; prints that version's `struct layout` members. */
+/* generate.py compiles this against one CPython's headers, and reads the members of its `struct layout` from the
+ * assembly. Nothing is run, so the compiler may be for any target, but it must optimise. */
 #define Py_BUILD_CORE 1
 #include <Python.h>
 #include <stddef.h>
@@ -19,19 +20,24 @@ typedef _PyInterpreterFrame Frame;
 typedef PyFrameObject Frame;
 #endif
 
-#define VALUE(member, value) printf("    ." #member " = %ld,\n", (long)(value))
+#define VALUE(member, value) __asm__ volatile(".ascii \"MEMBER " #member " %c0\"" ::"i"((int)(value)))
 #define FIELD(member, type, field) VALUE(member, offsetof(type, field))
-#define NONE(member) printf("    ." #member " = ABSENT,\n")
-#define STRING_MASK(member, field, ones)                                                                               \
-    do {                                                                                                               \
-        PyASCIIObject string = {0};                                                                                    \
-        uint32_t mask;                                                                                                 \
-        string.state.field = ones;                                                                                     \
-        memcpy(&mask, &string.state, sizeof mask);                                                                     \
-        VALUE(member, mask);                                                                                           \
-    } while (0)
+#define NONE(member) __asm__ volatile(".ascii \"MEMBER " #member " ABSENT\"")
 
-static void print_objects(void) {
+/* The 32 bits at `offset` in a structure whose only set bits are those of the initialiser. */
+#define BITS(type, offset, ...)                                                                                        \
+    ({                                                                                                                 \
+        static const type example = {__VA_ARGS__};                                                                     \
+        uint32_t bits;                                                                                                 \
+        __builtin_memcpy(&bits, (const char *)&example + (offset), sizeof bits);                                       \
+        bits;                                                                                                          \
+    })
+
+/* After a member that is no bit-field, as in free-threaded builds, MSVC puts the bit-fields in a word of their own. */
+#define STRING_STATE (offsetof(PyASCIIObject, state) + sizeof((PyASCIIObject){0}.state) - sizeof(uint32_t))
+#define STRING_MASK(member, field, ones) VALUE(member, BITS(PyASCIIObject, STRING_STATE, .state.field = ones))
+
+void probe_objects(void) {
     VALUE(object_size, sizeof(PyObject));
     FIELD(object_type, PyObject, ob_type);
 #ifdef Py_GIL_DISABLED
@@ -53,7 +59,7 @@ static void print_objects(void) {
     FIELD(builtin_method, PyCFunctionObject, m_ml);
     FIELD(bytes_data, PyBytesObject, ob_sval);
     FIELD(string_length, PyASCIIObject, length);
-    FIELD(string_state, PyASCIIObject, state);
+    VALUE(string_state, STRING_STATE);
     VALUE(string_ascii_data, sizeof(PyASCIIObject));
     VALUE(string_compact_data, sizeof(PyCompactUnicodeObject));
     STRING_MASK(string_kind_mask, kind, 7);
@@ -70,21 +76,20 @@ static void print_objects(void) {
 #endif
 }
 
-static void print_threads(void) {
+void probe_threads(void) {
     FIELD(thread_next, PyThreadState, next);
     FIELD(thread_number, PyThreadState, id);
     FIELD(thread_pthread, PyThreadState, thread_id);
 #if SINCE(11)
     FIELD(thread_tid, PyThreadState, native_thread_id);
+#elif defined(_WIN32)
+    FIELD(thread_tid, PyThreadState, thread_id); /* there `threading.get_ident()` is the system's id */
 #else
     NONE(thread_tid);
 #endif
 #if SINCE(12)
-    PyThreadState active = {._status.active = 1};
-    uint32_t mask;
-    memcpy(&mask, &active._status, sizeof mask);
     FIELD(thread_status, PyThreadState, _status);
-    VALUE(thread_active_mask, mask);
+    VALUE(thread_active_mask, BITS(PyThreadState, offsetof(PyThreadState, _status), ._status.active = 1));
 #else
     NONE(thread_status);
 #endif
@@ -100,7 +105,7 @@ static void print_threads(void) {
 #endif
 }
 
-static void print_frames(void) {
+void probe_frames(void) {
 #if SINCE(13)
     FIELD(frame_code, Frame, f_executable);
     FIELD(frame_instruction, Frame, instr_ptr);
@@ -139,7 +144,7 @@ static void print_frames(void) {
     VALUE(reference_tag_mask, SINCE(14) ? 3 : 0);
 }
 
-static void print_code(void) {
+void probe_code(void) {
     FIELD(code_file, PyCodeObject, co_filename);
     FIELD(code_first_line, PyCodeObject, co_firstlineno);
     FIELD(code_line_table, PyCodeObject, co_linetable);
@@ -166,7 +171,7 @@ static void print_code(void) {
 #endif
 }
 
-static void print_generators(void) {
+void probe_generators(void) {
 #if SINCE(11)
     FIELD(generator_frame, PyGenObject, gi_iframe);
     FIELD(generator_state, PyGenObject, gi_frame_state);
@@ -191,7 +196,7 @@ static void print_generators(void) {
     VALUE(awaited_slot, SINCE(15) ? 2 : 1);
 }
 
-static void print_dispatch(void) {
+void probe_dispatch(void) {
     VALUE(may_tail_call, SINCE(14));
 #if SINCE(13)
     FIELD(code_executors, PyCodeObject, co_executors);
@@ -215,14 +220,4 @@ static void print_dispatch(void) {
 #else
     NONE(thread_executor);
 #endif
-}
-
-int main(void) {
-    print_objects();
-    print_threads();
-    print_frames();
-    print_code();
-    print_generators();
-    print_dispatch();
-    return 0;
 }
