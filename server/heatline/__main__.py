@@ -18,6 +18,8 @@ def _restore_environment() -> None:
     """To the one that the command was given, which is the program's."""
     for name in [name for name in os.environ if name.startswith(_HIDING_PREFIX)]:
         os.environ[name.removeprefix(_HIDING_PREFIX)] = os.environ.pop(name)
+    if sys.platform != "linux":
+        return
     # In the C locale Python sets LC_CTYPE for itself, and a child that inherited it would not enter UTF-8 mode.
     try:
         with open("/proc/self/environ", "rb") as file:

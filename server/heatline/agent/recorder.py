@@ -16,9 +16,14 @@ FIELD_SEPARATOR = "\x1e"
 SETTINGS_FILE = "settings"
 # In the run folder, each after a process's id.
 REFUSAL_SUFFIX = ".refused"  # why it is not recorded
+FALLBACK_SUFFIX = ".fallback"  # why it chose the portable recorder, and a Python like its own
 RANK_SUFFIX = ".rank"
 APART_SUFFIX = ".apart"  # it is one of Ray's daemons
 UNCAUGHT, CAUGHT, NO_MODULE = "uncaught", "caught", "no-module"  # the first field of an outcome
+OLDEST_NATIVE = (3, 10)
+ANY_BUILD = "*"  # for the setting `tested_builds`, where no self-test is needed
+UNTESTED = "its Python has not passed the native recorder's self-test"
+_SEARCH_ONLY_SAFE_FOLDERS = 0x1100  # LOAD_LIBRARY_SEARCH_DEFAULT_DIRS and _DLL_LOAD_DIR
 
 _PURPOSES = {
     "from multiprocessing.spawn import spawn_main": "starting worker",  # until it has its own name
@@ -41,22 +46,29 @@ class Recorder:
         # `_ctypes` alone loads in a tenth of the time that `ctypes` takes.
         ctypes = import_quietly("_ctypes")
         flags = ctypes.FUNCFLAG_CDECL | ctypes.FUNCFLAG_PYTHONAPI
-        handle = ctypes.dlopen(library, os.RTLD_NOW | os.RTLD_LOCAL)
+        if sys.platform == "win32":
+            handle = ctypes.LoadLibrary(library, _SEARCH_ONLY_SAFE_FOLDERS)
+        else:
+            handle = ctypes.dlopen(library, os.RTLD_NOW | os.RTLD_LOCAL)
+        loaded = type("Library", (), {"_handle": handle})
 
         def function(name: str, result_format: str = "i") -> "Any":
             result = type("Result", (ctypes._SimpleCData,), {"_type_": result_format})
             kind = type("Function", (ctypes.CFuncPtr,), {"_flags_": flags, "_restype_": result})
-            return kind(ctypes.dlsym(handle, name))
+            try:
+                return kind((name, loaded))
+            except AttributeError:
+                raise RecorderError(f"its library lacks {name}") from None
 
         self._start, self._stop = function("heatline_start"), function("heatline_stop")
         self._explain = function("heatline_explain", "z")
-        self._fork_callbacks = function("heatline_fork_callbacks", "O")
+        self._fork_callbacks = function("heatline_fork_callbacks", "O") if sys.platform != "win32" else None
 
     def start(self, folder: str, options: "dict[str, int]") -> None:
         values = [options.get(name, 0) for name in (*OPTIONS, "is_child")]
         fields = [4 * (1 + len(values)), *values]
         packed = b"".join(field.to_bytes(4, sys.byteorder) for field in fields)
-        result = self._start(os.fsencode(folder), layout_name().encode(), os.fsencode(describe_process()), packed)
+        result = self._start(_encode(folder), layout_name().encode(), _encode(describe_process()), packed)
         if result:
             raise RecorderError(self._explain(result).decode())
 
@@ -65,6 +77,8 @@ class Recorder:
 
     def follow_forks(self) -> None:
         """Give the child of each `os.fork()` a journal of its own. Call it once, after a start."""
+        if sys.platform == "win32" or not self._fork_callbacks:
+            return
         pause, resume, follow = self._fork_callbacks()
         os.register_at_fork(before=pause, after_in_parent=resume, after_in_child=follow)
         # native/os/linux/hooks/fork.c says why `resume` must come last, and why no Python function may see to that.
@@ -74,9 +88,57 @@ class Recorder:
                 os.register_at_fork(before=partial(registered.sort, key=partial(is_, resume)))
 
 
+def _encode(text: str) -> bytes:
+    """On Windows paths are given in UTF-8, even if Python has been told to use the old code page."""
+    return text.encode("utf-8", "surrogatepass") if sys.platform == "win32" else os.fsencode(text)
+
+
+def _decode(data: bytes) -> str:
+    return data.decode("utf-8", "surrogatepass") if sys.platform == "win32" else os.fsdecode(data)
+
+
 def layout_name() -> str:
     """Such as "3.12" or "3.14t". Debug builds have other layouts, so they get a name that no table has."""
-    return f"{sys.version_info[0]}.{sys.version_info[1]}{getattr(sys, 'abiflags', '')}"
+    if sys.platform == "win32":  # `winver` is such as "3.14t-arm64"
+        flags = "t" * getattr(sys, "winver", "").partition("-")[0].endswith("t") + "d" * hasattr(
+            sys, "gettotalrefcount"
+        )
+    else:
+        flags = getattr(sys, "abiflags", "")
+    return f"{sys.version_info[0]}.{sys.version_info[1]}{flags}"
+
+
+def machine() -> str:
+    """What this process's code is for, which under emulation is not what the computer is."""
+    if sys.platform == "win32":
+        return "arm64" if "(ARM64)" in sys.version else "x86_64" if sys.maxsize > 2**32 else "x86"
+    return os.uname().machine
+
+
+def build_name() -> str:
+    """One word that tells this interpreter from any other. Its virtual environments have the same."""
+    home = os.path.normcase(os.path.realpath(os.path.dirname(os.__file__)))
+    return _encode(FIELD_SEPARATOR.join([sys.version, layout_name(), machine(), home])).hex()
+
+
+def plain_python() -> str:
+    """A command that runs this interpreter, or "". `sys.executable` may be an application that has Python inside."""
+    beside = "python.exe" if sys.platform == "win32" else f"bin/python{layout_name()}"
+    # The base comes first, because a tool may delete its virtual environment at any time.
+    for path in (getattr(sys, "_base_executable", ""), sys.executable, os.path.join(sys.base_prefix, beside)):
+        if path and os.path.basename(path).lower().startswith("python") and os.path.isfile(path):
+            return "" if getattr(sys, "frozen", False) else path
+    return ""
+
+
+def native_refusal(settings: "dict[str, str]") -> "str | None":
+    """Why this process must not even load the native recorder's library; None if it may."""
+    if settings["recorder"] == "portable":
+        return "the portable recorder was chosen"
+    if sys.implementation.name != "cpython" or sys.version_info[:2] < OLDEST_NATIVE:
+        return "the native recorder does not know this Python"
+    tested = settings["tested_builds"].split()
+    return None if ANY_BUILD in tested or build_name() in tested else UNTESTED
 
 
 def seccomp_state() -> str:
@@ -91,6 +153,8 @@ def resident_sizes() -> "tuple[int, int]":
 
 
 def _status_lines(prefix: bytes) -> "list[bytes]":
+    if sys.platform != "linux":
+        return []
     try:
         with open("/proc/self/status", "rb") as file:
             return [line.strip() for line in file if line.startswith(prefix)]
@@ -113,12 +177,12 @@ def is_subinterpreter(run_folder: str) -> bool:
 
 def encode_settings(settings: "dict[str, str]") -> bytes:
     """As a process's environment is kept, which any Python can read without an import."""
-    return os.fsencode("\0".join(f"{name}={value}" for name, value in settings.items()))
+    return _encode("\0".join(f"{name}={value}" for name, value in settings.items()))
 
 
 def read_settings(boot_folder: str) -> "dict[str, str]":
     with open(os.path.join(boot_folder, SETTINGS_FILE), "rb") as file:
-        settings = dict(entry.split("=", 1) for entry in os.fsdecode(file.read()).split("\0"))
+        settings = dict(entry.split("=", 1) for entry in _decode(file.read()).split("\0"))
     return {**settings, "boot_folder": boot_folder, "run_folder": os.path.dirname(boot_folder)}
 
 
@@ -128,7 +192,9 @@ def options_in(settings: "dict[str, str]") -> "dict[str, int]":
 
 def record_until_exit(settings: "dict[str, str]") -> None:
     run_folder, options = settings["run_folder"], options_in(settings)
-    options["is_child"] = str(os.getppid()) != settings.get("owner_pid")
+    # On Windows, a virtual environment's launcher stands between the owner and the program.
+    is_first = sys.platform == "win32" and not _has_journal(run_folder)
+    options["is_child"] = not is_first and str(os.getppid()) != settings.get("owner_pid")
     try:
         if seccomp_state() not in (settings["seccomp"], ""):
             # A filter cannot be read once it applies. One that the program gave its child may kill for any call.
@@ -138,32 +204,42 @@ def record_until_exit(settings: "dict[str, str]") -> None:
         atexit = import_quietly("atexit")
         recorder = _start(settings, options)
     except (RecorderError, ImportError, OSError) as error:
-        with open(os.path.join(run_folder, f"{os.getpid()}{REFUSAL_SUFFIX}"), "wb") as refusal:
-            refusal.write(os.fsencode(f"{_program_name()}{FIELD_SEPARATOR}{error}"))
+        _leave_note(run_folder, REFUSAL_SUFFIX, _program_name(), str(error))
         return
     recorder.follow_forks()
     # The first to be registered runs last, so the program's own exit handlers are recorded.
     atexit.register(lambda: recorder.stop(describe_outcome()))
     if "RANK" in os.environ and "WORLD_SIZE" in os.environ:  # torchrun sets them
-        with open(os.path.join(run_folder, f"{os.getpid()}{RANK_SUFFIX}"), "wb") as note:
-            note.write(os.fsencode(os.environ["RANK"]))
+        _leave_note(run_folder, RANK_SUFFIX, os.environ["RANK"])
+
+
+def _leave_note(run_folder: str, suffix: str, *fields: str) -> None:
+    with open(os.path.join(run_folder, f"{os.getpid()}{suffix}"), "wb") as note:
+        note.write(_encode(FIELD_SEPARATOR.join(fields)))
 
 
 def _start(settings: "dict[str, str]", options: "dict[str, int]") -> "Recorder | PortableRecorder":
     """Each process chooses for itself, since a child may run in another interpreter."""
     folder, choice, owner_epoch_ns = settings["run_folder"], settings["recorder"], int(settings["owner_epoch_ns"])
+    why_not = ""
     if choice != "portable":
         try:
-            if sys.implementation.name != "cpython" or sys.version_info[:2] < (3, 10):
-                raise RecorderError("the native recorder does not know this Python")
+            if refusal := native_refusal(settings):
+                raise RecorderError(refusal)
             native = Recorder(settings["library"])
             native.start(folder, options)
             return native
-        except (RecorderError, ImportError, OSError):
+        except (RecorderError, ImportError, OSError) as error:
             if choice == "native":
                 raise
+            why_not = str(error)
     portable: PortableRecorder = import_quietly(f"{__package__}.portable").PortableRecorder(owner_epoch_ns)
     portable.start(folder, options)
+    if why_not:
+        try:  # noqa: SIM105
+            _leave_note(folder, FALLBACK_SUFFIX, why_not, plain_python())
+        except OSError:
+            pass  # it is recorded all the same
     return portable
 
 

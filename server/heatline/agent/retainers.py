@@ -132,12 +132,15 @@ class _Search:
 
 
 def start(settings: "dict[str, str]") -> None:
-    native, real_exit = recorder.Recorder(settings["library"]), os._exit
+    if recorder.native_refusal(settings):
+        return
+    native, real_exit, thread = recorder.Recorder(settings["library"]), os._exit, sys.modules["_thread"]
+    first_ident = thread.get_ident()
 
     def _exit(status: int) -> None:
         try:
             # Another thread calls this to end the program at once, which would instead run on during the search.
-            if type(status) is int and sys.modules["_thread"].get_native_id() == os.getpid():
+            if type(status) is int and (thread.get_ident() == first_ident or thread.get_native_id() == os.getpid()):
                 native.stop()  # or the search would count as the program's
                 _write(settings["run_folder"])
         finally:

@@ -17,7 +17,7 @@ from heatline.errors import HeatlineError, Notice
 from heatline.profiles import windows
 from heatline.profiles.model import Profile, Scope
 from heatline.profiles.paths import real_path
-from heatline.record import live, stretches
+from heatline.record import clock, live, stretches
 from heatline.record.options import Program, RunOptions
 from heatline.record.plugins import omitting
 from heatline.record.session import Session
@@ -92,7 +92,7 @@ class Recording:
         self._failure: str | None = None
         self._before: Profile | None = None
         self.is_inside_run = False
-        self._started_ns, self._counters = time.monotonic_ns(), stretches.Counters(0, 0, 0)
+        self._started_ns, self._counters = clock.now_ns(), stretches.Counters(0, 0, 0)
         with locked():
             try:
                 self._join(cpu_only, is_reported_by_run)
@@ -101,14 +101,14 @@ class Recording:
                 if not isinstance(error, Exception):  # Ctrl+C: nobody will call `end`
                     self.end()
                     raise
-        self._started_at, self._started_ns = time.time(), time.monotonic_ns()
+        self._started_at, self._started_ns = time.time(), clock.now_ns()
         self._counters = stretches.Counters.now()
 
     def end(self) -> Profile | None:
         """None in a process that was forked meanwhile: its parent has the figures."""
         if os.getpid() != self._pid:
             return None
-        wall_s = (time.monotonic_ns() - self._started_ns) / 1e9
+        wall_s = (clock.now_ns() - self._started_ns) / 1e9
         counters = stretches.Counters.now()
         with locked():
             source, self._joined = self._joined, None
@@ -131,7 +131,7 @@ class Recording:
             source = _shared.source = _Source(cpu_only)
         self._joined, self.is_inside_run = source, source.session is None
         source.users += 1
-        allowed_s = _READING_ALLOWED_S + _READING_ALLOWED_SHARE * (time.monotonic_ns() - source.plan.started_ns) / 1e9
+        allowed_s = _READING_ALLOWED_S + _READING_ALLOWED_SHARE * (clock.now_ns() - source.plan.started_ns) / 1e9
         if self.is_inside_run and is_reported_by_run and _shared.reading_s > allowed_s:
             raise HeatlineError(
                 "too-many-blocks", "with so many blocks, their figures are only in the profile of `heatline run`"

@@ -8,6 +8,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from heatline.record.cache import cache_folder
+
 NO_ARGUMENTS = ""
 _KEY_BYTES, _DIGEST_BYTES = 32, 8
 
@@ -37,4 +39,4 @@ def new_arguments_id(words: Sequence[str]) -> str:
 
 
 def _key_file() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "heatline", "arguments.key")
+    return cache_folder() / "arguments.key"

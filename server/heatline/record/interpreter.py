@@ -18,8 +18,12 @@ try:
 except ImportError:
     ctypes = None
 name = getattr(getattr(sys, "implementation", None), "name", "cpython")
-answers = (name,) + sys.version_info[:2] + (getattr(sys, "abiflags", ""), sys.maxsize > 2**32, bool(ctypes))
-sys.stdout.write("\\nheatline %s %d.%d%s %d %d" % answers)
+version, identity = "%d.%d" % sys.version_info[:2], ""
+if sys.version_info >= (3, 8):
+    with open(sys.argv[1], "rb") as file:
+        exec(file.read())
+    version, identity = layout_name(), machine() + " " + build_name()
+sys.stdout.write("\\nheatline %s %s %d %d %s" % (name, version, sys.maxsize > 2**32, bool(ctypes), identity))
 """
 # Heatline's own command. Neither the program's PYTHONPATH nor the current folder can shadow its modules.
 _CALL_MAIN = "import sys; del sys.path[0]; from heatline.__main__ import main; sys.exit(main())"
@@ -36,6 +40,8 @@ class Interpreter(Struct, frozen=True):
     implementation: str
     is_64_bit: bool
     has_ctypes: bool
+    machine: str = ""
+    build: str = ""  # as `recorder.build_name` gives it
 
     @property
     def release(self) -> tuple[int, ...]:
@@ -83,7 +89,8 @@ def check_for_rewrites(path: str) -> None:
 
 def own(path: str = sys.executable) -> Interpreter:
     has_ctypes = importlib.util.find_spec("_ctypes") is not None
-    return Interpreter(path, recorder.layout_name(), sys.implementation.name, sys.maxsize > 2**32, has_ctypes)
+    facts = recorder.layout_name(), sys.implementation.name, sys.maxsize > 2**32, has_ctypes
+    return Interpreter(path, *facts, recorder.machine(), recorder.build_name())
 
 
 def tool_folders(python: str) -> list[str]:
@@ -101,7 +108,8 @@ def _ask(path: str) -> Interpreter:
     import subprocess
 
     # The current folder comes off the path, so that no file of the user's can stand in for a module.
-    command = [os.path.abspath(path), "-S", "-c", "import sys; del sys.path[:sys.path[0] == '']" + _QUESTIONS]
+    code = "import sys; del sys.path[:sys.path[0] == '']" + _QUESTIONS
+    command = [os.path.abspath(path), "-S", "-c", code, recorder.__file__]
     try:
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PATIENCE_S, check=False)
     except (OSError, subprocess.TimeoutExpired) as error:
@@ -110,11 +118,11 @@ def _ask(path: str) -> Interpreter:
             "no-interpreter", f"cannot run {path}: {reason}", "give --python the path of a working Python"
         ) from error
     answers = done.stdout.decode(errors="replace").rpartition("\n")[2].split()
-    if len(answers) != 5 or answers[0] != "heatline":
+    if len(answers) not in (5, 7) or answers[0] != "heatline":
         complaint = done.stderr.decode(errors="replace").strip().rpartition("\n")[2][:200]
         detail = f" ({complaint})" if complaint else ""
         raise HeatlineError(
             "no-interpreter", f"{path} is not a working Python interpreter{detail}", "give --python the path of one"
         )
-    _, implementation, version, is_64_bit, has_ctypes = answers
-    return Interpreter(path, version, implementation, is_64_bit == "1", has_ctypes == "1")
+    _, implementation, version, is_64_bit, has_ctypes, *identity = answers
+    return Interpreter(path, version, implementation, is_64_bit == "1", has_ctypes == "1", *identity)

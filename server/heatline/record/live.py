@@ -1,12 +1,12 @@
 """Runs that are still going: find one, and read its profile so far."""
 
 import os
-import time
 from pathlib import Path
 
 from heatline.agent.journal import reader as journals
 from heatline.errors import HeatlineError
 from heatline.profiles.model import Profile
+from heatline.record import clock
 from heatline.record.journal.collect import PLAN_FILE, RunEnd, RunPlan, collect
 from heatline.record.journal.sources import Sources
 from heatline.record.runfolder import BOOT_FOLDER, RunFolder
@@ -22,7 +22,7 @@ def snapshot(folder: RunFolder, earlier: Profile | None = None) -> Profile | Non
 
 
 def profile_so_far(folder: RunFolder, plan: RunPlan, sources: Sources | None = None) -> Profile:
-    return collect(folder, plan, RunEnd((time.monotonic_ns() - plan.started_ns) / 1e9), sources)
+    return collect(folder, plan, RunEnd((clock.now_ns() - plan.started_ns) / 1e9), sources)
 
 
 def enclosing_run() -> RunFolder | None:

@@ -1,12 +1,13 @@
 """A run's pause switch, a file that every recorder maps (`native/core/session.h`).
 
-Its first byte is 1 while recording is paused. The times of all changes follow, on the monotonic clock.
+Its first byte is 1 while recording is paused. The times of all changes follow, on `record.clock`.
 """
 
 import struct
 import sys
-import time
 from pathlib import Path
+
+from heatline.record import clock
 
 _TIME = struct.Struct("<q")
 
@@ -33,7 +34,7 @@ class PauseSwitch:
 
                 fcntl.flock(file, fcntl.LOCK_EX)
             if file.read()[0] != paused:
-                file.write(_TIME.pack(time.monotonic_ns()))
+                file.write(_TIME.pack(clock.now_ns()))
                 file.seek(0)
                 file.write(bytes([paused]))
 

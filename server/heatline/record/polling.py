@@ -131,7 +131,7 @@ class Poller:
             return
         description, names = news
         self._files_seen[journal] += len(names)
-        library, packages = description.standard_library + os.sep, f"-packages{os.sep}"
+        library, packages = description.standard_library.replace(os.sep, "/") + "/", "-packages/"
         names = [n for n in names if n.endswith(".py") and packages not in n and not n.startswith(library)]
         if not names:
             return

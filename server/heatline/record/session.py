@@ -17,7 +17,7 @@ from heatline.present.words import joined
 from heatline.profiles import storage
 from heatline.profiles.model import COMMAND_FILE, Profile, Scope
 from heatline.profiles.paths import real_path
-from heatline.record import destination, identity, recovery
+from heatline.record import clock, destination, identity, recovery
 from heatline.record.journal import roots
 from heatline.record.journal.collect import END_FILE, PLAN_FILE, RunPlan, collect
 from heatline.record.journal.sources import Sources
@@ -25,7 +25,7 @@ from heatline.record.options import RunOptions
 from heatline.record.plugins import Plugin, PluginSet
 from heatline.record.polling import Poller
 from heatline.record.runfolder import RunFolder, Status
-from heatline.record.targets import Target
+from heatline.record.targets import Target, recorders
 
 _PROGRESS_INTERVAL_S = 0.25
 
@@ -75,7 +75,7 @@ class Session:
         self._target.prepare(options, folder, *self._plugins.prepare(folder))
         if options.output:
             _prepare_output(self._output, is_named=options.is_output_named)
-        self.plan = _make_plan(options, folder, self._target.pid)
+        self.plan = _make_plan(options, folder, self._target)
         folder.write(PLAN_FILE, self.plan)
         self._target.start()
 
@@ -92,7 +92,7 @@ class Session:
             self.folder.write(END_FILE, msgspec.structs.replace(end, processes={}))
         self.folder.write_status(Status(state="finishing", elapsed_s=end.wall_s))
         profile = self._plugins.amend(self.folder, collect(self.folder, self.plan, end, poller.sources), is_over=True)
-        profile.warn(*self._plugins.notices, *self._target.notices, *poller.notices)
+        profile.warn(*self._plugins.notices, *recorders.explain_fallbacks(self.folder), *poller.notices)
         return profile
 
     def _start_polling(self) -> Poller:
@@ -148,7 +148,7 @@ def _prepare_output(output: Path, *, is_named: bool) -> None:
     storage.check_writable(output if is_this_file else output.with_stem(os.urandom(8).hex()))
 
 
-def _make_plan(options: RunOptions, folder: RunFolder, pid: int | None) -> RunPlan:
+def _make_plan(options: RunOptions, folder: RunFolder, target: Target) -> RunPlan:
     program, output = options.program, options.output or ""
     project = tuple(map(printable, roots.project_roots(program, options.root)))
     sources = Sources(time.time())
@@ -167,6 +167,7 @@ def _make_plan(options: RunOptions, folder: RunFolder, pid: int | None) -> RunPl
         sources=sources.texts,
         is_private=sources.are_private,
         started_at=time.time(),
-        started_ns=time.monotonic_ns(),
-        pid=pid,
+        started_ns=clock.now_ns(),
+        pid=target.pid,
+        notices=list(target.notices),
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import _thread
 import os
 import sys
-from time import monotonic_ns, perf_counter_ns, sleep, time_ns
+from time import perf_counter_ns, sleep, time_ns
 
 from ..journal.layout import PROBLEM_SAMPLER_FAILED
 from ..recorder import RecorderError, describe_process
@@ -25,8 +25,9 @@ class PortableRecorder:
     """It can start and stop any number of times; each recording is a new journal."""
 
     def __init__(self, owner_epoch_ns: int | None = None) -> None:
-        """`owner_epoch_ns` is when the owner's monotonic clock was 0. Only on Linux do all Pythons share that clock."""
-        self._owner_epoch_ns = None if sys.platform == "linux" else owner_epoch_ns
+        """`owner_epoch_ns` is when the owner's clock was 0, for a Python whose own starts with its process."""
+        shares_clock = sys.platform == "linux" or (sys.implementation.name == "cpython" and sys.version_info >= (3, 10))
+        self._owner_epoch_ns = None if shares_clock else owner_epoch_ns
         self._recording: _Recording | None = None
 
     def start(self, folder: str, options: dict[str, int]) -> None:
@@ -49,7 +50,7 @@ class PortableRecorder:
             call_in_child(self._after_fork_in_child)
 
     def _begin(self, folder: str, description: str, mean_pause_ns: int) -> None:
-        started_ns = monotonic_ns() if self._owner_epoch_ns is None else time_ns() - self._owner_epoch_ns
+        started_ns = perf_counter_ns() if self._owner_epoch_ns is None else time_ns() - self._owner_epoch_ns
         try:
             self._recording = _Recording(folder, description, mean_pause_ns, max(started_ns, 0))
         except JournalFull:

@@ -133,7 +133,7 @@ class JournalWriter:
 
     def frame(self, file_name: str, function_name: str, first_line: int, line: int) -> tuple[int, int]:
         """The numbers of the frame and of its file."""
-        file = self._intern(self._files, self._text(_completed(file_name)))
+        file = self._intern(self._files, self._text(_completed(file_name).replace(os.sep, "/")))
         function = self._intern(self._functions, self._text(function_name), file, max(first_line, 0))
         return self._intern(self._frames, function, self._intern(self._lines, file, line)), file
 

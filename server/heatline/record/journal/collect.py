@@ -56,8 +56,9 @@ class RunPlan(msgspec.Struct, kw_only=True):
     sources: dict[str, str]
     is_private: bool = False
     started_at: float
-    started_ns: int  # on the monotonic clock, which the journals use too
+    started_ns: int  # on `record.clock`
     pid: int | None = None
+    notices: list[Notice] = []
 
     @property
     def output_path(self) -> Path:
@@ -130,7 +131,7 @@ def collect(folder: RunFolder, plan: RunPlan, ending: RunEnd | None, sources: So
     if profile.paused_s:
         profile.warn(Notice("paused", _PAUSED.format(format_seconds(profile.paused_s), format_seconds(profile.wall_s))))
     gone = {pid for pid, seen in ending.processes.items() if seen.is_gone} if ending else set()
-    profile.warn(*caveats.of_journals(found, gone))
+    profile.warn(*caveats.of_journals(found, gone), *plan.notices)
     sources.add_to(profile)
     qualified_names.add_to(profile)
     return profile

@@ -7,6 +7,7 @@ import msgspec
 
 from heatline.agent.journal import reader as journals
 from heatline.agent.recorder import APART_SUFFIX
+from heatline.record import clock
 from heatline.record.process.processes import Sighting, all_pids, look_at
 from heatline.record.process.sharing import SharedPages
 from heatline.record.runfolder import RunFolder
@@ -49,7 +50,7 @@ class ProcessMonitor:
 
     @property
     def elapsed_s(self) -> float:
-        return (time.monotonic_ns() - self._started_ns) / 1e9
+        return (clock.now_ns() - self._started_ns) / 1e9
 
     @property
     def living_pids(self) -> list[int]:

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from heatline.agent import recorder, shipping
 from heatline.errors import HeatlineError, Notice
 from heatline.record import interpreter, native
@@ -27,7 +29,12 @@ class InProcess:
 
     def prepare(self, options: RunOptions, folder: RunFolder, settings: dict[str, str], parts: Sequence[str]) -> None:
         self.pid, self._folder = os.getpid(), folder
-        self._settings = settings | recorders.choose(options, interpreter.own())[0]
+        if self._recorder and not isinstance(self._recorder, recorder.Recorder):  # it stays, and so does the reason
+            chosen = recorders.choose(replace(options, recorder="portable"), interpreter.own())[0]
+        else:
+            asked = replace(options, recorder="native") if self._recorder else options  # it has been tested
+            chosen, self.notices = recorders.choose(asked, interpreter.own(recorder.plain_python()))
+        self._settings = settings | chosen
         if parts:  # a block has none, and must start quickly
             self._settings = recorder.read_settings(boot.fill(folder, self._settings, parts))
 
@@ -63,7 +70,9 @@ class InProcess:
 
 def check_native_recorder() -> None:
     """Raises HeatlineError if there is none, or if it may be in use."""
-    if sys.platform == "linux" and native.LIBRARY.name in Path("/proc/self/maps").read_text(errors="replace"):
+    if sys.platform != "linux":
+        raise HeatlineError("no-native-recorder", "Ray's workers can be recorded only on Linux")
+    if native.LIBRARY.name in Path("/proc/self/maps").read_text(errors="replace"):
         remedy = "`heatline run --ray` takes the call's place"
         raise HeatlineError("already-recording", "this process is being recorded already", remedy)
     native.supported_pythons()

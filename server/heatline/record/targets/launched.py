@@ -41,9 +41,7 @@ class Launched:
             problem = f"the run folder {folder.path} has {os.pathsep!r} in its path"
             raise HeatlineError("bad-temporary-folder", problem, f"set {temporary.VARIABLE} to another")
         python = interpreter.inspect(interpreter.choose(options.python))
-        chosen, obstacle = recorders.choose(options, python)
-        if obstacle:
-            self.notices = [Notice(obstacle.code, f"{str(obstacle)[0].upper()}{str(obstacle)[1:]}.")]
+        chosen, self.notices = recorders.choose(options, python)
         self._command = [python.path, *options.program.python_options, *options.program.interpreter_arguments()]
         settings = settings | chosen | {"owner_pid": str(os.getpid())}
         self._environment = _environment_with(boot.fill(folder, settings, parts))

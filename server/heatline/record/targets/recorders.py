@@ -1,45 +1,70 @@
 """Choose between the native recorder and the portable one, and work out their settings."""
 
+import collections
+import contextlib
 import math
+import os
+import sys
 import time
+from collections.abc import Iterator
 
 from heatline.agent import recorder
-from heatline.errors import HeatlineError
-from heatline.record import native
+from heatline.errors import HeatlineError, Notice
+from heatline.present.words import some_of
+from heatline.record import clock, interpreter, native, self_test
 from heatline.record.interpreter import Interpreter
 from heatline.record.options import RunOptions
+from heatline.record.runfolder import RunFolder
+
+_ANOTHER = "choose another with --python"
 
 
-def native_obstacle(python: Interpreter) -> HeatlineError | None:
-    """Why the native recorder cannot run in `python`; None if it can."""
+def native_obstacle(python: Interpreter, *, is_trusted: bool = False, afresh: bool = False) -> HeatlineError | None:
+    """Why the native recorder cannot run in `python`; None if it can. `afresh` ignores a self-test's kept result."""
+    is_tested = self_test.is_needed() and not is_trusted
     try:
-        known = native.supported_pythons()
+        native.check_installed()
+        # A library that may crash is not loaded here, where a block's program runs. The test asks it instead.
+        known = [] if is_tested else native.supported_pythons()
     except HeatlineError as error:
         return error
-    remedy = f"choose another with --python: it knows 64-bit CPython {', '.join(known)}"
-    if python.implementation != "cpython" or python.version not in known:
+    is_known = python.version in known if known else python.release >= recorder.OLDEST_NATIVE
+    remedy = f"{_ANOTHER}: it knows 64-bit CPython {', '.join(known) or 'from 3.10 on'}"
+    if python.implementation != "cpython" or "d" in python.version or not is_known:
         problem = f"the native recorder does not know {python.title} ({python.path})"
     elif not python.is_64_bit:
         problem = f"the native recorder does not know 32-bit Python ({python.path})"
     elif not python.has_ctypes:
-        problem = f"{python.path} was built without ctypes, which loads the native recorder"
-        remedy = "choose another with --python"
+        problem, remedy = f"{python.path} was built without ctypes, which loads the native recorder", _ANOTHER
+    elif sys.platform == "win32" and python.machine != recorder.machine():
+        problem, remedy = f"the native recorder does not run in Python for {python.machine} ({python.path})", _ANOTHER
+    elif is_tested and not python.path:
+        problem, remedy = "the native recorder needs a self-test, and this application has no Python to run it in", ""
+    elif is_tested and (failure := self_test.failure_in(python, afresh=afresh)):
+        remedy = "`heatline doctor` tests it again"
+        if python.machine != recorder.machine():  # as under Rosetta
+            remedy = f"that Python is for {python.machine}, so install Heatline in one that is too"
+        problem = f"the native recorder failed its self-test in {python.path}: {failure}"
+        return HeatlineError("self-test-failed", problem, remedy)
     else:
         return None
     return HeatlineError("no-native-recorder", problem, remedy)
 
 
-def choose(options: RunOptions, python: Interpreter) -> tuple[dict[str, str], HeatlineError | None]:
+def choose(options: RunOptions, python: Interpreter) -> tuple[dict[str, str], list[Notice]]:
     """The agent's settings, and why if they name the portable recorder unasked."""
-    obstacle = None if options.recorder == "portable" else native_obstacle(python)
-    if obstacle and options.recorder == "native":
+    is_trusted = options.recorder == "native"
+    obstacle = None if options.recorder == "portable" else native_obstacle(python, is_trusted=is_trusted)
+    if obstacle and is_trusted:
         raise obstacle
     choice = "portable" if obstacle else options.recorder  # "auto" stays, for children in other Pythons
+    needs_test = choice == "auto" and self_test.is_needed()
     window = options.allocation_sampling_window
     settings = {
         "recorder": choice,
         "library": native.library_for_programs(),
-        "owner_epoch_ns": time.time_ns() - time.monotonic_ns(),
+        "tested_builds": " ".join(self_test.passed_builds()) if needs_test else recorder.ANY_BUILD,
+        "owner_epoch_ns": time.time_ns() - clock.now_ns(),
         "seccomp": recorder.seccomp_state(),
         "with_memory": int(not options.cpu_only),
         "with_gpu": int(not (options.no_gpu or options.is_traced)),  # CUPTI serves one profiler at a time
@@ -47,4 +72,26 @@ def choose(options: RunOptions, python: Interpreter) -> tuple[dict[str, str], He
         "cpu_interval_ms": round((options.cpu_sampling_rate or 0) * 1000),
         "allocation_interval_bytes": 1 << round(math.log2(window)) if window else 0,
     }
-    return {name: str(value) for name, value in settings.items()}, obstacle
+    notices = [Notice(obstacle.code, f"{str(obstacle)[0].upper()}{str(obstacle)[1:]}.")] if obstacle else []
+    return {name: str(value) for name, value in settings.items()}, notices
+
+
+def explain_fallbacks(folder: RunFolder) -> Iterator[Notice]:
+    """For the processes that chose the portable recorder by themselves.
+
+    An untested Python is tested only now, for the next run: to wait for that at its start would hold the program up.
+    """
+    pids: dict[str, list[str]] = collections.defaultdict(list)
+    for note in folder.files(recorder.FALLBACK_SUFFIX):
+        with contextlib.suppress(OSError):
+            pids[os.fsdecode(note.read_bytes())].append(note.stem)
+    for text, affected in pids.items():
+        reason, _, path = text.partition(recorder.FIELD_SEPARATOR)
+        code = "self-test-pending" if reason == recorder.UNTESTED else "no-native-recorder"
+        if reason == recorder.UNTESTED and path:
+            with contextlib.suppress(HeatlineError):  # it is gone by now
+                obstacle = native_obstacle(interpreter.inspect(path))
+                passed = f"its Python ({path}) had not had the native recorder's self-test. It has passed now, "
+                code, reason = (obstacle.code, obstacle.problem) if obstacle else (code, f"{passed}so run it again")
+        if reason:
+            yield Notice(code, f"Process {some_of(affected)} got the portable recorder: {reason}.")
