@@ -71,10 +71,15 @@ def _churn() -> None:
             __import__(name)
         except ImportError:
             pass
+
+    def work(done: "_thread.LockType") -> None:
+        sorted(str(number) * 200 for number in range(2000))
+        done.release()
+
     locks = [_thread.allocate_lock() for _ in range(_BRIEF_THREADS)]
     for lock in locks:
         lock.acquire()
-        _thread.start_new_thread(lambda done: ([str(n) * 200 for n in range(2000)], done.release()), (lock,))
+        _thread.start_new_thread(work, (lock,))
     for lock in locks:
         lock.acquire()
 

@@ -38,7 +38,7 @@ def diagnose(requested_python: str | None) -> Iterator[Check]:
     try:
         python = interpreter.inspect(path)
         yield Check("ok", subject, f"{python.path} is {python.title}")
-        if obstacle := recorders.native_obstacle(python):
+        if obstacle := recorders.native_obstacle(python) or recorders.self_test_obstacle(python, afresh=True):
             yield Check("limited", "Recorder", f"portable, and so coarser: {obstacle}")
         else:
             yield Check("ok", "Recorder", f"native; it knows CPython {', '.join(native.supported_pythons())}")

@@ -22,7 +22,9 @@ PATIENCE_S = 30
 _SECONDS_FOR_EACH_LINE = (0.15, 0.75)  # a busy machine may give the first attempt too few samples
 _LEAST_SHARE, _MOST_SHARE = 0.5, 1.6
 _PACKAGE = "_heatline_agent"
-_CALL_MAIN = f"import sys; sys.path.insert(0, sys.argv[2]); import {_PACKAGE}.known_answers as it; it.main(*sys.argv[1:])"
+_CALL_MAIN = (
+    f"import sys; sys.path.insert(0, sys.argv[2]); import {_PACKAGE}.known_answers as it; it.main(*sys.argv[1:])"
+)
 _FIRST_EXCEPTION_CODE = 0x80000000  # of Windows
 
 

@@ -19,13 +19,12 @@ from heatline.record.runfolder import RunFolder
 _ANOTHER = "choose another with --python"
 
 
-def native_obstacle(python: Interpreter, *, is_trusted: bool = False, afresh: bool = False) -> HeatlineError | None:
-    """Why the native recorder cannot run in `python`; None if it can. `afresh` ignores a self-test's kept result."""
-    is_tested = self_test.is_needed() and not is_trusted
+def native_obstacle(python: Interpreter) -> HeatlineError | None:
+    """Why the native recorder cannot run in `python`, as far as that is known without a self-test; None if it can."""
     try:
         native.check_installed()
         # A library that may crash is not loaded here, where a block's program runs. The test asks it instead.
-        known = [] if is_tested else native.supported_pythons()
+        known = [] if self_test.is_needed() else native.supported_pythons()
     except HeatlineError as error:
         return error
     is_known = python.version in known if known else python.release >= recorder.OLDEST_NATIVE
@@ -38,25 +37,34 @@ def native_obstacle(python: Interpreter, *, is_trusted: bool = False, afresh: bo
         problem, remedy = f"{python.path} was built without ctypes, which loads the native recorder", _ANOTHER
     elif sys.platform == "win32" and python.machine != recorder.machine():
         problem, remedy = f"the native recorder does not run in Python for {python.machine} ({python.path})", _ANOTHER
-    elif is_tested and not python.path:
-        problem, remedy = "the native recorder needs a self-test, and this application has no Python to run it in", ""
-    elif is_tested and (failure := self_test.failure_in(python, afresh=afresh)):
-        remedy = "`heatline doctor` tests it again"
-        if python.machine != recorder.machine():  # as under Rosetta
-            remedy = f"that Python is for {python.machine}, so install Heatline in one that is too"
-        problem = f"the native recorder failed its self-test in {python.path}: {failure}"
-        return HeatlineError("self-test-failed", problem, remedy)
     else:
         return None
     return HeatlineError("no-native-recorder", problem, remedy)
 
 
+def self_test_obstacle(python: Interpreter, *, afresh: bool = False) -> HeatlineError | None:
+    """For a Python that has no other obstacle. `afresh` ignores the result that was kept."""
+    if not self_test.is_needed():
+        return None
+    if not python.path:
+        problem = "the native recorder needs a self-test, and this application has no Python command to run that in"
+        return HeatlineError("no-native-recorder", problem)
+    if not (failure := self_test.failure_in(python, afresh=afresh)):
+        return None
+    remedy = "`heatline doctor` tests it again" * (not afresh)
+    if python.machine != recorder.machine():  # as under Rosetta
+        remedy = f"that Python is for {python.machine}, so try a Heatline that is installed in one like it"
+    problem = f"the native recorder failed its self-test in {python.path}: {failure}"
+    return HeatlineError("self-test-failed", problem, remedy)
+
+
 def choose(options: RunOptions, python: Interpreter) -> tuple[dict[str, str], list[Notice]]:
     """The agent's settings, and why if they name the portable recorder unasked."""
-    is_trusted = options.recorder == "native"
-    obstacle = None if options.recorder == "portable" else native_obstacle(python, is_trusted=is_trusted)
-    if obstacle and is_trusted:
+    obstacle = None if options.recorder == "portable" else native_obstacle(python)
+    if obstacle and options.recorder == "native":
         raise obstacle
+    if not obstacle and options.recorder == "auto":
+        obstacle = self_test_obstacle(python)
     choice = "portable" if obstacle else options.recorder  # "auto" stays, for children in other Pythons
     needs_test = choice == "auto" and self_test.is_needed()
     window = options.allocation_sampling_window
@@ -90,7 +98,7 @@ def explain_fallbacks(folder: RunFolder) -> Iterator[Notice]:
         code = "self-test-pending" if reason == recorder.UNTESTED else "no-native-recorder"
         if reason == recorder.UNTESTED and path:
             with contextlib.suppress(HeatlineError):  # it is gone by now
-                obstacle = native_obstacle(interpreter.inspect(path))
+                obstacle = native_obstacle(python := interpreter.inspect(path)) or self_test_obstacle(python)
                 passed = f"its Python ({path}) had not had the native recorder's self-test. It has passed now, "
                 code, reason = (obstacle.code, obstacle.problem) if obstacle else (code, f"{passed}so run it again")
         if reason:
