@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -10,9 +11,17 @@ from support.running import Heatline  # noqa: E402
 
 # The recorder's tests run once for each of these; scripts/test.sh and .ci/full choose them.
 PYTHONS = os.environ.get("HEATLINE_TEST_PYTHONS", sys.executable).split(os.pathsep)
+LINUX_FOLDERS = [Path(__file__).with_name(name) for name in ("recorder", "known_answers")]
 
 
-@pytest.fixture(scope="session", params=PYTHONS, ids=lambda path: "/".join(path.split("/")[-3:-2]) or "system")
+def pytest_ignore_collect(collection_path):
+    """Files of the recorder's tests are for Linux unless they say otherwise, and may not even import elsewhere."""
+    if sys.platform != "linux" and collection_path.parent in LINUX_FOLDERS and collection_path.match("test_*.py"):
+        return b"mark.everywhere" not in collection_path.read_bytes() or None
+    return None
+
+
+@pytest.fixture(scope="session", params=PYTHONS, ids=lambda path: "".join(Path(path).parts[-3:-2]) or "system")
 def python(request):
     return request.param
 
@@ -43,5 +52,5 @@ def with_numpy(python):
 
 @pytest.fixture(scope="session")
 def with_gil(python):
-    if "t" in subprocess.check_output([python, "-c", "import sys; print(sys.abiflags)"], text=True):
+    if subprocess.call([python, "-c", "import sysconfig; exit(sysconfig.get_config_var('Py_GIL_DISABLED'))"]):
         pytest.skip("a free-threaded build has no GIL")

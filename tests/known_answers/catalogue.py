@@ -7,11 +7,12 @@ import pytest
 PROGRAMS = Path(__file__).with_name("programs")
 
 
-def programs(pattern, quick=None):
-    """One test parameter for each match. If `quick` names some, the others are marked `long`."""
+def programs(pattern, quick=None, **marks):
+    """One test parameter for each match. If `quick` names some, the others are marked `long`. `marks` are by name."""
     paths = sorted(path for path in PROGRAMS.glob(pattern) if path.name != "__pycache__")
-    assert paths and set(quick or ()) <= {path.stem for path in paths}
-    return [
-        pytest.param(path, id=path.stem, marks=() if quick is None or path.stem in quick else pytest.mark.long)
-        for path in paths
-    ]
+    assert paths and {*(quick or ()), *marks} <= {path.stem for path in paths}
+
+    def marks_of(name):
+        return [pytest.mark.long] * (quick is not None and name not in quick) + ([marks[name]] if name in marks else [])
+
+    return [pytest.param(path, id=path.stem, marks=marks_of(path.stem)) for path in paths]

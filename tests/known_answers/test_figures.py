@@ -7,6 +7,9 @@ import pytest
 
 from known_answers.catalogue import programs
 from support.running import MB
+from support.systems import needs_c_hooks, needs_posix
+
+pytestmark = pytest.mark.everywhere
 
 CPU = ("python_s", "native_s", "system_s")
 SAMPLED_SMALL_BLOCKS = ("floats", "big_leak")
@@ -75,7 +78,7 @@ def faults(truths, figure):
     return found
 
 
-@pytest.mark.parametrize("program", programs("figures/*.py"))
+@pytest.mark.parametrize("program", programs("figures/*.py", brief_workers=needs_posix, copies=needs_c_hooks))
 def test_the_profile_gives_the_true_figures(recorder, version, request, program):
     if program.name.startswith("py314_") and version < (3, 14):
         pytest.skip("it needs Python 3.14")

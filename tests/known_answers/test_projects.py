@@ -15,6 +15,8 @@ import pytest
 from known_answers.catalogue import programs
 from support.running import COMMAND
 
+pytestmark = pytest.mark.everywhere
+
 QUICK = ("charged_once",)
 TIMEOUT_S = 600
 

@@ -14,6 +14,8 @@ import pytest
 from known_answers.catalogue import programs
 from support.running import COMMAND
 
+pytestmark = pytest.mark.everywhere
+
 QUICK = ("membership", "trap_carried")
 TIMEOUT_S = 900
 

@@ -1,13 +1,17 @@
-"""Threads, forks, generators, tasks and allocation, all at once. `.ci/full` runs it under the recorder.
+"""Threads, children, libraries, generators, tasks and allocation, all at once. `.ci/full` runs it under the recorder.
 
-Usage: stress.py SECONDS
+Usage: stress.py SECONDS [--blocks]; with --blocks it starts and stops the recorder itself, again and again.
 """
 
+import _ctypes
 import asyncio
+import ctypes
+import ctypes.util
 import faulthandler
 import mmap
 import os
 import random
+import subprocess
 import sys
 import threading
 import time
@@ -15,6 +19,9 @@ import warnings
 import zlib
 
 DEADLINE = time.monotonic() + float(sys.argv[1])
+IS_WINDOWS = sys.platform == "win32"
+# Nothing else here loads them, so each is really mapped and unmapped.
+LIBRARIES = ("winmm", "dbghelp", "msimg32") if IS_WINDOWS else (ctypes.util.find_library("resolv"),)
 
 
 def nest(depth):
@@ -40,11 +47,13 @@ def allocation():
 
 def maps():
     size = random.randrange(1, 24) << 20
-    with mmap.mmap(-1, size, random.choice((mmap.MAP_PRIVATE, mmap.MAP_SHARED))) as pool:
+    flags = () if IS_WINDOWS else (random.choice((mmap.MAP_PRIVATE, mmap.MAP_SHARED)),)
+    with mmap.mmap(-1, size, *flags) as pool:
         for _ in range(4):
             start = random.randrange(0, size, mmap.PAGESIZE)
             pool[start : start + 700_000] = b"1" * min(700_000, size - start)
-            pool.madvise(mmap.MADV_DONTNEED, random.randrange(0, size, mmap.PAGESIZE), 1 << 20)
+            if not IS_WINDOWS:
+                pool.madvise(mmap.MADV_DONTNEED, random.randrange(0, size, mmap.PAGESIZE), 1 << 20)
     assert len(bytes(size) + b"1") == size + 1
 
 
@@ -85,6 +94,28 @@ def fork():
     time.sleep(0.1)
 
 
+def child():
+    program = "print(len([bytearray(700_000) for _ in range(7)]), sum(range(10**6)))"
+    assert subprocess.check_output([sys.executable, "-c", program]).split() == [b"7", b"499999500000"]
+    time.sleep(0.5)
+
+
+def libraries():
+    library = ctypes.CDLL(random.choice(LIBRARIES))
+    time.sleep(random.choice((0, 0.02)))
+    (_ctypes.FreeLibrary if IS_WINDOWS else _ctypes.dlclose)(library._handle)
+
+
+def blocks():
+    import heatline
+
+    with heatline.profile(quiet=True) as result:
+        kept = bytes(32 << 20)
+        time.sleep(random.choice((0, 0.01, 0.2)))
+    (row,) = (row for row in result.lines if row.text.strip().startswith("kept ="))
+    assert row.alloc_bytes >= len(kept), row
+
+
 def repeat(work, rounds):
     while time.monotonic() < DEADLINE:
         work()
@@ -97,11 +128,12 @@ def main():
     threading.excepthook = lambda failure: (sys.excepthook(*failure[:3]), os._exit(1))
     sys.setswitchinterval(2e-4)
     rounds = {}
-    kinds = (generators, recursion, allocation, maps, new_code, short_threads, tasks, fork)
+    process = child if IS_WINDOWS else fork
+    kinds = {generators, recursion, allocation, maps, new_code, short_threads, tasks, libraries, child, process}
     threads = [threading.Thread(target=repeat, args=(work, rounds)) for work in kinds]
     for thread in threads:
         thread.start()
-    repeat(fork, {})
+    repeat(blocks if "--blocks" in sys.argv else process, rounds)
     for thread in threads:
         thread.join()
     print("rounds:", rounds)

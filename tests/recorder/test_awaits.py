@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.everywhere
+
 WAYS_TO_AWAIT = """
     import asyncio, json, time
     class Request:

@@ -5,6 +5,9 @@ import os
 import pytest
 
 from support.running import cpu
+from support.systems import linux_only, needs_posix
+
+pytestmark = pytest.mark.everywhere
 
 
 def test_threads_that_live_for_a_tick_or_less(recorder):
@@ -14,9 +17,9 @@ def test_threads_that_live_for_a_tick_or_less(recorder):
         def nap(): time.sleep(0.01)  # @nap
         def blink(): time.sleep(0.002)  # @blink
         def timed(wait):
-            start = time.monotonic()
+            start = time.perf_counter()
             wait()
-            waited[wait.__name__] += time.monotonic() - start
+            waited[wait.__name__] += time.perf_counter() - start
         for wait in [nap] * 80 + [blink] * 300:
             thread = threading.Thread(target=timed, args=[wait])
             thread.start()
@@ -29,6 +32,7 @@ def test_threads_that_live_for_a_tick_or_less(recorder):
 
 
 @pytest.mark.long
+@needs_posix
 def test_children_of_forks_that_live_for_less_than_a_tick(recorder):
     run = recorder.run("""
         import os, time
@@ -53,6 +57,7 @@ def test_brief_pythons_that_work_and_then_wait(recorder, nap_s):
     assert 0.55 < run.find("nap", child)["wait_s"] / 0.6 < 1.6
 
 
+@linux_only
 def test_a_fork_that_cannot_reach_the_run_folder_is_named_for_that(recorder):
     if os.getuid():
         pytest.skip("only root can do that")
@@ -77,6 +82,7 @@ CONFINEMENTS = {
 
 
 @pytest.mark.parametrize("name", CONFINEMENTS)
+@linux_only
 def test_waiting_after_the_program_confines_itself(recorder, name):
     if name != "no descriptors" and os.getuid():
         pytest.skip("only root can do that")
@@ -85,9 +91,9 @@ def test_waiting_after_the_program_confines_itself(recorder, name):
         time.sleep(0.1)
         {CONFINEMENTS[name]}
         for i in range(3_000_000): i & 3  # @work
-        start = time.monotonic()
+        start = time.perf_counter()
         time.sleep(0.4)  # @sleep
-        print(json.dumps(time.monotonic() - start))
+        print(json.dumps(time.perf_counter() - start))
     """)
     assert run["sleep"]["wait_s"] == pytest.approx(run.truth, rel=0.25)
     assert run["work"]["wait_s"] < 0.2 * cpu(run["work"])
@@ -95,16 +101,17 @@ def test_waiting_after_the_program_confines_itself(recorder, name):
 
 
 @pytest.mark.long
+@linux_only
 def test_a_queue_for_a_core_beside_brief_waits_is_named(recorder):
     run = recorder.run("""
         import os, time
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-        end = time.monotonic() + 8
+        end = time.perf_counter() + 8
         for _ in range(3):
             if not os.fork():
-                while time.monotonic() < end: pass
+                while time.perf_counter() < end: pass
                 os._exit(0)
-        while time.monotonic() < end:
+        while time.perf_counter() < end:
             for i in range(5_000): i & 3
             time.sleep(0.001)
     """)

@@ -3,6 +3,9 @@
 import pytest
 
 from support.running import cpu
+from support.systems import linux_only, needs_c_hooks, needs_fine_clocks, needs_posix
+
+pytestmark = pytest.mark.everywhere
 
 
 def assert_kind(row, kind, share=0.75):
@@ -13,8 +16,9 @@ def assert_kind(row, kind, share=0.75):
 def test_each_kind_of_time_is_on_its_line(recorder):
     run = recorder.run("""
         import json, os, random, time, zlib
-        floats, noise = [random.random() for _ in range(300_000)], os.open("/dev/urandom", os.O_RDONLY)
-        blob = os.urandom(4_000_000)
+        floats, blob = [random.random() for _ in range(300_000)], bytearray(os.urandom(4_000_000))
+        cached = open("data", "w+b", 0)
+        cached.write(blob)
         def main():
             marks, total = [time.thread_time()], 0
             for i in range(8_000_000): total += i & 3  # @python
@@ -23,7 +27,7 @@ def test_each_kind_of_time_is_on_its_line(recorder):
             marks.append(time.thread_time())
             for _ in range(3): zlib.compress(blob)  # @library
             marks.append(time.thread_time())
-            for _ in range(2000): os.read(noise, 65536)  # @system
+            for _ in range(1000): cached.seek(0), cached.readinto(blob)  # @system
             marks.append(time.thread_time())
             return [b - a for a, b in zip(marks, marks[1:])]
         print(json.dumps(main()))  # @caller
@@ -76,6 +80,7 @@ def test_operators_that_run_in_numpy_are_native(recorder, with_numpy):
     assert_kind(run["power"], "native")
 
 
+@linux_only
 def test_page_faults_are_system_time(recorder):
     run = recorder.run("""
         import json, mmap, resource
@@ -117,6 +122,7 @@ def test_generators_and_coroutines_are_charged_where_they_run(recorder):
     assert cpu(run["generator"]) > 0.7 * run["consumer"]["total_s"] > 0.05
 
 
+@needs_fine_clocks
 def test_many_short_threads_lose_no_time(recorder):
     run = recorder.run("""
         import json, threading, time
@@ -195,6 +201,8 @@ WORKER_LIBRARY = """
 """
 
 
+@needs_posix
+@needs_c_hooks
 def test_a_librarys_own_threads_are_charged_to_the_line_that_waits(recorder):
     recorder.compile_library("workers.so", WORKER_LIBRARY)
     run = recorder.run("""
@@ -214,6 +222,7 @@ def test_a_librarys_own_threads_are_charged_to_the_line_that_waits(recorder):
     assert run["idle"]["inferred_s"] == 0
 
 
+@needs_posix
 def test_python_called_from_a_librarys_thread_is_sampled(recorder):
     recorder.compile_library("workers.so", WORKER_LIBRARY)
     run = recorder.run("""
@@ -228,6 +237,7 @@ def test_python_called_from_a_librarys_thread_is_sampled(recorder):
     assert_kind(run["callback"], "python")
 
 
+@linux_only
 def test_a_thread_that_blocks_signals_is_still_measured_and_the_report_says_how(recorder):
     run = recorder.run("""
         import json, signal, time
@@ -254,6 +264,7 @@ def test_samples_thin_out_in_a_long_run_and_the_figures_stay_right(recorder):
 
 
 @pytest.mark.long
+@needs_posix
 def test_a_fork_goes_on_at_its_parents_rate_and_its_figures_stay_right(recorder):
     run = recorder.run("""
         import os, time

@@ -12,6 +12,8 @@ from heatline.record import originals
 from heatline.record.journal import versions
 from support.running import eventually
 
+pytestmark = pytest.mark.everywhere
+
 MODULE = """\
 import time
 
@@ -41,7 +43,7 @@ def profile_with(heatline, change, *, is_imported_early=True):
         (heatline.folder / "go").touch()
         run.communicate()
     profile = storage.load(heatline.output)
-    return profile.sources.get(str(helper)), profile.warning_codes
+    return profile.sources.get(helper.as_posix()), profile.warning_codes
 
 
 @pytest.mark.parametrize("edited", [SHIFTED, LONGER], ids=["lines added above", "a line added below"])
@@ -66,7 +68,7 @@ def test_a_text_that_did_not_run_is_not_kept(heatline):
         helper.write_text({SHIFTED!r})
         work()
     """)
-    kept = storage.load(heatline.output).sources.get(str(heatline.folder / "helper.py"))
+    kept = storage.load(heatline.output).sources.get((heatline.folder / "helper.py").as_posix())
     assert kept in (None, MODULE) and "changed during the run" in run.warnings
 
 
@@ -94,7 +96,7 @@ def test_only_the_projects_own_files_of_before_the_start_are_read(tmp_path):
         (file := tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         file.write_text(name)
     os.utime(tmp_path / "late.py", (time.time() + 60, time.time() + 60))
-    found, root = {}, os.path.realpath(tmp_path)
+    found, root = {}, tmp_path.resolve().as_posix()
     originals.read_in_background([root], time.time(), found, threading.Event())
     eventually(lambda: f"{root}/pkg/in/z.py" in found, "the innermost folder is read")
     assert sorted(each.text for each in found.values()) == ["a.py", "pkg/b.py", "pkg/in/z.py"]

@@ -9,6 +9,8 @@ from heatline.profiles import storage
 from heatline.profiles.model import ProgramError
 from heatline.profiles.summary import Summary
 
+pytestmark = pytest.mark.everywhere
+
 
 def run_module(heatline, *arguments):
     subprocess.run(heatline.run_command("-m", *arguments), cwd=heatline.folder, env=heatline.environment, check=False)
@@ -28,20 +30,20 @@ def run_module(heatline, *arguments):
 def test_an_error_is_placed_on_the_innermost_line_of_the_user(recorder, statement, name):
     helper = recorder.write(f"import ast, json\ndef load():\n    {statement}\n", "helper.py")
     run = recorder.run("import helper\nhelper.load()\n")
-    assert f"ended with an uncaught {name} in {helper}, line 3." in run.warnings
+    assert f"ended with an uncaught {name} in {helper.as_posix()}, line 3." in run.warnings
     assert "more work" not in run.warnings and "secret" not in run.warnings
 
 
 def test_a_syntax_error_is_placed_in_the_module_that_has_it(recorder):
     helper = recorder.write("x = 1\ndef broken(:\n", "helper.py")
     run = recorder.run("import helper\n")
-    assert f"SyntaxError in {helper}, line 2" in run.warnings and "more work" not in run.warnings
+    assert f"SyntaxError in {helper.as_posix()}, line 2" in run.warnings and "more work" not in run.warnings
 
 
 def test_the_programs_error_counts_before_that_of_a_child(recorder):
     child = recorder.write("{}[1]\n", "child.py")
     run = recorder.run(f"import subprocess, sys\nsubprocess.run([sys.executable, {str(child)!r}], check=True)\n")
-    assert f"CalledProcessError in {run.script}, line 2" in run.warnings
+    assert f"CalledProcessError in {run.script.as_posix()}, line 2" in run.warnings
 
 
 def test_a_missing_module_is_named(recorder):
@@ -80,7 +82,7 @@ async def main():
         group.create_task(fail())
 asyncio.run(main())
 """)
-    assert f"ZeroDivisionError in {run.script}, line 3" in run.warnings
+    assert f"ZeroDivisionError in {run.script.as_posix()}, line 3" in run.warnings
 
 
 def test_a_failed_assertion_is_not_called_uncaught(heatline):
@@ -89,8 +91,11 @@ def test_a_failed_assertion_is_not_called_uncaught(heatline):
     heatline.python = sys.executable
     test = heatline.write("def test_it():\n    assert 1 > 2\n", "test_it.py")
     profile = run_module(heatline, "pytest", "-q", "-p", "no:cacheprovider", test)
-    assert (profile.uncaught_error, profile.error) == (None, ProgramError("AssertionError", str(test), 2))
-    assert profile.warnings[0] == f"The program ended with exit status 1, after AssertionError in {test}, line 2."
+    assert (profile.uncaught_error, profile.error) == (None, ProgramError("AssertionError", test.as_posix(), 2))
+    assert (
+        profile.warnings[0]
+        == f"The program ended with exit status 1, after AssertionError in {test.as_posix()}, line 2."
+    )
 
 
 def test_only_a_whole_run_that_ended_well_is_told_to_do_more_work(heatline):

@@ -3,17 +3,20 @@
 import pytest
 
 from support.running import MB, cpu
+from support.systems import START_METHOD, needs_posix
+
+pytestmark = pytest.mark.everywhere
 
 # `pbkdf2_hmac` is written in C, releases the GIL, and costs in proportion to its last argument.
 PRELUDE = """
-    import asyncio, functools, hashlib, json, multiprocessing, threading, time
+    import asyncio, functools, hashlib, json, multiprocessing, os, threading, time
     from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
     from multiprocessing.pool import ThreadPool
     burn = functools.partial(hashlib.pbkdf2_hmac, "sha256", b"", b"")
     def rounds_for(seconds):
-        start = time.thread_time()
-        burn(50_000)
-        return int(50_000 * seconds / (time.thread_time() - start))
+        start, rounds = time.thread_time(), 500_000 if os.name == "nt" else 50_000  # its clock is coarse
+        burn(rounds)
+        return int(rounds * seconds / (time.thread_time() - start))
 """
 
 
@@ -29,22 +32,22 @@ def assert_shared_one_to_three(run, own_s=0.03):
     [
         ("ThreadPoolExecutor(2)", "submit(burn, rounds)", "result"),
         ("ThreadPool(2)", "apply_async(burn, [rounds])", "get"),
-        ('multiprocessing.get_context("fork").Pool(2)', "map_async(burn, [rounds])", "get"),
+        (f'multiprocessing.get_context("{START_METHOD}").Pool(2)', "map_async(burn, [rounds])", "get"),
         ('ProcessPoolExecutor(2, multiprocessing.get_context("spawn"))', "submit(burn, rounds)", "result"),
         pytest.param(
             'ProcessPoolExecutor(2, multiprocessing.get_context("fork"))',
             "submit(burn, rounds)",
             "result",
-            marks=pytest.mark.long,
+            marks=[pytest.mark.long, needs_posix],
         ),
         pytest.param(
             'multiprocessing.get_context("forkserver").Pool(2)',
             "apply_async(burn, [rounds])",
             "get",
-            marks=pytest.mark.long,
+            marks=[pytest.mark.long, needs_posix],
         ),
     ],
-    ids=["executor", "thread pool", "forked pool", "spawned executor", "forked executor", "pool of a fork server"],
+    ids=["executor", "thread pool", "process pool", "spawned executor", "forked executor", "pool of a fork server"],
 )
 def test_two_lines_that_feed_one_pool_each_get_their_own_work(recorder, pool, submit, fetch):
     run = recorder.run(f"""{PRELUDE}
@@ -65,7 +68,11 @@ def test_two_lines_that_feed_one_pool_each_get_their_own_work(recorder, pool, su
 
 
 @pytest.mark.parametrize(
-    "pool", ["ThreadPoolExecutor(2)", 'ProcessPoolExecutor(2, multiprocessing.get_context("fork"))']
+    "pool",
+    [
+        "ThreadPoolExecutor(2)",
+        pytest.param('ProcessPoolExecutor(2, multiprocessing.get_context("fork"))', marks=needs_posix),
+    ],
 )
 def test_memory_and_waiting_count_too(recorder, pool):
     run = recorder.run(f"""{PRELUDE}

@@ -6,6 +6,8 @@ import pytest
 
 from support.running import cpu
 
+pytestmark = pytest.mark.everywhere
+
 STEP = "x = x * 0.5 + 1.0; "
 
 

@@ -3,6 +3,9 @@
 import pytest
 
 from support.running import MB
+from support.systems import HOOKS_C, IS_WINDOWS, LIBC, needs_c_hooks, needs_posix
+
+pytestmark = pytest.mark.everywhere
 
 
 @pytest.mark.smoke
@@ -23,7 +26,7 @@ def test_large_blocks_are_exact_and_small_ones_are_close(recorder):
     assert run["floats"]["peak_bytes"] == pytest.approx(run.truth, rel=0.25)
     assert run["churn"]["alloc_bytes"] == pytest.approx(2000 * 100_000, rel=0.1)
     assert run["churn"]["peak_bytes"] <= 2 * MB
-    assert run["slices"]["copy_bytes"] == pytest.approx(4000 * 100_000, rel=0.15)
+    assert run["slices"]["copy_bytes"] == (pytest.approx(4000 * 100_000, rel=0.15) if HOOKS_C else None)
     assert run["caller"]["peak_bytes"] <= 2 * MB
     assert run.function("main")["peak_bytes"] == pytest.approx(64 * MB + run.truth, rel=0.15)
     assert run.report["totals"]["peak_bytes"] == pytest.approx(64 * MB + run.truth, rel=0.15)
@@ -40,19 +43,31 @@ def test_other_object_allocators_count_each_block_once(recorder, with_gil, alloc
     assert run["small"]["peak_bytes"] == pytest.approx(1_000_000 * 241, rel=0.2)
 
 
+POSIX_ALLOCATORS = """
+        libc.aligned_alloc.restype = pointer
+        for _ in range(3): libc.free(pointer(libc.aligned_alloc(size_t(64), size)))  # @aligned
+        for _ in range(3): libc.posix_memalign(ctypes.byref(block), size_t(64), size), libc.free(block)  # @other
+"""
+WINDOWS_ALLOCATORS = """
+        libc._aligned_malloc.restype = libc._recalloc.restype = pointer
+        for _ in range(3): libc._aligned_free(pointer(libc._aligned_malloc(size, size_t(64))))  # @aligned
+        for _ in range(3): libc.free(pointer(libc._recalloc(None, size, size_t(1))))  # @other
+"""
+
+
+@needs_c_hooks
 def test_c_allocators_are_native(recorder):
-    run = recorder.run("""
+    run = recorder.run(f"""
         import ctypes
-        libc, size_t, pointer = ctypes.CDLL(None), ctypes.c_size_t, ctypes.c_void_p
-        for name in ("malloc", "calloc", "realloc", "aligned_alloc"): getattr(libc, name).restype = pointer
+        libc, size_t, pointer = {LIBC}, ctypes.c_size_t, ctypes.c_void_p
+        for name in ("malloc", "calloc", "realloc"): getattr(libc, name).restype = pointer
         size, block = size_t(16 << 20), pointer()
         for _ in range(3): libc.free(pointer(libc.malloc(size)))  # @malloc
         for _ in range(3): libc.free(pointer(libc.calloc(size, size_t(1))))  # @calloc
         for _ in range(3): libc.free(pointer(libc.realloc(None, size)))  # @realloc
-        for _ in range(3): libc.free(pointer(libc.aligned_alloc(size_t(64), size)))  # @aligned_alloc
-        for _ in range(3): libc.posix_memalign(ctypes.byref(block), size_t(64), size), libc.free(block)  # @memalign
+        {WINDOWS_ALLOCATORS if IS_WINDOWS else POSIX_ALLOCATORS}
     """)
-    for label in ("malloc", "calloc", "realloc", "aligned_alloc", "memalign"):
+    for label in ("malloc", "calloc", "realloc", "aligned", "other"):
         assert run[label]["alloc_bytes"] == pytest.approx(48 * MB, abs=MB), label
         assert run[label]["peak_bytes"] == pytest.approx(16 * MB, abs=MB), label
         assert run[label]["python_alloc_bytes"] < MB
@@ -119,10 +134,11 @@ def test_what_each_line_held_at_the_peak_and_over_time(recorder):
     assert max(run.report["resident_timeline"]) > 2 * MB
 
 
+@needs_c_hooks
 def test_leaks_are_told_from_tables_caches_and_batches(recorder):
-    run = recorder.run("""
+    run = recorder.run(f"""
         import collections, ctypes, time
-        libc = ctypes.CDLL(None)
+        libc = {LIBC}
         table = [bytes(2000) for _ in range(10_000)]  # @table
         kept, cache, batch = [], collections.deque(maxlen=300), []
         for step in range(1500):
@@ -143,6 +159,7 @@ def test_leaks_are_told_from_tables_caches_and_batches(recorder):
     assert {finding["line"] for finding in run.report["findings"]} == {run["leak"]["line"], run["native_leak"]["line"]}
 
 
+@needs_c_hooks
 def test_numpy_copies_and_views(recorder, with_numpy):
     run = recorder.run("""
         import numpy as np
@@ -157,6 +174,7 @@ def test_numpy_copies_and_views(recorder, with_numpy):
     assert run.figure("view", "copy_bytes") < 20 * MB
 
 
+@needs_c_hooks
 def test_samples_of_slow_copying_thin_out_and_the_figures_stay_right(recorder):
     run = recorder.run("""
         import time
@@ -180,6 +198,7 @@ def test_cpu_only_leaves_memory_unmeasured_not_zero(recorder):
         assert run["line"][field] is None
 
 
+@needs_posix
 def test_short_and_overlapping_copies_move_the_right_bytes(recorder):
     recorder.compile_library(
         "mover.so",

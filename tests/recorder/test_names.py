@@ -10,6 +10,9 @@ from heatline.analysis.selection import select
 from heatline.profiles import storage
 from heatline.profiles.costs import seconds_by_thread
 from support.running import assert_refused
+from support.systems import IS_WINDOWS, KILL_SELF, START_METHODS, needs_posix
+
+pytestmark = pytest.mark.everywhere
 
 BURN = """
 import multiprocessing, os, signal, sys, threading, time
@@ -74,6 +77,7 @@ with ThreadPoolExecutor(2, thread_name_prefix="io") as pool:
 
 
 @pytest.mark.long
+@needs_posix
 def test_every_fork_is_sampled(record):
     """Each may be made while the portable sampler is in the middle of a look."""
     run = record("""
@@ -135,16 +139,16 @@ run(Odd(target=burn))
 
 
 def test_names_outlast_a_kill(record):
-    run = record("""
+    run = record(f"""
 threading.Thread(target=time.sleep, args=(600,), name="sleeper").start()
 burn(0.3)
-os.kill(os.getpid(), signal.SIGKILL)
+{KILL_SELF}
 """)
     assert (run.status, "sleeper" in thread_names(run)) == (137, True)
 
 
 @pytest.mark.smoke
-@pytest.mark.parametrize("method", ["spawn", "forkserver", "fork"])
+@pytest.mark.parametrize("method", START_METHODS)
 def test_workers_have_their_names_and_no_arguments(record, recorder, method):
     source = """
 def rename():
@@ -163,6 +167,8 @@ if __name__ == "__main__":
     assert run.status == 0, run.stderr
     kind = {"spawn": "Spawn", "forkserver": "ForkServer", "fork": "Fork"}[method]
     helpers = {"spawn": {"resource tracker"}, "forkserver": {"resource tracker", "fork server"}, "fork": set()}[method]
+    if IS_WINDOWS:
+        helpers = set()
     workers = {"indexer", "renamed", f"{kind}PoolWorker-3", f"{kind}Process-4"}
     assert {process["name"] for process in run.report["processes"]} == {"program.py", *workers, *helpers}
     assert [process["name"] for process in recorder.report("--process", "indexer")["processes"]] == ["indexer"]
@@ -170,6 +176,7 @@ if __name__ == "__main__":
     assert not re.search(rb"hunter2|tracker_fd=\d", stored)
 
 
+@needs_posix
 def test_reading_names_leaves_no_lock_held_in_a_forked_child(record):
     run = record("""
 for _ in range(150):

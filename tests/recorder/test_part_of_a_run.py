@@ -4,6 +4,8 @@ import pytest
 
 from support.running import MB, Run, assert_refused, cpu, eventually
 
+pytestmark = pytest.mark.everywhere
+
 # It does each stage when it reads a line, and answers with the CPU time that the stage took.
 STAGES = """
     import os, sys, time

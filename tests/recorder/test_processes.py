@@ -6,6 +6,9 @@ import signal
 import pytest
 
 from support.running import MB, cpu
+from support.systems import START_METHOD, START_METHODS, needs_posix
+
+pytestmark = pytest.mark.everywhere
 
 WORK = """
     import json, multiprocessing, os, subprocess, sys, time
@@ -18,7 +21,7 @@ WORK = """
 
 
 @pytest.mark.smoke
-@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+@pytest.mark.parametrize("method", START_METHODS)
 def test_pool_workers(recorder, method):
     run = recorder.run(f"""{WORK}
     if __name__ == "__main__":
@@ -32,6 +35,7 @@ def test_pool_workers(recorder, method):
     assert run.warnings == ""
 
 
+@needs_posix
 def test_a_child_through_a_shell_and_an_exec(recorder):
     run = recorder.run(f"""{WORK}
     if sys.argv[1:] == ["child"]:
@@ -49,21 +53,23 @@ def test_a_child_through_a_shell_and_an_exec(recorder):
 
 
 def test_peaks_of_processes_that_overlap_add_up(recorder):
-    run = recorder.run("""
+    run = recorder.run(f"""
         import multiprocessing, time
         def hold(barrier):
             blob = bytes(32 << 20)  # @blob
             barrier.wait()
             time.sleep(0.2)
-        context = multiprocessing.get_context("fork")
-        barrier = context.Barrier(3)
-        workers = [context.Process(target=hold, args=(barrier,)) for _ in range(3)]
-        for worker in workers: worker.start()
-        for worker in workers: worker.join()
+        if __name__ == "__main__":
+            context = multiprocessing.get_context("{START_METHOD}")
+            barrier = context.Barrier(3)
+            workers = [context.Process(target=hold, args=(barrier,)) for _ in range(3)]
+            for worker in workers: worker.start()
+            for worker in workers: worker.join()
     """)
     assert run["blob"]["peak_bytes"] == pytest.approx(96 * MB, abs=2 * MB)
 
 
+@needs_posix
 def test_filtering_by_process_and_thread(recorder):
     run = recorder.run("""
         import json, os, threading
@@ -88,14 +94,16 @@ def test_filtering_by_process_and_thread(recorder):
 def test_a_child_that_cannot_be_followed_is_named(recorder):
     run = recorder.run("""
         import json, subprocess, sys
-        child = subprocess.Popen([sys.executable, "-I", "-c", "import time; time.sleep(1)"])
+        # On Windows, the python.exe of a virtual environment only starts the interpreter.
+        child = subprocess.Popen([sys._base_executable, "-I", "-c", "import time; time.sleep(1)"])
         child.wait()
         print(json.dumps(child.pid))
     """)
-    assert "Not followed: python" in run.warnings
+    assert "not followed: python" in run.warnings.lower()
     assert f"process {run.truth}" in run.warnings
 
 
+@needs_posix
 def test_a_daemon_does_not_hold_up_the_report(recorder):
     run = recorder.run("""
         import json, os, time
@@ -123,6 +131,7 @@ def test_a_function_that_was_sent_without_its_file_name_gets_its_lines_back(reco
     assert run["blob"]["peak_bytes"] == pytest.approx(32 * MB, abs=MB)
 
 
+@needs_posix
 def test_peaks_of_processes_that_take_turns_do_not_add_up(recorder):
     """A turn outlasts this run's buckets of 16 ms. The timeline cannot show a gap that lies inside one bucket."""
     run = recorder.run("""

@@ -12,6 +12,8 @@ from heatline.record import native
 from heatline.record.journal.assemble import Assembler
 from support.running import MB
 
+pytestmark = pytest.mark.everywhere
+
 PRELUDE = f"""
     import json, os, runpy, signal, sys, threading, time, tracemalloc, zlib
     recorder = runpy.run_path({agent.__file__!r})["Recorder"]({str(native.library_for_programs())!r})
@@ -26,8 +28,8 @@ def rows_by_label(folder):
     journal = journals.read(path)
     assert journal.finished
     script = folder.parent / "program.py"
-    profile = Profile(program="", started_at=0, wall_s=1, exit_code=0, scope=Scope(roots=(str(script),)))
-    profile.sources[str(script)] = script.read_text()
+    profile = Profile(program="", started_at=0, wall_s=1, exit_code=0, scope=Scope(roots=(script.as_posix(),)))
+    profile.sources[script.as_posix()] = script.read_text()
     Assembler(profile, journal.started_ns).add(journal, {})
     return {row.text.partition("# @")[2]: row for row in Summary(profile).lines}
 
@@ -35,7 +37,10 @@ def rows_by_label(folder):
 @pytest.mark.smoke
 def test_start_stop_and_restart(recorder):
     script = recorder.write(f"""{PRELUDE}
-    go, truth = threading.Event(), {{}}
+    def threads():
+        if sys.platform == "linux": return set(os.listdir("/proc/self/task"))
+        return {{thread.id for thread in __import__("psutil").Process().threads()}}
+    go, truth, older_threads = threading.Event(), {{}}, threads()
     def older_thread():
         go.wait()  # @older_waits
         for i in range(10_000_000): i & 3  # @older_works
@@ -51,8 +56,8 @@ def test_start_stop_and_restart(recorder):
     first = bytes(16 << 20)  # @first
     recorder.stop()
     between = bytes(32 << 20)  # @between
-    while len(os.listdir("/proc/self/task")) > 1 and time.process_time() < 30: pass  # `join` returns a moment early
-    truth["threads"] = len(os.listdir("/proc/self/task"))
+    while threads() - older_threads and time.process_time() < 30: pass  # `join` returns a moment early
+    truth["threads"] = len(threads() - older_threads)
     truth["timers"] = open("/proc/self/timers").read() if os.path.exists("/proc/self/timers") else ""
     start("second")
     del first
@@ -65,7 +70,7 @@ def test_start_stop_and_restart(recorder):
     done = recorder.run_plainly(script)
     assert done.returncode == 0, done.stderr
     truth = json.loads(done.stdout)
-    assert (truth["threads"], truth["timers"]) == (1, "")
+    assert (truth["threads"], truth["timers"]) == (0, "")
     first, second = rows_by_label(recorder.folder / "first"), rows_by_label(recorder.folder / "second")
     assert first["first"].peak_bytes == pytest.approx(16 * MB, abs=MB)
     assert first["older_works"].cpu_s == pytest.approx(truth["older"], rel=0.2)

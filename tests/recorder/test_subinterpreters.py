@@ -6,6 +6,8 @@ import pytest
 
 from support.running import cpu
 
+pytestmark = pytest.mark.everywhere
+
 WORKER = """
     import time
     def work():

@@ -6,21 +6,27 @@ import subprocess
 import pytest
 
 from support.running import MB, REPOSITORY, cpu
+from support.systems import IS_WINDOWS, KILL_SELF, linux_only, needs_posix, windows_only
+
+pytestmark = pytest.mark.everywhere
 
 WORK = """
-    import ctypes, os, resource, signal, sys, time
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    import ctypes, os, signal, sys, time
+    if os.name == "posix": import resource; resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     hoard = bytes(48 << 20)  # @hoard
     for i in range(5_000_000): i & 3  # @work
 """
+# ctypes would catch a fault on the calling thread. The error mode keeps the system's dialog away.
+CRASH_ON_WINDOWS = "(api := ctypes.windll.kernel32).SetErrorMode(2); api.CreateThread(0, 0, 8, 0, 0, 0); time.sleep(60)"
 
 
 @pytest.mark.parametrize(
     ("ending", "status", "told"),
     [
-        pytest.param("os.kill(os.getpid(), signal.SIGKILL)", 137, "SIGKILL", marks=pytest.mark.smoke),
-        ("os.kill(os.getpid(), signal.SIGTERM)", 143, "SIGTERM"),
-        ("ctypes.string_at(8)", 139, "SIGSEGV"),
+        pytest.param(KILL_SELF, 137, "exit status 137" if IS_WINDOWS else "SIGKILL", marks=pytest.mark.smoke),
+        pytest.param("os.kill(os.getpid(), signal.SIGTERM)", 143, "SIGTERM", marks=needs_posix),
+        pytest.param("ctypes.string_at(8)", 139, "SIGSEGV", marks=needs_posix),
+        pytest.param(CRASH_ON_WINDOWS, 0xC0000005, "The program", marks=windows_only),
         ("os._exit(3)", 3, "exit status 3"),
     ],
 )
@@ -37,6 +43,7 @@ def test_nothing_is_left_in_the_temporary_folder(recorder):
     assert list(recorder.temporary.iterdir()) == []
 
 
+@linux_only
 def test_a_full_disk_stops_the_recording_but_not_the_program(recorder):
     in_namespace = ["unshare", "--mount", "--map-root-user", "sh", "-c"]
     mount = 'mount -t tmpfs -o size=2m tmpfs "$TMPDIR" && exec "$@"'
@@ -60,6 +67,7 @@ def test_a_full_disk_stops_the_recording_but_not_the_program(recorder):
 
 
 @pytest.mark.parametrize("punishment", ["allow", "refuse", "kill"])
+@linux_only
 def test_a_sandbox_and_its_answer_to_process_vm_readv(recorder, punishment):
     sandbox = recorder.folder / "sandbox"
     subprocess.run(["cc", "-o", sandbox, REPOSITORY / "tests/native/sandbox.c"], check=True)
@@ -74,6 +82,7 @@ def test_a_sandbox_and_its_answer_to_process_vm_readv(recorder, punishment):
     assert any("process_vm_readv" in warning for warning in report["warnings"]) == (punishment != "allow")
 
 
+@linux_only
 def test_a_preloaded_jemalloc(recorder):
     if not (jemalloc := ctypes.util.find_library("jemalloc")):
         pytest.skip("jemalloc is not installed")
@@ -83,6 +92,7 @@ def test_a_preloaded_jemalloc(recorder):
     assert "nother allocator replaces malloc" in run.warnings
 
 
+@linux_only
 def test_a_handler_installed_behind_the_hooks_back_ends_the_signals(recorder):
     recorder.compile_library(
         "thief.so",

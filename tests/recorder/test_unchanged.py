@@ -3,6 +3,9 @@
 import pytest
 
 from support.running import cpu
+from support.systems import LIBC, linux_only, needs_posix
+
+pytestmark = pytest.mark.everywhere
 
 
 @pytest.mark.smoke
@@ -12,9 +15,9 @@ def test_the_program_sees_its_own_world(recorder):
         import sys
         print(sorted(sys.modules), sys.path, sys.flags, sys.argv, __name__, sys.gettrace(), sys.getprofile())
         import os, signal, struct, threading
-        print(getattr(sys, "_is_gil_enabled", bool)(), threading.enumerate()[1:], os.listdir(), os.listdir("/dev/fd"))
+        print(getattr(sys, "_is_gil_enabled", bool)(), threading.enumerate()[1:], os.listdir())
         print([signal.getsignal(n) for n in sorted(signal.valid_signals())])
-        print(signal.pthread_sigmask(signal.SIG_BLOCK, []))
+        if os.name == "posix": print(signal.pthread_sigmask(signal.SIG_BLOCK, []), os.listdir("/dev/fd"))
         sum(range(20_000_000))
         sys.exit(7)
     """)
@@ -38,11 +41,12 @@ def test_descriptor_numbers_are_never_taken(recorder):
         numbers = set()
         while thread.is_alive():
             os.closerange(3, 64)
-            numbers.add(os.open("/dev/null", os.O_RDONLY))
+            numbers.add(os.open(os.devnull, os.O_RDONLY))
         print(numbers)
     """)
 
 
+@needs_posix
 def test_the_programs_own_handler_for_the_sampling_signal_gets_only_its_own(recorder):
     run = recorder.assert_unchanged("""
         import os, signal
@@ -58,6 +62,7 @@ def test_the_programs_own_handler_for_the_sampling_signal_gets_only_its_own(reco
     assert run["reset"]["samples"]["cpu"] > 10
 
 
+@needs_posix
 def test_blocking_calls_are_not_interrupted(recorder):
     recorder.assert_unchanged("""
         import ctypes
@@ -70,6 +75,7 @@ def test_blocking_calls_are_not_interrupted(recorder):
 
 
 @pytest.mark.smoke
+@needs_posix
 def test_forking_gives_no_warning_about_threads_and_waiting_is_measured_after_it(recorder):
     run = recorder.assert_unchanged("""
         import logging, os, random, time, warnings
@@ -86,6 +92,7 @@ def test_forking_gives_no_warning_about_threads_and_waiting_is_measured_after_it
 
 
 @pytest.mark.smoke
+@needs_posix
 def test_no_tracer_or_audit_hook_sees_anything_of_ours_around_a_fork(recorder):
     recorder.assert_unchanged("""
         import os, sys
@@ -99,6 +106,7 @@ def test_no_tracer_or_audit_hook_sees_anything_of_ours_around_a_fork(recorder):
     """)
 
 
+@needs_posix
 def test_an_exception_of_a_signal_handler_is_not_lost_in_a_fork(recorder):
     run = recorder.run("""
         import os, signal
@@ -119,6 +127,7 @@ def test_an_exception_of_a_signal_handler_is_not_lost_in_a_fork(recorder):
     assert (run.stdout, run.stderr) == ("100\n", "")
 
 
+@needs_posix
 def test_a_child_forked_from_a_thread_ends_with_that_thread(recorder):
     recorder.assert_unchanged("""
         import os, threading, warnings
@@ -131,6 +140,7 @@ def test_a_child_forked_from_a_thread_ends_with_that_thread(recorder):
     """)
 
 
+@linux_only
 def test_namespaces_that_need_a_single_thread(recorder):
     recorder.assert_unchanged("""
         import ctypes
@@ -139,6 +149,7 @@ def test_namespaces_that_need_a_single_thread(recorder):
     """)
 
 
+@linux_only
 def test_libraries_find_their_neighbours_and_the_next_symbol(recorder):
     recorder.compile_library("private/libinner.so", "int answer(void) { return 42; }")
     recorder.compile_library(
@@ -165,9 +176,9 @@ def test_libraries_find_their_neighbours_and_the_next_symbol(recorder):
 
 
 def test_failed_allocations_fail_the_same_way(recorder):
-    recorder.assert_unchanged("""
+    recorder.assert_unchanged(f"""
         import ctypes
-        libc, size_t, pointer = ctypes.CDLL(None, use_errno=True), ctypes.c_size_t, ctypes.c_void_p
+        libc, size_t, pointer = {LIBC}, ctypes.c_size_t, ctypes.c_void_p
         libc.malloc.restype = libc.realloc.restype = pointer
         block = pointer(libc.malloc(size_t(1 << 20)))
         print(libc.malloc(size_t(1 << 62)), libc.realloc(block, size_t(1 << 62)), ctypes.get_errno())

@@ -3,6 +3,9 @@
 import pytest
 
 from support.running import cpu
+from support.systems import linux_only
+
+pytestmark = pytest.mark.everywhere
 
 
 @pytest.mark.smoke
@@ -20,9 +23,9 @@ def test_sleeping_locks_and_awaits(recorder):
             async for _ in numbers(): pass  # @consumer
         async def main():
             await asyncio.gather(outer(), outer(), consume())  # @gather
-        start = time.monotonic()
+        start = time.perf_counter()
         time.sleep(0.6)  # @sleep
-        slept = time.monotonic() - start
+        slept = time.perf_counter() - start
         threading.Event().wait(0.4)  # @lock
         asyncio.run(main())  # @loop
         print(json.dumps(slept))
@@ -43,9 +46,9 @@ def test_short_waits_between_work(recorder):
         waited = 0
         for _ in range(500):
             for i in range(20_000): i & 3  # @work
-            start = time.monotonic()
+            start = time.perf_counter()
             time.sleep(0.004)  # @sleep
-            waited += time.monotonic() - start
+            waited += time.perf_counter() - start
         print(json.dumps(waited))
     """)
     # The program's own clock also counts the time until it gets a core again, in which it is not blocked.
@@ -53,21 +56,22 @@ def test_short_waits_between_work(recorder):
     assert run["work"]["wait_s"] < 0.05 * run.truth
 
 
+@linux_only
 def test_time_without_a_core_is_not_added_to_the_next_wait(recorder):
     run = recorder.run("""
         import json, os, time
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
         waited = 0
         for _ in range(4):
-            end = time.monotonic() + 1
+            end = time.perf_counter() + 1
             for _ in range(3):
                 if not os.fork():
-                    while time.monotonic() < end: pass
+                    while time.perf_counter() < end: pass
                     os._exit(0)
-            while time.monotonic() < end: pass
-            start = time.monotonic()
+            while time.perf_counter() < end: pass
+            start = time.perf_counter()
             time.sleep(0.4)  # @sleep
-            waited += time.monotonic() - start
+            waited += time.perf_counter() - start
         print(json.dumps(waited))
     """)
     assert run["sleep"]["wait_s"] < 1.2 * run.truth
@@ -95,9 +99,9 @@ def test_many_idle_threads(recorder):
         import json, threading, time
         done, waited = threading.Event(), []
         def idle():
-            start = time.monotonic()
+            start = time.perf_counter()
             done.wait()  # @idle
-            waited.append(time.monotonic() - start)
+            waited.append(time.perf_counter() - start)
         threads = [threading.Thread(target=idle) for _ in range(200)]
         for thread in threads: thread.start()
         time.sleep(1.5)
@@ -113,13 +117,13 @@ def test_many_tasks_are_sampled_in_proportion_and_cancelled_ones_stop_counting(r
         import asyncio, json, time
         waited = {"common": 0, "rare": 0}
         async def common():
-            start = time.monotonic()
+            start = time.perf_counter()
             await asyncio.sleep(1.5)  # @common
-            waited["common"] += time.monotonic() - start
+            waited["common"] += time.perf_counter() - start
         async def rare():
-            start = time.monotonic()
+            start = time.perf_counter()
             try: await asyncio.sleep(100)  # @rare
-            finally: waited["rare"] += time.monotonic() - start
+            finally: waited["rare"] += time.perf_counter() - start
         async def main():
             doomed = [asyncio.create_task(rare()) for _ in range(500)]
             asyncio.get_running_loop().call_later(0.7, lambda: [task.cancel() for task in doomed])

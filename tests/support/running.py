@@ -60,7 +60,7 @@ class Run:
 
     def find(self, label, file=None):
         file = file or self.script
-        lines = file.read_text().split("\n")
+        lines = file.read_text("utf-8").split("\n")
         (number,) = (n for n, text in enumerate(lines, 1) if re.search(rf"# @{label}$", text))
         rows = (row for row in self.report["lines"] if row["file"] == file.as_posix() and row["line"] == number)
         return next(rows, None)
@@ -94,7 +94,7 @@ class Heatline:
     def write(self, source, name="program.py"):
         path = self.folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(textwrap.dedent(source).lstrip("\n"))
+        path.write_text(textwrap.dedent(source).lstrip("\n"), "utf-8")
         return path
 
     def call(self, *arguments, **options):
