@@ -1,7 +1,5 @@
 #include "gpu/buffers.h"
 
-#include <errno.h>
-
 #include "gpu/calls.h"
 #include "gpu/cupti.h"
 #include "gpu/work.h"
@@ -24,7 +22,7 @@ static struct buffer *lent;
 static int lent_count;
 
 void buffers_give(uint8_t **bytes, size_t *size, size_t *most_records) {
-    int saved_errno = errno;
+    int64_t errors = os_save_errors();
     /* An older CUPTI crashes when it is refused a buffer, though its header allows that. */
     bool refuses = LOAD(lent_count) >= MOST_BUFFERS && cupti.version >= CUPTI_OF_12_9;
     struct buffer *buffer = refuses ? NULL : pages_new(sizeof *buffer);
@@ -37,7 +35,7 @@ void buffers_give(uint8_t **bytes, size_t *size, size_t *most_records) {
         STORE(lent_count, lent_count + 1);
         lock_release(&lock);
     }
-    errno = saved_errno;
+    os_restore_errors(errors);
 }
 
 static void free_buffer(const uint8_t *bytes) {

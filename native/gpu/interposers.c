@@ -9,11 +9,13 @@
 #include "os/os.h"
 
 #define TORCH_REPORT "_ZN3c1027reportMemoryUsageToProfilerEPvl"
+#define MSVC_TORCH_REPORT "?reportMemoryUsageToProfiler@c10@@YAXPEAX_J"
 #define TORCH_CUDA 1 /* c10::DeviceType */
 
 enum purpose { LOOKS_UP, RETAINS_CONTEXT, CREATES_CONTEXT, NEEDS_CONTEXT, WANTS_CUPTI, REPORTS_TENSOR };
 
-/* All of these take at most six arguments, and none that is not an integer or a pointer. */
+/* All of these take at most six arguments, each of which is passed as an integer. On Windows the last two lie on the
+ * stack; for a function that takes fewer, they are whatever its caller has there, which is only read. */
 typedef uintptr_t function(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
 
 static const struct entry {
@@ -41,6 +43,8 @@ static const struct entry {
     {"cuptiFinalize", WANTS_CUPTI},
     {TORCH_REPORT "mmNS_6DeviceE", REPORTS_TENSOR},
     {TORCH_REPORT "llNS_6DeviceE", REPORTS_TENSOR}, /* before PyTorch 2 */
+    {MSVC_TORCH_REPORT "_K2UDevice@1@@Z", REPORTS_TENSOR},
+    {MSVC_TORCH_REPORT "11UDevice@1@@Z", REPORTS_TENSOR}, /* likewise */
 };
 
 /* One name may stand for several versions of a function, so each function that is met gets a trampoline. That
@@ -72,7 +76,8 @@ static struct binding {
 static size_t binding_count;
 
 static const struct entry *find_entry(const char *name) {
-    bool may_match = (name[0] == 'c' && name[1] == 'u') || (name[0] == '_' && !strncmp(name, TORCH_REPORT, 9));
+    bool may_match = (name[0] == 'c' && name[1] == 'u') || (name[0] == '_' && !strncmp(name, TORCH_REPORT, 9)) ||
+                     (name[0] == '?' && !strncmp(name, MSVC_TORCH_REPORT, 9));
     for (const struct entry *entry = entries; may_match && entry < entries + LENGTH(entries); entry++)
         if (strcmp(entry->name, name) == 0) return entry;
     return NULL;

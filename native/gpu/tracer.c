@@ -1,6 +1,5 @@
 #include "gpu/tracer.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 #include "gpu/buffers.h"
@@ -111,10 +110,10 @@ static void await_attachment(void) {
 
 bool tracer_attach(int device) {
     if (LOAD(state) > ATTACHING || !LOAD(session.active) || !session_is_ours()) return false;
-    int saved_errno = errno;
+    int64_t errors = os_save_errors();
     if (!change_state(IDLE, ATTACHING)) {
         await_attachment();
-        errno = saved_errno;
+        os_restore_errors(errors);
         return false;
     }
     uint8_t was_in_allocator = local.in_allocator;
@@ -123,21 +122,21 @@ bool tracer_attach(int device) {
     local.in_allocator = was_in_allocator;
     cupti_report(outcome);
     change_state(ATTACHING, outcome.status == GPU_TRACED ? ATTACHED : OFF);
-    errno = saved_errno;
+    os_restore_errors(errors);
     return true;
 }
 
 /* Returns whether this call is the one that ended the tracing. */
 static bool release(void) {
     if (is_idle() || !session_is_ours()) return false;
-    int saved_errno = errno;
+    int64_t errors = os_save_errors();
     wait_while(ATTACHING, os_now_ns());
     static int64_t asked_ns; /* a collector that is stuck is waited for only once */
     if (LOAD(state) == ATTACHED) STORE(asked_ns, os_now_ns());
     bool was_attached = change_state(ATTACHED, RELEASING);
     os_wake(&state);
     wait_while(RELEASING, LOAD(asked_ns));
-    errno = saved_errno;
+    os_restore_errors(errors);
     return was_attached;
 }
 
