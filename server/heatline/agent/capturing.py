@@ -3,6 +3,8 @@
 import os
 import sys
 
+from .recorder import native_refusal
+
 
 def start(settings: "dict[str, str]") -> None:
     if sys.version_info < (3, 10):  # noqa: UP036 - a child may be any Python
@@ -13,7 +15,8 @@ def start(settings: "dict[str, str]") -> None:
     path, loaded = sys.path[:], set(sys.modules)
     sys.path[:] = [packages, *(entry for entry in path if entry not in given)]
     try:
-        __import__(settings["probe_module"], fromlist=["start"]).start(settings["check_folder"], settings["library"])
+        library = None if native_refusal(settings) else settings["library"]
+        __import__(settings["probe_module"], fromlist=["start"]).start(settings["check_folder"], library)
     finally:
         sys.path[:] = path
         is_script = bool(sys.argv) and sys.argv[0] not in ("", "-c", "-m")

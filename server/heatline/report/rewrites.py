@@ -1,6 +1,5 @@
 """What `heatline optimize` prints. `docs/rewrites.md` defines the JSON fields."""
 
-import os
 import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -15,6 +14,7 @@ from heatline.report import cells
 from heatline.report.terminal import PipeConsole
 from heatline.rewrite.applying import diff, may_apply
 from heatline.rewrite.interface import Outcome, Rewrite
+from heatline.source.paths import from_here
 
 SCHEMA = 1
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
@@ -40,7 +40,7 @@ def _print_rewrite(console: Console, outcome: Outcome, rewrite: Rewrite) -> None
     console.print(cells.plain(f"{_place(outcome)}  {rewrite.headline}", "bold" if is_same else "bold yellow"))
     for line in (*rewrite.evidence, *reasons([each for each in outcome.refusals if each.origin == "model"])):
         console.print(cells.plain(f"  {line}", "dim"))
-    for line in diff(os.path.relpath(outcome.file), rewrite):
+    for line in diff(from_here(outcome.file), rewrite):
         # Outside a terminal, tabs have to stay for the diff to apply.
         line = cells.without_controls(line, "?", kept="\t\f")
         console.print(Text(line, _DIFF_STYLES.get(line[0], ""))) if console.is_terminal else print(line)
@@ -63,7 +63,7 @@ def _print_refusals(console: Console, refused: Sequence[Outcome]) -> None:
 
 
 def _place(outcome: Outcome) -> str:
-    return f"{os.path.relpath(outcome.file)}:{outcome.first_line}"
+    return f"{from_here(outcome.file)}:{outcome.first_line}"
 
 
 def _conclusion(outcomes: Sequence[Outcome], is_applied: bool, allows_rounding: bool) -> Iterator[str]:

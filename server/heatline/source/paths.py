@@ -36,6 +36,14 @@ def project_folders(root: str) -> Iterator[list[str]]:
             yield [os.path.join(folder, name) for name in names]
 
 
+def from_here(file: str) -> str:
+    """Relative to the working folder, unless it is on another of Windows's drives."""
+    try:
+        return os.path.relpath(file).replace(os.sep, "/")
+    except ValueError:
+        return file
+
+
 def short_path(file: str, roots: Sequence[str]) -> str:
     """Relative to the folder of the user's code or, for a library, to where it is installed."""
     if "-packages/" in file:
