@@ -11,7 +11,8 @@ def main() -> int:
     _restore_environment()
     from heatline import cli
 
-    return cli.main()
+    status = cli.main()
+    return status - (1 << 32) if status >= 1 << 31 else status  # an exception's code on Windows, as a C `long`
 
 
 def _restore_environment() -> None:

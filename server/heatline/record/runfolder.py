@@ -16,6 +16,7 @@ from heatline.errors import HeatlineError
 from heatline.record.pausing import PauseSwitch
 
 BOOT_FOLDER = "heatline-boot"  # in a run folder, and on the PYTHONPATH of each process that it records
+_LEFT_OVER = "left-over"
 _ATTEMPTS_WHILE_SHARED = 200 if sys.platform == "win32" else 0
 
 T = TypeVar("T")
@@ -110,7 +111,15 @@ class RunFolder(msgspec.Struct, frozen=True):
             return None
 
     def remove(self) -> None:
+        """On Windows, a file stays while a process has it mapped. A later run then removes what is left."""
         shutil.rmtree(self.path, ignore_errors=True)
+        if sys.platform == "win32":
+            with contextlib.suppress(OSError):
+                left = [path for path in temporary.existing("run") if (path / _LEFT_OVER).exists()]
+                for path in left:
+                    shutil.rmtree(path, ignore_errors=True)
+                for path in filter(Path.exists, [self.path, *left]):
+                    (path / _LEFT_OVER).touch()
 
 
 def _when_free(action: Callable[[], T]) -> T:

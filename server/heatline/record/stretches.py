@@ -4,10 +4,9 @@ import os
 import time
 from typing import NamedTuple
 
-from heatline.agent.recorder import resident_sizes
 from heatline.profiles.costs import seconds_by_thread
 from heatline.profiles.model import KernelTotals, Profile, Unrecorded
-from heatline.record.process.processes import usage_of_children
+from heatline.record.process.processes import own_resident_sizes, usage_of_children
 
 
 class Counters(NamedTuple):
@@ -19,7 +18,7 @@ class Counters(NamedTuple):
     @classmethod
     def now(cls) -> "Counters":
         children = usage_of_children()
-        return cls(time.process_time(), children.cpu_s if children else 0, *resident_sizes())
+        return cls(time.process_time(), (children and children.cpu_s) or 0, *own_resident_sizes())
 
 
 def add_totals(profile: Profile, start: Counters, end: Counters) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -21,6 +21,7 @@ from heatline.record.journal import (
     brief_processes,
     caveats,
     cpu_account,
+    launchers,
     qualified_names,
     resident_account,
     roots,
@@ -28,6 +29,7 @@ from heatline.record.journal import (
 )
 from heatline.record.journal.assemble import Assembler, resolve_file
 from heatline.record.journal.endings import add_ending
+from heatline.record.journal.job_account import JobAccount
 from heatline.record.journal.sources import ORIGINALS_FILE, Originals, Sources
 from heatline.record.process.monitor import ProcessUsage
 from heatline.record.process.processes import FinalUsage
@@ -38,6 +40,10 @@ _PAUSED = "Recording was paused for {} of the run's {}; what ran meanwhile is no
 _DELETED = (
     "The run folder {} was deleted while the program ran, and the journals with it. "
     "Point {} at a folder that the program leaves alone."
+)
+_NO_CPU_TOTAL = (
+    "The system did not tell the run's total CPU time, so the time of starting, of exiting and of children that are "
+    "not Python was not measured."
 )
 _NEVER_STARTED = (
     "Nothing was recorded, because the recorder never started. It starts through PYTHONPATH, so check that "
@@ -92,12 +98,15 @@ def collect(folder: RunFolder, plan: RunPlan, ending: RunEnd | None, sources: So
         sources.keep(file for file in files if file.endswith(".py") and is_own_code(profile.scope, file))
         pickled = source_mapping.of_pickled_functions(sources.texts)
     in_first = pickled | (source_mapping.of_command(plan.sources[COMMAND_FILE]) if COMMAND_FILE in plan.sources else {})
-    # On Windows, a virtual environment's python.exe only launches the real one.
-    launchers = {journal.parent_pid for journal in found} if sys.platform == "win32" else set()
-    explained |= launchers
-    first = next((j.description for j in found if plan.pid in {j.pid} | launchers & {j.parent_pid}), None)
+    if ending and ending.usage and ending.usage.cpu_s is None:
+        found, ending = _without_others_times(found, ending)
+    launched = launchers.find(found, plan.pid)
+    found = launchers.passed_over(found, launched, ending.processes if ending else {})
+    explained.update(launched)
+    first_pid = launched.get(plan.pid or 0, plan.pid)
+    first = next((journal.description for journal in found if journal.pid == first_pid), None)
     assembler = Assembler(profile, plan.started_ns)
-    for journal in brief_processes.pooled(found, but=plan.pid):
+    for journal in brief_processes.pooled(found, but=first_pid):
         assembler.add(journal, in_first if journal.description == first else pickled)
     _label_ranks(folder, profile)
     profile.wall_s = max((process.ended_s for process in profile.processes), default=0)
@@ -125,7 +134,7 @@ def collect(folder: RunFolder, plan: RunPlan, ending: RunEnd | None, sources: So
         )
         housekeepers = {journal.pid for journal in found if _is_housekeeper(journal)}
         usage = {pid: seen for pid, seen in ending.processes.items() if pid not in housekeepers}
-        _add_totals(profile, found, plan, ending)
+        _add_totals(profile, found, plan, ending, launched)
         lost_forks = any(Problem.LOST_FORKS in journal.problems for journal in found)
         profile.warn(*caveats.of_processes(usage, profile, explained, lost_forks=lost_forks))
     if profile.paused_s:
@@ -154,6 +163,13 @@ def _read_journals(folder: RunFolder, profile: Profile) -> tuple[list[Journal], 
     return sorted(found, key=lambda journal: journal.started_ns), explained
 
 
+def _without_others_times(found: Sequence[Journal], ending: RunEnd) -> tuple[list[Journal], RunEnd]:
+    """Only what each process measured of itself is left."""
+    seen = {pid: msgspec.structs.replace(usage, cpu_s=0) for pid, usage in ending.processes.items()}
+    kept = [each._replace(children=[child._replace(cpu_ns=0) for child in each.children]) for each in found]
+    return kept, msgspec.structs.replace(ending, processes=seen)
+
+
 def _is_housekeeper(journal: Journal) -> bool:
     """The helper processes of multiprocessing and joblib are meant to outlive the program by a moment."""
     helpers = ("/resource_tracker.py", "/forkserver.py")
@@ -179,11 +195,16 @@ def _add_lifetimes(profile: Profile, ending: RunEnd) -> None:
             process.resident = [point for point in usage.resident if process.started_s <= point[0] <= process.ended_s]
 
 
-def _add_totals(profile: Profile, found: Sequence[Journal], plan: RunPlan, ending: RunEnd) -> None:
+def _add_totals(
+    profile: Profile, found: Sequence[Journal], plan: RunPlan, ending: RunEnd, launched: Container[int]
+) -> None:
     if ending.usage is None or plan.pid is None:
         return
-    account = cpu_account.CpuAccount(profile, found, ending.processes, plan.started_ns)
-    cpu_s = account.settle(plan.pid, ending.usage.cpu_s)
+    facts = profile, found, ending.processes, plan.started_ns
+    account = JobAccount(*facts, launched) if sys.platform == "win32" else cpu_account.CpuAccount(*facts)
+    cpu_s = None if ending.usage.cpu_s is None else round(account.settle(plan.pid, ending.usage.cpu_s), 6)
+    if cpu_s is None:
+        profile.warn(Notice("no-cpu-total", _NO_CPU_TOTAL))
     waits = [
         resident_account.Wait((child.ended_ns - plan.started_ns) / 1e9, child.pid, journal.pid, child.peak_kb << 10)
         for journal in found
@@ -193,7 +214,7 @@ def _add_totals(profile: Profile, found: Sequence[Journal], plan: RunPlan, endin
     not_followed = resident_account.add_last_peaks(profile, found, ending.processes, ending.resident, waits)
     resident_account.add_joint_peak(profile)
     peak_s, peak_bytes = max(profile.resident, key=lambda point: point[1], default=(0, None))
-    profile.kernel = KernelTotals(cpu_s=round(cpu_s, 6), peak_resident_bytes=peak_bytes)
+    profile.kernel = KernelTotals(cpu_s=cpu_s, peak_resident_bytes=peak_bytes)
     sizes = resident_account.sizes_at(ending.processes, peak_s)
     unrecorded = account.unrecorded(not_followed.get(peak_s, sizes))
     profile.unrecorded = totals.joined([*unrecorded, *resident_account.divide_peak(profile, found, peak_s, sizes)])

@@ -16,6 +16,14 @@ _TEST_STATUSES = {
     ("-m unittest", 1): "Some tests failed",
     ("-m unittest", 5): "No test was found",
 }
+_CRASHES_ON_WINDOWS = {
+    0xC0000005: "an access violation",
+    0xC000001D: "an illegal instruction",
+    0xC0000094: "a division by zero",
+    0xC00000FD: "a stack overflow",
+    0xC0000374: "a corrupted heap",
+    0xC0000409: "an abort",
+}
 
 
 def add_ending(profile: Profile, status: int | None, outcome: str, folder: str, *, was_killed: bool) -> None:
@@ -37,6 +45,11 @@ def add_ending(profile: Profile, status: int | None, outcome: str, folder: str, 
     elif profile.signal:
         cause = " The kernel sends it when memory runs out." if profile.signal == "SIGKILL" else ""
         notice = Notice("program-failed", f"{ended}; this is its profile until then.{cause}")
+    elif status in _CRASHES_ON_WINDOWS:
+        notice = Notice(
+            "program-failed",
+            f"The program crashed with {_CRASHES_ON_WINDOWS[status]} (0x{status:X}); this is its profile until then.",
+        )
     elif kind == NO_MODULE:
         notice = Notice("no-module", f"This Python has no module {profile.program.removeprefix('-m ')} to run.")
     elif not profile.error and (meaning := _TEST_STATUSES.get((profile.program, status))):

@@ -8,7 +8,7 @@ import msgspec
 from heatline.agent.journal import reader as journals
 from heatline.agent.recorder import APART_SUFFIX
 from heatline.record import clock
-from heatline.record.process.processes import Sighting, all_pids, look_at
+from heatline.record.process.processes import Sighting, all_pids, look_at, may_have_made
 from heatline.record.process.sharing import SharedPages
 from heatline.record.runfolder import RunFolder
 
@@ -71,16 +71,21 @@ class ProcessMonitor:
         pids = all_pids()
         new_pids, self._known_pids = pids - self._known_pids, pids
         # A journal also tells of a daemon, which has left the tree of processes.
-        recorded = set(map(journals.pid_of, self._folder.journals()))
+        recorded = {journals.pid_of(path): path for path in self._folder.journals()}
         # Ray's daemons: what they start is recorded in another way, or is not the program's.
         apart = {int(note.stem) for note in self._folder.files(APART_SUFFIX)}
         for pid in apart:
             self.processes.pop(pid, None)
-        for pid in sorted((new_pids | (recorded & pids)) - self.processes.keys() - apart):
+        for pid in sorted((new_pids | (recorded.keys() & pids)) - set(self.living_pids) - apart):
             seen = look_at(pid)
             if not seen or seen.name == _TRIAL_PROCESS_NAME:
                 continue
-            if pid == self._pid or pid in recorded or seen.parent_pid in self.processes:
+            earlier = self.processes.get(pid)
+            if earlier and earlier.started == seen.started:
+                continue  # it has ended, and is still listed
+            is_first = pid == self._pid and not earlier
+            is_recorded = pid in recorded and may_have_made(seen, recorded[pid])
+            if is_first or is_recorded or seen.parent_pid in self.processes:
                 self.processes[pid] = ProcessUsage(
                     seen.started, first_seen_s=self.elapsed_s, parent_pid=seen.parent_pid
                 )

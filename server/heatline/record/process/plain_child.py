@@ -1,6 +1,7 @@
 """The program's process on macOS and Windows, which have neither `sigtimedwait` nor /proc."""
 
 import contextlib
+import functools
 import os
 import signal
 import subprocess
@@ -8,6 +9,11 @@ import sys
 from collections.abc import Mapping, Sequence
 
 from heatline.record.process.processes import FinalUsage, usage_of_children
+
+if sys.platform == "win32":
+    import psutil
+
+    from heatline.record.process.job import CREATE_SUSPENDED, Job
 
 _PASSED_ON = (
     "SIGHUP",
@@ -43,7 +49,18 @@ class PlainChild:
         self.usage: FinalUsage | None = None
         self._usage_before = usage_of_children()
         stdout = 2 if spares_stdout else None
-        self._process = subprocess.Popen(command, env=environment, stdout=stdout, close_fds=False)
+        start = functools.partial(subprocess.Popen, command, env=environment, stdout=stdout, close_fds=False)
+        if sys.platform == "win32":
+            self._process = start(creationflags=CREATE_SUSPENDED)  # so that it is in the job before it has a child
+            self._job = Job(self._process.pid)
+            try:
+                psutil.Process(self._process.pid).resume()
+            except (psutil.Error, OSError):  # security software may forbid it; nothing has run yet
+                self._process.kill()
+                self._process = start()
+                self._job = Job(self._process.pid)
+        else:
+            self._process = start()
         self.pid = self._process.pid
         self._sentinel = _start_sentinel()
 
@@ -54,9 +71,11 @@ class PlainChild:
         except subprocess.TimeoutExpired:
             self._pass_on_signals()
             return None
-        if (before := self._usage_before) and (after := usage_of_children()) and not self.usage:
+        if sys.platform == "win32":
+            self.usage = self.usage or FinalUsage(self._job.finish())
+        elif (before := self._usage_before) and (after := usage_of_children()) and not self.usage:
             has_own_peak = sys.platform == "darwin" and after.peak_bytes > before.peak_bytes
-            self.usage = FinalUsage(after.cpu_s - before.cpu_s, after.peak_bytes if has_own_peak else 0)
+            self.usage = FinalUsage((after.cpu_s or 0) - (before.cpu_s or 0), after.peak_bytes if has_own_peak else 0)
         if self._sentinel:
             self._sentinel.communicate()
             self._sentinel = None

@@ -1,13 +1,18 @@
 """Look at other processes. On Linux that is done without psutil, whose import takes longer than all of the polls."""
 
+import functools
 import os
 import re
 import sys
+from pathlib import Path
 
 from msgspec import Struct
 
+from heatline.agent import recorder
+
 _LONGEST_KERNEL_NAME = 15
 _CLOCK_SLACK_S = 5
+_FILE_TIME_SLACK_S = 0.05
 _FORKED_WITHOUT_EXEC = 0x40
 
 
@@ -38,7 +43,7 @@ class Sharing(Struct, frozen=True):
 class FinalUsage(Struct, frozen=True):
     """What the kernel tells at a process's end, of that and of the children that it waited for."""
 
-    cpu_s: float
+    cpu_s: float | None  # None if it did not count that; what it told of other processes is then in doubt too
     peak_bytes: int = 0  # of the largest one of them; 0 if it is not known
 
 
@@ -106,6 +111,14 @@ if sys.platform == "linux":
         except (OSError, KeyError):
             return None
 
+    def own_resident_sizes() -> tuple[int, int]:
+        """The size now and the high-water mark, in bytes. Both are 0 if the system does not tell."""
+        return recorder.resident_sizes()
+
+    def may_have_made(seen: Sighting, file: Path) -> bool:
+        """Not if it began later, and only has the id of the process that did. Linux is slow to use an id again."""
+        return True
+
     def _sizes(pid: int, name: str) -> dict[str, int]:
         return {field: int(size) << 10 for field, size in re.findall(r"\n(\w+):\s+(\d+) kB", _read(pid, name))}
 
@@ -132,9 +145,36 @@ else:
             with process.oneshot():
                 cpu_s, memory = sum(process.cpu_times()[:2]), process.memory_info()
                 peak = getattr(memory, "peak_wset", 0)
-                return Sighting(process.ppid(), process.name(), process.create_time(), cpu_s, memory.rss, 0, peak)
-        except psutil.Error:
+                return Sighting(
+                    _first_parent(process), process.name(), process.create_time(), cpu_s, memory.rss, 0, peak
+                )
+        except (psutil.Error, OSError):
             return None
 
+    @functools.lru_cache(maxsize=1024)
+    def _first_parent(process: psutil.Process) -> int:
+        """On Windows it takes a snapshot of all processes. psutil compares two by their id and their start."""
+        return int(process.ppid())
+
     def read_sharing(pid: int) -> Sharing | None:
-        return None
+        """Windows tells which pages are private, but not how many share the others. macOS tells only root."""
+        try:
+            sizes = psutil.Process(pid).memory_full_info()
+        except (psutil.Error, OSError):
+            return None
+        return Sharing(sizes.rss, sizes.rss, sizes.uss, sizes.uss) if 0 < sizes.uss <= sizes.rss else None
+
+    def own_resident_sizes() -> tuple[int, int]:
+        sizes = psutil.Process().memory_info()
+        if sys.platform == "darwin":
+            import resource
+
+            return sizes.rss, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        return sizes.rss, getattr(sizes, "peak_wset", 0)
+
+    def may_have_made(seen: Sighting, file: Path) -> bool:
+        try:
+            facts = file.stat()
+        except OSError:
+            return False
+        return seen.started <= getattr(facts, "st_birthtime", facts.st_ctime) + _FILE_TIME_SLACK_S
