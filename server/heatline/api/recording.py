@@ -113,8 +113,9 @@ class Recording:
         with locked():
             source, self._joined = self._joined, None
             try:
+                lacks_children = bool(source and stretches.has_uncounted_children(source.folder, self._started_ns))
                 if source and (profile := self._leave(source, wall_s)):
-                    stretches.add_totals(profile, self._counters, counters)
+                    stretches.add_totals(profile, self._counters, counters, lacks_children=lacks_children)
                     return profile
             except Exception as error:
                 self._failure = str(error)

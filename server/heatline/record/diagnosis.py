@@ -2,6 +2,7 @@
 
 import platform
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +13,7 @@ from heatline.devices import accelerators
 from heatline.errors import HeatlineError
 from heatline.profiles import storage
 from heatline.profiles.summary import Summary
-from heatline.record import interpreter, native
+from heatline.record import interpreter, native, self_test
 from heatline.record.targets import recorders
 
 _TRIAL = """
@@ -42,7 +43,10 @@ def diagnose(requested_python: str | None) -> Iterator[Check]:
             yield Check("limited", "Recorder", f"portable, and so coarser: {obstacle}")
         else:
             yield Check("ok", "Recorder", f"native; it knows CPython {', '.join(native.supported_pythons())}")
-            yield from _check_machine()
+            if self_test.is_needed():
+                yield Check("ok", "Self-test", "passed just now, in a throwaway process")
+            if sys.platform == "linux":
+                yield from _check_linux()
         yield Check("ok", "GPUs", accelerators.summarise())
         subject = "Trial run"
         yield from _check_trial(_run_trial(python.path), is_portable=obstacle is not None)
@@ -50,7 +54,7 @@ def diagnose(requested_python: str | None) -> Iterator[Check]:
         yield Check("broken", subject, str(error))
 
 
-def _check_machine() -> Iterator[Check]:
+def _check_linux() -> Iterator[Check]:
     yield _either(native.can("TIME_THREADS"), "CPU timers", "one per thread", "not allowed, so samples are coarser")
     slower = "/proc/self/mem" if native.can("READ_PROC_MEM") else "nothing, so waiting is not measured"
     why_not = f"a sandbox forbids process_vm_readv; other threads are read through {slower}"
@@ -80,6 +84,8 @@ def _check_trial(summary: Summary, *, is_portable: bool) -> Iterator[Check]:
     totals = summary.totals
     lack = "it needs the native recorder" if is_portable else None
     reason = " ".join(summary.warnings) or "a trial run showed none"
+    # On Linux, the kernel has been asked about these.
+    others = (("GIL wait", totals.gil_wait_s), ("CPU total", summary.kernel.cpu_s)) if sys.platform != "linux" else ()
     for subject, figure in (
         ("CPU time", totals.cpu_s),
         ("Waiting", totals.wait_s),
@@ -90,6 +96,8 @@ def _check_trial(summary: Summary, *, is_portable: bool) -> Iterator[Check]:
         yield _either(
             bool(figure), subject, "measured in a trial run", f"not measured: {(figure is None and lack) or reason}"
         )
+    for subject, figure in others:
+        yield _either(figure is not None, subject, "measured", f"not measured: {lack or reason}")
     yield _either(
         totals.gc_s is not None, "Collector", "garbage collection is timed", lack or "its state was not found"
     )

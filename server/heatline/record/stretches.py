@@ -1,12 +1,23 @@
 """The kernel's totals for a stretch of this process's own life."""
 
+import contextlib
 import os
+import sys
 import time
 from typing import NamedTuple
 
+from heatline.agent.journal import reader as journals
+from heatline.errors import Notice
 from heatline.profiles.costs import seconds_by_thread
 from heatline.profiles.model import KernelTotals, Profile, Unrecorded
+from heatline.record import clock
 from heatline.record.process.processes import own_resident_sizes, usage_of_children
+from heatline.record.runfolder import RunFolder
+
+_NO_CHILDREN_TOTAL = (
+    "Windows does not tell a process how much CPU time its children used, so the block has no total. "
+    "`heatline run` measures them."
+)
 
 
 class Counters(NamedTuple):
@@ -21,8 +32,26 @@ class Counters(NamedTuple):
         return cls(time.process_time(), (children and children.cpu_s) or 0, *own_resident_sizes())
 
 
-def add_totals(profile: Profile, start: Counters, end: Counters) -> None:
+def has_uncounted_children(folder: RunFolder, started_ns: int) -> bool:
+    """On Windows only a job object could count them, and the program's process can never leave one again."""
+    if sys.platform != "win32":
+        return False
+    import psutil
+
+    with contextlib.suppress(journals.JournalError, OSError, psutil.Error):
+        own = [path for path in folder.journals() if journals.pid_of(path) == os.getpid()]
+        if any(ns > started_ns for path in own for ns in journals.read_wait_times(path)):
+            return True
+        started_at = time.time() - (clock.now_ns() - started_ns) / 1e9
+        return any(child.create_time() > started_at for child in psutil.Process().children())
+    return False
+
+
+def add_totals(profile: Profile, start: Counters, end: Counters, *, lacks_children: bool = False) -> None:
     """`profile` is of the stretch."""
+    if lacks_children:
+        profile.warn(Notice("no-cpu-total", _NO_CHILDREN_TOTAL))
+        return
     recorded = [(process.pid, sum(seconds_by_thread(process).values())) for process in profile.processes]
     own_rows_s = sum(seconds for pid, seconds in recorded if pid == os.getpid())
     other_rows_s = sum(seconds for pid, seconds in recorded if pid != os.getpid())

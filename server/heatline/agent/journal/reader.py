@@ -185,6 +185,12 @@ def read_files(path: Path, skipped: int) -> tuple[Description, list[str]] | None
         return _parse_description(last.text_at(first["description"])), [last.text_at(offset) for (offset,) in paths]
 
 
+def read_wait_times(path: Path) -> list[int]:
+    """When each child ended that the process has waited for."""
+    with path.open("rb", buffering=0) as file:
+        return [ns for *_, ns in _Reader(file).records(layout.TABLE_CHILDREN, _RECORDS[layout.TABLE_CHILDREN])]
+
+
 def read_gpus(path: Path) -> list[str]:
     """The UUIDs of the devices that the process has used, as 32 hexadecimal digits. It reads only the header."""
     with path.open("rb", buffering=0) as file:

@@ -1,6 +1,7 @@
 """Say in words what a recording could not do."""
 
 import collections
+import sys
 from collections.abc import Container, Iterator, Mapping, Sequence
 
 from heatline.agent.journal.enums import Problem
@@ -11,6 +12,11 @@ from heatline.present.words import counted, some_of
 from heatline.profiles.model import Metric, Profile
 from heatline.record.journal import gpu_caveats
 from heatline.record.process.monitor import ProcessUsage
+
+
+def _on_linux(words: str, elsewhere: str = "") -> str:
+    return words if sys.platform == "linux" else elsewhere
+
 
 STOPPED_EARLY = Problem.DISK_FULL | Problem.JOURNAL_FULL | Problem.NO_MEMORY | Problem.SANDBOXED
 WITH_GAPS = STOPPED_EARLY | Problem.SAMPLER_FAILED | Problem.SUBINTERPRETERS
@@ -28,11 +34,12 @@ _PROBLEMS = {
     ),
     Problem.NO_WATCHER: "the watcher thread could not start, so waiting and libraries' own threads were not measured",
     Problem.NO_SIGNALS: (
-        "some threads could not be sampled by signal (SIGURG was blocked or taken, or there were no timers), "
+        "some threads could not be "
+        f"{_on_linux('sampled by signal (SIGURG was blocked or taken, or there were no timers)', 'interrupted')}, "
         "so their lines and their split of Python and native time are coarser"
     ),
     Problem.COARSE_WAITS: (
-        "the threads' states could not be read from /proc, as after a chroot or a change of user, "
+        f"the threads' states could not be read{_on_linux(' from /proc, as after a chroot or a change of user')}, "
         "so waiting can include waiting for the GIL or a core"
     ),
     Problem.SHORT_OF_CORES: (
@@ -64,11 +71,12 @@ _PROBLEMS = {
     ),
     Problem.UNHOOKED_LIBRARY: "a library could not be hooked, so its allocations and copies were not measured",
     Problem.NO_RESIDENT_SIZE: (
-        "resident size could not be read from /proc, so its growth by line and its parts were not measured"
+        f"resident size could not be read{_on_linux(' from /proc')}, so its growth by line and its parts were not measured"
     ),
     Problem.NO_RESIDENT_PAGES: (
-        "a sandbox does not tell which pages are resident, so memory in libraries' own pools was found from resident "
-        "size alone and is placed less exactly, and shared memory counts only as resident growth"
+        f"{_on_linux('a sandbox', 'the system')} does not tell which pages are resident, so memory in libraries' own "
+        "pools was found from resident size alone and is placed less exactly, and shared memory counts only as "
+        "resident growth"
     ),
     Problem.PORTABLE: (
         "the portable recorder was used, which is coarser. It sees a thread only where that lets go of the GIL, so "
@@ -130,7 +138,8 @@ def of_processes(
         yield Notice(
             "python-not-followed",
             f"Not followed: {some_of(pythons)}. A Python child is followed only if it is a supported version, "
-            "keeps PYTHONPATH, is started without -I, -E or -S, and has no seccomp filter that the run did not have.",
+            f"keeps PYTHONPATH, {_on_linux('', 'and ')}is started without -I, -E or -S"
+            f"{_on_linux(', and has no seccomp filter that the run did not have')}.",
         )
     if others:
         yield Notice("not-python", f"Not followed, because only Python can be: {some_of(others)}.")
@@ -151,12 +160,12 @@ def _problems_of(journal: Journal) -> Iterator[tuple[str, str]]:
         yield "needs-native-recorder", f"these were not measured: {lacking}. They need the native recorder"
         return
     if Metric.WAIT not in journal.measured:
-        yield "no-waiting", "waiting was not measured, because neither process_vm_readv nor /proc is allowed here"
+        cause = _on_linux("neither process_vm_readv nor /proc is allowed here", "other threads cannot be read here")
+        yield "no-waiting", f"waiting was not measured, because {cause}"
     elif Metric.GIL_WAIT not in journal.measured:
-        yield (
-            "no-gil-wait",
-            "waiting for the GIL is counted as other waiting, because /proc does not show system calls here",
-        )
+        cause = _on_linux("/proc does not show system calls here", "the system does not tell what a thread waits for")
+        yield "no-gil-wait", f"waiting for the GIL is counted as other waiting, because {cause}"
     if Problem.NO_FAST_READS in journal.problems and Metric.WAIT in journal.measured:
         cost = "memory that libraries allocate on their own threads is placed less exactly"
-        yield "no-fast-reads", f"a sandbox forbids process_vm_readv, so stacks were read through /proc, and {cost}"
+        cause = "a sandbox forbids process_vm_readv, so stacks were read through /proc, and"
+        yield "no-fast-reads", f"{_on_linux(cause, 'stacks had to be read in a slower way, so')} {cost}"

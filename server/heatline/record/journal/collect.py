@@ -156,7 +156,7 @@ def _read_journals(folder: RunFolder, profile: Profile) -> tuple[list[Journal], 
             explained.add(pid := journals.pid_of(path))
             profile.warn(Notice("bad-journal", f"The journal of process {pid} is left out: {error}."))
     for path in folder.files(REFUSAL_SUFFIX):
-        name, _, reason = path.read_text(errors="replace").partition(FIELD_SEPARATOR)
+        name, _, reason = os.fsdecode(path.read_bytes()).partition(FIELD_SEPARATOR)
         explained.add(int(path.stem))
         reason = reason or "the run folder's disk is full"
         profile.warn(Notice("not-recorded", f"Process {path.stem} ({name or 'python'}) was not recorded: {reason}."))

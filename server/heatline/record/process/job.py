@@ -21,9 +21,18 @@ class _Accounting(ctypes.Structure):
 
 
 class _Limits(ctypes.Structure):
-    """JOBOBJECT_EXTENDED_LIMIT_INFORMATION, in a 64-bit process."""
+    """JOBOBJECT_EXTENDED_LIMIT_INFORMATION."""
 
-    _fields_ = (("times", ctypes.c_int64 * 2), ("flags", wintypes.DWORD), ("rest", ctypes.c_int64 * 15))
+    _fields_ = (
+        ("times", ctypes.c_int64 * 2),
+        ("flags", wintypes.DWORD),
+        ("working_sets", ctypes.c_size_t * 2),
+        ("processes", wintypes.DWORD),
+        ("affinity", ctypes.c_size_t),
+        ("classes", wintypes.DWORD * 2),
+        ("input_and_output", ctypes.c_uint64 * 6),
+        ("memory", ctypes.c_size_t * 4),
+    )
 
 
 class Job:
