@@ -1,10 +1,12 @@
 """Write the layout table of a CPython from its headers, or check the table against them. Nothing of it is run.
 
-A table is the same on Linux and macOS, and has a second value for each member that differs on Windows.
+A table is the same on Linux and macOS, and has a second value for each member that differs on Windows. Writing
+one therefore needs Zig, as build.py finds it.
 """
 
 import argparse
 import re
+import runpy
 import subprocess
 import sys
 import sysconfig
@@ -14,8 +16,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-ZIG = (str(HERE.parents[1] / ".tools/zig/bin/python"), "-m", "ziglang", "cc")
-WINDOWS = "x86_64-windows-gnu"  # it lays out structures as MSVC does
+BUILD = runpy.run_path(str(HERE.parent / "build.py"))
+WINDOWS = "windows-x86_64"  # Zig lays out its structures as MSVC does
 
 # Calls that the interpreter does itself (`len`, `isinstance`, `list.append`) or that run Python are in no class.
 OPCODE_CLASSES = {
@@ -30,11 +32,11 @@ Table = dict[str, str]  # from a member's designator to its value
 @dataclass(frozen=True)
 class Headers:
     include: Path
-    target: str | None = None  # as Zig names it; by default this machine, through `cc`
+    target: str = "linux"  # of build.py
     flags: Sequence[str] = ()
 
     def compile(self, *arguments: str) -> str:
-        compiler = [*ZIG, "-target", self.target] if self.target else ["cc"]
+        compiler = BUILD["compiler"](self.target)
         # pyconfig.h says this only to MSVC.
         defines = ["-DNDEBUG", *(["-DMS_WIN64="] if self.target == WINDOWS else [])]
         folders = [f"-I{self.include / below}" for below in ("", "internal", "internal/mimalloc")]
@@ -71,7 +73,7 @@ def path_of(table: Table) -> Path:
     return HERE / "cpython-{}.inc".format(table["name"].strip('"'))
 
 
-def stored(path: Path, target: str | None) -> Table:
+def stored(path: Path, target: str) -> Table:
     text = re.sub(r"WINDOWS_OR\((\w+), (\w+)\)", r"\1" if target == WINDOWS else r"\2", path.read_text())
     return dict(re.findall(r"^    \.(\S+) = (.+),$", text, re.MULTILINE))
 
@@ -109,7 +111,7 @@ def main() -> int:
     own = sysconfig.get_path("include")
     parser.add_argument("include", nargs="?", type=Path, default=own, help="by default, the running interpreter's")
     parser.add_argument("--check", action="store_true")
-    parser.add_argument("--target", help=f"the system that the headers are for, such as {WINDOWS} or aarch64-macos")
+    parser.add_argument("--target", choices=BUILD["TARGETS"], default="linux", help="what the headers are for")
     options = parser.parse_args()
     headers = Headers(options.include, options.target)
     if not options.check:

@@ -18,7 +18,7 @@ REPOSITORY = Path(__file__).resolve().parents[2]
 LAYOUTS = REPOSITORY / "native/layouts"
 GENERATE = runpy.run_path(str(LAYOUTS / "generate.py"))
 VERSIONS = sorted(path.stem.removeprefix("cpython-") for path in LAYOUTS.glob("cpython-*.inc"))
-TARGETS = {"win-64": GENERATE["WINDOWS"], "osx-arm64": "aarch64-macos", "osx-64": "x86_64-macos"}
+TARGETS = {"win-64": GENERATE["WINDOWS"], "osx-arm64": "macos-arm64", "osx-64": "macos-x86_64"}
 PUBLISHED = [version for version in VERSIONS if version != "3.15"]  # conda-forge has that one only for Linux
 ABSENT = None
 
@@ -36,7 +36,7 @@ def layout():
     name = "{}.{}".format(*sys.version_info) + "t" * bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
     if name not in VERSIONS or sys.implementation.name != "cpython" or sys.maxsize < 2**32:
         pytest.skip("this interpreter has no table")
-    table = GENERATE["stored"](LAYOUTS / f"cpython-{name}.inc", TARGETS["win-64"] if os.name == "nt" else None)
+    table = GENERATE["stored"](LAYOUTS / f"cpython-{name}.inc", TARGETS["win-64"] if os.name == "nt" else "linux")
     offsets = {member: value for member, value in table.items() if member.isidentifier() and member != "name"}
     return SimpleNamespace(**{member: ABSENT if value == "ABSENT" else int(value) for member, value in offsets.items()})
 
