@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from support.systems import linux_only
+
 GB = 1 << 30
 WATCHED = """
 import os, pathlib, toy
@@ -38,6 +40,17 @@ def test_in_a_container_and_without_cupti(on_gpu):
     shown = on_gpu.call("report", on_gpu.output).stdout
     assert "Double B: load 40%, peak 30 GB of 80 GB (device-wide and coarse)\n" in shown
     assert "GPU time    not measured\nGPU memory  allocated: not measured" in shown
+
+
+@pytest.mark.parametrize(
+    ("has_loads", "missing"), [(True, "memory"), pytest.param(False, "load and memory", marks=pytest.mark.long)]
+)
+def test_under_wddm_the_programs_memory_is_not_measured(on_gpu, has_loads, missing):
+    settings = {"DOUBLE_WDDM": "1", "DOUBLE_NO_LOAD_BY_PROCESS": str(int(not has_loads))}
+    run, device = watch(on_gpu, DOUBLE_PID_FILE=str(on_gpu.folder / "pid"), **settings)
+    assert (device["peak_bytes"], device["own_peak_bytes"]) == (30 * GB, None)
+    assert device["own_utilisation"] == (0.25 if has_loads else None)
+    assert f"share of the {missing} of GPU 1 was not measured" in run.warnings and "container" not in run.warnings
 
 
 def test_a_mig_partition(on_gpu):
@@ -117,6 +130,7 @@ TWO_CHIPS = """
 """
 
 
+@linux_only
 @pytest.mark.parametrize(
     ("printed", "chips"),
     [

@@ -27,6 +27,7 @@ class _Log:
         self.readings: list[Reading] = []
         # In a container the driver may know processes by the host's ids, in one of its lists or in both.
         self.was_in_memory_list = self.was_in_load_list = False
+        self.hides_sizes = False
 
     def read(self, time_s: float) -> None:
         sizes, loads = self.gpu.bytes_by_process(), self.gpu.utilisation_by_process()
@@ -34,6 +35,7 @@ class _Log:
         own_loads = [load for pid, load in (loads or {}).items() if pid in self.pids]
         self.was_in_memory_list |= bool(own_sizes)
         self.was_in_load_list |= bool(own_loads)
+        self.hides_sizes |= None in (sizes or {}).values()
         own_load = None if loads is None else min(sum(own_loads), 1)
         own_bytes = None if sizes is None else sum(own_sizes)
         self.readings.append(
@@ -97,6 +99,13 @@ class Gauges:
             if log.gpu.is_partitioned:
                 yield Notice(
                     "gpu-mig", f"GPU {index} is partitioned with MIG, so its driver does not measure its load."
+                )
+            elif log.hides_sizes and not log.was_in_memory_list:
+                figures = "memory" if log.was_in_load_list else "load and memory"
+                yield Notice(
+                    "no-gpu-share",
+                    f"This program's share of the {figures} of GPU {index} was not measured: the driver does not tell "
+                    f"it, as is usual on Windows (WDDM). That device's figures are those of all programs.",
                 )
             elif log.readings and not log.was_in_memory_list and not log.was_in_load_list:
                 yield Notice(

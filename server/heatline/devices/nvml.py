@@ -9,7 +9,7 @@ import pynvml
 Answer = TypeVar("Answer")
 
 _REASONS = {
-    pynvml.NVML_ERROR_LIBRARY_NOT_FOUND: "no NVIDIA driver is installed (libnvidia-ml.so.1 was not found)",
+    pynvml.NVML_ERROR_LIBRARY_NOT_FOUND: "no NVIDIA driver is installed (its NVML library was not found)",
     pynvml.NVML_ERROR_DRIVER_NOT_LOADED: "the NVIDIA driver is not loaded",
     pynvml.NVML_ERROR_NO_PERMISSION: "this user may not talk to the NVIDIA driver",
     pynvml.NVML_ERROR_LIB_RM_VERSION_MISMATCH: "the NVIDIA driver and its library differ in version",
@@ -49,6 +49,7 @@ class Gpu:
         return (found.total, found.used, found.free) if found else (None, None, None)
 
     def bytes_by_process(self) -> dict[int, int | None] | None:
+        """Under WDDM, the usual kind of driver for Windows, processes are listed without a size."""
         processes = _ask(pynvml.nvmlDeviceGetComputeRunningProcesses, self._handle)
         return None if processes is None else {process.pid: process.usedGpuMemory for process in processes}
 

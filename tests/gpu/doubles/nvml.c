@@ -3,7 +3,9 @@
  *
  * The file DOUBLE_PID_FILE holds the profiled program's id, as the driver knows it. */
 #define NVML_NO_UNVERSIONED_FUNC_DEFS
+#define NVML_LIB_EXPORT
 #include <nvml.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -104,6 +106,7 @@ static nvmlReturn_t answer(void *out, unsigned *count, const void *two, size_t s
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned *count, nvmlProcessInfo_t *out) {
     nvmlProcessInfo_t all[] = {{.pid = OTHER_PID, .usedGpuMemory = 28 * GB},
                                {.pid = own_pid(), .usedGpuMemory = 2 * GB}};
+    if (setting("DOUBLE_WDDM", 0)) all[0].usedGpuMemory = all[1].usedGpuMemory = NVML_VALUE_NOT_AVAILABLE;
     return is_partitioned(device) ? NVML_ERROR_NO_PERMISSION : answer(out, count, all, sizeof all);
 }
 
@@ -111,5 +114,6 @@ nvmlReturn_t nvmlDeviceGetProcessUtilization(nvmlDevice_t device, nvmlProcessUti
                                              unsigned long long since) {
     nvmlProcessUtilizationSample_t all[] = {{.pid = OTHER_PID, .timeStamp = since + 1, .smUtil = 15},
                                             {.pid = own_pid(), .timeStamp = since + 1, .smUtil = 25}};
-    return is_partitioned(device) ? NVML_ERROR_NOT_SUPPORTED : answer(out, count, all, sizeof all);
+    bool is_refused = is_partitioned(device) || setting("DOUBLE_NO_LOAD_BY_PROCESS", 0);
+    return is_refused ? NVML_ERROR_NOT_SUPPORTED : answer(out, count, all, sizeof all);
 }
