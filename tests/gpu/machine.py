@@ -4,6 +4,7 @@ import functools
 import importlib.util
 import os
 import re
+import runpy
 import shutil
 import subprocess
 from pathlib import Path
@@ -11,8 +12,9 @@ from pathlib import Path
 import pytest
 
 from gpu import wheels
-from support.running import COMMAND
+from support.running import COMMAND, REPOSITORY
 
+BUILD = runpy.run_path(str(REPOSITORY / "native/build.py"))
 DOUBLES = Path(__file__).with_name("doubles")
 # Each kind of record, and its first version that CUDA 11 writes.
 _RECORDS = {"KERNEL": ("Kernel", 4), "COPY": ("Memcpy", 3), "MEMSET": ("Memset", 2), "PEER": ("MemcpyPtoP", 2)}
@@ -21,14 +23,15 @@ _RECORDS = {"KERNEL": ("Kernel", 4), "COPY": ("Memcpy", 3), "MEMSET": ("Memset",
 class Cuda:
     """One version's wheels."""
 
-    def __init__(self, major):
+    def __init__(self, major, *, for_windows=False):
+        self.for_windows = for_windows
         try:
-            self.major, self.folder = major, wheels.fetch(major)
+            self.major, self.folder = major, wheels.fetch(major, for_windows=for_windows)
         except subprocess.CalledProcessError as error:
             (pytest.fail if os.environ.get("CI") else pytest.skip)(f"NVIDIA's wheels cannot be had: {error.stderr}")
 
     def library(self, name):
-        (path,) = (self.folder / "lib").glob(f"lib{name}.so*")
+        (path,) = (self.folder / "lib").glob(f"{name}64_*.dll" if self.for_windows else f"lib{name}.so*")
         return path
 
     @functools.cached_property
@@ -51,8 +54,15 @@ class Cuda:
 
     def compile(self, source, *flags):
         warnings = ["-Wall", "-Werror", "-Wno-deprecated-declarations", "-Wno-cpp"]
-        command = ["cc", "-D_GNU_SOURCE", *warnings, "-isystem", self.folder / "include", DOUBLES / source, *flags]
+        # NVIDIA's headers lay out their records with MSVC's keywords.
+        compiler = [*BUILD["compiler"]("windows-x86_64"), "-fms-extensions"] if self.for_windows else ["cc"]
+        command = [*compiler, "-D_GNU_SOURCE", *warnings, "-isystem", self.folder / "include", DOUBLES / source, *flags]
         subprocess.run(command, check=True)
+
+    def cupti_flags(self, folder):
+        """What the double of CUPTI is compiled with."""
+        (folder / "names.inc").write_text("".join(f"NAME({api}, {name})\n" for api, name in self.calls))
+        return [f"-I{folder}", *(f"-D{kind}={types[-1]}" for kind, types in self.records.items())]
 
     def _read(self, pattern):
         return "".join(path.read_text(errors="replace") for path in (self.folder / "include").glob(pattern))
@@ -66,19 +76,16 @@ class Machine:
         runtime = nvidia / ("cu13" if cuda.major == 13 else "cuda_runtime") / "lib" / f"libcudart.so.{cuda.major}"
         self.cupti = nvidia / ("cu13" if cuda.major == 13 else "cuda_cupti") / "lib" / cuda.library("cupti").name
         c10 = Path(importlib.util.find_spec("torch").origin).with_name("lib") / "libc10.so"
-        (folder / "names.inc").write_text("".join(f"NAME({api}, {name})\n" for api, name in cuda.calls))
 
-        driver = self.build("driver.c", self.system / "libcuda.so.1", "-Wl,-Bsymbolic")
+        self.driver = self.build("driver.c", self.system / "libcuda.so.1", "-Wl,-Bsymbolic")
         self.build("nvml.c", self.system / "libnvidia-ml.so.1")
         self.build("runtime.c", runtime)
         self.build_cupti(self.cupti)
         self.build("framework.c", self.packages / "libframework.so", *_linked_to(runtime), *_linked_to(c10))
         self.build("profiler.c", self.packages / "libprofiler.so", *_linked_to(self.cupti))
-        self.build("direct.c", self.packages / "libdirect.so", driver, "-Wl,-z,lazy")
+        self.build("direct.c", self.packages / "libdirect.so", self.driver, "-Wl,-z,lazy")
         shutil.copy(DOUBLES / "toy.py", self.packages)
-        # Its CUPTI passes the trial now, so that a test which makes it misbehave does so in the program.
-        first_use = [*COMMAND, "run", "-q", "-o", folder / "first.heatline", "-c", "import toy; toy.set_device()"]
-        subprocess.run(first_use, env=os.environ | self.environment, check=True)
+        pass_trial(self.environment, folder)
 
     @property
     def environment(self):
@@ -91,8 +98,13 @@ class Machine:
         return output
 
     def build_cupti(self, output, *flags):
-        newest = [f"-D{kind}={types[-1]}" for kind, types in self.cuda.records.items()]
-        return self.build("cupti.c", output, f"-I{self.folder}", *newest, *flags)
+        return self.build("cupti.c", output, *self.cuda.cupti_flags(self.folder), *flags)
+
+
+def pass_trial(environment, folder):
+    """So that a test which makes CUPTI misbehave does so in the program."""
+    first_use = [*COMMAND, "run", "-q", "-o", folder / "first.heatline", "-c", "import toy; toy.set_device()"]
+    subprocess.run(first_use, env=os.environ | environment, stdin=subprocess.DEVNULL, check=True)
 
 
 def _linked_to(library):

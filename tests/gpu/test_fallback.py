@@ -8,6 +8,7 @@ from pytest import approx
 
 from gpu.machine import Cuda
 from gpu.wheels import VERSIONS
+from support.systems import linux_only
 
 PROGRAM = """
 import toy
@@ -48,12 +49,14 @@ def test_refusals(on_gpu, variable, value, words):
     assert_not_timed(on_gpu.run(PROGRAM), words)
 
 
+@linux_only
 def test_a_missing_symbol(on_gpu, machine):
     library = machine.build_cupti(on_gpu.folder / "libcupti.so.12", "-DcuptiActivityFlushAll=renamed")
     run = on_gpu.run(f"import ctypes; ctypes.CDLL({str(library)!r})" + PROGRAM)
     assert_not_timed(run, "has no `cuptiActivityFlushAll`")
 
 
+@linux_only
 @pytest.mark.parametrize("place", ["extras/CUPTI/lib64", "on_loaders_path", "site-packages/nvidia/cuda_cupti/lib"])
 def test_without_cupti_the_report_names_its_package_and_it_is_found_in_each_place(on_gpu, machine, place):
     on_gpu.environment |= {
@@ -76,6 +79,7 @@ def test_without_cupti_the_report_names_its_package_and_it_is_found_in_each_plac
     assert on_gpu.run(program)["memset"]["gpu_s"] == approx(1e-4)
 
 
+@linux_only
 @pytest.mark.parametrize("major", VERSIONS)
 def test_the_real_cupti_without_a_real_driver(on_gpu, major):
     run = on_gpu.run(f"import ctypes; ctypes.CDLL({str(Cuda(major).library('cupti'))!r})" + PROGRAM)
@@ -142,6 +146,7 @@ def test_a_profiler_that_came_first_keeps_its_buffers(on_gpu):
     assert_not_timed(run, "a profiler of its own")
 
 
+@linux_only
 def test_a_context_that_was_made_out_of_sight(on_gpu):
     on_gpu.environment["DOUBLE_STARTS_WHILE_LOADING"] = "1"
     assert_not_timed(on_gpu.run("import toy; toy.load('direct'); print('done')"), "while it was being loaded")
@@ -164,7 +169,7 @@ def test_a_program_that_only_asks_for_a_gpu_pays_nothing(on_gpu, init_error):
         toy.is_available()  # @line
         toy.report_host_tensor(1 << 20)
         kept = bytearray(8 << 20)  # @kept
-        print(json.dumps("libcupti" in open("/proc/self/maps").read()))
+        print(json.dumps(toy.has_cupti()))
     """)
     assert run.truth is False and not log.exists()
     assert run.report["gpu"] is None and "GPU" not in run.warnings
@@ -172,5 +177,5 @@ def test_a_program_that_only_asks_for_a_gpu_pays_nothing(on_gpu, init_error):
 
 
 def test_the_switch(on_gpu):
-    run = on_gpu.run(PROGRAM + "assert 'libcupti' not in open('/proc/self/maps').read()", "--no-gpu")
+    run = on_gpu.run(PROGRAM + "assert not toy.has_cupti()", "--no-gpu")
     assert (run.status, run.report["gpu"]) == (0, None)

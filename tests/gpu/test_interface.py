@@ -14,15 +14,17 @@ from gpu.wheels import VERSIONS
 from support.running import REPOSITORY
 
 NATIVE = REPOSITORY / "native"
+SYSTEMS = [pytest.param(False, id="linux"), pytest.param(True, id="windows", marks=pytest.mark.long)]
 
 
+@pytest.mark.parametrize("for_windows", SYSTEMS)
 @pytest.mark.parametrize("major", VERSIONS)
-def test_layouts_and_constants(tmp_path, major):
-    cuda = Cuda(major)
+def test_layouts_and_constants(tmp_path, major, for_windows):
+    cuda = Cuda(major, for_windows=for_windows)
     assert all(cuda.records.values())
     uses = (f"{kind}({name})\n" for kind, names in cuda.records.items() for name in names)
     (tmp_path / "records.inc").write_text("".join(uses))
-    cuda.compile("layout.c", "-fsyntax-only", f"-I{tmp_path}", f"-I{NATIVE}")
+    cuda.compile("layout.c", "-c", "-o", tmp_path / "layout.o", f"-I{tmp_path}", f"-I{NATIVE}")
 
 
 SYSTEM = ("system.c", "residency.c", "procfs.c")

@@ -12,6 +12,7 @@ from heatline.agent.journal.enums import Metric
 from heatline.record import live, native
 from heatline.record.runfolder import RunFolder
 from support.running import MB, REPOSITORY, eventually
+from support.systems import KILL_SELF, LIBC, linux_only, needs_posix
 
 MANGLED = "_ZN2at6native29vectorized_elementwise_kernelILi4ENS0_11FillFunctorIfEEEEviT0_"
 PROGRAM = f"""
@@ -104,6 +105,7 @@ def test_with_one_buffer_for_all_threads_and_ids_of_their_own_for_the_drivers_ca
     assert run["many"]["gpu_launches"] == 120
 
 
+@linux_only
 @pytest.mark.long
 @pytest.mark.parametrize("major", [11, 13])
 def test_with_the_records_of_other_versions(heatline, tmp_path_factory, major):
@@ -117,6 +119,7 @@ def test_in_each_python(recorder, machine):
     assert_each_line_has_its_time(recorder.run(PROGRAM))
 
 
+@needs_posix
 def test_threads_processes_and_overlap(on_gpu):
     run = on_gpu.run("""
         import multiprocessing, threading, toy
@@ -148,6 +151,7 @@ def test_threads_processes_and_overlap(on_gpu):
     assert "GPU work" not in run.warnings
 
 
+@linux_only
 def test_inferred_work_does_not_go_to_an_earlier_wait_where_other_stacks_cannot_be_read(on_gpu):
     sandbox = on_gpu.folder / "sandbox"
     subprocess.run(["cc", "-o", sandbox, REPOSITORY / "tests/native/sandbox.c"], check=True)
@@ -190,9 +194,9 @@ def test_threads_empty_buffers_are_not_waited_for(on_gpu):
             thread.join()
         toy.synchronize()
         profiler = toy.load("profiler")
-        before = profiler.double_count_flushes()
+        before = toy.count_flushes()
         profiler.start_profiler(True)
-        print(profiler.double_count_flushes() - before)
+        print(toy.count_flushes() - before)
     """)
     assert run.report["totals"]["gpu_launches"] == 3 and run.truth < 10
 
@@ -314,11 +318,11 @@ def test_work_that_never_ends_is_reported_and_not_waited_for(on_gpu):
 
 
 def test_a_killed_program_keeps_what_had_been_collected(on_gpu):
-    script = on_gpu.write("""
-        import os, signal, sys, toy
+    script = on_gpu.write(f"""
+        import os, sys, toy
         toy.launch("early", 0.01, 3)
         sys.stdin.read()
-        os.kill(os.getpid(), signal.SIGKILL)
+        {KILL_SELF}
     """)
 
     def collected_kernel():
@@ -334,7 +338,7 @@ def test_a_killed_program_keeps_what_had_been_collected(on_gpu):
 
 
 def test_a_program_that_ends_in_c(on_gpu):
-    run = on_gpu.run("import ctypes, toy; toy.launch('last', 0.01); ctypes.CDLL(None).exit(3)")
+    run = on_gpu.run(f"import ctypes, toy; toy.launch('last', 0.01); {LIBC}.exit(3)")
     assert (run.status, run.report["totals"]["gpu_s"]) == (3, 0.01)
 
 

@@ -13,15 +13,7 @@ from pytest import approx
 from gpu.test_fallback import PROGRAM, assert_not_timed
 from heatline.record import native
 from support.running import REPOSITORY, eventually
-
-
-@pytest.fixture
-def first_use(on_gpu):
-    on_gpu.environment |= {
-        "XDG_CACHE_HOME": str(on_gpu.folder / "new" / "cache"),
-        "DOUBLE_CONTEXTS": str(on_gpu.folder / "contexts"),
-    }
-    return on_gpu
+from support.systems import IS_WINDOWS, linux_only
 
 
 def trials(first_use):
@@ -31,8 +23,9 @@ def trials(first_use):
 
 
 def test_a_pair_that_passed_is_not_tried_again_until_one_of_them_changes(first_use, machine):
-    driver = shutil.copy(machine.system / "libcuda.so.1", first_use.folder)
-    first_use.environment["LD_LIBRARY_PATH"] = f"{first_use.folder}:{machine.system}"
+    driver = shutil.copy(machine.driver, first_use.folder)
+    search = "PATH" if IS_WINDOWS else "LD_LIBRARY_PATH"
+    first_use.environment[search] = f"{first_use.folder}{os.pathsep}{first_use.environment[search]}"
     program = "import toy; toy.set_device(1)" + PROGRAM
     for _ in range(2):
         run = first_use.run(program)
@@ -46,8 +39,8 @@ def test_a_pair_that_passed_is_not_tried_again_until_one_of_them_changes(first_u
 @pytest.mark.parametrize(
     ("variable", "value", "words"),
     [
-        ("cuptiActivityEnable", -signal.SIGSEGV, "died of SIGSEGV"),
-        ("cuptiFinalize", -signal.SIGABRT, "died of SIGABRT"),
+        ("cuptiActivityEnable", -signal.SIGSEGV, "died of exception 0xC0000005" if IS_WINDOWS else "died of SIGSEGV"),
+        ("cuptiFinalize", -signal.SIGABRT, "ended early" if IS_WINDOWS else "died of SIGABRT"),
         ("GIVES_NO_TIMES", 1, "missing or wrong"),
         ("DROP_EVERY", 2, "missing or wrong"),
         ("TRIAL_CONTEXT_ERROR", 2, "no memory left"),
@@ -56,13 +49,14 @@ def test_a_pair_that_passed_is_not_tried_again_until_one_of_them_changes(first_u
 )
 def test_after_a_failure_the_program_goes_on_and_the_next_run_tries_again(first_use, variable, value, words):
     first_use.environment[f"DOUBLE_{variable}"] = str(int(value))
-    run = first_use.run(PROGRAM + "assert 'libcupti' not in open('/proc/self/maps').read()")
+    run = first_use.run(PROGRAM + "assert not toy.has_cupti()")
     assert_not_timed(run, words)
     assert not list(first_use.folder.glob("core*"))
     del first_use.environment[f"DOUBLE_{variable}"]
     assert first_use.run(PROGRAM).report["totals"]["gpu_s"] == approx(0.01)
 
 
+@linux_only
 @pytest.mark.parametrize("kept_bytes", [10, 5000], ids=["refused", "crashes the loader"])
 def test_a_cupti_that_was_not_downloaded_whole(first_use, machine, kept_bytes):
     (first_use.folder / "lib64").mkdir()
@@ -78,6 +72,7 @@ def test_a_cupti_that_was_not_downloaded_whole(first_use, machine, kept_bytes):
     assert_not_timed(run, "does not load" if kept_bytes == 10 else "died of SIGBUS")
 
 
+@linux_only
 @pytest.mark.long
 def test_a_trial_that_hangs_is_ended(first_use):
     library = first_use.folder / "impatient.so"
@@ -86,6 +81,7 @@ def test_a_trial_that_hangs_is_ended(first_use):
     assert_not_timed(first_use.run(PROGRAM), "had not ended after 1 s")
 
 
+@linux_only
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["handled", "fatal"])
 def test_a_signal_that_stops_the_program_ends_the_trial(first_use, number):
     first_use.environment["DOUBLE_cuptiActivityFlushAll"] = "-1"
@@ -106,12 +102,14 @@ def test_a_signal_that_stops_the_program_ends_the_trial(first_use, number):
     eventually(lambda: all(map(has_ended, processes)), "their end")
 
 
+@linux_only
 def test_a_driver_that_was_loaded_by_a_relative_path(first_use, machine):
     first_use.environment["LD_LIBRARY_PATH"] = os.path.relpath(machine.system, first_use.folder)
     run = first_use.run("import os, toy; toy.is_available(); os.chdir('/usr/lib')" + PROGRAM)
     assert run.report["totals"]["gpu_s"] == approx(0.01)
 
 
+@linux_only
 def test_a_recorder_that_was_deleted_meanwhile(first_use):
     library = shutil.copy(native.LIBRARY, first_use.folder)
     first_use.environment["HEATLINE_LIBRARY"] = library
@@ -119,6 +117,7 @@ def test_a_recorder_that_was_deleted_meanwhile(first_use):
     assert_not_timed(run, "could not read Heatline's library")
 
 
+@linux_only
 def test_the_program_does_not_notice(first_use):
     first_use.assert_unchanged("""
         import os, signal, toy
@@ -138,7 +137,8 @@ def test_its_time_is_on_no_line_and_other_threads_wait_for_it(first_use):
     first_use.environment |= {"DOUBLE_SLOW_CALLS_MS": "1500", "DOUBLE_COSTLY": "1"}
     run = first_use.run("""
         import os, signal, threading, toy
-        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        if os.name == "posix":
+            signal.signal(signal.SIGCHLD, signal.SIG_IGN)
         def second():
             toy.wait_until(lambda: os.path.exists("contexts"))
             toy.set_device(1)
@@ -152,7 +152,7 @@ def test_its_time_is_on_no_line_and_other_threads_wait_for_it(first_use):
 
 
 def test_a_runs_processes_share_one_trial_even_without_a_cache(first_use):
-    first_use.environment |= {"XDG_CACHE_HOME": "/dev/null", "DOUBLE_SLOW_CALLS_MS": "500"}
+    first_use.environment |= {"XDG_CACHE_HOME": sys.executable, "DOUBLE_SLOW_CALLS_MS": "500"}
     run = first_use.run("""
         import subprocess, sys
         ranks = [subprocess.Popen([sys.executable, "-c", "import toy; toy.launch('gemm', 0.01)"]) for _ in range(4)]

@@ -5,13 +5,7 @@
  *
  * An environment variable DOUBLE_<function> makes that function return the error that it holds. Less than 0 is a signal
  * to die of, or with -1 it hangs. */
-#include <dlfcn.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
-#include <sys/mman.h>
-#include <sys/param.h>
-#include <unistd.h>
 
 #include "double.h"
 
@@ -56,10 +50,8 @@ static int records_with_old_clock, flushes;
 static long version(void) { return setting("DOUBLE_CUPTI_VERSION", CUPTI_API_VERSION); }
 
 static void break_down(int signal_number) {
-    while (signal_number == 1) pause();
-    sigset_t none = {0};
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    raise(signal_number);
+    while (signal_number == 1) sleep(1);
+    die_of(signal_number);
 }
 
 /* With DOUBLE_COSTLY, each thread that does CUPTI's work takes memory for it, once. */
@@ -68,7 +60,7 @@ static void take_memory(void) {
     if (has_taken || !setting("DOUBLE_COSTLY", 0)) return;
     has_taken = true;
     char *volatile block = malloc(COSTLY_BYTES);
-    memcpy(block, mmap(NULL, COSTLY_BYTES, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), COSTLY_BYTES / 16);
+    memcpy(block, untouched_pages(COSTLY_BYTES), COSTLY_BYTES / 16);
 }
 
 /* And those that are not the program's take CPU time. */
@@ -108,10 +100,10 @@ static void on_work(struct work work) {
     if (buffer) {
         ((KERNEL_RECORD *)buffer->bytes)->correlationId = work.correlation; /* a record is begun at its launch */
         buffer->works[buffer->count++] = work;
-        buffer->complete_ns = MAX(buffer->complete_ns, work.end);
+        buffer->complete_ns = LATER(buffer->complete_ns, work.end);
     }
     dropped += !buffer;
-    traced_until_ns = MAX(traced_until_ns, work.end);
+    traced_until_ns = LATER(traced_until_ns, work.end);
     pthread_mutex_unlock(&lock);
 }
 
@@ -186,7 +178,7 @@ static void start(void) {
     records_per_buffer = setting("DOUBLE_FILLS_BUFFERS", 0) ? MOST_RECORDS : 50;
     drop_every = setting("DOUBLE_DROP_EVERY", 0);
     has_one_buffer = setting("DOUBLE_ONE_BUFFER", 0);
-    ((__typeof__(double_set_tool) *)dlsym(dlopen("libcuda.so.1", RTLD_NOW), "double_set_tool"))(&tool);
+    ((__typeof__(double_set_tool) *)find_symbol(open_driver(), "double_set_tool"))(&tool);
     pthread_create(&worker, NULL, deliver_late, NULL);
 }
 

@@ -5,8 +5,8 @@
 #include <cupti.h>
 #include <stdbool.h>
 #include <stdlib.h>
-#include <string.h>
-#include <time.h>
+
+#include "system.h"
 
 /* What a CUfunction points at. A graph is an array of them that ends with a NULL name. */
 struct kernel {
@@ -52,8 +52,7 @@ static inline uint64_t now_ns(void) {
 }
 
 static inline void sleep_until(uint64_t ns) {
-    struct timespec time = {ns / 1000000000, ns % 1000000000};
-    while (now_ns() < ns) clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL);
+    for (uint64_t now; (now = now_ns()) < ns;) nap(ns - now);
 }
 
 /* The host's memory is pageable at every address but this one. */

@@ -1,8 +1,6 @@
-/* A double of libcuda. Its devices compute nothing: each piece of work just takes its stream's next stretch of time. */
-#include <dlfcn.h>
-#include <pthread.h>
+/* A double of the driver. Its devices compute nothing: each piece of work just takes its stream's next stretch of time.
+ */
 #include <stdio.h>
-#include <sys/param.h>
 
 /* Its header declares the last argument with a type that CUDA 11 lacks. */
 #define cuGetProcAddress_v2 declared_get_address
@@ -24,11 +22,11 @@ static bool is_started, is_capturing, is_active[DEVICES];
 static CUdevice current;
 static _Thread_local uint32_t correlation;
 
-static bool is_trial(void) { return !dlsym(RTLD_DEFAULT, "Py_GetVersion"); }
+static bool is_trial(void) { return getenv("CUDA_CACHE_DISABLE"); }
 
 void double_set_tool(const struct tool *new_tool) { tool = new_tool; }
 
-static void tell(struct call *call, CUpti_ApiCallbackSite site, int *result) {
+static void tell_tool(struct call *call, CUpti_ApiCallbackSite site, int *result) {
     CUpti_CallbackData data = {.callbackSite = site, .functionParams = call->parameters};
     data.context = is_active[current] ? (CUcontext)(uintptr_t)(current + 1) : NULL;
     data.functionReturnValue = result;
@@ -42,11 +40,11 @@ void double_enter(struct call *call) {
     if (!correlation || setting("DOUBLE_NESTED_IDS", 0))
         correlation = __atomic_add_fetch(&correlations, 1, __ATOMIC_RELAXED);
     call->correlation = correlation;
-    tell(call, CUPTI_API_ENTER, NULL);
+    tell_tool(call, CUPTI_API_ENTER, NULL);
 }
 
 int double_leave(struct call *call, int result) {
-    tell(call, CUPTI_API_EXIT, &result);
+    tell_tool(call, CUPTI_API_EXIT, &result);
     correlation = call->outer_correlation;
     return result;
 }
@@ -56,7 +54,7 @@ static void queue(struct work work, uint64_t duration_ns, CUstream stream) {
     pthread_mutex_lock(&lock);
     uint64_t *until = &busy_until[current][(uintptr_t)stream];
     bool is_staged = work.is_pageable && work.direction == CUPTI_ACTIVITY_MEMCPY_KIND_HTOD;
-    work.start = MAX(*until, now_ns() + is_staged * STAGING_NS);
+    work.start = LATER(*until, now_ns() + is_staged * STAGING_NS);
     work.end = *until = work.start + duration_ns;
     pthread_mutex_unlock(&lock);
     work.device = current;
@@ -72,7 +70,7 @@ static void run(const struct kernel *kernel, CUstream stream) {
 static void move(CUpti_ActivityKind kind, CUpti_ActivityMemcpyKind direction, size_t bytes, CUstream stream,
                  const void *host) {
     struct work work = {.kind = kind, .direction = direction, .bytes = bytes, .is_pageable = host != PINNED};
-    queue(work, MAX(bytes / BYTES_PER_NS, 1000), stream);
+    queue(work, LATER(bytes / BYTES_PER_NS, 1000), stream);
 }
 
 static void wait_for_device(void) {
@@ -217,7 +215,7 @@ CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes) {
 
 CUresult cuMemAllocPitch(CUdeviceptr *address, size_t *pitch, size_t width, size_t height, unsigned element) {
     TRACE(DRIVER, cuMemAllocPitch_v2, address, pitch, width, height, element);
-    *pitch = roundup(width, 512);
+    *pitch = PITCH(width);
     return double_leave(&call, cuMemAddressReserve(address, *pitch * height, 0, 0, 0));
 }
 
@@ -274,9 +272,7 @@ CUresult cuGetProcAddress_v2(const char *name, void **found, int version, cuuint
 
 static CUresult look_up(const char *name, void **found, int version, int *status, void *called_from) {
 #define ENTRY(function)                                                                                                \
-    {                                                                                                                  \
-        #function, function                                                                                            \
-    }
+    { #function, function }
     const struct {
         const char *name;
         void *function;
@@ -296,9 +292,7 @@ static CUresult look_up(const char *name, void **found, int version, int *status
         ENTRY(cuMemFree),
         {"cuGetProcAddress", version >= 12000 ? (void *)cuGetProcAddress_v2 : (void *)cuGetProcAddress},
     };
-    Dl_info caller;
-    if (setting("DOUBLE_TELLS_LOOKUPS", 0) && dladdr(called_from, &caller))
-        dprintf(1, "%s %s\n", name, basename(caller.dli_fname));
+    if (setting("DOUBLE_TELLS_LOOKUPS", 0)) printf("%s %s\n", name, library_of(called_from)), fflush(stdout);
     *found = NULL;
     for (size_t index = 0; index < sizeof entries / sizeof *entries; index++)
         if (strcmp(entries[index].name, name) == 0) *found = entries[index].function;

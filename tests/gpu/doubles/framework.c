@@ -1,7 +1,4 @@
 /* The native part of a toy framework, which does with CUDA and CUPTI what PyTorch does. */
-#include <pthread.h>
-#include <unistd.h>
-
 #include "double.h"
 
 int launch(const struct kernel *kernel, int count, cudaStream_t stream) {
@@ -52,8 +49,13 @@ void allocate_volume(size_t width, size_t height, size_t depth) {
 struct device {
     int8_t type, index;
 };
+#ifdef _WIN32
+#define REPORT_NAME "?reportMemoryUsageToProfiler@c10@@YAXPEAX_J_K2UDevice@1@@Z"
+#else
+#define REPORT_NAME "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
+#endif
 void report_memory(void *address, int64_t size, size_t allocated, size_t reserved,
-                   struct device device) __asm__("_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE");
+                   struct device device) __asm__(REPORT_NAME);
 
 void report_tensor(void *address, int64_t size, size_t allocated, size_t reserved, int type) {
     report_memory(address, size, allocated, reserved, (struct device){type, 0});

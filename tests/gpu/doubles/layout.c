@@ -3,7 +3,7 @@
 
 #include "gpu/abi.h"
 
-#define SAME(ours, theirs) _Static_assert((long)(ours) == (long)(theirs), #ours " is not " #theirs);
+#define SAME(ours, theirs) _Static_assert((long long)(ours) == (long long)(theirs), #ours " is not " #theirs);
 #define FIELD(ours, field, Theirs, their_field)                                                                        \
     SAME(offsetof(struct ours, field), offsetof(Theirs, their_field))                                                  \
     SAME(sizeof(((struct ours *)0)->field), sizeof(((Theirs *)0)->their_field))

@@ -1,7 +1,4 @@
 /* A double of libcudart. Like the real one it loads the driver at its first call, and makes a context when it must. */
-#include <dlfcn.h>
-#include <sys/param.h>
-
 #include "double.h"
 
 static void *library;
@@ -10,8 +7,8 @@ static CUresult (*look_up)(const char *name, void **found, int version, cuuint64
 static void *find(const char *name) {
     void *found;
     if (!library) {
-        library = dlopen("libcuda.so.1", RTLD_NOW);
-        look_up = dlsym(library, CUDA_VERSION >= 12000 ? "cuGetProcAddress_v2" : "cuGetProcAddress");
+        library = open_driver();
+        look_up = find_symbol(library, CUDA_VERSION >= 12000 ? "cuGetProcAddress_v2" : "cuGetProcAddress");
         look_up("cuGetProcAddress", (void **)&look_up, CUDA_VERSION, 0, NULL);
     }
     look_up(name, &found, CUDA_VERSION, 0, NULL);
@@ -30,8 +27,8 @@ static bool has_context;
 
 cudaError_t cudaGetDeviceCount(int *count) {
     CUresult error = DRIVER(cuInit)(0);
-    enter = dlsym(library, "double_enter");
-    leave = dlsym(library, "double_leave");
+    enter = find_symbol(library, "double_enter");
+    leave = find_symbol(library, "double_leave");
     return (cudaError_t)(error ? error : DRIVER(cuDeviceGetCount)(count));
 }
 
@@ -86,7 +83,7 @@ cudaError_t cudaMalloc(void **address, size_t bytes) {
 
 cudaError_t cudaMalloc3D(struct cudaPitchedPtr *volume, struct cudaExtent extent) {
     TRACE(RUNTIME, cudaMalloc3D_v3020, volume, extent);
-    volume->pitch = roundup(extent.width, 512);
+    volume->pitch = PITCH(extent.width);
     size_t bytes = volume->pitch * extent.height * extent.depth;
     return leave(&call, DRIVER(cuMemAddressReserve)((CUdeviceptr *)&volume->ptr, bytes, 0, 0, 0));
 }

@@ -1,6 +1,7 @@
 """A toy framework over the doubles. The tests install it in a site-packages folder, beside NVIDIA's wheels' layout."""
 
 import ctypes
+import glob
 import os
 import time
 from ctypes import byref, c_int64, c_size_t, c_uint64, c_void_p
@@ -11,13 +12,19 @@ _TO_DEVICE, _TO_HOST = 1, 2
 _CPU, _CUDA = 0, 1
 _PINNED = c_void_p(1)
 ON_DEVICE, ON_HOST = 1, 2
+IS_WINDOWS = os.name == "nt"
+if IS_WINDOWS:
+    for _folder in glob.glob(os.path.join(glob.escape(HERE), "nvidia", "*", "bin")):
+        os.add_dll_directory(_folder)
 
 
 def load(name):
-    return ctypes.CDLL(os.path.join(HERE, f"lib{name}.so"))
+    return ctypes.CDLL(os.path.join(HERE, f"{name}.dll" if IS_WINDOWS else f"lib{name}.so"))
 
 
-native = load("framework")  # it also finds the functions of the runtime, which it is linked to
+native = load("framework")
+# On Linux, a library's handle also finds the functions of those that it is linked to.
+runtime = ctypes.CDLL("cudart64_12.dll") if IS_WINDOWS else native
 _kernels = {}
 
 
@@ -32,15 +39,26 @@ def kernel(name, seconds):
 
 
 def driver():
-    return ctypes.CDLL("libcuda.so.1")
+    return ctypes.CDLL("nvcuda.dll" if IS_WINDOWS else "libcuda.so.1", winmode=0)
+
+
+def has_cupti():
+    if IS_WINDOWS:
+        return bool(ctypes.windll.kernel32.GetModuleHandleW("cupti64_2025.2.1.dll"))
+    with open("/proc/self/maps") as maps:
+        return "libcupti" in maps.read()
+
+
+def count_flushes():
+    return (ctypes.CDLL("cupti64_2025.2.1.dll") if IS_WINDOWS else load("profiler")).double_count_flushes()
 
 
 def is_available():
-    return native.cudaGetDeviceCount(byref(ctypes.c_int())) == 0
+    return runtime.cudaGetDeviceCount(byref(ctypes.c_int())) == 0
 
 
 def set_device(number=0):
-    native.cudaSetDevice(number)
+    runtime.cudaSetDevice(number)
 
 
 def launch(name, seconds, count=1, stream=0):
@@ -53,7 +71,7 @@ def launch_through_driver(name, seconds):
 
 def launch_graph(**kernels):
     nodes = [kernel(*each).contents for each in kernels.items()]
-    native.cudaGraphLaunch((_Kernel * (len(nodes) + 1))(*nodes), None)
+    runtime.cudaGraphLaunch((_Kernel * (len(nodes) + 1))(*nodes), None)
 
 
 def backward(name, seconds, count=1, hook=None):
@@ -65,15 +83,15 @@ def library_hook():
 
 
 def synchronize():
-    native.cudaStreamSynchronize(None)
+    runtime.cudaStreamSynchronize(None)
 
 
 def upload(size, *, pinned=False):
-    native.cudaMemcpyAsync(None, _PINNED if pinned else None, c_size_t(size), _TO_DEVICE, None)
+    runtime.cudaMemcpyAsync(None, _PINNED if pinned else None, c_size_t(size), _TO_DEVICE, None)
 
 
 def download(size, *, pinned=False):
-    native.cudaMemcpyAsync(_PINNED if pinned else None, None, c_size_t(size), _TO_HOST, None)
+    runtime.cudaMemcpyAsync(_PINNED if pinned else None, None, c_size_t(size), _TO_HOST, None)
 
 
 def to_device(size):
@@ -91,16 +109,16 @@ def item():
 
 
 def memset(size):
-    native.cudaMemsetAsync(None, 0, c_size_t(size), None)
+    runtime.cudaMemsetAsync(None, 0, c_size_t(size), None)
 
 
 def malloc(size):
     address = c_void_p()
-    return None if native.cudaMalloc(byref(address), c_size_t(size)) else address
+    return None if runtime.cudaMalloc(byref(address), c_size_t(size)) else address
 
 
 def free(address):
-    native.cudaFree(address)
+    runtime.cudaFree(address)
 
 
 def create_page(location=ON_DEVICE):
