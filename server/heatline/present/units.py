@@ -46,6 +46,9 @@ def format_share(share: float, decimals: int = 0) -> str:
 
 
 def signal_name(number: int) -> str:
+    """Or that of an exception, which is what ends a process on Windows."""
+    if number >= 1 << 31:
+        return f"exception 0x{number:X}"
     return signal.Signals(number).name if number in set(signal.Signals) else f"signal {number}"
 
 
