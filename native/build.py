@@ -42,12 +42,14 @@ class Target(NamedTuple):
 # Those calls must also go through the PLT, and be bound at load time.
 _ELF = ("-g", "-fplt", "-Wl,-z,now,-z,relro,-z,nodelete,-z,noexecstack", "-ldl", "-lpthread")
 _WINDOWS = ("-s", "-lntdll", "-lapi-ms-win-core-synch-l1-2-0")
+_LINUX = ("hooks/*.c", "posix/**/*.c", *(f"linux/{folder}*.c" for folder in ("", "detail/", "hooks/", "cupti/")))
+_SIGNAL_FREE = ("hooks/malloc.c", "posix/**/*.c", "signal_free/*.c")
 TARGETS = {
-    "linux": Target("libheatline.so", ("hooks/*.c", "linux/**/*.c"), (*_ELF, "-Wl,-e,trial_main")),
-    "signal-free": Target("libheatline.so", (), _ELF),
+    "linux": Target("libheatline.so", _LINUX, (*_ELF, "-Wl,-e,trial_main")),
+    "signal-free": Target("libheatline.so", (*_SIGNAL_FREE, "linux/*.c", "linux/like_darwin/*.c"), _ELF),
     "windows-x86_64": Target("libheatline.dll", ("hooks/*.c", "windows/**/*.c"), _WINDOWS, "x86_64-windows-gnu"),
-    "macos-arm64": Target("libheatline.dylib", ("darwin/*.c",), (), "aarch64-macos.11.0"),
-    "macos-x86_64": Target("libheatline.dylib", ("darwin/*.c",), (), "x86_64-macos.11.0"),
+    "macos-arm64": Target("libheatline.dylib", (*_SIGNAL_FREE, "darwin/*.c"), (), "aarch64-macos.11.0"),
+    "macos-x86_64": Target("libheatline.dylib", (*_SIGNAL_FREE, "darwin/*.c"), (), "x86_64-macos.11.0"),
 }
 
 

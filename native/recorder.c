@@ -36,7 +36,7 @@ static bool filter_forbids_copying, filter_forbids_residency,
 
 static uint32_t measurable_metrics(void) {
     uint32_t time = 1 << METRIC_PYTHON | 1 << METRIC_NATIVE | 1 << METRIC_SYSTEM | os_has_timers() << METRIC_PREEMPTED;
-    uint32_t memory = 1 << METRIC_ALLOC_NATIVE | 1 << METRIC_ALLOC_PYTHON | 1 << METRIC_COPY;
+    uint32_t memory = 1 << METRIC_ALLOC_NATIVE | 1 << METRIC_ALLOC_PYTHON | os_has_hooks() << METRIC_COPY;
     return time | watcher_metrics() | (python.gc_collecting ? 1 << METRIC_GC : 0) | (session.with_memory ? memory : 0);
 }
 
@@ -75,6 +75,7 @@ static enum heatline_result open_tables(void) {
     if (has_journal && shared_walk && has_codes && has_threads && !journal->problems) {
         journal->measured = measurable_metrics();
         if (!session.can_copy) journal_note(PROBLEM_NO_FAST_READS);
+        if (session.with_memory && !os_has_hooks()) journal_note(PROBLEM_NO_HOOKS);
         return HEATLINE_OK;
     }
     close_tables();

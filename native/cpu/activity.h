@@ -3,6 +3,14 @@
 
 #include "core/threads.h"
 
+/* What a sample without registers found. */
+struct sighting {
+    uint32_t stack;
+    uint8_t metric;
+    bool is_collecting;
+    bool may_be_in_kernel;
+};
+
 /* Only attribution.c writes this, under the lock. What it writes with STORE, the watcher reads without. */
 struct sampling {
     int timer; /* -1 if it has none */
@@ -21,6 +29,12 @@ struct sampling {
     uint32_t library_stack; /* of its latest sample in a library */
     uintptr_t library;      /* where the code of that one starts */
     int64_t library_ns;
+    struct cpu_times seen; /* at its latest sample */
+
+    /* The clock of a running thread may lag. These samples wait for it, and then share what it has gained. */
+    struct sighting held[8];
+    uint32_t held_count;
+    int64_t held_since_ns;
 };
 
 /* Only polling.c writes this, on the watcher and under the lock. So the watcher may read it without. */

@@ -5,7 +5,7 @@
 #include "cpython/interpreter.h"
 #include "journal/intern.h"
 #include "journal/timeline.h"
-#include "stack/thread_states.h"
+#include "stack/running.h"
 
 /* The kernel checks these timers at its tick, every 1 to 10 ms. This is just under the common 4 ms tick, so that each
  * sample then stands for one tick, which the kernel has counted as either user or system time. */
@@ -125,7 +125,24 @@ static void add_usage(struct cost cost, struct usage usage) {
     timeline_add(system);
 }
 
+/* A lagging clock is brought up to date as the thread enters the kernel, so system time is the latest samples'. */
+static void share_among_held(struct thread *thread, struct usage usage) {
+    struct sampling *sampling = thread->sampling;
+    int64_t system_ns = (int64_t)(usage.cpu_ns * usage.system_share);
+    for (; sampling->held_count; sampling->held_count--) {
+        struct sighting seen = sampling->held[sampling->held_count - 1];
+        int64_t part_ns = MAX(usage.cpu_ns / sampling->held_count, 1);
+        int64_t in_kernel_ns = seen.may_be_in_kernel ? MIN(system_ns, part_ns) : 0;
+        struct cost cost = {seen.stack, thread->record, seen.metric, 0, 1, 0};
+        add_usage(cost, (struct usage){part_ns, (double)in_kernel_ns / (double)part_ns});
+        if (seen.is_collecting) timeline_add((struct cost){seen.stack, thread->record, METRIC_GC, 0, 1, part_ns});
+        usage.cpu_ns -= part_ns;
+        system_ns -= in_kernel_ns;
+    }
+}
+
 static void charge(struct thread *thread, struct cpu_times now, uint32_t count) {
+    if (thread->sampling->held_count) return share_among_held(thread, take_usage(thread, now));
     struct cost cost = {thread->sampling->stack, thread->record, thread->sampling->metric, 0, count, 0};
     add_usage(cost, take_usage(thread, now));
 }
@@ -158,7 +175,7 @@ void cpu_finish_thread(struct thread *thread) {
     if (sampling->timer >= 0) os_timer_free(sampling->timer);
     sampling->timer = -1;
     STORE(sampling->armed, false);
-    if (thread->role == ROLE_PYTHON && sampling->count < 2 && unclaimed_ns < MOST_UNCLAIMED_NS)
+    if (thread->role == ROLE_PYTHON && sampling->count < 2 && !sampling->held_count && unclaimed_ns < MOST_UNCLAIMED_NS)
         unclaimed_ns += take_usage(thread, os_cpu_times(thread->id)).cpu_ns;
     else
         cpu_charge_rest(thread);
@@ -195,22 +212,21 @@ bool cpu_wants_sample(const struct thread *thread) {
     return !thread->sampling->rest_until || os_cpu_ns(thread->id) >= thread->sampling->rest_until;
 }
 
-void cpu_sample(struct thread *thread, const struct interruption *interruption) {
+static bool is_collecting(struct position position) {
+    return python.gc_collecting && !python.is_finalizing() && PEEK(*python.gc_collecting) && !position.library &&
+           !position.at_system_call && !position.is_without_gil;
+}
+
+/* The time of the brief threads that this one stands for, if this is its first sample. */
+static int64_t claim_unclaimed(const struct thread *thread) {
+    int64_t claimed_ns = !thread->sampling->count && thread->role == ROLE_PYTHON ? unclaimed_ns : 0;
+    unclaimed_ns -= claimed_ns;
+    return claimed_ns;
+}
+
+static void charge_stopped(struct thread *thread, const struct interruption *interruption, struct position position,
+                           uint32_t python_stack, struct cost cost) {
     struct sampling *sampling = thread->sampling;
-    int64_t now = timeline_advance();
-    /* A stale pointer may lead to any page, but with no other thread, nothing can unmap that after it was probed. */
-    bool can_probe = (thread_counts.alive == 1 && interruption->instruction_pointer) || !session.can_copy;
-    uint32_t stack =
-        capture_thread(thread, interruption->python_state, can_probe ? READ_PROBED : READ_COPIED, FOR_SAMPLE);
-    if (stack == NO_RECORD) return; /* the next sample gets this one's time */
-    if (stack == EMPTY_STACK && thread->role == ROLE_LIBRARY) {
-        sampling->stack = EMPTY_STACK;
-        charge_to_client(thread, interruption->times, 1);
-        return;
-    }
-    struct position position = kind_read_position(&shared_walk->reader, interruption);
-    stack = kind_correct_line(shared_walk, stack, position);
-    struct cost cost = {stack, thread->record, kind_of_user_time(shared_walk, position), 0, 1, 0};
     int64_t ticked_ns = interruption->times.ticked_total - sampling->charged.ticked_total;
     struct usage usage = take_usage(thread, interruption->times);
 
@@ -220,34 +236,77 @@ void cpu_sample(struct thread *thread, const struct interruption *interruption) 
     else if (usage.system_share < 1 && interruption->page_faults == sampling->page_faults)
         usage.system_share = 0;
 
-    int64_t off_cpu = now - sampling->taken_ns - usage.cpu_ns;
+    int64_t off_cpu = journal->latest_ns - sampling->taken_ns - usage.cpu_ns;
     bool has_blocked = interruption->voluntary_switches != sampling->voluntary_switches ||
                        interruption->voluntary_switches == NOT_COUNTED;
     if (sampling->count && !has_blocked && off_cpu > LEAST_PREEMPTION_NS) {
-        timeline_add((struct cost){stack, thread->record, METRIC_PREEMPTED, 0, 1, off_cpu});
+        timeline_add((struct cost){python_stack, thread->record, METRIC_PREEMPTED, 0, 1, off_cpu});
         STORE(sampling->preempted_ns, sampling->preempted_ns + off_cpu);
     }
-    if (!sampling->count && thread->role == ROLE_PYTHON) {
-        usage.cpu_ns += unclaimed_ns;
-        unclaimed_ns = 0;
-    }
-    if (python.gc_collecting && !python.is_finalizing() && PEEK(*python.gc_collecting) && !position.library &&
-        !position.at_system_call)
-        timeline_add((struct cost){stack, thread->record, METRIC_GC, 0, 1, usage.cpu_ns});
-    if (position.library) {
-        cost.stack = intern_library(stack, position.library->path);
-        sampling->library_stack = stack;
-        sampling->library = position.library->text.start;
-        sampling->library_ns = now;
-    }
+    usage.cpu_ns += claim_unclaimed(thread);
+    if (is_collecting(position))
+        timeline_add((struct cost){python_stack, thread->record, METRIC_GC, 0, 1, usage.cpu_ns});
     add_usage(cost, usage);
     if (is_early(thread)) note_early_sample(cost.stack, ticked_ns, usage.cpu_ns);
+}
 
-    sampling->in_library = position.library != NULL;
+static void charge_running(struct thread *thread, const struct interruption *interruption, struct position position,
+                           struct cost cost) {
+    struct sampling *sampling = thread->sampling;
+    journal_note(PROBLEM_NO_REGISTERS);
+    bool may_be_in_kernel = cost.metric == METRIC_NATIVE || interruption->page_faults != sampling->page_faults;
+    if (!sampling->held_count)
+        sampling->held_since_ns = MAX(sampling->taken_ns, journal->latest_ns - cpu_interval_ns());
+    uint32_t place =
+        sampling->held_count < LENGTH(sampling->held) ? sampling->held_count++ : random_word() % LENGTH(sampling->held);
+    sampling->held[place] = (struct sighting){cost.stack, cost.metric, is_collecting(position), may_be_in_kernel};
+    STORE(sampling->charged.exact, sampling->charged.exact - claim_unclaimed(thread));
+    int64_t gained_ns = interruption->times.exact - sampling->charged.exact;
+    bool has_caught_up = gained_ns > (journal->latest_ns - sampling->held_since_ns) / 2;
+    bool is_full = sampling->held_count == LENGTH(sampling->held);
+    if (interruption->times.exact != sampling->seen.exact && (has_caught_up || is_full))
+        charge(thread, interruption->times, 1);
+}
+
+static uint32_t capture(const struct thread *thread, const struct interruption *interruption) {
+    if (!interruption->instruction_pointer) return running_capture(thread, interruption->python_state);
+    /* A stale pointer may lead to any page, but with no other thread, nothing can unmap that after it was probed. */
+    bool can_probe = thread_counts.alive == 1 || !session.can_copy;
+    return capture_thread(thread, interruption->python_state, can_probe ? READ_PROBED : READ_COPIED, FOR_SAMPLE);
+}
+
+void cpu_sample(struct thread *thread, const struct interruption *interruption) {
+    struct sampling *sampling = thread->sampling;
+    int64_t now = timeline_advance();
+    uint32_t stack = capture(thread, interruption);
+    if (stack == NO_RECORD) return; /* the next sample gets this one's time */
+    if (stack == EMPTY_STACK && thread->role == ROLE_LIBRARY) {
+        sampling->stack = EMPTY_STACK;
+        charge_to_client(thread, interruption->times, 1);
+        return;
+    }
+    bool is_stopped = interruption->instruction_pointer;
+    struct position position = is_stopped ? kind_read_position(&shared_walk->reader, interruption)
+                                          : kind_infer_position(shared_walk, interruption->python_state);
+    stack = kind_correct_line(shared_walk, stack, position);
+    struct cost cost = {stack, thread->record, kind_of_user_time(shared_walk, position), 0, 1, 0};
+    if (position.library) cost.stack = intern_library(stack, position.library->path);
+    if (is_stopped)
+        charge_stopped(thread, interruption, position, stack, cost);
+    else
+        charge_running(thread, interruption, position, cost);
+
+    sampling->in_library = position.library || position.is_without_gil;
+    if (sampling->in_library) {
+        sampling->library_stack = stack;
+        sampling->library = position.library ? position.library->text.start : 0;
+        sampling->library_ns = now;
+    }
     sampling->stack = cost.stack;
     sampling->metric = cost.metric;
     STORE(sampling->count, sampling->count + 1);
     sampling->taken_ns = now;
+    sampling->seen = interruption->times;
     sampling->page_faults = interruption->page_faults;
     STORE(sampling->voluntary_switches, interruption->voluntary_switches);
     plan_next_sample(thread, shared_walk->depth);

@@ -19,7 +19,8 @@ int64_t cpu_interval_ns(void);
 /* Ask this before `cpu_sample`. It is false for a while after a costly sample. */
 bool cpu_wants_sample(const struct thread *thread);
 
-/* Charge the thread's CPU time since its last sample. It must stay stopped until this returns. */
+/* Charge the thread's CPU time since its last sample. If there are registers, it must stay stopped until this returns.
+ */
 void cpu_sample(struct thread *thread, const struct interruption *interruption);
 
 /* The same for a thread that could not be stopped, from the frames that the watcher read, or NULL. */

@@ -209,7 +209,7 @@ static void *take_then_load(CALL_PARAMETERS) {
 }
 
 static int give_then_make_task(void *task, void *arguments, void *keywords) {
-    uintptr_t frame = LOAD(session.active) ? coroutine_frame(object_first_of_tuple(arguments)) : 0;
+    uintptr_t frame = LOAD(session.active) ? coroutine_frame(object_item_of_tuple(arguments, 0)) : 0;
     if (is_caller(frame, CALLER_OFFLOADS)) give(frame);
     return ((int (*)(void *, void *, void *))new_task_hook.original)(task, arguments, keywords);
 }

@@ -4,6 +4,7 @@
 #include "cpython/main_loop.h"
 #include "journal/intern.h"
 #include "stack/codes.h"
+#include "stack/running.h"
 
 #define STACK_WORDS_SEARCHED 48
 
@@ -105,6 +106,10 @@ struct position kind_read_position(struct reader *reader, const struct interrupt
     return position;
 }
 
+struct position kind_infer_position(struct walk *walk, uintptr_t state) {
+    return (struct position){.is_without_gil = !running_has_gil(&walk->reader, state)};
+}
+
 enum metric kind_of_user_time(struct walk *walk, struct position position) {
     ASSERT_LOCKED();
     if (walk->python_call) {
@@ -112,7 +117,7 @@ enum metric kind_of_user_time(struct walk *walk, struct position position) {
         int earned = walk->builds_instance ? CREDIT_PER_INSTANCE : CREDIT_PER_CALL;
         *credit = MIN(*credit + earned, earned * MOST_SIGHTINGS_SAVED);
     }
-    if (position.library) return METRIC_NATIVE;
+    if (position.library || position.is_without_gil) return METRIC_NATIVE;
     uint8_t opcode;
     if (position.in_eval_loop || !reader_copy(&walk->reader, walk->innermost_instruction, &opcode, 1))
         return METRIC_PYTHON;

@@ -12,6 +12,7 @@ struct position {
     bool in_eval_loop;
     const struct library *library; /* the one being run or, from inside libc, the one that called it; else NULL */
     bool in_unlisted_code;         /* made at run time, as by Numba */
+    bool is_without_gil;           /* only known, and only needed, where there are no registers */
     struct jit_place jit;          /* if CPython's JIT is running the innermost frame */
 };
 
@@ -19,6 +20,9 @@ struct position {
 void kind_prepare(void);
 
 struct position kind_read_position(struct reader *reader, const struct interruption *interruption);
+
+/* The same without registers, from a walk that was just interned. Needs the session's lock. */
+struct position kind_infer_position(struct walk *walk, uintptr_t state);
 
 /* The stack of a walk that was just interned, with the line that the JIT's code is really at. Needs the lock. */
 uint32_t kind_correct_line(struct walk *walk, uint32_t stack, struct position position);

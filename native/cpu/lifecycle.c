@@ -40,9 +40,10 @@ static void add(os_id id, bool predates) {
     thread->waits_for_recorder = false;
     slot->states = (struct thread_states){0};
     slot->sampling = (struct sampling){.timer = -1, .charged = predates ? os_cpu_times(id) : (struct cpu_times){0}};
+    slot->sampling.seen = slot->sampling.charged;
     slot->wait = (struct wait_state){0};
     slot->polling = (struct polling){.seen_ns = os_now_ns(), .seen_cpu = slot->sampling.charged.exact};
-    slot->sweeping = (struct sweeping){slot->polling.seen_cpu, slot->polling.seen_ns};
+    slot->sweeping = (struct sweeping){slot->polling.seen_cpu, slot->polling.seen_ns, true};
     threads_publish(thread);
 }
 

@@ -4,7 +4,7 @@
 #include "cpu/kind.h"
 #include "cpython/interpreter.h"
 #include "journal/timeline.h"
-#include "stack/thread_states.h"
+#include "stack/running.h"
 
 /* A sample that is this much CPU time late means that the thread's timer is not getting through. */
 #define OVERDUE_NS (50 * MILLISECONDS)
@@ -30,21 +30,16 @@ struct snapshot {
     bool is_coarse; /* it may be waiting for the GIL or a core */
 };
 
-static bool has_gil(const struct thread *thread, const struct tick *tick) {
-    const struct layout *layout = &python.layout;
-    if (layout->thread_status == ABSENT) return (uintptr_t)python.current_thread_state() == thread->states->current;
-    uint32_t status;
-    walk_begin(tick->walk, tick->method);
-    return !reader_copy(&tick->walk->reader, thread->states->current + layout->thread_status, &status, sizeof status) ||
-           status & layout->thread_active_mask;
-}
-
 /* The most telling source starts to fail when a process drops its privileges, and the next when it loses /proc. All
  * that is left then is that a thread lets go of the GIL before it blocks, and that its clock stands still. */
 static void read_activity(const struct thread *thread, const struct tick *tick, struct snapshot *snapshot) {
     if (tick->sees_waits && os_thread_wait(thread->id, &snapshot->activity)) return;
     bool has_state = os_thread_state(thread->id, &snapshot->activity);
-    if (!has_state) snapshot->activity = (struct thread_activity){.blocked = !has_gil(thread, tick)};
+    if (!has_state) {
+        walk_begin(tick->walk, tick->method);
+        snapshot->activity =
+            (struct thread_activity){.blocked = !running_has_gil(&tick->walk->reader, thread->states->current)};
+    }
     bool may_want_gil = tick->thread_count > 1 && python.layout.object_shared_refcount == ABSENT;
     snapshot->is_coarse = !has_state || may_want_gil;
 }

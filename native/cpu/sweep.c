@@ -3,7 +3,8 @@
 #include "cpu/attribution.h"
 #include "stack/thread_states.h"
 
-#define LEAST_RUN_NS (50 * MICROSECONDS) /* being suspended uses a little of a thread's CPU time too */
+#define LEAST_RUN_NS (50 * MICROSECONDS)   /* being suspended uses a little of a thread's CPU time too */
+#define LONGEST_LAG_NS (15 * MILLISECONDS) /* a thread whose clock stands for longer has no core */
 #define RECENTLY_NS (100 * MILLISECONDS)
 #define IDLE_SWEEP_NS (10 * MILLISECONDS)
 #define SLEEPERS_PER_SWEEP 64
@@ -43,6 +44,7 @@ static void sample(struct thread *thread, struct sweep *sweep, bool works_in_cal
     bool is_wanted = thread->life == THREAD_ALIVE && cpu_wants_sample(thread);
     enum thread_look look = is_wanted ? os_thread_suspend(thread->id, &interruption) : LOOK_FAILED;
     bool runs = look == LOOK_RUNNING || (look == LOOK_IN_CALL && works_in_call);
+    thread->sweeping->was_running = runs;
     if (runs) sweep->take_sample(thread, &interruption);
     if (look != LOOK_FAILED) os_thread_resume(thread->id);
     /* Samples find it running at fair moments, so the latest stands for the work before this wait too. */
@@ -54,12 +56,12 @@ static void look_at(struct thread *thread, struct sweep *sweep) {
     struct sweeping *seen = thread->sweeping;
     int64_t cpu = os_cpu_ns(thread->id), ran = cpu - seen->cpu, elapsed = sweep->now_ns - seen->moved_ns;
     if (cpu < 0) return;
-    bool has_moved = ran >= LEAST_RUN_NS;
-    if (has_moved) *seen = (struct sweeping){cpu, sweep->now_ns};
+    bool has_moved = ran >= (os_cpu_clocks_lag() ? 1 : LEAST_RUN_NS);
+    if (has_moved) seen->cpu = cpu, seen->moved_ns = sweep->now_ns;
     /* A coarse clock moves long after the work, so there a thread is sampled for as long as it may be running. */
     if (!os_cpu_clocks_are_exact()) {
         if (has_moved || elapsed < RECENTLY_NS) sample(thread, sweep, has_moved);
-    } else if (has_moved) {
+    } else if (has_moved || (os_cpu_clocks_lag() && seen->was_running && elapsed < LONGEST_LAG_NS)) {
         sample(thread, sweep, ran > elapsed - elapsed / 4 || os_cpu_ns(thread->id) != cpu);
     }
 }

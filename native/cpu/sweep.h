@@ -8,6 +8,7 @@
 /* Only the watcher uses this. */
 struct sweeping {
     int64_t cpu, moved_ns; /* its clock, and when that was last seen to move */
+    bool was_running;
 };
 
 /* `cpu_sample`, or a call that does more around it. */

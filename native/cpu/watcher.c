@@ -12,6 +12,7 @@
 /* A search finds the rare threads that no hook saw start. Its cost grows with the number of all threads. */
 #define SEARCH_INTERVAL_NS SECONDS
 #define SEARCH_INTERVAL_PER_THREAD_NS (10 * MILLISECONDS)
+#define LEAST_UNEXPLAINED_NS MILLISECONDS
 #define STACK_BYTES (1 << 20)
 
 static struct lock control; /* held while the thread is being started or stopped */
@@ -66,6 +67,14 @@ static void search_if_due(size_t thread_count) {
     session_leave();
 }
 
+/* Where no hook tells of a library's new threads, CPU time that no listed thread has used does. */
+static void search_if_unexplained(const struct tick *tick) {
+    static int64_t used_ns;
+    int64_t before_ns = used_ns;
+    used_ns = os_process_cpu_ns() - os_cpu_ns(watcher_id);
+    if (used_ns - before_ns - tick->ran_ns > LEAST_UNEXPLAINED_NS) watcher_look_for_threads();
+}
+
 static void visit(struct thread *thread, struct tick *tick) {
     int64_t cpu = os_cpu_ns(thread->id);
     if (cpu < 0 && session_enter()) {
@@ -74,7 +83,8 @@ static void visit(struct thread *thread, struct tick *tick) {
         session_leave();
     }
     if (cpu < 0 || LOAD(thread->life) != THREAD_ALIVE) return;
-    if (LOAD(thread->predates) && thread->states->current && session_enter()) {
+    bool is_unknown = LOAD(thread->predates) || (!os_has_hooks() && LOAD(thread->role) == ROLE_LIBRARY);
+    if (is_unknown && thread->states->current && session_enter()) {
         lifecycle_recognise(thread);
         session_leave();
     }
@@ -102,6 +112,7 @@ static bool run_tick(struct tick *tick) {
     }
     FOR_EACH_THREAD (thread)
         if (LOAD(thread->life) != THREAD_UNUSED && polling_is_due(thread, tick)) visit(thread, tick);
+    if (!os_has_hooks()) search_if_unexplained(tick);
     suspended_sample(tick);
     if (end_of_tick) end_of_tick(tick);
     return tick->thread_count > 0;

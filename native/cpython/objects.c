@@ -40,12 +40,17 @@ void *object_class_member(void *class, const char *name) {
     return found;
 }
 
+uint64_t object_as_number(void *object) {
+    uint64_t number = object ? python.as_natural_number(object) : 0;
+    if (number == UINT64_MAX) python.clear_error();
+    return number == UINT64_MAX ? 0 : number;
+}
+
 uint64_t object_number(void *object, const char *name) {
     void *found = object_attribute(object, name);
-    uint64_t number = found ? python.as_natural_number(found) : 0;
-    if (number == UINT64_MAX) python.clear_error();
+    uint64_t number = object_as_number(found);
     object_release(found);
-    return number == UINT64_MAX ? 0 : number;
+    return number;
 }
 
 static void each(void *(*copy)(void *), void *dictionary, void (*visit)(void *)) {
@@ -59,7 +64,9 @@ void object_each_key(void *dictionary, void (*visit)(void *)) { each(python.dict
 
 void object_each_value(void *dictionary, void (*visit)(void *)) { each(python.dictionary_values, dictionary, visit); }
 
-void *object_first_of_tuple(void *tuple) { return or_clear_error(python.tuple_item(tuple, 0)); }
+void *object_item_of_tuple(void *tuple, size_t index) {
+    return tuple ? or_clear_error(python.tuple_item(tuple, (intptr_t)index)) : NULL;
+}
 
 void object_visit_bytes(void *object, void (*visit)(const unsigned char *, size_t)) {
     struct python_buffer buffer;

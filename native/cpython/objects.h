@@ -20,7 +20,8 @@ void *object_take_attribute(void *object, const char *name);
 /* What a class itself defines under this name. */
 void *object_class_member(void *class, const char *name);
 
-/* An attribute that is a natural number, or 0. */
+/* An object or an attribute that is a natural number, or 0. */
+uint64_t object_as_number(void *object);
 uint64_t object_number(void *object, const char *name);
 
 /* Visit a copy of a dictionary's keys or values, and release the dictionary. */
@@ -28,7 +29,7 @@ void object_each_key(void *dictionary, void (*visit)(void *key));
 void object_each_value(void *dictionary, void (*visit)(void *value));
 
 /* Without a new reference. */
-void *object_first_of_tuple(void *tuple);
+void *object_item_of_tuple(void *tuple, size_t index);
 
 /* Visit the contents of `bytes` or a `memoryview`. */
 void object_visit_bytes(void *object, void (*visit)(const unsigned char *bytes, size_t size));

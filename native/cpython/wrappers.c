@@ -53,6 +53,7 @@ void wrapper_install_initializer(struct slot_hook *hook, const char *module, con
 
 void *wrapper_argument(const struct wrapper *hook, struct call call, size_t index) {
     if (hook->flags & METH_O) return index == 0 ? call.second : NULL;
+    if (hook->flags & METH_VARARGS) return object_item_of_tuple(call.second, index);
     if (!(hook->flags & METH_FASTCALL)) return NULL;
     bool has_class = hook->flags & METH_METHOD;
     void **arguments = has_class ? call.third : call.second;

@@ -77,6 +77,8 @@ enum problem {
     PROBLEM_NO_MEMORY = 1 << 7,
     PROBLEM_NO_FAST_READS = 1 << 8,
     PROBLEM_SANDBOXED = 1 << 9,
+    PROBLEM_NO_REGISTERS = 1 << 12,
+    PROBLEM_NO_HOOKS = 1 << 13,
     PROBLEM_NO_RESIDENT_SIZE = 1 << 14,
     PROBLEM_NO_RESIDENT_PAGES = 1 << 15,
     PROBLEM_PORTABLE = 1 << 16, /* the portable recorder wrote this journal, and the next three bits are its own */

@@ -1,8 +1,9 @@
 /* The hooks wrap the allocator and pass its context through unchanged, so swapping them is safe while other threads
  * allocate. There are two sets:
  *
- * - For pymalloc. It hands blocks above 512 bytes to malloc, where the C hooks see them. A small block that is picked
- *   as a sample is asked for at 513 bytes, so it goes there too. `free`, the hottest call, then needs no hook here.
+ * - For pymalloc. It hands blocks above 512 bytes to malloc, where the C hooks or the raw ones see them. A small block
+ * that is picked as a sample is asked for at 513 bytes, so it goes there too. `free`, the hottest call, then needs no
+ * hook here.
  * - For any other allocator, such as mimalloc in free-threaded builds. These count every block themselves. */
 #include "memory/python_allocators.h"
 
@@ -16,15 +17,6 @@ enum { DOMAIN_RAW, DOMAIN_MEM, DOMAIN_OBJ };
 
 static struct python_allocator originals[3], wrappers[3];
 static struct arena_allocator original_arenas;
-
-/* Evaluate a call to the wrapped allocator with one of the thread's flags raised. */
-#define WITH(flag, call)                                                                                               \
-    ({                                                                                                                 \
-        local.flag++;                                                                                                  \
-        void *result = (call);                                                                                         \
-        local.flag--;                                                                                                  \
-        result;                                                                                                        \
-    })
 
 static void *record(void *block, size_t size, int64_t weight) {
     heap_allocated(block, size, weight, FOR_PYTHON);
@@ -138,7 +130,10 @@ static struct python_allocator *copy_of_tracemalloc(int domain) {
     uintptr_t first = (uintptr_t)buffers.context;
     bool is_tracing = (uintptr_t)raw.context == first + sizeof raw &&
                       (uintptr_t)objects.context == first + 2 * sizeof raw && buffers.allocate == objects.allocate;
-    return !is_tracing ? NULL : domain == DOMAIN_MEM ? buffers.context : objects.context;
+    return !is_tracing            ? NULL
+           : domain == DOMAIN_MEM ? buffers.context
+           : domain == DOMAIN_RAW ? raw.context
+                                  : objects.context;
 }
 
 static struct python_allocator get_allocator(int domain) {
@@ -171,11 +166,12 @@ static void unhook_domain(int domain) {
     wrappers[domain].allocate = NULL;
 }
 
-static bool arenas_hooked;
+static bool arenas_hooked, raw_was_malloc;
 
 bool python_allocators_hook(void) {
     const char *name = python.allocator_name();
     bool is_pymalloc = name && strcmp(name, "pymalloc") == 0;
+    raw_was_malloc = is_pymalloc || (name && strcmp(name, "malloc") == 0);
     hook_domain(DOMAIN_MEM, is_pymalloc ? buffer_pooled : buffer_general);
     hook_domain(DOMAIN_OBJ, is_pymalloc ? object_pooled : object_general);
     if (arenas_hooked) return is_pymalloc;
@@ -194,3 +190,10 @@ void python_allocators_unhook(void) {
     python.set_arena_allocator(&original_arenas);
     arenas_hooked = false;
 }
+
+void python_allocators_hook_raw(struct python_allocator wrapper, struct raw_allocator *raw) {
+    if (!wrappers[DOMAIN_RAW].allocate) *raw = (struct raw_allocator){get_allocator(DOMAIN_RAW), raw_was_malloc};
+    hook_domain(DOMAIN_RAW, wrapper);
+}
+
+void python_allocators_unhook_raw(void) { unhook_domain(DOMAIN_RAW); }

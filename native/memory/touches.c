@@ -64,9 +64,12 @@ void touches_take_sample(struct thread *thread, const struct interruption *inter
     cpu_sample(thread, interruption);
     long page_faults = interruption->page_faults - before.page_faults;
     if (!session.with_memory || thread->sampling->count == before.count || page_faults <= 0) return;
-    int64_t user_ns = interruption->times.ticked_user - before.charged.ticked_user;
-    int64_t system_ns = interruption->times.ticked_total - before.charged.ticked_total - user_ns;
-    bool is_in_fault = system_ns > 0 && (user_ns <= 0 || interruption->has_faulted);
+    bool is_stopped = interruption->instruction_pointer;
+    struct cpu_times earlier = is_stopped ? before.charged : before.seen;
+    int64_t user_ns = interruption->times.ticked_user - earlier.ticked_user;
+    int64_t system_ns = interruption->times.ticked_total - earlier.ticked_total - user_ns;
+    /* Without registers, its own system time is all that ties a thread to the faults of the whole process. */
+    bool is_in_fault = system_ns > 0 && (user_ns <= 0 || interruption->has_faulted || !is_stopped);
     uint32_t stack = thread->sampling->stack;
     int64_t weight = is_in_fault ? system_ns : page_faults * MICROSECONDS;
     touches_add((struct touch){stack, thread->record, is_in_fault, folder_of_stack(stack), weight, 0});

@@ -98,6 +98,7 @@ os_id os_thread_id(void); /* the caller's */
 bool os_is_main_thread(os_id thread);
 int64_t os_cpu_ns(os_id thread);
 bool os_cpu_clocks_are_exact(void); /* else they move only at the kernel's ticks */
+bool os_cpu_clocks_lag(void); /* they are exact for a thread without a core, and else may be a time slice behind */
 struct cpu_times os_cpu_times(os_id thread);
 const os_id *os_thread_id_place(uintptr_t ident); /* from `threading.get_ident()`; it may be unreadable */
 void os_each_thread(void (*visit)(os_id thread));
@@ -169,6 +170,7 @@ void os_each_private_symbol(uintptr_t address, const char *prefix, os_symbol_vis
 void os_each_part_of_function(uintptr_t start, os_symbol_visitor *visit);
 
 /* Hooks in every loaded library, later ones too: BLOCKING. They also keep core/libraries.h's list. */
+bool os_has_hooks(void); /* SAFE. Without them, only what passes through Python is seen: see os/signal_free/ */
 void os_hooks_install(bool with_memory, bool with_gpu);
 void os_hooks_remove(void);
 void os_hooks_refresh(void); /* after `os_library_load`, which no hook sees */

@@ -16,6 +16,8 @@ static const struct {
     uint16_t callers;
 } parts[] = {
     {"/concurrent/futures/thread.py", NULL, CALLER_QUEUES},
+    {"/threading.py", "start", CALLER_THREADING},
+    {"/threading.py", "_set_native_id", CALLER_THREADING},
     {"/aiosqlite/core.py", NULL, CALLER_QUEUES},
     {"/anyio/_backends/_asyncio.py", NULL, CALLER_CONTEXTS},
     {"/trio/_threads.py", NULL, CALLER_CONTEXTS},

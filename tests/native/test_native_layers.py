@@ -1,5 +1,6 @@
 """The recorder's folders are layers, and only a back end knows the operating system."""
 
+import functools
 import graphlib
 import re
 import runpy
@@ -14,11 +15,18 @@ from support.running import REPOSITORY
 NATIVE = REPOSITORY / "native"
 BUILD = runpy.run_path(str(NATIVE / "build.py"))
 
-# Each folder may include only itself and those after it. The program and the kernel call into the first two, so those
-# lie on top; the rest of the back end only answers calls.
+# Each folder may include only itself and those after it. The program and the kernel call into the folders of os/ that
+# lie on top; the rest of a back end only answers calls.
 LAYERS = [
+    "os/darwin",
+    "os/linux/like_darwin",
+    "os/signal_free",
     "os/linux/hooks",
     "os/linux/cupti",
+    "os/posix/hooks",
+    "os/windows/hooks",
+    "os/windows/cupti",
+    "os/hooks",
     ".",
     "gpu",
     "memory",
@@ -27,7 +35,10 @@ LAYERS = [
     "cpython",
     "journal",
     "core",
+    "os/linux/detail",
     "os/linux",
+    "os/posix",
+    "os/windows",
     "os",
     "base",
 ]
@@ -49,7 +60,18 @@ def module_of(name):
 
 
 def is_portable(name):
-    return not name.startswith("os/linux/")
+    return not name.startswith("os/") or folder_of(name) in ("os", "os/hooks")
+
+
+def sources_of(target):
+    return [Path(path).relative_to(NATIVE).as_posix() for path in BUILD["sources"](target)]
+
+
+BACK_ENDS = [set(map(folder_of, sources_of(target))) for target in BUILD["TARGETS"]]
+
+
+def are_built_together(name, other):
+    return is_portable(other) or any({folder_of(name), folder_of(other)} <= folders for folders in BACK_ENDS)
 
 
 def files_in(root, pattern):
@@ -70,6 +92,8 @@ def may_use(name, other):
     if folder_of(other) == "layouts":
         return folder_of(name) == "cpython"
     if folder_of(other) not in LAYERS or (is_portable(name) and not is_portable(other)):
+        return False
+    if not are_built_together(name, other):
         return False
     return LAYERS.index(folder_of(name)) <= LAYERS.index(folder_of(other))
 
@@ -101,18 +125,23 @@ def symbols_of(root, name, output):
     return {symbol for symbol, kind, *_ in rows if kind != "U"}, {symbol for symbol, kind, *_ in rows if kind == "U"}
 
 
+def calls_in(header):
+    return set(re.findall(r"\b(os_\w+)[(;]", (NATIVE / header).read_text()))
+
+
 def symbol_violations(symbols):
     source = "".join(f"#include <{header}>\n" for header in ISO_HEADERS)
     declarations = subprocess.check_output([*BUILD["compiler"](), "-std=c11", "-E", "-"], input=source, text=True)
     iso = set(re.findall(r"(\w+) ?\(", declarations))
-    seam = {"pages_new", "pages_free", *re.findall(r"\b(os_\w+)[(;]", (NATIVE / "os/os.h").read_text())}
+    seam = {"pages_new", "pages_free", *calls_in("os/os.h")}
+    within_back_ends = calls_in("os/posix/posix.h") | calls_in("os/signal_free/system.h")
     definers = {symbol: name for name, (defined, _) in symbols.items() for symbol in defined}
     uses = {}
     for name, (_, needed) in symbols.items():
         for symbol in sorted(needed):
             if symbol not in definers:
                 is_allowed = not is_portable(name) or symbol in iso or re.fullmatch(COMPILER_SUPPORT, symbol)
-            elif not (is_allowed := symbol in seam):
+            elif not (is_allowed := symbol in seam or (symbol in within_back_ends and not is_portable(name))):
                 uses.setdefault(module_of(name), set()).add(module_of(definers[symbol]))
                 is_allowed = may_use(name, definers[symbol])
             if not is_allowed:
@@ -121,9 +150,10 @@ def symbol_violations(symbols):
 
 
 @pytest.fixture(scope="module")
-def symbols(tmp_path_factory):
+def symbols_in(tmp_path_factory):
     output = tmp_path_factory.mktemp("symbols") / "file.o"
-    return {name: symbols_of(NATIVE, name, output) for name in files_in(NATIVE, "*.c")}
+    of_file = functools.cache(lambda name: symbols_of(NATIVE, name, output))
+    return lambda target: {name: of_file(name) for name in sources_of(target)}
 
 
 @pytest.fixture
@@ -136,6 +166,10 @@ def plant(tmp_path):
         return root
 
     return in_a_copy
+
+
+def test_each_file_belongs_to_a_build():
+    assert {name for target in BUILD["TARGETS"] for name in sources_of(target)} == set(files_in(NATIVE, "*.c"))
 
 
 def test_includes_point_down():
@@ -160,6 +194,10 @@ def test_includes_point_down():
         ("gpu/tracer.c", '"os/linux/linux.h"'),
         ("os/os.h", "<pthread.h>"),
         ("os/linux/files.c", '"core/session.h"'),
+        ("os/hooks/malloc.c", "<unistd.h>"),
+        ("os/darwin/system.c", '"os/linux/linux.h"'),
+        ("os/posix/files.c", '"os/linux/linux.h"'),
+        ("os/linux/hooks/got.c", '"os/darwin/darwin.h"'),
         ("recorder.c", '"os/linux/hooks/got.h"'),
         ("stack/walk.c", '"layouts/all.inc"'),
     ],
@@ -178,8 +216,9 @@ def test_a_new_folder_must_be_given_a_layer(plant):
 
 
 @pytest.mark.xdist_group("native_symbols")
-def test_portable_code_needs_only_iso_c_and_the_seam(symbols):
-    assert list(symbol_violations(symbols)) == []
+@pytest.mark.parametrize("target", ["linux", "signal-free"])
+def test_portable_code_needs_only_iso_c_and_the_seam(symbols_in, target):
+    assert list(symbol_violations(symbols_in(target))) == []
 
 
 @pytest.mark.xdist_group("native_symbols")
@@ -194,6 +233,6 @@ def test_portable_code_needs_only_iso_c_and_the_seam(symbols):
         ("cpu/attribution.c", "polling_is_due", "a cycle: cpu/attribution, cpu/polling"),
     ],
 )
-def test_a_planted_call_without_an_include_is_caught(symbols, plant, tmp_path, name, function, violation):
+def test_a_planted_call_without_an_include_is_caught(symbols_in, plant, tmp_path, name, function, violation):
     root = plant(name, f"void {function}(void); void planted(void) {{ {function}(); }}")
-    assert violation in symbol_violations(symbols | {name: symbols_of(root, name, tmp_path / "file.o")})
+    assert violation in symbol_violations(symbols_in("linux") | {name: symbols_of(root, name, tmp_path / "file.o")})

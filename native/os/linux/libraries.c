@@ -34,20 +34,24 @@ bool loaded_absolute_path(const char *part, char *path) {
     return true;
 }
 
-void *os_library_load(const char *path, const char **why_not) {
-    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    if (!library && why_not) *why_not = dlerror();
-    return library;
+struct range loaded_text(const struct dl_phdr_info *object) {
+    struct range text = {UINTPTR_MAX, 0};
+    for (const ElfW(Phdr) *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum; segment++) {
+        if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X)) continue;
+        text.start = MIN(text.start, object->dlpi_addr + segment->p_vaddr);
+        text.end = MAX(text.end, object->dlpi_addr + segment->p_vaddr + segment->p_memsz);
+    }
+    return text;
 }
 
-void *os_library_if_loaded(enum os_library library) {
-    static const char *const parts[] = {
-        [OS_CUDA_DRIVER] = DRIVER_FILE, [OS_CUPTI] = CUPTI_FILE, [OS_TORCH] = "/libc10.so"};
-    char path[OS_LONGEST_PATH];
-    return loaded_path_with(parts[library], path) ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+bool loaded_is_runtime(const struct dl_phdr_info *object) {
+    static const char *const names[] = {"libc.so",  "libc-2.",    "libm.so",   "libm-2.",
+                                        "ld-linux", "libpthread", "linux-vdso"};
+    const char *slash = strrchr(object->dlpi_name, '/'), *name = slash ? slash + 1 : object->dlpi_name;
+    for (size_t index = 0; index < LENGTH(names); index++)
+        if (strncmp(name, names[index], strlen(names[index])) == 0) return true;
+    return false;
 }
-
-void *os_symbol(void *library, const char *name) { return dlsym(library ? library : RTLD_DEFAULT, name); }
 
 struct range os_symbol_range(const char *name) {
     void *address = dlsym(RTLD_DEFAULT, name);

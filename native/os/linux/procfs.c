@@ -29,39 +29,19 @@ static bool read_and_close(int file, char *text, size_t size) {
 
 bool procfs_read(const char *name, char *text, size_t size) { return read_and_close(procfs_open(name), text, size); }
 
-static bool read_task_file(pid_t tid, const char *name, char *text, size_t size) {
+bool procfs_read_of_thread(pid_t tid, const char *name, char *text, size_t size) {
     char path[64];
     snprintf(path, sizeof path, "task/%d/%s", tid, name);
     return procfs_read(path, text, size);
 }
 
-bool os_thread_wait(pid_t tid, struct thread_activity *activity) {
-    /* "running", or the call's number, six arguments, sp and pc; or -1, sp and pc when blocked in a page fault. */
-    char text[256], *cursor;
-    if (!read_task_file(tid, "syscall", text, sizeof text)) return false;
-    *activity = (struct thread_activity){.blocked = text[0] != 'r'};
-    long number = strtol(text, &cursor, 10);
-    if (!activity->blocked || number < 0) return true;
-    uintptr_t words[7];
-    for (size_t index = 0; index < LENGTH(words); index++) words[index] = strtoul(cursor, &cursor, 16);
-    activity->lock = number == SYS_futex ? words[0] : 0;
-    activity->stack_pointer = words[6];
-    return true;
-}
-
 bool os_thread_state(pid_t tid, struct thread_activity *activity) {
     char text[96];
-    if (!read_task_file(tid, "stat", text, sizeof text)) return false;
+    if (!procfs_read_of_thread(tid, "stat", text, sizeof text)) return false;
     const char *name_end = strrchr(text, ')');
     if (!name_end || !name_end[1]) return false;
     *activity = (struct thread_activity){.blocked = name_end[2] == 'S' || name_end[2] == 'D'};
     return true;
-}
-
-int64_t os_thread_queued_ns(pid_t tid) {
-    char text[96]; /* the time on a core, the time in the queue, and the number of turns */
-    const char *gap = read_task_file(tid, "schedstat", text, sizeof text) ? strchr(text, ' ') : NULL;
-    return gap ? strtoll(gap, NULL, 10) : -1;
 }
 
 void os_each_thread(void (*visit)(pid_t tid)) {
@@ -86,10 +66,4 @@ uint64_t procfs_pending_signals(pid_t pid) {
     snprintf(path, sizeof path, "/proc/%d/status", pid);
     const char *line = read_and_close(open(path, O_RDONLY | O_CLOEXEC), text, sizeof text) ? strstr(text, field) : NULL;
     return line ? strtoull(line + strlen(field), NULL, 16) : 0;
-}
-
-int os_memory_file_open(void) { return procfs_open("mem"); }
-
-bool os_memory_file_read(int file, void *out, uintptr_t address, size_t size) {
-    return syscall(SYS_pread64, file, out, size, address) == (long)size;
 }

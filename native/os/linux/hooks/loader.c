@@ -2,11 +2,12 @@
 /* Keep every loaded object hooked, those that arrive later too. */
 #include <dlfcn.h>
 #include <errno.h>
+#include <pthread.h>
+#include <string.h>
 
 #include "core/libraries.h"
 #include "cpu/greenlets.h"
 #include "cpu/watcher.h"
-#include "cpython/interpreter.h"
 #include "gpu/interposers.h"
 #include "journal/journal.h"
 #include "os/linux/hooks/hooks.h"
@@ -35,27 +36,10 @@ static int count_loads(struct dl_phdr_info *object, size_t size, void *counts) {
     return 1;
 }
 
-static enum library_kind kind_of(struct range text, const char *path) {
-    static const char *const runtime_names[] = {"libc.so",  "libc-2.",    "libm.so",   "libm-2.",
-                                                "ld-linux", "libpthread", "linux-vdso"};
-    if (range_holds(text, python.eval_loop.start)) return LIBRARY_INTERPRETER;
-    if (range_holds(text, (uintptr_t)libraries_find) || range_holds(text, got_real("malloc"))) return LIBRARY_RUNTIME;
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-    for (size_t index = 0; index < LENGTH(runtime_names); index++)
-        if (strncmp(name, runtime_names[index], strlen(runtime_names[index])) == 0) return LIBRARY_RUNTIME;
-    return LIBRARY_OTHER;
-}
-
 /* Returns false if the object was already listed. */
 static bool add_library(const struct dl_phdr_info *object) {
-    struct range text = {UINTPTR_MAX, 0};
-    for (const ElfW(Phdr) *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum; segment++) {
-        if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X)) continue;
-        text.start = MIN(text.start, object->dlpi_addr + segment->p_vaddr);
-        text.end = MAX(text.end, object->dlpi_addr + segment->p_vaddr + segment->p_memsz);
-    }
-    if (!text.end || libraries_find(text.start)) return false;
-    return libraries_add(text, kind_of(text, object->dlpi_name), object->dlpi_name);
+    struct range text = loaded_text(object);
+    return loaded_add(text, object->dlpi_name, loaded_is_runtime(object) || range_holds(text, got_real("malloc")));
 }
 
 static int patch_if_new(struct dl_phdr_info *object, size_t size, void *data) {
@@ -110,7 +94,25 @@ void os_hooks_refresh(void) {
     errno = saved_errno;
 }
 
+/* A child would inherit the loader's list lock held, and never get it. */
+static void before_fork(void) {
+    if (lock_acquire(&patching)) locked_for_fork = true;
+}
+
+static void after_fork_in_child(void) {
+    locked_for_fork = false;
+    lock_release(&patching);
+}
+
+static void after_fork_in_parent(void) {
+    if (locked_for_fork) after_fork_in_child();
+}
+
+static void guard_forks(void) { pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child); }
+
 void loader_hook_all(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, guard_forks);
     if (!lock_acquire(&patching)) return;
     libraries_clear();
     patched = (struct load_counts){0};
@@ -123,16 +125,6 @@ void os_hooks_remove(void) {
     if (!lock_acquire(&patching)) return;
     hooked = false;
     dl_iterate_phdr(restore, NULL);
-    lock_release(&patching);
-}
-
-void loader_before_fork(void) {
-    if (lock_acquire(&patching)) locked_for_fork = true;
-}
-
-void loader_after_fork(bool in_child) {
-    if (!locked_for_fork && !in_child) return;
-    locked_for_fork = false;
     lock_release(&patching);
 }
 

@@ -69,6 +69,14 @@ _PROBLEMS = {
         "another allocator replaces malloc. It was measured, but what it serves directly, such as C++ `new`, "
         "was seen only as growth of resident size"
     ),
+    Problem.NO_REGISTERS: (
+        "threads were sampled without being stopped. So the kind of time, and waiting for the GIL, are inferred from "
+        "the running instruction, and time without a core was not measured"
+    ),
+    Problem.NO_HOOKS: (
+        "copying was not measured, because C libraries are not hooked on this system. Python's and NumPy's memory was "
+        "measured, and other native memory is inferred from the growth of resident size"
+    ),
     Problem.UNHOOKED_LIBRARY: "a library could not be hooked, so its allocations and copies were not measured",
     Problem.NO_RESIDENT_SIZE: (
         f"resident size could not be read{_on_linux(' from /proc')}, so its growth by line and its parts were not measured"

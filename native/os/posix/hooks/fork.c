@@ -9,20 +9,17 @@
 #include "cpu/attribution.h"
 #include "cpu/watcher.h"
 #include "cpython/interpreter.h"
-#include "os/linux/hooks/hooks.h"
+#include "os/posix/hooks/hooks.h"
 #include "recorder.h"
 
 static bool watcher_paused; /* only the main thread changes it */
 
-static void in_parent(void) { loader_after_fork(false); }
-
 static void in_child(void) {
-    loader_after_fork(true);
     recorder_abandon_parent();
     watcher_paused = false;
 }
 
-static void register_once(void) { pthread_atfork(loader_before_fork, in_parent, in_child); }
+static void register_once(void) { pthread_atfork(NULL, NULL, in_child); }
 
 void fork_register_handlers(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;

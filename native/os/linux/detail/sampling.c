@@ -1,7 +1,9 @@
-/* Samples come from timers (hooks/signals.c), so no thread is ever suspended. */
+/* Samples come from timers (os/linux/hooks/signals.c), so no thread is ever suspended. */
 #include "os/os.h"
 
 bool os_has_timers(void) { return true; }
+
+bool os_has_hooks(void) { return true; }
 
 enum thread_look os_thread_suspend(os_id thread, struct interruption *interruption) {
     (void)thread, (void)interruption;

@@ -1,13 +1,8 @@
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include "os/linux/linux.h"
-
-#ifndef MADV_POPULATE_WRITE
-#define MADV_POPULATE_WRITE 23
-#endif
+#include "os/posix/posix.h"
 
 static bool is_within_limit(size_t size) {
     struct rlimit limit; /* going past it would raise SIGXFSZ */
@@ -23,45 +18,20 @@ int os_file_create(const char *path, size_t size) {
     return -1;
 }
 
-bool os_working_folder(char *path) { return syscall(SYS_getcwd, path, OS_LONGEST_PATH) > 0 && path[0] == '/'; }
-
-bool os_path_leads_to_file(const char *path) {
-    return syscall(SYS_faccessat, AT_FDCWD, path, F_OK) == 0 || errno == ENOTDIR;
-}
-
 void os_file_close(int file) { close(file); }
 
-void *os_file_map(int file, size_t offset, size_t size) {
+void *map_file(int file, size_t offset, size_t size) {
     void *mapping = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, (off_t)offset);
     if (mapping == MAP_FAILED) return NULL;
-    madvise(mapping, size, MADV_DONTFORK);
+    os_keep_from_forks(mapping, size);
     madvise(mapping, size, MADV_RANDOM); /* no read-ahead through the holes */
     return mapping;
 }
 
-void *os_file_remap(void *mapping, size_t old_size, size_t size) {
-    void *moved = mremap(mapping, old_size, size, MREMAP_MAYMOVE);
-    return moved == MAP_FAILED ? NULL : moved;
-}
-
-/* Writing to a mapped hole on a full disk would raise SIGBUS. */
-bool os_file_reserve(const char *path, void *mapping, size_t offset, size_t size) {
-    if (madvise(mapping, size, MADV_POPULATE_WRITE) == 0) return true;
-    if (errno != EINVAL) return false;
-    /* Before Linux 5.14. No descriptor is kept, because programs close the ones that they do not know. */
-    int file = (int)syscall(SYS_openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC);
-    if (file < 0) return false;
-    bool done = posix_fallocate(file, (off_t)offset, (off_t)size) == 0;
-    syscall(SYS_close, file);
-    return done;
-}
-
-bool os_file_release(void *mapping, size_t size) { return madvise(mapping, size, MADV_REMOVE) == 0; }
-
 void *os_file_share(const char *path, size_t size) {
     int file = is_within_limit(size) ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
     if (file < 0) return NULL;
-    void *mapping = ftruncate(file, (off_t)size) == 0 ? os_file_map(file, 0, size) : NULL;
+    void *mapping = ftruncate(file, (off_t)size) == 0 ? map_file(file, 0, size) : NULL;
     close(file);
     if (!mapping || os_file_reserve(path, mapping, 0, size)) return mapping;
     munmap(mapping, size);
