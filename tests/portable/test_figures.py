@@ -1,5 +1,7 @@
 """What the portable recorder measures is true, and the rest is null."""
 
+import sys
+
 import pytest
 
 from support.running import cpu
@@ -108,6 +110,25 @@ def test_a_thread_that_threading_does_not_know(portable):
     """)
     assert run.function("raw")["total_s"] == pytest.approx(0.4, abs=0.15)
     assert cpu(run["waits"]) < 0.1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it calls pthreads")
+def test_the_time_of_a_librarys_thread_is_in_the_totals(portable):
+    library = portable.compile_library(
+        "worker.so",
+        """
+        #include <pthread.h>
+        #include <time.h>
+        static void *work(void *unused) {
+            for (struct timespec used = {0}; used.tv_nsec < 300000000;) clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+            return unused;
+        }
+        void run(void) { pthread_t thread; pthread_create(&thread, 0, work, 0); pthread_join(thread, 0); }
+    """,
+    )
+    run = portable.run(f"import ctypes; ctypes.CDLL({str(library)!r}).run()")
+    (row,) = (row for row in run.report["unattributed"] if row["code"] == "unseen-threads")
+    assert row["unsplit_s"] == pytest.approx(0.3, abs=0.1)
 
 
 def test_child_processes_are_followed(portable):

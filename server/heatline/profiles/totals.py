@@ -26,6 +26,7 @@ _CAUSES = {
     "paused": "while recording was paused",
     "stopped": "after recording had stopped",
     "recorder": "Heatline's own recorder",
+    "unseen-threads": "threads that the portable recorder does not see: its own, libraries' own, and very brief ones",
     "library-threads": "libraries' own threads, while no line was seen to use them",
     "no-python": "the interpreter outside any Python code, as when it compiles the program",
     "unrecorded": "not recorded, for no known reason",

@@ -63,7 +63,10 @@ def add_totals(profile: Profile, start: Counters, end: Counters, *, lacks_childr
         cpu_s=round(own_s + children_s, 6), peak_resident_bytes=end.peak_bytes if has_peak else None
     )
     profile.unrecorded = [
-        Unrecorded("recorder", round(max(own_s - own_rows_s, 0), 6)),
+        Unrecorded(
+            "unseen-threads" if "portable" in profile.warning_codes else "recorder",
+            round(max(own_s - own_rows_s, 0), 6),
+        ),
         Unrecorded("earlier", resident_bytes=start.resident_bytes if has_peak else 0),
         Unrecorded("children", round(children_s - other_rows_s, 6)),
     ]

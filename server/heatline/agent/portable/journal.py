@@ -22,7 +22,7 @@ _MOST_CELLS = 1 << 16
 _MOST_WHOLE_STACKS = 1 << 16
 _MOST_SAMPLED_WHOLE = _MOST_CELLS // 4  # stacks, so that there is room for their cells
 
-_CELL = packer("cell", "stack", "thread", "metric", "flags", "bucket", "count", "weight")
+_CELL = packer("cell", "stack", "thread", "metric", "bucket", "count", "weight")
 
 
 def _encode_name(name: str) -> bytes:
@@ -74,7 +74,7 @@ class JournalWriter:
         self._started_ns = started_ns
         self._problems = self._generation = self._bucket = 0
         self._sampled: set[int] = set()
-        self._cells: dict[tuple[int, int, int, int, int], tuple[int, int, int]] = {}  # to index, count and weight
+        self._cells: dict[tuple[int, int, int, int], tuple[int, int, int]] = {}  # to index, count and weight
 
         path = os.path.join(folder, f"{os.getpid()}-{started_ns}.journal")
         while os.path.exists(path):  # the clock may be coarse
@@ -156,9 +156,9 @@ class JournalWriter:
         while self._bucket >= _MOST_BUCKETS or (self._bucket and len(self._cells) > _MOST_CELLS * 3 // 4):
             self._merge_buckets()
 
-    def add(self, stack: int, thread: int, metric: int, weight: int, count: int = 1, flags: int = 0) -> None:
+    def add(self, stack: int, thread: int, metric: int, weight: int) -> None:
         if weight > 0:
-            self._accumulate(self._generation, (stack, thread, metric, flags, self._bucket), count, weight)
+            self._accumulate(self._generation, (stack, thread, metric, self._bucket), 1, weight)
 
     def _descend(self, frames: list[tuple[int, int]], may_add: bool) -> int | None:
         stack, children = NO_STACK, self._stacks.numbers
@@ -171,7 +171,7 @@ class JournalWriter:
             stack = child
         return stack
 
-    def _accumulate(self, generation: int, key: tuple[int, int, int, int, int], count: int, weight: int) -> None:
+    def _accumulate(self, generation: int, key: tuple[int, int, int, int], count: int, weight: int) -> None:
         table = self._cell_tables[generation % 2]
         if key in self._cells:
             index, old_count, old_weight = self._cells[key]
@@ -185,8 +185,8 @@ class JournalWriter:
         """Into the spare table, and then switch, so that one table is whole at every moment."""
         cells, self._cells = self._cells, {}
         self._set_count(self._cell_tables[(self._generation + 1) % 2], 0)
-        for (stack, thread, metric, flags, bucket), (_, count, weight) in cells.items():
-            self._accumulate(self._generation + 1, (stack, thread, metric, flags, bucket // 2), count, weight)
+        for (stack, thread, metric, bucket), (_, count, weight) in cells.items():
+            self._accumulate(self._generation + 1, (stack, thread, metric, bucket // 2), count, weight)
         self._generation += 1
         self._store("generation", self._generation)
         self._bucket //= 2

@@ -29,12 +29,10 @@ if sys.platform == "linux":
 _RUSAGE_THREAD = 1  # PyPy lacks the name
 _PROMPT_NS = 1_000_000
 _HANDOVER_NS = 17_000_000 if sys.platform == "win32" else 1_000_000  # how late a wait for the GIL can time out
-_USUAL_INTERVAL_NS = 10_000_000
 _FAR_TOO_LATE = 4  # switch intervals
 _MOST_FRAMES = 2048
 _MOST_CODES = 20_000
 _LEAST_LEFTOVER_NS = 20_000_000 + 2 * _HANDOVER_NS  # a process's clock and its threads' do not tick together
-_THREADS_SETTLE_NS = 1_000_000_000
 _CANNOT_BLOCK = {code for code, name in enumerate(opname) if "JUMP" in name or "RESUME" in name}
 _CALLS = {code for code, name in enumerate(opname) if "CALL" in name}
 _YIELDS_ANYWHERE = sys.implementation.name != "cpython" or sys.version_info[:2] < (3, 10)
@@ -96,7 +94,6 @@ class Sampler:
         # Each code object is kept, so that its id stays its own.
         self._codes: dict[int, tuple[CodeType, bytes, dict[int, tuple[int, int]]]] = {}
         self._started_ns = self._looked_ns = perf_counter_ns()
-        self._thread_ended_ns = self._started_ns - _THREADS_SETTLE_NS
         main = getattr(sys.modules.get("threading"), "_main_thread", None)
         self._main_ident = main.ident if main else get_ident()
         first = self._new_thread(get_ident(), _native_id())
@@ -104,7 +101,6 @@ class Sampler:
         self._wakeup = _Wakeup()
         self._is_blind = False
         self._process_name = ""
-        self._library_thread: int | None = None
         self._process_ns, self._leftover_ns = process_time_ns(), 0
         system = [METRIC_SYSTEM] if first.clock else []
         journal.set_measured(METRIC_PYTHON, METRIC_NATIVE, METRIC_WAIT, METRIC_PREEMPTED, *system)
@@ -135,11 +131,9 @@ class Sampler:
             busy = sum(thread.used_ns > _PROMPT_NS for thread in threads)
             for thread in threads:
                 thread.is_runnable = self._wakeup.none_has_blocked and (thread.is_runnable or thread.used_ns > 0)
-                state = _state_of(thread, elapsed_ns, self._wakeup, busy)
-                # A call that kept the sampler out for long was timed whole, which is as good as many samples.
-                kept_out_ns = min(now_ns - due_ns, thread.used_ns) if state == METRIC_NATIVE else 0
-                self._charge(thread, elapsed_ns, state, count=max(kept_out_ns // _USUAL_INTERVAL_NS, 1))
-            self._charge_leftover(threads)
+                self._charge(thread, elapsed_ns, _state_of(thread, elapsed_ns, self._wakeup, busy))
+            if self._leftover_ns >= _LEAST_LEFTOVER_NS:  # of threads without frames; the run's totals show it
+                self._leftover_ns = 0
         # Each clock overstates it: one counts time off the core, and the other may tick coarsely.
         return min(perf_counter_ns() - now_ns, own_time_ns() - own_ns + _HANDOVER_NS - _PROMPT_NS)
 
@@ -171,8 +165,6 @@ class Sampler:
             self._locate(thread, frame, callers)
         if self._main_ident in known:  # it has no frame before the script, nor between exit handlers
             self._threads[self._main_ident] = known.pop(self._main_ident)
-        if known:
-            self._thread_ended_ns = self._looked_ns
         return [self._threads[ident] for ident in frames], list(known.values())
 
     def _note_names(self) -> None:
@@ -241,7 +233,7 @@ class Sampler:
             if thread.cpu_ns > 5 * _LEAST_LEFTOVER_NS:
                 self._journal.note(layout.PROBLEM_NO_THREAD_CLOCK)
 
-    def _charge(self, thread: _Thread, elapsed_ns: int, state: int, count: int) -> None:
+    def _charge(self, thread: _Thread, elapsed_ns: int, state: int) -> None:
         """If the thread has begun or ceased to wait since the last look, each place gets its own kind of time."""
         idle_ns = elapsed_ns - thread.used_ns - thread.overdrawn_ns
         thread.overdrawn_ns = min(max(-idle_ns, 0), 2 * _HANDOVER_NS)
@@ -256,7 +248,7 @@ class Sampler:
         thread.last_state = state
         if thread.last_stack != NO_STACK:  # else it is new, and there is no telling since when
             self._journal.add(idled_at, thread.number, idleness, idle_ns)
-        self._journal.add(worked_at, thread.number, work, thread.used_ns - thread.system_used_ns, count)
+        self._journal.add(worked_at, thread.number, work, thread.used_ns - thread.system_used_ns)
         self._journal.add(worked_at, thread.number, METRIC_SYSTEM, thread.system_used_ns)
 
     def _charge_ended(self, ended: list[_Thread], unclaimed_ns: int) -> None:
@@ -267,21 +259,6 @@ class Sampler:
                 share_ns = unclaimed_ns // len(were_busy)
                 self._journal.add(thread.stack, thread.number, thread.last_state, share_ns)
                 self._leftover_ns -= share_ns
-
-    def _charge_leftover(self, threads: list[_Thread]) -> None:
-        """CPU time of threads without Python frames, such as BLAS's, goes to the call that they seem to work for."""
-        if self._leftover_ns < _LEAST_LEFTOVER_NS:
-            return
-        if self._library_thread is None:
-            self._library_thread = self._journal.thread(0, layout.ROLE_LIBRARY)
-        callers = [thread for thread in threads if thread.last_state == METRIC_NATIVE or len(threads) == 1]
-        # The last moments of a Python thread are left over too.
-        if callers and self._looked_ns - self._thread_ended_ns > _THREADS_SETTLE_NS:
-            stack = max(callers, key=lambda thread: thread.used_ns).stack
-            self._journal.add(stack, self._library_thread, METRIC_NATIVE, self._leftover_ns, flags=layout.CELL_INFERRED)
-        else:
-            self._journal.add(NO_STACK, self._library_thread, METRIC_PYTHON, self._leftover_ns)
-        self._leftover_ns = 0
 
 
 def _attribute(owner: object, name: str) -> object:

@@ -164,7 +164,8 @@ def _problems_of(journal: Journal) -> Iterator[tuple[str, str]]:
         if problem in journal.problems:
             yield str(problem.name).lower().replace("_", "-"), clause
     if Problem.PORTABLE in journal.problems:
-        lacking = "memory by line, leaks, copying, GPU work by line, await time, GIL wait and garbage collection"
+        lacking = "memory by line, leaks, copying, GPU work by line, await time, GIL wait, garbage collection"
+        lacking += " and the lines that libraries' own threads work for"
         yield "needs-native-recorder", f"these were not measured: {lacking}. They need the native recorder"
         return
     if Metric.WAIT not in journal.measured:

@@ -197,7 +197,8 @@ class CpuAccount:
             before_s = journal.usage.cpu_before_ns / 1e9
             yield "starting", max(before_s - clock_s, 0)
             clock_s = _clock_at_end_s(journal)
-            cause = "stopped" if journal.problems & WITH_GAPS else "paused" if self._profile.paused_s else "recorder"
+            unseen = "unseen-threads" if Problem.PORTABLE in journal.problems else "recorder"
+            cause = "stopped" if journal.problems & WITH_GAPS else "paused" if self._profile.paused_s else unseen
             yield cause, clock_s - before_s - _recorded_s(journal)
 
     def _cause_after(self, journal: Journal) -> str:
