@@ -3,8 +3,10 @@
 import argparse
 import atexit
 import contextlib
+import errno
 import gc
 import importlib
+import io
 import os
 import signal
 import sys
@@ -50,6 +52,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # Profiles are many small objects without cycles, so frequent collections find nothing, and nor does the last.
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     atexit.register(gc.freeze)
+    if sys.platform == "win32" and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a pipe gets the code page, which lacks most of a path's letters
     try:
         options = _parse(list(sys.argv[1:] if arguments is None else arguments))
         status: int = options.execute(options)
@@ -64,9 +68,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return ERROR_STATUS
     except KeyboardInterrupt:
         return _end_as_interrupted()
-    except BrokenPipeError:
+    except OSError as error:
+        if not _is_closed_pipe(error):
+            raise
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python complains when it flushes at exit
         return _BROKEN_PIPE_STATUS
+
+
+def _is_closed_pipe(error: OSError) -> bool:
+    if sys.platform == "win32" and (error.errno, error.winerror, error.filename) == (errno.EINVAL, None, None):
+        return True  # as its C runtime reports one
+    return isinstance(error, BrokenPipeError)
 
 
 def _end_as_interrupted() -> int:
