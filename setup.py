@@ -1,9 +1,11 @@
 """Adds the native recorder and the launcher to the build, where they compile. The rest is in pyproject.toml.
 
-HEATLINE_WHEEL_PLATFORM sets the wheel's platform tag; with "any", the native recorder is left out.
+HEATLINE_WHEEL_PLATFORM sets the wheel's platform tag; with "any", the native recorder is left out. For Windows and
+macOS the compiler is Zig, which the build asks pip for, unless ZIG names its command.
 """
 
 import os
+import platform
 import runpy
 import shutil
 import subprocess
@@ -18,9 +20,34 @@ from setuptools.command.build_py import build_py
 HERE = Path(__file__).resolve().parent
 native = runpy.run_path(str(HERE / "native" / "build.py"))
 ASKED_FOR = os.environ.get("HEATLINE_WHEEL_PLATFORM")
-CAN_COMPILE = native["is_supported_platform"]() and shutil.which(native["compiler"]()[0]) is not None
-PLATFORM = ASKED_FOR or (sysconfig.get_platform().replace("-", "_") if CAN_COMPILE else "any")
-LAUNCHER = [] if PLATFORM == "any" else ["native/launcher/main.c"]
+WINDOWS, MAC = "win_amd64", "macosx_11_0_universal2"
+
+
+def own_platform() -> str:
+    """The tag of what this machine can build."""
+    tag = sysconfig.get_platform().replace("-", "_")
+    if sys.platform == "darwin":
+        # pip would fail outright where Zig has no wheel.
+        return MAC if int(platform.mac_ver()[0].partition(".")[0] or 0) >= 13 else "any"
+    can_compile = native["is_supported_platform"]() and shutil.which(native["compiler"]()[0])
+    return tag if can_compile or tag == WINDOWS else "any"
+
+
+PLATFORM = ASKED_FOR or own_platform()
+LAUNCHER = ["native/launcher/main.c"] if "linux" in PLATFORM else []
+NEEDS_ZIG = PLATFORM in (WINDOWS, MAC) and "ZIG" not in os.environ
+
+
+def build_recorder(package: Path) -> None:
+    if PLATFORM != MAC:
+        native["build_into"](package, target="windows-x86_64" if PLATFORM == WINDOWS else "linux")
+        return
+    # With both architectures, because a program's interpreter may run under Rosetta while Heatline's does not.
+    library, parts = package / "record" / native["TARGETS"]["macos-arm64"].library, []
+    for target in ("macos-x86_64", "macos-arm64"):
+        native["build_into"](package, target=target)
+        parts.append(library.read_bytes())
+    library.write_bytes(runpy.run_path(str(HERE / "native" / "universal.py"))["join"](parts))
 
 
 class BuildWithRecorder(build_py):
@@ -30,7 +57,7 @@ class BuildWithRecorder(build_py):
             print("Building Heatline with the portable recorder only.", file=sys.stderr)
             return
         try:
-            native["build_into"](Path(HERE / "server" if self.editable_mode else self.build_lib, "heatline"))
+            build_recorder(Path(HERE / "server" if self.editable_mode else self.build_lib, "heatline"))
         except subprocess.CalledProcessError:
             if ASKED_FOR:
                 raise
@@ -75,5 +102,6 @@ setup(
     distclass=PureUnlessCompiled,
     cmdclass={"build_py": BuildWithRecorder, "build_scripts": BuildLauncher, "bdist_wheel": WheelForAnyPython},
     scripts=LAUNCHER,
+    setup_requires=(HERE / "native" / "zig-requirement.txt").read_text().split() if NEEDS_ZIG else [],
     entry_points={"console_scripts": [f"{'_heatline' if LAUNCHER else 'heatline'} = heatline.__main__:main"]},
 )

@@ -1,6 +1,9 @@
-"""Build the sdist, a manylinux wheel for each architecture that there is a compiler for, and the pure wheel.
+"""Build the sdist and the wheels.
 
-Usage: build_packages.py FOLDER
+Usage: build_packages.py FOLDER [KIND...]
+
+The kinds are `pure`, `linux` (each architecture that there is a compiler for), `windows` and `macos`. The default is
+the first two. The others need Zig, which `use_zig` of common.sh provides.
 """
 
 import json
@@ -17,6 +20,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 GLIBC = "2.28"
 CONDA_PLATFORMS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
+CROSS_TAGS = {"windows": "win_amd64", "macos": "macosx_11_0_universal2"}
 
 
 def run(*command: str | Path, **environment: str) -> str:
@@ -70,10 +74,7 @@ def build_manylinux_wheel(sdist: Path, machine: str, compiler: str) -> Path:
     return wheel
 
 
-def main(output: Path) -> None:
-    output.mkdir(parents=True, exist_ok=True)
-    print(sdist := build("--sdist", ROOT, output))
-    print(build_wheel(sdist, HEATLINE_WHEEL_PLATFORM="any"))
+def build_linux_wheels(sdist: Path) -> None:
     for machine in CONDA_PLATFORMS:
         compiler = "cc" if (sys.platform, machine) == ("linux", platform.machine()) else f"{machine}-linux-gnu-gcc"
         if shutil.which(compiler):
@@ -82,5 +83,19 @@ def main(output: Path) -> None:
             print(f"There is no wheel for {machine}, because there is no {compiler}.", file=sys.stderr)
 
 
+def main(output: Path, kinds: list[str]) -> None:
+    output.mkdir(parents=True, exist_ok=True)
+    print(sdist := build("--sdist", ROOT, output))
+    for kind in kinds:
+        if kind == "linux":
+            build_linux_wheels(sdist)
+        elif kind == "pure":
+            print(build_wheel(sdist, HEATLINE_WHEEL_PLATFORM="any"))
+        else:
+            wheel = build_wheel(sdist, HEATLINE_WHEEL_PLATFORM=CROSS_TAGS[kind])
+            run(sys.executable, ROOT / "scripts" / "check_wheel.py", wheel)
+            print(wheel)
+
+
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).absolute())
+    main(Path(sys.argv[1]).absolute(), sys.argv[2:] or ["pure", "linux"])

@@ -76,3 +76,16 @@ conda_python() {
         *) echo "python=$1" ;;
     esac
 }
+
+# Zig cross-compiles the recorder. It is kept out of .venv, as it takes 400 MB and few tasks need it.
+use_zig() {
+    local prefix=$PWD/.tools/zig
+    if ! cmp -s native/zig-requirement.txt "$prefix/installed"; then
+        step "Installing Zig"
+        .venv/bin/python -m venv --without-pip "$prefix"
+        .venv/bin/python -m pip --python "$prefix/bin/python" install --quiet --disable-pip-version-check \
+            --no-compile --requirement native/zig-requirement.txt
+        cp native/zig-requirement.txt "$prefix/installed"
+    fi
+    export ZIG="'$prefix/bin/python' -m ziglang"
+}

@@ -17,10 +17,11 @@ build_vsix() {
 if [ "${1:-}" = --all ]; then
     step "Building the sdist and the wheels"
     rm -f dist/heatline*
-    .venv/bin/python scripts/build_packages.py dist
-    for pair in x86_64:linux-x64 aarch64:linux-arm64; do
-        for wheel in dist/*_"${pair%:*}".whl; do
-            [ ! -e "$wheel" ] || build_vsix "heatline-${pair#*:}" "${pair#*:}" "$wheel"
+    use_zig
+    .venv/bin/python scripts/build_packages.py dist pure linux windows macos
+    for pair in linux-x64:x86_64 linux-arm64:aarch64 win32-x64:amd64 darwin-{arm64,x64}:universal2; do
+        for wheel in dist/*_"${pair#*:}".whl; do
+            [ ! -e "$wheel" ] || build_vsix "heatline-${pair%:*}" "${pair%:*}" "$wheel"
         done
     done
     build_vsix heatline "" dist/*.whl dist/*.tar.gz

@@ -49,7 +49,7 @@ class Installed:
 def copy_of_source(folder):
     """Without what was built in place."""
     source = folder / "source"
-    built = shutil.ignore_patterns("*.so", "_native_ffi.py", "*.egg-info", "__pycache__")
+    built = shutil.ignore_patterns("libheatline.*", "_native_ffi.py", "*.egg-info", "__pycache__")
     for folder in ("native", "server"):
         shutil.copytree(REPOSITORY / folder, source / folder, ignore=built)
     for name in ("pyproject.toml", "setup.py", "README.md"):
