@@ -24,6 +24,7 @@ fi
 
 if has micromamba; then
     from_conda_forge code-server code-server=4.114.0
+    from_conda_forge uv uv
     for version in "${PYTHON_VERSIONS[@]}"; do
         from_conda_forge "python/$version" "$(conda_python "$version")" numpy
     done

@@ -2,6 +2,7 @@
 import { readFile } from "node:fs/promises";
 import * as path from "node:path";
 import { openSetting, UserError } from "./errors";
+import { spell, withOneSpelling } from "./processes";
 
 export type Inherited = Record<string, string | undefined>;
 /** What differs from the inherited variables. `null` takes one away. */
@@ -9,13 +10,6 @@ export type Changes = Record<string, string | null>;
 
 const SEARCH_PATHS = ["PATH", "PYTHONPATH"];
 const ASSIGNMENT = /^\s*(?:export\s+)?(_*[a-zA-Z]\w*)\s*=\s*(.*?)\s*$/;
-
-/** Windows takes `Path` and `PATH` for one name. */
-function withOneSpelling<Value>(variables: Record<string, Value>): Record<string, Value> {
-  return Object.fromEntries(Object.entries(variables).map(([name, value]) => [spell(name), value]));
-}
-
-const spell = (name: string) => (process.platform === "win32" ? name.toUpperCase() : name);
 
 /** The launch configuration counts over the file, which may be missing. Search paths add up, the file's first. */
 export async function programEnvironment(

@@ -1,5 +1,6 @@
 import * as path from "node:path";
 import type { Memento } from "vscode";
+import { isSamePath, placeIn } from "./paths";
 import type { PreparedRun } from "./protocol";
 import { describeArguments, describeTarget, type Target } from "./targets";
 
@@ -19,7 +20,7 @@ export class History {
 
   /** What was run for the profile at this path, if it was made from this window. */
   targetOf(profile: string): Target | undefined {
-    return this.byProfile[profile];
+    return Object.entries(this.byProfile).findLast(([known]) => isSamePath(known, profile))?.[1];
   }
 
   argumentsOf(id: string | null): string | undefined {
@@ -62,10 +63,11 @@ export class History {
 
 export function afterRename(target: Target, from: string, to: string): Target {
   const { file } = target;
-  if (!file || !(file + path.sep).startsWith(from + path.sep)) {
+  const place = file && placeIn(from, file);
+  if (!file || place === undefined) {
     return target;
   }
-  const now = to + file.slice(from.length);
+  const now = path.join(to, place);
   // The lens above a test names its file in the arguments.
   const inLine = target.kind === "module" && { argumentLine: target.argumentLine.replaceAll(file, () => now) };
   return { ...target, ...inLine, file: now };

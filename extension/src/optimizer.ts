@@ -30,7 +30,7 @@ export class Optimizer {
     if (target) {
       this.root = target.root;
       await saveChangedFiles();
-      await this.server.optimize({ ...request, run: await requestFor(target, this.log) });
+      await this.server.optimize({ ...request, run: await requestFor(target, this.log, this.server.ownPython) });
     }
   }
 

@@ -1,5 +1,6 @@
 import * as path from "node:path";
 import * as vscode from "vscode";
+import { isSamePath } from "./paths";
 import { type Overview, type Place, type SelectRequest, ServerCommand } from "./protocol";
 import type { Guard } from "./report";
 import type { Server } from "./server";
@@ -62,7 +63,7 @@ export class ReportView {
   /** The editor's profile, if that is this page's. */
   private get overview(): Overview | undefined {
     const { overview } = this.server;
-    return this.file === undefined || overview?.path === this.file ? overview : undefined;
+    return this.file === undefined || (overview && isSamePath(overview.path, this.file)) ? overview : undefined;
   }
 
   private follow(): void {

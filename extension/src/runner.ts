@@ -41,8 +41,8 @@ export class Runner {
       // VS Code tells only of its own renames. The server finds the others, for the files of the shown profile.
       const target = (this.server.overview?.renames ?? [])
         .filter(({ old }) => !existsSync(old))
-        .reduce((each, rename) => afterRename(each, path.normalize(rename.old), path.normalize(rename.new)), chosen);
-      const request = await requestFor(target, this.log);
+        .reduce((each, rename) => afterRename(each, rename.old, vscode.Uri.file(rename.new).fsPath), chosen);
+      const request = await requestFor(target, this.log, this.server.ownPython);
       await this.history.add(target);
       const run = await this.server.prepareRun(request);
       if (run) {

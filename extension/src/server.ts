@@ -35,7 +35,7 @@ import {
   ServerRequest,
   type Workers,
 } from "./protocol";
-import { serverCommand } from "./serverCommand";
+import { ownPython, serverCommand } from "./serverCommand";
 
 const SHOWN_PROFILE = "shownProfile";
 const METRIC = "metric";
@@ -109,6 +109,7 @@ export class Server implements vscode.Disposable {
     return (await this.execute(ServerCommand.prepareRun, request)) ?? undefined;
   }
 
+  ownPython = () => ownPython(this.context, this.log);
   openProfile = (file: string): Promise<boolean | undefined> => this.startAndExecute(ServerCommand.openProfile, file);
   analyzeTrace = (file: string): Promise<boolean | undefined> => this.startAndExecute(ServerCommand.analyzeTrace, file);
   pastRuns = (): Promise<PastRun[] | undefined> => this.startAndExecute(ServerCommand.pastRuns);
@@ -181,14 +182,14 @@ export class Server implements vscode.Disposable {
     await this.client?.dispose().catch(() => undefined);
     const command = await serverCommand(this.context, this.log, programPython);
     this.log.info(`Starting ${command.command}`);
-    const env = { ...process.env, ...(await modelEnvironment(this.context.secrets)) };
+    const options = { env: { ...process.env, ...(await modelEnvironment(this.context.secrets)) }, windowsHide: true };
     const progress = cancellableProgress((token) => {
       void client.sendNotification(WorkDoneProgressCancelNotification.type, { token });
     });
     const client: LanguageClient = new LanguageClient(
       "heatline",
       "Heatline",
-      { ...command, options: { env } },
+      { ...command, options },
       {
         documentSelector: ["file", "vscode-notebook-cell"].map((scheme) => ({ scheme, language: "python" })),
         outputChannel: this.log,

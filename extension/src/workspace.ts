@@ -42,14 +42,24 @@ export function launchInputs(root: string): LaunchInput[] {
   return inLaunchFiles("inputs", root);
 }
 
-export async function requestFor(target: Target, log: vscode.LogOutputChannel): Promise<RunRequest> {
+export async function requestFor(
+  target: Target,
+  log: vscode.LogOutputChannel,
+  lastResort: () => Promise<string | undefined>,
+): Promise<RunRequest> {
   const root = vscode.Uri.file(target.root);
   const all = vscode.workspace.getConfiguration(undefined, root);
   const settings = { ...all.get<RunSettings>("heatline"), launchConfigurations: launchConfigurations(target.root) };
   // The Python extension's file is the default for ours.
   settings.envFile = valuesSet<string>(all, "heatline.envFile")[0] ?? all.get("python.envFile", settings.envFile);
   const interpreter = (named?: string) =>
-    findInterpreter({ named, selected: () => askExtensions(root, log), root: target.root, env: process.env });
+    findInterpreter({
+      named,
+      selected: () => askExtensions(root, log),
+      lastResort,
+      root: target.root,
+      env: process.env,
+    });
   const folders = vscode.workspace.workspaceFolders ?? [];
   const request = await buildRequest(target, settings as RunSettings, {
     workspaceFolder: target.root,

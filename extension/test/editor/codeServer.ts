@@ -62,6 +62,13 @@ export class CodeServer {
     }
   }
 
+  /** VS Code then finds only the commands in these folders. */
+  limitPath(folders: string[], variables: Record<string, string>): void {
+    const PATH = [path.join(PREFIX, "bin"), ...folders].join(path.delimiter);
+    // With VSCODE_CLI it does not ask a login shell for the variables, which would bring the usual PATH back.
+    Object.assign(this.env, variables, { PATH, VSCODE_CLI: "1", VIRTUAL_ENV: undefined, CONDA_PREFIX: undefined });
+  }
+
   install(vsix: string): void {
     if (!existsSync(EXECUTABLE)) {
       throw new Error(`there is no ${EXECUTABLE}; point CODE_SERVER_PREFIX at an installation of code-server`);

@@ -26,11 +26,13 @@ export class Session {
     this.workspace = path.join(this.home, folderName);
   }
 
-  async start(viewport = { width: 1500, height: 1500 }): Promise<Workbench> {
+  async start(viewport = { width: 1500, height: 1500 }, { sharesServer = true } = {}): Promise<Workbench> {
     this.codeServer.install(path.join(REPOSITORY, "dist/heatline.vsix"));
     fs.mkdirSync(SERVERS, { recursive: true });
     fs.mkdirSync(this.codeServer.storage, { recursive: true });
-    fs.symlinkSync(SERVERS, path.join(this.codeServer.storage, "server"));
+    if (sharesServer) {
+      fs.symlinkSync(SERVERS, path.join(this.codeServer.storage, "server"));
+    }
     this.address = await this.codeServer.start();
     this.browser = await launchBrowser();
     this.ui = new Workbench(await this.browser.newPage({ viewport }));

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { delimiter } from "node:path";
 import { type TestContext, test } from "node:test";
 import { type Changes, type Inherited, programEnvironment } from "../../src/environment";
 import { folderWith } from "./folders";
@@ -7,6 +8,8 @@ import { pretendSystem } from "./systems";
 function environment(t: TestContext, text: string, ofLaunch: Changes = {}, inherited: Inherited = {}) {
   return programEnvironment(`${folderWith(t, { ".env": text })}/.env`, ofLaunch, inherited);
 }
+
+const list = (...folders: string[]) => folders.join(delimiter);
 
 test("a value is read as the Python extension reads it", async (t) => {
   const values = {
@@ -28,24 +31,27 @@ test("a value is read as the Python extension reads it", async (t) => {
 });
 
 test("search paths add up, and other variables replace one another", async (t) => {
-  const inherited = { PATH: "/usr/bin:/bin", PYTHONPATH: "outer", A: "outer" };
+  const inherited = { PATH: list("/usr/bin", "/bin"), PYTHONPATH: "outer", A: "outer" };
   assert.deepEqual(
     await environment(t, "PATH=/opt/x\nPYTHONPATH=src\nA=file", { PYTHONPATH: "lib", A: "launch" }, inherited),
     {
-      PATH: "/opt/x:/usr/bin:/bin",
-      PYTHONPATH: "src:lib:outer",
+      PATH: list("/opt/x", "/usr/bin", "/bin"),
+      PYTHONPATH: list("src", "lib", "outer"),
       A: "launch",
     },
   );
-  assert.deepEqual(await environment(t, "PATH=/opt/x:${PATH}", { PYTHONPATH: null }, inherited), {
-    PATH: "/opt/x:/usr/bin:/bin",
+  assert.deepEqual(await environment(t, list("PATH=/opt/x", "${PATH}"), { PYTHONPATH: null }, inherited), {
+    PATH: list("/opt/x", "/usr/bin", "/bin"),
     PYTHONPATH: null,
   });
 });
 
 test("on Windows a name's case does not count", async (t) => {
   pretendSystem(t, "win32");
-  assert.deepEqual(await environment(t, "path=x\nA=${PATH}", {}, { Path: "system" }), { PATH: "x:system", A: "x" });
+  assert.deepEqual(await environment(t, "path=x\nA=${PATH}", {}, { Path: "system" }), {
+    PATH: list("x", "system"),
+    A: "x",
+  });
 });
 
 test("a file in another encoding is refused with its cause, unless only a comment differs", async (t) => {

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import * as path from "node:path";
 import { test } from "node:test";
 import { splitArguments } from "../../src/arguments";
 import { History } from "../../src/history";
@@ -42,7 +43,8 @@ function launch(root: string, fields: Partial<LaunchConfiguration>, answers: Rec
   return request(target, { launchConfigurations: [onThisSystem({ ...LAUNCH, ...fields })] }, answers);
 }
 
-test("arguments are split as by a shell, and nothing is expanded", () => {
+test("arguments are split as by a shell, and nothing is expanded", (t) => {
+  pretendSystem(t, "linux");
   assert.deepEqual(splitArguments(`-n 3 "two words" '$HOME' *.csv a\\ b ""`), [
     ...["-n", "3", "two words", "$HOME", "*.csv", "a b", ""],
   ]);
@@ -51,6 +53,12 @@ test("arguments are split as by a shell, and nothing is expanded", () => {
   }
   assert.deepEqual(splitArguments(`--color=#fff "it's \\"#\\"" \\'`), ["--color=#fff", `it's "#"`, "'"]);
   assert.throws(() => splitArguments("it's open"), /' is not closed/);
+});
+
+test("on Windows a backslash belongs to its path", (t) => {
+  pretendSystem(t, "win32");
+  const words = splitArguments(String.raw`C:\new\a.csv "D:\my data\" \\host\share ^"`);
+  assert.deepEqual(words, ["C:\\new\\a.csv", "D:\\my data\\", "\\\\host\\share", '"']);
 });
 
 test("a script runs in the workspace's root with its .env", async (t) => {
@@ -68,7 +76,7 @@ test("settings choose the working directory and interpreter, and .env may be a f
   const made = await request(target, { cwd: "${fileDirname}", python: "${userHome}/python", cpuOnly: true });
   assert.deepEqual(
     [made.module, made.cwd, made.python, made.env, made.cpuOnly],
-    ["pkg.main", `${root}/src`, "/home/u/python", {}, true],
+    ["pkg.main", path.join(root, "src"), "/home/u/python", {}, true],
   );
 });
 
@@ -84,7 +92,13 @@ test("a launch configuration overrides the settings", async (t) => {
   });
   assert.deepEqual(
     [made.script, made.args, made.cwd, made.env, made.python],
-    [`${root}/src/open.py`, ["src/open.py", "3"], `${root}/data`, { A: "file", B: "yes", C: null }, undefined],
+    [
+      `${root}/src/open.py`,
+      [path.normalize("src/open.py"), "3"],
+      path.join(root, "data"),
+      { A: "file", B: "yes", C: null },
+      undefined,
+    ],
   );
 });
 
@@ -95,10 +109,11 @@ test("a path with spaces stays one argument in a line of arguments", async (t) =
 });
 
 test("a path may begin with ~", async (t) => {
-  const made = await launch(folderWith(t), { program: "~/a.py", cwd: "~", python: "~/env/bin/python", args: ["~x"] });
+  const root = folderWith(t);
+  const made = await launch(root, { program: "~/a.py", cwd: "~", python: "~/env/bin/python", args: ["~x"] });
   assert.deepEqual(
     [made.script, made.cwd, made.python, made.args],
-    ["/home/u/a.py", "/home/u", "/home/u/env/bin/python", ["~x"]],
+    ["/home/u/a.py", path.resolve(root, "/home/u"), "/home/u/env/bin/python", ["~x"]],
   );
 });
 
@@ -169,12 +184,16 @@ test("the history holds each program once, the latest first, and is bounded", as
 
 test("the history knows a run's arguments, and follows a folder that is renamed", async () => {
   const history = emptyHistory();
-  const target = pytest("/w", "/w/tests/test_a.py", "/w/tests/test_a.py::test_it");
+  const local = path.normalize;
+  const target = pytest(local("/w"), local("/w/tests/test_a.py"), local("/w/tests/test_a.py::test_it"));
   await history.add({ kind: "script", root: "/w", file: "/w/tests2/b.py", argumentLine: "" });
   await history.add(target);
   await history.noteRun({ runId: "", title: "", command: [], profilePath: "/w/p", argumentsId: "1f" }, target);
-  assert.equal(history.argumentsOf("1f"), "tests/test_a.py::test_it");
+  assert.equal(history.argumentsOf("1f"), local("tests/test_a.py::test_it"));
   await history.followRename("/w/tests", "/w/checks");
-  assert.deepEqual(history.targets.map(describeTarget), ["-m pytest checks/test_a.py::test_it", "tests2/b.py"]);
+  assert.deepEqual(
+    history.targets.map(describeTarget),
+    ["-m pytest checks/test_a.py::test_it", "tests2/b.py"].map(local),
+  );
   assert.deepEqual(history.targetOf("/w/p"), history.targets[0]);
 });
