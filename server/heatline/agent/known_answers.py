@@ -10,9 +10,14 @@ import time
 
 from . import recorder
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Generator
+
 ANSWERS_FILE, REFUSAL_FILE = "answers", "refusal"
 _BLOCK_BYTES, _OBJECTS = 24 << 20, 200_000
 _BRIEF_THREADS = 8
+_OPTIONS = {"with_memory": 1, "with_gpu": 1, "allocation_interval_bytes": 1 << 16}
 
 
 def _next_line(further: int = 0) -> int:
@@ -65,7 +70,7 @@ def _in_thread(seconds: float) -> "tuple[int, float]":
 
 
 def _churn() -> None:
-    """What has no known answer, but has broken recorders: libraries that load late, and threads that come and go."""
+    """What has no known answer, but can break a recorder: late libraries, brief threads and suspended coroutines."""
     for name in ("select", "unicodedata", "_socket"):
         try:  # noqa: SIM105
             __import__(name)
@@ -82,6 +87,29 @@ def _churn() -> None:
         _thread.start_new_thread(work, (lock,))
     for lock in locks:
         lock.acquire()
+
+    class Pause:
+        def __await__(self) -> "Generator[None, None, None]":
+            yield
+
+    async def task() -> None:
+        await Pause()
+
+    (suspended := task()).send(None)
+    time.sleep(0.03)
+    suspended.close()
+
+
+def _start_children() -> None:
+    import subprocess
+
+    subprocess.run([sys.executable, "-S", "-c", "pass"], check=True)
+    if sys.platform != "win32":
+        if not (child := os.fork()):
+            _compute(0.02)
+            os._exit(0)
+        if os.waitpid(child, 0)[1]:
+            os.abort()
 
 
 def _keep_crashes_quiet() -> None:
@@ -108,7 +136,7 @@ def main(library: str, folder: str, seconds_for_each_line: str, patience_s: str)
     faulthandler.dump_traceback_later(float(patience_s), exit=True)  # in case the owner is gone by then
     try:
         native = recorder.Recorder(library)
-        native.start(folder, {"with_memory": 1, "allocation_interval_bytes": 1 << 16})
+        native.start(folder, _OPTIONS)
     except (recorder.RecorderError, ImportError, OSError) as error:
         _write(os.path.join(folder, REFUSAL_FILE), str(error))
         return
@@ -122,5 +150,9 @@ def main(library: str, folder: str, seconds_for_each_line: str, patience_s: str)
         "block": _allocate_block(),
         "objects": _allocate_objects(),
     }
+    native.stop()
+    os.mkdir(second := os.path.join(folder, "second"))
+    native.start(second, _OPTIONS)  # as a second block would
     _churn()
+    _start_children()
     _write(os.path.join(folder, ANSWERS_FILE), "\n".join(f"{name} {a} {b}" for name, (a, b) in answers.items()))

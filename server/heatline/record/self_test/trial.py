@@ -19,7 +19,8 @@ from heatline.present.units import format_bytes, format_seconds, signal_name
 from heatline.record.pausing import PauseSwitch
 
 PATIENCE_S = 30
-_SECONDS_FOR_EACH_LINE = (0.15, 0.75)  # a busy machine may give the first attempt too few samples
+_SECONDS_FOR_EACH_LINE = 0.15
+_LENGTHS = (1, 5)  # a busy machine may give the first attempt too few samples
 _LEAST_SHARE, _MOST_SHARE = 0.5, 1.6
 _PACKAGE = "_heatline_agent"
 _CALL_MAIN = (
@@ -49,10 +50,10 @@ _QUESTIONS = {
 
 def failure_in(python: str, library: Path) -> str | None:
     """A clause, or None if it passed. Raises OSError if it could not be tried."""
-    for seconds in _SECONDS_FOR_EACH_LINE:
+    for length in _LENGTHS:
         folder = temporary.create("self-test")
         try:
-            if mishap := _run(python, library, folder, seconds):
+            if mishap := _run(python, library, folder, length * _SECONDS_FOR_EACH_LINE, length * PATIENCE_S):
                 return mishap
             if not (mistake := _first_mistake(folder)):
                 return None
@@ -61,14 +62,14 @@ def failure_in(python: str, library: Path) -> str | None:
     return mistake
 
 
-def _run(python: str, library: Path, folder: Path, seconds: float) -> str | None:
+def _run(python: str, library: Path, folder: Path, seconds: float, patience_s: float) -> str | None:
     shipping.copy(["recorder", "known_answers"], folder / _PACKAGE)
     PauseSwitch(folder / "pause").create()
     # None of the user's start-up code runs, nor anything that their variables turn on.
     environment = {name: value for name, value in os.environ.items() if name == "PYTHONHOME" or name[:6] != "PYTHON"}
     command = [os.path.abspath(python), "-S", "-c", _CALL_MAIN, str(library), str(folder)]
     process = subprocess.Popen(
-        [*command, str(seconds), str(2 * PATIENCE_S)],
+        [*command, str(seconds), str(2 * patience_s)],
         cwd=folder,
         env=environment,
         stdin=subprocess.DEVNULL,
@@ -79,9 +80,9 @@ def _run(python: str, library: Path, folder: Path, seconds: float) -> str | None
         creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
     )
     try:
-        status = process.wait(PATIENCE_S)
+        status = process.wait(patience_s)
     except subprocess.TimeoutExpired:
-        return f"the test program did not end within {PATIENCE_S} seconds"
+        return f"the test program did not end within {patience_s} seconds"
     finally:
         if process.returncode is None:
             _kill(process)

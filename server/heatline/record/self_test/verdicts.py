@@ -33,7 +33,9 @@ _of_this_process: dict[Path, Verdict] = {}  # for a cache that cannot be written
 class Verdicts:
     def __init__(self, library: Path) -> None:
         facts = library.stat()
-        self._folder = cache_folder() / "self-tests" / _digest_of_library(library, facts.st_size, facts.st_mtime_ns)
+        mode = os.environ.get("HEATLINE_SUSPEND_THREADS", "")  # with it, the library for macOS runs other code
+        digest = _digest_of_library(library, mode, facts.st_size, facts.st_mtime_ns)
+        self._folder = cache_folder() / "self-tests" / digest
 
     def current(self, build: str) -> Verdict | None:
         verdict = _read(self._path(build))
@@ -74,13 +76,13 @@ def _read(path: Path) -> Verdict | None:
 
 
 @functools.cache
-def _digest_of_library(library: Path, *_: int) -> str:
+def _digest_of_library(library: Path, mode: str, *_: int) -> str:
     """With the version of the system."""
     if sys.platform == "win32":
         version = f"{sys.getwindowsversion()[:3]} {sys.getwindowsversion().platform_version}"
     else:
         version = f"{os.uname().release} {os.uname().version}"
-    return _digest(library.read_bytes() + version.encode())
+    return _digest(library.read_bytes() + f"{version} {mode!a}".encode())
 
 
 def _digest(data: bytes) -> str:
