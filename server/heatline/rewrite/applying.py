@@ -69,12 +69,13 @@ def _write(path: Path, old_text: str, edits: list[Edit]) -> None:
         lines[-1] += ending
     for edit in reversed(joined_edits(edits)):
         lines[edit.start : edit.stop] = [line.encode(encoding).removeprefix(mark) + ending for line in edit.lines]
-    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".heatline-", delete=False) as draft:
-        try:
-            draft.write(mark + b"".join(lines))
-            draft.flush()
-            shutil.copymode(path, draft.name)
-            os.replace(draft.name, path)
-        except OSError:
-            os.unlink(draft.name)
-            raise
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".heatline-")
+    try:
+        with open(descriptor, "wb") as file:  # Windows renames no open file
+            file.write(mark + b"".join(lines))
+        shutil.copymode(path, draft)
+        os.replace(draft, path)
+    except OSError:
+        os.chmod(draft, 0o600)  # nor does it delete one that is read-only
+        os.unlink(draft)
+        raise

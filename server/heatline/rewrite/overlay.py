@@ -10,14 +10,11 @@ import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
-
-import psutil
 
 from heatline.agent.probe import PACKAGES_FOLDER
 from heatline.errors import HeatlineError
 from heatline.rewrite.interface import Launch, Overlay, Supervisor
-from heatline.rewrite.verify.replay import kill_with_children
+from heatline.rewrite.verify import processes
 
 _POLL_S = 0.05
 _MARK = "heatline:"
@@ -105,16 +102,11 @@ def _run(
     """Returns the exit status and the output. It runs in an empty folder, so no file can stand in for a module."""
     with tempfile.TemporaryDirectory(dir=folder, ignore_cleanup_errors=True) as scratch:
         kept = {name: value for name, value in environment.items() if name not in _REDIRECTING}
-        kept |= {"PYTHONDONTWRITEBYTECODE": "1"} | dict.fromkeys(("TMPDIR", "TEMP"), scratch)
+        kept = processes.with_temporary_folder(kept, scratch) | {"PYTHONDONTWRITEBYTECODE": "1"}
         with Path(scratch, "output").open("w+b") as output:
-            streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
-            process = psutil.Popen(command, cwd=scratch, env=kept, start_new_session=True, **streams)
-            try:
+            with processes.started(command, cwd=scratch, env=kept, stdout=output, stderr=output) as process:
                 while (status := process.poll()) is None:
                     supervisor.check()
                     time.sleep(_POLL_S)
-            finally:
-                kill_with_children(process)
-                process.wait()
             output.seek(0)
             return status, [line for line in output.read().decode(errors="replace").splitlines() if line.strip()]

@@ -24,10 +24,11 @@ from .compiling import start_numba, watching_first_runs
 from .confinement import ReachedOutside, unconfinable_need
 from .describe import Observer
 from .execute import Code, RunResult, TookTooLong, prepare_process
+from .memory import Gauge, gauge
 from .snapshots import load
 from .streams import NeedsUnsaved
 from .surroundings import Surroundings
-from .timing import Measured, Memory, take_rounds
+from .timing import Measured, take_rounds
 from .trials import Trials
 
 Job = dict[str, Any]
@@ -49,7 +50,7 @@ class NoFaster(Exception):
 
 def main(job_file: str, answer_file: str) -> None:
     job = json.loads(Path(job_file).read_bytes())
-    memory = Memory()
+    memory = gauge(os.getcwd())
     with open(answer_file, "w", encoding="ascii") as answer:
 
         def tell(**fields: Any) -> None:
@@ -57,6 +58,7 @@ def main(job_file: str, answer_file: str) -> None:
             print(json.dumps(fields), file=answer, flush=True)
 
         tempfile.tempdir = os.getcwd()
+        confinement.end_with_heatline(job["lifeline"])
         confinement.confine(os.getcwd(), job["loaded"], compiles=job["compiles"])
         sys.path[:] = job["path"]
         try:
@@ -74,7 +76,7 @@ def main(job_file: str, answer_file: str) -> None:
     os._exit(0)  # the objects of the program may have finalisers
 
 
-def _work(job: Job, memory: Memory, tell: Tell) -> None:
+def _work(job: Job, memory: Gauge, tell: Tell) -> None:
     start = time.perf_counter()
     for name in job["new_libraries"]:
         importlib.import_module(name)

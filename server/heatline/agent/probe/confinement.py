@@ -5,8 +5,11 @@ that there is, no native code is loaded that could go round it.
 """
 
 import contextlib
+import ctypes
 import importlib
 import os
+import select
+import signal
 import sys
 import traceback
 from collections.abc import Iterator
@@ -14,7 +17,15 @@ from typing import Any
 
 from . import Stopped, kernel
 
-_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+if sys.platform == "win32":
+    from . import windows
+else:
+    import fcntl
+    import resource
+
+TRAPPED_STATUS = int(getattr(signal, "SIGSYS", 31))
+_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | getattr(os, "O_TEMPORARY", 0)  # that deletes the file
+_NULL_DEVICE = (os.devnull, r"\\.\nul") if sys.platform == "win32" else (os.devnull,)
 _FILE_EVENTS = (
     "os.remove", "os.rename", "os.mkdir", "os.rmdir", "os.link", "os.symlink", "os.truncate", "os.chmod",
     "os.chown", "os.chflags", "os.utime", "os.setxattr", "os.removexattr", "shutil.", "tempfile.",
@@ -23,13 +34,14 @@ _OTHER_EVENTS = (
     "socket.__new__", "socket.getaddrinfo", "socket.gethostby", "socket.getnameinfo", "subprocess.", "sqlite3.",
     "urllib.", "webbrowser.", "pty.", "builtins.input", "syslog.", "fcntl.flock", "fcntl.lockf", "os.lockf",
     "os.system", "os.exec", "os.fork", "os.posix_spawn", "os.spawn", "os.kill", "os.startfile", "_winapi.",
-    "winreg.Create", "winreg.Delete", "winreg.Set", "winreg.Save", "winreg.Load", "msvcrt.locking",
+    "winreg.Create", "winreg.Delete", "winreg.Set", "winreg.Save", "winreg.Load", "winreg.Connect",
+    "winreg.Disable", "winreg.Enable", "msvcrt.locking",
 )  # fmt: skip
 # They change this process alone, and would carry over from one run to the next.
 _PROCESS_EVENTS = ("os.chdir", "os.putenv", "os.unsetenv")
 _AUDITED_LIBRARIES = ("numpy", "pandas")  # their native code opens files through Python
 _COMPILER = ("numba", "llvmlite", "numpy", "scipy")
-_UNAUDITED_MODULES = ("_dbm", "_gdbm", "_tkinter", "_posixshmem", "_multiprocessing", "readline", "_msi")
+_UNAUDITED_MODULES = ("_dbm", "_gdbm", "_tkinter", "_posixshmem", "_multiprocessing", "readline", "_msi", "winsound")
 
 
 class ReachedOutside(Stopped):
@@ -65,14 +77,15 @@ class _Hook:
 
     def _opening(self, path: Any, flags: int) -> str | None:
         if flags & _WRITING:
-            is_own = not self.is_running and (path == os.devnull or self._is_scratch(path))
+            is_own = not self.is_running and (_spelling(path) in _NULL_DEVICE or self._is_scratch(path))
             return None if is_own else "writes a file"
         # A library may load more of itself on first use.
-        is_code = str(path).startswith((sys.prefix, sys.base_prefix, "/proc/", "/sys/", "/usr/", "<"))
-        return "reads a file" if self.is_running and not (is_code or str(path).endswith((".py", ".pyc"))) else None
+        places = map(os.path.normcase, (sys.prefix, sys.base_prefix, "/proc/", "/sys/", "/usr/", "<"))
+        is_code = (name := _spelling(path)).startswith(tuple(places)) or name.endswith((".py", ".pyc"))
+        return "reads a file" if self.is_running and not is_code else None
 
     def _is_scratch(self, path: Any) -> bool:
-        return isinstance(path, int) or os.path.realpath(os.fsdecode(path)).startswith(self.scratch + os.sep)
+        return isinstance(path, int) or _spelling(os.path.realpath(os.fsdecode(path))).startswith(self.scratch + os.sep)
 
     def _native_code(self, event: str, arguments: tuple[Any, ...]) -> str | None:
         if event == "import":
@@ -90,6 +103,10 @@ class _Hook:
         return f"uses {library}"
 
 
+def _spelling(path: Any) -> str:
+    return os.path.normcase(str(path))
+
+
 def _is_of_compiler(library: str) -> bool:
     """Whether it is a part of Numba, or Numba is what uses `ctypes`. A rule's kernel only computes."""
     callers = (
@@ -101,11 +118,44 @@ def _is_of_compiler(library: str) -> bool:
 _hook = _Hook()
 
 
+def end_with_heatline(lifeline: int | None) -> None:
+    """Only Heatline can stop a replay that is stuck in native code, so none may outlive it.
+
+    `lifeline` is a pipe whose other end Heatline holds. On Windows its job does the same.
+    """
+    if sys.platform != "win32" and lifeline is not None:
+        _exit_on(signal.SIGIO)
+        fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
+        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+        (closing := select.poll()).register(lifeline)
+        if any(events & select.POLLHUP for _, events in closing.poll(0)):
+            os._exit(1)
+
+
+def _exit_on(number: int) -> None:
+    """With that number as the status. A handler in Python would wait for the GIL."""
+    system = ctypes.CDLL(None)
+    system.signal(number, system._exit)
+
+
+def _forbid_effects(scratch: str) -> bool:
+    """Returns whether the system will also tell of each attempt, once `end_loading` is called."""
+    if sys.platform == "win32":
+        windows.restrict(scratch)
+        return False
+    else:
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        if sys.platform == "darwin":
+            from . import seatbelt
+
+            return seatbelt.forbid_effects(scratch)
+        return kernel.forbid_effects(scratch)
+
+
 def confine(scratch: str, loaded: list[str], *, compiles: bool) -> None:
     """Call it before anything of the user's environment is imported. `loaded` are the program's libraries."""
-    _hook.scratch, _hook.compiles = os.path.realpath(scratch), compiles
-    kernel.end_with_parent()
-    is_held = kernel.forbid_effects(scratch)
+    _hook.scratch, _hook.compiles = _spelling(os.path.realpath(scratch)), compiles
+    is_held = _forbid_effects(scratch)
     sys.addaudithook(_hook)
     import site
 
@@ -130,7 +180,9 @@ def end_loading() -> None:
     """The libraries are loaded, so any further try to write is one of the code under test."""
     torch = sys.modules.get("torch")
     if not _hook.is_alone and not (torch and torch.cuda.is_initialized()):  # CUDA keeps opening its devices
-        kernel.exit_on_effects()
+        _exit_on(TRAPPED_STATUS)  # C code may pass over a failure in silence
+        if sys.platform == "linux":
+            kernel.signal_effects()
 
 
 @contextlib.contextmanager

@@ -10,7 +10,6 @@ import importlib
 import logging
 import os
 import random
-import signal
 import sys
 import time
 import warnings
@@ -35,7 +34,7 @@ class {owner}:
             __heatline_keep__(__heatline_locals__())
 """
 RAN_ON = object()  # what a region in a function returns if it runs on to the code after it
-_flush_c_streams: Callable[[None], object] = (lambda _: None) if sys.platform == "win32" else ctypes.CDLL(None).fflush
+_flush_c_streams: Callable[[None], object] = ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None).fflush
 
 
 class TookTooLong(Stopped):
@@ -144,13 +143,16 @@ class Code:
 
 def prepare_process() -> None:
     """Its standard output and error must be files that it can also read."""
+    if sys.platform == "win32":  # a console takes any character, but a file only those of the code page
+        for stream in (sys.stdout, sys.stderr):
+            stream.reconfigure(encoding="utf-8", errors="surrogatepass")  # type: ignore[union-attr]
     logging.basicConfig(level=logging.DEBUG, force=True)
     warnings.simplefilter("ignore")
-    signal.signal(alarm.SIGNAL, _ring)
+    alarm.handle_with(_ring)
     _seed()  # NumPy loads its generator on first use
 
 
-def _ring(number: int, frame: object) -> None:
+def _ring() -> None:
     raise TookTooLong
 
 

@@ -22,7 +22,7 @@ _MUTABLE_BASES = {list: list.extend, set: set.update, dict: dict.update}
 _IMMUTABLE_BASES = {tuple: tuple.__iter__, frozenset: frozenset.__iter__, str: str.__str__, int: int.__int__}
 _KEYS = (int, float, str, bytes, bool)
 _HEAP_TYPE = 1 << 9
-_STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+_STANDARD_LIBRARY = os.path.normcase(os.path.dirname(os.__file__)) + os.sep
 T = TypeVar("T")
 
 _write_back: Any = None
@@ -40,6 +40,7 @@ def _once_for_each_class(function: Callable[[type], T]) -> Callable[[type], T]:
 
 def is_own_file(file: str) -> bool:
     """Whether it is the program's own source, and not an installed library's."""
+    file = os.path.normcase(file)
     is_installed = f"{os.sep}site-packages{os.sep}" in file or f"{os.sep}dist-packages{os.sep}" in file
     return not (is_installed or file.startswith(("<", _STANDARD_LIBRARY)) or file.endswith((".so", ".pyd")))
 

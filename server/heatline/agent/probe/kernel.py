@@ -9,7 +9,6 @@ import ctypes
 import errno
 import glob
 import os
-import signal
 import struct
 import sys
 
@@ -61,19 +60,11 @@ _CHECKED: _Calls = {
 _LOAD, _IF_EQUAL, _IF_ANY_BIT, _RETURN = 0x20, 0x15, 0x45, 0x06
 _ALLOW, _FAIL, _TRAP = 0x7FFF0000, 0x00050000, 0x00030000
 _CLONE_THREAD, _AF_UNIX = 0x10000, 1
-_SET_NO_NEW_PRIVILEGES, _SET_PARENT_DEATH_SIGNAL, _SET_FILTER, _ALL_THREADS = 38, 1, 1, 1
+_SET_NO_NEW_PRIVILEGES, _SET_FILTER, _ALL_THREADS = 38, 1, 1
 _LANDLOCK_CREATE, _LANDLOCK_ADD, _LANDLOCK_RESTRICT = 444, 445, 446
 _LEAST_LANDLOCK_VERSION = 3  # the first that covers truncating
 _WRITE_FILE, _TRUNCATE = 1 << 1, 1 << 14
 _ALL_WRITES = _WRITE_FILE | _TRUNCATE | sum(1 << bit for bit in range(4, 14))
-
-TRAPPED_STATUS = 31  # SIGSYS
-
-
-def end_with_parent() -> None:
-    """Only Heatline can stop a replay that is stuck in native code, so none may outlive it."""
-    if sys.platform == "linux":
-        _libc().prctl(_SET_PARENT_DEATH_SIGNAL, ctypes.c_ulong(signal.SIGKILL))
 
 
 def forbid_effects(scratch: str) -> bool:
@@ -82,15 +73,11 @@ def forbid_effects(scratch: str) -> bool:
         return False
     if _libc().prctl(_SET_NO_NEW_PRIVILEGES, *map(ctypes.c_ulong, (1, 0, 0, 0))):
         return False
-    import resource
-
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     return _install(_filter(_FAIL | errno.EACCES, with_landlock=_restrict_paths(scratch)))
 
 
-def exit_on_effects() -> None:
-    """From now on such a call ends the process with TRAPPED_STATUS, since C code may pass over a failure in silence."""
-    _libc().signal(getattr(signal, "SIGSYS"), _libc()._exit)  # noqa: B009 - Windows has no such signal
+def signal_effects() -> None:
+    """From now on each such call raises SIGSYS, wherever it writes."""
     _install(_filter(_TRAP, with_landlock=False))
 
 

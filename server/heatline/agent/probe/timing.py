@@ -1,16 +1,10 @@
 """Time the original and the candidate in alternation, and measure the memory that each needs."""
 
-import contextlib
-import ctypes
-import gc
-import io
-import sys
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from .execute import Code, RunResult
+from .memory import Gauge
 from .snapshots import load
 
 _LEAST_ROUNDS = 3
@@ -23,37 +17,12 @@ _VERY_LONG_S, _CLEAR_GAIN_IF_VERY_LONG = 1.5, 2
 _NO_GAIN = 1.05
 
 
-class Memory:
-    """The kernel's high-water mark of resident size, which costs the code nothing. Make it before confining."""
-
-    def __init__(self) -> None:
-        self._reset: io.FileIO | None = None
-        self._trim: Callable[[int], object] = lambda _: None
-        if sys.platform == "linux":
-            with contextlib.suppress(OSError, AttributeError):  # only glibc has the second
-                self._reset = io.FileIO("/proc/self/clear_refs", "w")
-                self._trim = ctypes.CDLL(None).malloc_trim
-
-    def watch(self) -> Callable[[], int | None]:
-        if self._reset is None:
-            return lambda: None
-        gc.collect()
-        self._trim(0)  # or memory that an earlier run freed would be reused unseen
-        self._reset.write(b"5")
-        before = status_bytes("VmRSS")
-        return lambda: max(status_bytes("VmHWM") - before, 0)
-
-
-def status_bytes(name: str) -> int:
-    return 1024 * int(Path("/proc/self/status").read_text("latin-1").partition(f"{name}:")[2].split()[0])
-
-
 @dataclass
 class Measured:
     """One version. Each capture's time counts once for every run of the code that it stands for."""
 
     code: Code
-    memory: Memory
+    memory: Gauge
     first_s: float = 0  # of the runs whose results were compared
     rounds: list[float] = field(default_factory=list)
     peak_bytes: int | None = None

@@ -3,12 +3,10 @@
 import ast
 import contextlib
 import math
-import sys
 import time
-from collections.abc import Iterator
 from typing import Any
 
-from . import Stopped
+from . import Stopped, memory
 from .compare import Comparer, Difference
 from .confinement import ReachedOutside
 from .coverage import Coverage
@@ -19,12 +17,10 @@ from .shrinking import LIMIT_S, MEDIUM, SMALL, changed, shrunk
 from .snapshots import load
 from .surroundings import Surroundings
 from .syntax import number_in
-from .timing import status_bytes
 from .variants import ONE_SHOT, Variant, Variants
 
 _SLOW_S = 0.02
 _CANDIDATE_LIMIT_S, _OTHER_SIZE_LIMIT_S = 5, 1
-_SPARE_BYTES = 1 << 30
 _SMALL_BYTES = 1 << 20
 _MOST_SEEDS, _SEEDS_S = 3, 1
 _TYPE_ERRORS = (TypeError, AttributeError)
@@ -53,7 +49,7 @@ class Trials:
         job = self._job
         constants = constants_in([job["original"], job["candidate"]], load(self._captures[0]))
         fields = {each for each in constants if type(each) is str}
-        with _limited_memory():
+        with memory.limited():
             if seeds := self._seeds(fields) or self._seeds_with_lower_sizes(fields):
                 medium = shrunk(self._captures[0], MEDIUM, fields, self._time)
                 variants = Variants(seeds[0], medium, fields, job["original"])
@@ -62,7 +58,7 @@ class Trials:
                 self._try_replacements(seeds[0])
 
     def search(self) -> None:
-        with _limited_memory():
+        with memory.limited():
             if self._search:
                 self._try_search(self._search)
             if not self.failures and self.completed < self._job["least_inputs"]:
@@ -237,20 +233,3 @@ def _with_size(source: str, old: int, new: int) -> str:
         elif size == old and isinstance(node, ast.Constant):
             node.value = new
     return ast.unparse(tree)
-
-
-@contextlib.contextmanager
-def _limited_memory() -> Iterator[None]:
-    """A changed number may be a size."""
-    if sys.platform != "linux":
-        yield
-        return
-    import resource
-
-    before = resource.getrlimit(resource.RLIMIT_DATA)
-    if before[0] == resource.RLIM_INFINITY and "torch" not in sys.modules:  # it reserves much as it goes
-        resource.setrlimit(resource.RLIMIT_DATA, (2 * status_bytes("VmData") + _SPARE_BYTES, before[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_DATA, before)

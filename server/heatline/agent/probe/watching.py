@@ -184,7 +184,10 @@ def _filter_lines(watcher: _Watcher, library_file: str) -> bool:
         python.PyEval_SetTrace(library.heatline_line_filter, ctypes.py_object(install))
 
     try:
-        library, python = ctypes.PyDLL(library_file), ctypes.PyDLL(None)
+        library, python = (
+            ctypes.PyDLL(library_file),
+            ctypes.PyDLL(ctypes.pythonapi._name, handle=ctypes.pythonapi._handle),
+        )
     except OSError:
         return False
     addresses = (ctypes.cast(getattr(python, name, 0), ctypes.c_void_p) for name in _FILTER_CALLS)

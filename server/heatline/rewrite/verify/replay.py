@@ -1,13 +1,13 @@
 """Have the probe run a region's code, in a confined process under limits of time and memory."""
 
 import contextlib
+import functools
 import os
 import re
-import signal
-import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,14 +17,15 @@ import psutil
 
 from heatline.agent import probe
 from heatline.agent.probe import syntax
-from heatline.agent.probe.kernel import TRAPPED_STATUS
+from heatline.agent.probe.confinement import TRAPPED_STATUS
+from heatline.agent.probe.memory import Board
 from heatline.errors import HeatlineError
 from heatline.present.units import format_bytes
 from heatline.rewrite.candidate import Candidate
 from heatline.rewrite.interface import Launch, Supervisor
 from heatline.rewrite.observed import Captured, Kinds, Observed
 from heatline.rewrite.regions import CodeRegion
-from heatline.rewrite.verify import guards, versions
+from heatline.rewrite.verify import guards, processes, versions
 from heatline.rewrite.verify.folder import CheckFolder
 
 LEAST_INPUTS = 5
@@ -35,6 +36,7 @@ _RUNS_PER_CHECK = 10
 _CHANGED_INPUTS_LIMIT_S = 90
 _MEMORY_SHARE = 0.6  # of what is available
 _POLL_S = 0.01
+_SAMPLES_PER_POLL = 10 if sys.platform == "win32" else 1  # elsewhere the kernel keeps a run's peak
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSW|CREDENTIAL|AUTH|HEADER|COOKIE", re.IGNORECASE)
 _SECRET_VALUE = re.compile(r"://[^/]*@|://.*\?")
 # A rule's rewrite comes from analysis. A model's has nothing but these trials behind it, and the model
@@ -130,45 +132,51 @@ class Replayer:
 
     def _run(self, job: dict[str, Any]) -> Answer:
         with tempfile.TemporaryDirectory(dir=self.folder.path, ignore_cleanup_errors=True) as name:
-            scratch = Path(name)
-            path = [*job["path"], *([self.launch.overlay.folder] if self.launch.overlay else [])]
-            (scratch / "job").write_bytes(msgspec.json.encode(job | {"path": path}))
-            (answer_file := scratch / "answer").touch()
-            reason = self._execute(scratch, job["limit_s"])
+            (answer_file := Path(name, "answer")).touch()
+            reason = self._execute(Path(name), job)
             answer = _read_answer(answer_file)
         if answer.stage in ("loading", "original"):
             return Answer(uncheckable=reason)
         return answer if answer.stage == "done" else Answer(failures=[Failure("captured", reason)])
 
-    def _execute(self, scratch: Path, limit_s: float) -> str:
+    def _execute(self, scratch: Path, job: dict[str, Any]) -> str:
         """Returns how it ended. Whatever it started ends with it."""
         start = (
             f"import sys; sys.path[0] = sys.argv[1]; import {probe.PACKAGE}.probe.check as c; c.main('job', 'answer')"
         )
-        with (scratch / "output").open("w+b") as output, (scratch / "errors").open("w+b") as errors:
+        path = [*job["path"], *([self.launch.overlay.folder] if self.launch.overlay else [])]
+        with contextlib.ExitStack() as stack:
+            output, errors = (stack.enter_context((scratch / name).open("w+b")) for name in ("output", "errors"))
+            board = stack.enter_context(contextlib.closing(Board.create(scratch)))
+            lifeline = stack.enter_context(_lifeline())
+            (scratch / "job").write_bytes(msgspec.json.encode(job | {"path": path, "lifeline": lifeline}))
+            starting = processes.started(
+                [self.launch.python, "-S", "-B", "-c", start, str(self.folder.packages)],
+                cwd=scratch,
+                env=self._environment(scratch),
+                stdout=output,
+                stderr=errors,
+                pass_fds=() if lifeline is None else (lifeline,),
+            )
             try:
-                process = psutil.Popen(
-                    [self.launch.python, "-S", "-B", "-c", start, str(self.folder.packages)],
-                    cwd=scratch,
-                    env=self._environment(scratch),
-                    stdin=subprocess.DEVNULL,
-                    stdout=output,
-                    stderr=errors,
-                    start_new_session=True,
-                )
+                process = stack.enter_context(starting)
             except OSError as error:
                 raise HeatlineError(
                     "no-interpreter", f"cannot run {self.launch.python}: {error.strerror}", "choose another"
                 ) from error
-            try:
-                return self._watch(process, scratch / "answer", limit_s)
-            finally:
-                kill_with_children(process)
-                process.wait()
+            return self._watch(process, board, scratch / "answer", job["limit_s"])
 
-    def _watch(self, process: psutil.Popen, answer_file: Path, limit_s: float) -> str:
+    def _watch(self, process: psutil.Popen, board: Board, answer_file: Path, limit_s: float) -> str:
         """Waits until it ends or passes a limit, and says which. Each stage has a limit of time of its own."""
         memory_limit = _MEMORY_SHARE * psutil.virtual_memory().available
+        process_of = functools.cache(psutil.Process)
+
+        def resident_bytes() -> int:
+            try:
+                return int(process_of(board.pid or process.pid).memory_info().rss)
+            except psutil.Error:
+                return 0
+
         stage, deadline = "", 0.0
         while (status := process.poll()) is None:
             if stage != (now := _read_answer(answer_file).stage):
@@ -176,10 +184,12 @@ class Replayer:
                 stage, deadline = now, time.monotonic() + allowed_s
             if time.monotonic() > deadline:
                 return "it ran out of time"
-            if _resident_bytes(process) > memory_limit:
+            if resident_bytes() > memory_limit:
                 return f"it needed over {format_bytes(memory_limit)}"
             self.supervisor.check()
-            time.sleep(_POLL_S)
+            for _ in range(_SAMPLES_PER_POLL):
+                board.sample(resident_bytes)
+                time.sleep(_POLL_S / _SAMPLES_PER_POLL)
         if status == TRAPPED_STATUS:
             return "it does I/O: its native code reaches outside the process"
         return f"it ended its process with status {status}"
@@ -188,8 +198,8 @@ class Replayer:
         given = self.launch.environment.items()
         kept = {name: value for name, value in given if not (_SECRET_NAME.search(name) or _SECRET_VALUE.search(value))}
         # The program's own path is restored once the process is confined, and the probe sets its own warnings.
-        kept = {name: value for name, value in kept.items() if name not in ("PYTHONPATH", "PYTHONWARNINGS")}
-        return kept | {"PYTHONHASHSEED": "0"} | dict.fromkeys(("TMPDIR", "TEMP", "NUMBA_CACHE_DIR"), str(scratch))
+        kept = {name: value for name, value in kept.items() if name.upper() not in ("PYTHONPATH", "PYTHONWARNINGS")}
+        return processes.with_temporary_folder(kept, scratch) | {"PYTHONHASHSEED": "0", "NUMBA_CACHE_DIR": str(scratch)}
 
 
 def _read_answer(file: Path) -> Answer:
@@ -217,27 +227,12 @@ def _job(
     }
 
 
-def kill_with_children(process: psutil.Process) -> None:
-    if sys.platform == "win32":
-        for member in _family(process):
-            with contextlib.suppress(psutil.Error):
-                member.kill()
-    else:
-        with contextlib.suppress(ProcessLookupError, PermissionError):  # macOS refuses if only zombies are left
-            os.killpg(process.pid, signal.SIGKILL)
-
-
-def _family(process: psutil.Process) -> list[psutil.Process]:
+@contextlib.contextmanager
+def _lifeline() -> Iterator[int | None]:
+    """The end of a pipe by which a replay learns that Heatline is gone."""
+    ends = () if sys.platform == "win32" else os.pipe()
     try:
-        return [*process.children(recursive=True), process]
-    except psutil.Error:
-        return []
-
-
-def _resident_bytes(process: psutil.Process) -> int:
-    # On Windows, a virtual environment's python.exe only launches the real one.
-    members = _family(process) if sys.platform == "win32" else [process]
-    try:
-        return sum(member.memory_info().rss for member in members)
-    except psutil.Error:
-        return 0
+        yield ends[0] if ends else None
+    finally:
+        for end in ends:
+            os.close(end)
