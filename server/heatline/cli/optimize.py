@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import os
-import shlex
 import signal
 import sys
 from collections.abc import Iterator
@@ -25,7 +24,9 @@ from heatline.rewrite.applying import apply_rewrites
 from heatline.rewrite.interface import Launch, Ran, Spot, Supervisor
 from heatline.rewrite.llm.endpoint import take_endpoint
 from heatline.rewrite.optimizer import optimize
+from heatline.rewrite.overlay import command_line
 from heatline.rewrite.spots import figures_by_file, hot_spots, run_seconds, unless_silenced
+from heatline.source.paths import from_here
 from heatline.source.syntax import Source
 
 
@@ -116,14 +117,14 @@ def _run(options: argparse.Namespace, program: Program, python: str, folder: Pat
 def _second_command(options: argparse.Namespace, file: str, line: int) -> str:
     """Without the program's arguments and the endpoint, which may hold secrets."""
     words = ["heatline", "optimize", *([options.script] if options.script else ["-m", options.module])]
-    words += ["--line", f"{os.path.relpath(file)}:{line}"]
+    words += ["--line", f"{from_here(file)}:{line}"]
     words += ["--python", options.python] if options.python else []
     words += ["--model", options.model] if options.model else []
     words += ["--no-llm"] if options.no_llm else []
     words += ["--short"] if options.short else []
     words += ["--try-numba"] if options.try_numba else []
     words += ["--endpoint", "URL"] if options.endpoint else []
-    return shlex.join([*words, "--", "ARGS..."] if options.program else words)
+    return command_line([*words, "--", "ARGS..."] if options.program else words)
 
 
 @contextlib.contextmanager

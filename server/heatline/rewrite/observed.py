@@ -61,6 +61,7 @@ class Captured(Struct):
     kinds: Kinds = field(default_factory=Kinds)
     loaded: list[str] = []  # libraries
     installed: list[str] = []
+    integer_bits: int = 64  # of NumPy's default integer
     path: list[str] = []
 
     def type_of(self, path: str | None) -> str | None:

@@ -5,7 +5,6 @@ import contextlib
 import functools
 import itertools
 import os
-import shlex
 from collections.abc import Callable, Sequence
 
 from heatline import extras
@@ -66,7 +65,7 @@ def optimize(
     if endpoint and not use_rules:
         _allow_sending(endpoint, supervisor)
     if not supervisor.allows(
-        Consent.RUN_PROGRAM, shlex.join([launch.python, *launch.python_options, *launch.arguments])
+        Consent.RUN_PROGRAM, overlay.command_line([launch.python, *launch.python_options, *launch.arguments])
     ):
         raise Cancelled
     with CheckFolder.create() as folder:

@@ -83,7 +83,12 @@ def install_command(python: str, libraries: Sequence[str]) -> str:
         words = ["pip", "--python", python, "install"]
     else:
         words = [python, "-m", "pip", "install"]
-    return (subprocess.list2cmdline if sys.platform == "win32" else shlex.join)([*words, *libraries])
+    return command_line([*words, *libraries])
+
+
+def command_line(words: Sequence[str]) -> str:
+    """Quoted for this system's shell."""
+    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
 
 
 def _own_pip() -> list[str]:

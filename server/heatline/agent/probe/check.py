@@ -9,6 +9,7 @@ import builtins
 import importlib.util
 import json
 import os
+import struct
 import sys
 import tempfile
 import time
@@ -152,9 +153,20 @@ def _observe(job: Job, code: Code, captures: list[bytes], tell: Tell) -> None:
         if observer.observed is not None:
             installed = [name for name in IMPORTABLE if importlib.util.find_spec(name)]
             tell(observed=observer.observed, shared=observer.shared, kinds=observer.kinds, installed=installed)
+            tell(integer_bits=_integer_bits())
             return
         _accepted(result, job["limit_s"])
     raise Uncheckable("no captured input reaches it")
+
+
+def _integer_bits() -> int:
+    """Of the arrays that NumPy makes from Python's integers. Before version 2 they are C's `long`."""
+    if struct.calcsize("l") < struct.calcsize("n"):
+        from importlib import metadata
+
+        if any(each.version.startswith("1.") for each in metadata.distributions(name="numpy")):
+            return 8 * struct.calcsize("l")
+    return 8 * struct.calcsize("n")
 
 
 def _accepted(result: RunResult, limit_s: float) -> RunResult:

@@ -15,13 +15,17 @@ import traceback
 from collections.abc import Iterator
 from typing import Any
 
-from . import Stopped, kernel
+from . import Stopped
 
 if sys.platform == "win32":
     from . import windows
 else:
     import fcntl
     import resource
+if sys.platform == "linux":
+    from . import kernel
+elif sys.platform == "darwin":
+    from . import seatbelt
 
 TRAPPED_STATUS = int(getattr(signal, "SIGSYS", 31))
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | getattr(os, "O_TEMPORARY", 0)  # that deletes the file
@@ -145,11 +149,10 @@ def _forbid_effects(scratch: str) -> bool:
         return False
     else:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        if sys.platform == "darwin":
-            from . import seatbelt
-
-            return seatbelt.forbid_effects(scratch)
-        return kernel.forbid_effects(scratch)
+        if sys.platform == "linux":
+            return kernel.forbid_effects(scratch)
+        else:
+            return sys.platform == "darwin" and seatbelt.forbid_effects(scratch)
 
 
 def confine(scratch: str, loaded: list[str], *, compiles: bool) -> None:

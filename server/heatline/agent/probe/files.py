@@ -9,6 +9,7 @@ import gc
 import io
 import os
 import stat
+import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -185,7 +186,7 @@ def _size(status: os.stat_result) -> int:
 
 def _content(raw: io.FileIO) -> bytes:
     size = _size(status := os.fstat(raw.fileno()))
-    if hasattr(os, "pread"):  # closing a second descriptor would release the program's locks on the file
+    if sys.platform != "win32":  # closing a second descriptor would release the program's locks on the file
         content = os.pread(raw.fileno(), size + 1, 0)
     else:
         with io.FileIO(raw.name, closefd=not isinstance(raw.name, int)) as again:

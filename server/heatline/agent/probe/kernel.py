@@ -12,6 +12,8 @@ import os
 import struct
 import sys
 
+assert sys.platform == "linux"
+
 # Each system call's number on x86-64 and on AArch64, which lacks the older ones.
 _Calls = dict[str, tuple[int, int | None]]
 _ARCHITECTURES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}
@@ -69,7 +71,7 @@ _ALL_WRITES = _WRITE_FILE | _TRUNCATE | sum(1 << bit for bit in range(4, 14))
 
 def forbid_effects(scratch: str) -> bool:
     """From now on such calls fail, except for writes in the scratch folder. False if this system cannot do that."""
-    if sys.platform != "linux" or os.uname().machine not in _ARCHITECTURES or sys.maxsize < 2**32:
+    if os.uname().machine not in _ARCHITECTURES or sys.maxsize < 2**32:
         return False
     if _libc().prctl(_SET_NO_NEW_PRIVILEGES, *map(ctypes.c_ulong, (1, 0, 0, 0))):
         return False
@@ -90,7 +92,6 @@ def _call(*arguments: int | bytes | None) -> int:
 
 
 def _restrict_paths(scratch: str) -> bool:
-    assert sys.platform == "linux"
     if _call(_LANDLOCK_CREATE, None, 0, 1) < _LEAST_LANDLOCK_VERSION:
         return False
     rules = _call(_LANDLOCK_CREATE, struct.pack("Q", _ALL_WRITES), 8, 0)
@@ -104,7 +105,6 @@ def _restrict_paths(scratch: str) -> bool:
 
 def _filter(refusal: int, *, with_landlock: bool) -> list[tuple[int, int, int, int]]:
     """Classic BPF: an operation, how far to jump if its test holds and if not, and an operand."""
-    assert sys.platform == "linux"
     column, architecture = _ARCHITECTURES[os.uname().machine]
     program = [(_LOAD, 0, 0, 4), (_IF_EQUAL, 1, 0, architecture), (_RETURN, 0, 0, refusal), (_LOAD, 0, 0, 0)]
 
@@ -132,7 +132,6 @@ def _filter(refusal: int, *, with_landlock: bool) -> list[tuple[int, int, int, i
 
 
 def _install(program: list[tuple[int, int, int, int]]) -> bool:
-    assert sys.platform == "linux"
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in program))
     number = _CHECKED["seccomp"][_ARCHITECTURES[os.uname().machine][0]]
     return _call(number, _SET_FILTER, _ALL_THREADS, struct.pack("HP", len(program), ctypes.addressof(code))) == 0

@@ -34,7 +34,8 @@ Tracer = Callable[[FrameType, str, object], Any]
 Entries = dict[int, list[WatchedRegion]]  # by the offset of a first instruction
 
 
-def start(folder: str, library_file: str) -> None:
+def start(folder: str, library_file: str | None) -> None:
+    """`library_file` is that of the native recorder, if this process may load it."""
     unpatched.detach([sys.modules[__name__], budget, capture, fields, files, opening, pickling, pickler().cloudpickle])
     watcher = _Watcher(folder)
     atexit.register(watcher.publish)
@@ -43,7 +44,7 @@ def start(folder: str, library_file: str) -> None:
         atexit.register(_monitor(watcher))
         return
     atexit.register(sys.settrace, None)
-    if sys.implementation.name != "cpython" or not _filter_lines(watcher, library_file):
+    if not library_file or not _filter_lines(watcher, library_file):
         _trace(watcher)
 
 

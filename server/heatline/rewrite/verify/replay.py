@@ -73,6 +73,7 @@ class Answer(msgspec.Struct):
     shared: dict[str, Observed] = {}
     kinds: Kinds = msgspec.field(default_factory=Kinds)
     installed: list[str] = []
+    integer_bits: int = 64
     original: Version = msgspec.field(default_factory=Version)
     candidate: Version = msgspec.field(default_factory=Version)
     variants: int = 0
@@ -109,8 +110,9 @@ class Replayer:
         is_direct = any(line == f"{probe.OBSERVE}()" for line in job["candidate"].split("\n"))
         answer = self._run(job | {"paths": paths, "is_repeated": not is_direct})
         failure = answer.uncheckable or next((failure.reason for failure in answer.failures), None)
-        found = {"observed": answer.observed, "shared": answer.shared, "kinds": answer.kinds}
-        return msgspec.structs.replace(captured, **found, installed=answer.installed, failure=failure)
+        found: dict[str, Any] = {"observed": answer.observed, "shared": answer.shared, "kinds": answer.kinds}
+        found |= {"installed": answer.installed, "integer_bits": answer.integer_bits}
+        return msgspec.structs.replace(captured, **found, failure=failure)
 
     def check(
         self,

@@ -202,9 +202,11 @@ class VectorPlan:
             self.require(test, conditions.ROOM)
 
     def require_within(self, bound: Bound, limit: int) -> None:
+        bits = self._captured.integer_bits
+        limit = min(limit, 2 ** (bits - 1) - 1)
         if bound.free > limit:
             if bound.guarded > limit:
-                raise MayOverflow("its integers could overflow NumPy's 64 bits")
+                raise MayOverflow(f"its integers could overflow NumPy's {bits} bits")
             for condition in bound.conditions:
                 self.require(condition, conditions.SMALL_INTEGERS)
 
