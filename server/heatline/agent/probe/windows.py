@@ -7,10 +7,9 @@ import contextlib
 import ctypes
 import sys
 import time
+import types
 from ctypes import byref, c_int, c_size_t, c_uint32, c_uint64, c_void_p, c_wchar_p, sizeof
 from typing import Any
-
-assert sys.platform == "win32"
 
 _ACTIVE_PROCESS, _PROCESS_MEMORY, _DIE_ON_UNHANDLED_EXCEPTION, _KILL_ON_JOB_CLOSE = 0x8, 0x100, 0x400, 0x2000
 _BASIC_ACCOUNTING, _EXTENDED_LIMITS, _ACTIVE_PROCESSES_AT = 1, 9, 10
@@ -23,9 +22,18 @@ _ENDING_S = 5
 THIS_PROCESS = -1
 
 
-def function(library: str, name: str, result: Any, *parameters: Any) -> Any:
+def _look_up(library: str, name: str) -> Any:
     """Not through `ctypes.windll`, whose functions the code under test would then find ready to call."""
-    return ctypes.WINFUNCTYPE(result, *parameters)((name, ctypes.WinDLL(library)))
+    if sys.platform == "win32":
+        return ctypes.WinDLL(library)[name]
+    else:
+        return types.SimpleNamespace()
+
+
+def function(library: str, name: str, result: Any, *parameters: Any) -> Any:
+    found = _look_up(library, name)
+    found.restype, found.argtypes = result, parameters
+    return found
 
 
 _close = function("kernel32", "CloseHandle", c_int, c_void_p)
@@ -125,7 +133,7 @@ def restrict(scratch: str) -> None:
 
 
 def _security(name: str, *arguments: Any) -> int:
-    return int(getattr(ctypes.WinDLL("advapi32"), name)(*arguments))
+    return int(_look_up("advapi32", name)(*arguments))
 
 
 def _label_low(folder: str) -> None:
