@@ -273,7 +273,7 @@ print(json.dumps([each.as_dict() for each in (outer, inner, later, with_child)])
     for report in (outer, inner, later):
         assert_native(report)
     assert row_of(outer, script, "outer")["total_s"] == pytest.approx(0.2, abs=0.1)
-    assert row_of(inner, script, "outer")["total_s"] == 0
+    assert row_of(inner, script, "outer")["total_s"] < 0.05  # its last sample may come late
     assert row_of(inner, script, "inner")["peak_bytes"] == pytest.approx(200 * MB, rel=0.02)
     assert inner["kernel"]["peak_resident_bytes"] > 200 * MB
     assert row_of(later, script, "later")["total_s"] == pytest.approx(0.3, abs=0.1)

@@ -81,26 +81,29 @@ def _run_trial(python: str) -> Summary:
 
 
 def _check_trial(summary: Summary, *, is_portable: bool) -> Iterator[Check]:
-    totals = summary.totals
+    totals, warnings = summary.totals, dict(summary.notices)
     lack = "it needs the native recorder" if is_portable else None
-    reason = " ".join(summary.warnings) or "a trial run showed none"
-    # On Linux, the kernel has been asked about these.
-    others = (("GIL wait", totals.gil_wait_s), ("CPU total", summary.kernel.cpu_s)) if sys.platform != "linux" else ()
-    for subject, figure in (
-        ("CPU time", totals.cpu_s),
-        ("Waiting", totals.wait_s),
-        ("Await time", totals.await_s),
-        ("Memory", totals.alloc_bytes),
-        ("Copying", totals.copy_bytes),
-    ):
-        yield _either(
-            bool(figure), subject, "measured in a trial run", f"not measured: {(figure is None and lack) or reason}"
-        )
-    for subject, figure in others:
-        yield _either(figure is not None, subject, "measured", f"not measured: {lack or reason}")
+    # Each has a subject, a figure, whether the trial must show some of it, and the warning that would explain a lack.
+    figures = [
+        ("CPU time", totals.cpu_s, True, ""),
+        ("Waiting", totals.wait_s, True, "no-waiting"),
+        ("Await time", totals.await_s, True, "no-waiting"),
+        ("Memory", totals.alloc_bytes, True, ""),
+        ("Copying", totals.copy_bytes, True, "no-hooks"),
+    ]
+    if sys.platform != "linux":  # there, the kernel has been asked
+        figures += [("GIL wait", totals.gil_wait_s, False, "no-gil-wait")]
+        figures += [("CPU total", summary.kernel.cpu_s, False, "no-cpu-total")]
+    for subject, figure, is_expected, code in figures:
+        reason = warnings.get(code) or (figure is None and lack) or " ".join(summary.warnings)
+        is_measured = bool(figure) if is_expected else figure is not None
+        yield _either(is_measured, subject, "measured in a trial run", f"not measured: {reason or 'a trial run showed none'}")
     yield _either(
         totals.gc_s is not None, "Collector", "garbage collection is timed", lack or "its state was not found"
     )
+    if sys.platform != "linux" and not is_portable:
+        told = {code for *_, code in figures}
+        yield from (Check("limited", "Also", message) for code, message in warnings.items() if code not in told)
 
 
 def _either(works: bool, subject: str, how: str, why_not: str) -> Check:
