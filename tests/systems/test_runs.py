@@ -143,6 +143,33 @@ spin(0.3)  # @spun
     assert not list(temporary.iterdir())
 
 
+def test_a_scope_is_given_with_the_systems_own_separator(heatline):
+    module = heatline.write("def work(): return sum(range(5_000_000))", "package/part.py")
+    run = heatline.run("import package.part; package.part.work()", "--profile-only", os.path.join("package", "part"))
+    assert {row["file"] for row in run.report["lines"]} == {module.as_posix()}
+
+
+def test_variables_retainers_and_marks(heatline):
+    run = heatline.run(
+        f"""{HELPERS}
+cache = []
+@profile
+def leak():
+    for _ in range(60):
+        cache.append(bytearray(1 << 20))  # @leaks
+        spin(0.03)
+leak()
+""",
+        "--variables",
+        "--retainers",
+    )
+    assert_native(run.report)
+    assert run["leaks"]["leak_bytes"] > 40 * MB
+    assert "marked with @profile" in run.report["scope"]
+    assert "cache" in json.dumps(run.report["variables"])
+    assert "program.cache" in json.dumps(run.report["findings"])
+
+
 def test_a_killed_program_loses_nothing(installed):
     run = installed.run(f"{HELPERS}\nkept = bytearray(30 << 20)  # @kept\nspin(0.4)  # @spun\n{KILL_SELF}")
     assert run.status == 137

@@ -59,7 +59,8 @@ class _Window:
         atexit.unregister(self._end)
         atexit.register(self._end)  # anew, to run before the framework's own handlers
         if is_first:
-            os.register_at_fork(after_in_child=self._abandon)
+            if sys.platform != "win32":
+                os.register_at_fork(after_in_child=self._abandon)
             self._note("unused")
             wait_s = self._born + self._delay_s - time.monotonic()
             self._call_on_main_thread(lambda: self._begin_watching(_FIRST_WATCH_EVENTS), wait_s)

@@ -1,6 +1,7 @@
 """The flags that change which files count as the user's code, shared by `run` and `report`."""
 
 import argparse
+import os
 from collections.abc import Sequence
 
 from heatline.profiles.model import Scope
@@ -20,4 +21,6 @@ def apply(options: argparse.Namespace, scope: Scope) -> Scope:
 
 
 def parts(values: Sequence[str] | None) -> tuple[str, ...]:
-    return tuple(part.strip() for value in values or () for part in value.split(",") if part.strip())
+    """With forward slashes, as a profile's paths have on Windows too."""
+    texts = (value.replace(os.sep, "/") for value in values or ())
+    return tuple(part.strip() for text in texts for part in text.split(",") if part.strip())

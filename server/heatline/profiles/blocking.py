@@ -18,7 +18,8 @@ _WORKER_FILES = (
     "/torch/distributed/",
 )
 _PROCESS_FILES = tuple(
-    f"/multiprocessing/{name}.py" for name in ("process", "context", "spawn", "forkserver", "popen_fork")
+    f"/multiprocessing/{name}.py"
+    for name in ("process", "context", "spawn", "forkserver", "popen_fork", "popen_spawn_win32")
 )
 _WORKER_FUNCTIONS = ("Thread.join", "join", "_shutdown")
 _EVENT_LOOP_FILES = ("/asyncio/", "/uvloop/", "/trio/_core/", "/anyio/_core/_eventloop.py", "/gevent/")

@@ -18,7 +18,7 @@ def has_file(file: str) -> bool:
 
 def is_importable(file: str) -> bool:
     """Whether a shared library belongs to a package, and not to the system."""
-    return bool(_INSTALLED.match(file)) or "/lib-dynload/" in file
+    return bool(_INSTALLED.match(file)) or "/lib-dynload/" in file or "/DLLs/" in file
 
 
 def is_standard(file: str) -> bool:

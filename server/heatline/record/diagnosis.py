@@ -95,9 +95,9 @@ def _check_trial(summary: Summary, *, is_portable: bool) -> Iterator[Check]:
         figures += [("GIL wait", totals.gil_wait_s, False, "no-gil-wait")]
         figures += [("CPU total", summary.kernel.cpu_s, False, "no-cpu-total")]
     for subject, figure, is_expected, code in figures:
-        reason = warnings.get(code) or (figure is None and lack) or " ".join(summary.warnings)
+        reason = (figure is None and lack) or " ".join(summary.warnings) or "a trial run showed none"
         is_measured = bool(figure) if is_expected else figure is not None
-        yield _either(is_measured, subject, "measured in a trial run", f"not measured: {reason or 'a trial run showed none'}")
+        yield _either(is_measured, subject, "measured in a trial run", warnings.get(code, f"not measured: {reason}"))
     yield _either(
         totals.gc_s is not None, "Collector", "garbage collection is timed", lack or "its state was not found"
     )

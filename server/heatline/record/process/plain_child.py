@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from collections.abc import Mapping, Sequence
 
 from heatline.record.process.processes import FinalUsage, usage_of_children
@@ -63,12 +64,14 @@ class PlainChild:
             self._process = start()
         self.pid = self._process.pid
         self._sentinel = _start_sentinel()
+        # Outside Windows, a wait with a timeout polls, and would see the end up to 50 ms late.
+        self._waiter = threading.Thread(target=self._process.wait, daemon=True)
+        self._waiter.start()
 
     def wait(self, timeout_s: float) -> int | None:
         """The exit status, negative for a signal; None if the program is still running."""
-        try:
-            status = self._process.wait(timeout_s)
-        except subprocess.TimeoutExpired:
+        self._waiter.join(timeout_s)
+        if (status := self._process.returncode) is None:
             self._pass_on_signals()
             return None
         if sys.platform == "win32":

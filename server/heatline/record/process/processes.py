@@ -157,7 +157,9 @@ else:
         return int(process.ppid())
 
     def read_sharing(pid: int) -> Sharing | None:
-        """Windows tells which pages are private, but not how many share the others. macOS tells only root."""
+        """Windows tells which pages are private, but not how many share the others. macOS tells only a debugger."""
+        if sys.platform != "win32":
+            return None
         try:
             sizes = psutil.Process(pid).memory_full_info()
         except (psutil.Error, OSError):

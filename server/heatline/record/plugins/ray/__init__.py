@@ -1,5 +1,7 @@
 """`heatline run --ray`: have a Ray job's workers recorded on every node, and join them to the driver's profile."""
 
+import sys
+
 from heatline.agent.ray_driver import INBOX as INBOX
 from heatline.profiles.model import Profile
 from heatline.record.plugins import Plugin
@@ -12,6 +14,8 @@ class RayJob(Plugin):
     agent = ("ray_driver", "ray_node", "imports", "shipping")
 
     def prepare(self, folder: RunFolder, settings: dict[str, str]) -> None:
+        if sys.platform != "linux":
+            raise NotImplementedError("it needs Linux")
         (folder.path / INBOX).mkdir()
 
     def so_far(self, folder: RunFolder, profile: Profile) -> Profile:
