@@ -6,10 +6,10 @@ from typing import Literal
 
 from heatline.profiles import scope as scopes
 from heatline.profiles.model import GPU_FILE, Function, Scope
-from heatline.source.paths import short_path
+from heatline.source.paths import is_absolute, short_path
 
 FunctionKind = Literal["own", "library", "native", "gpu"]
-_STANDARD_LIBRARY = re.compile(r".*/lib/python3\.\d+t?/(?!(?:site|dist)-packages/)")
+_STANDARD_LIBRARY = re.compile(r".*/(?:lib/python3\.\d+t?|Lib)/(?!(?:site|dist)-packages/)")
 
 
 def kind_of(function: Function, scope: Scope) -> FunctionKind:
@@ -20,4 +20,4 @@ def kind_of(function: Function, scope: Scope) -> FunctionKind:
 
 def short_name(file: str, scope: Scope) -> str:
     name = _STANDARD_LIBRARY.sub("", short_path(file, scope.roots))
-    return PurePosixPath(name).name if name.startswith("/") else name
+    return PurePosixPath(name).name if is_absolute(name) else name
