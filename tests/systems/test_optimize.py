@@ -87,6 +87,14 @@ def test_memory_is_measured_below_an_earlier_peak(replay):
     assert answer.candidate.peak_bytes == pytest.approx(24 * MB, abs=3 * MB)
 
 
+@pytest.mark.long
+def test_pandas_loads_in_a_replay(replay):
+    """As it does, it asks for the system's version, makes a socket, and reads the registry."""
+    pytest.importorskip("pandas")
+    answer = replay("print(column.sum() + v)", "import pandas; column = pandas.Series([1, 2])")("print(4)")
+    assert answer.original.seconds and not answer.failures, answer
+
+
 ATTEMPTS = {
     "append": "open(FILE, 'a').write('.')",
     "remove": "os.remove(FILE)",

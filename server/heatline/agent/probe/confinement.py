@@ -38,7 +38,7 @@ _OTHER_EVENTS = (
     "socket.__new__", "socket.getaddrinfo", "socket.gethostby", "socket.getnameinfo", "subprocess.", "sqlite3.",
     "urllib.", "webbrowser.", "pty.", "builtins.input", "syslog.", "fcntl.flock", "fcntl.lockf", "os.lockf",
     "os.system", "os.exec", "os.fork", "os.posix_spawn", "os.spawn", "os.kill", "os.startfile", "_winapi.",
-    "winreg.Create", "winreg.Delete", "winreg.Set", "winreg.Save", "winreg.Load", "winreg.Connect",
+    "winreg.Create", "winreg.Delete", "winreg.Set", "winreg.Save", "winreg.Load",
     "winreg.Disable", "winreg.Enable", "msvcrt.locking",
 )  # fmt: skip
 # They change this process alone, and would carry over from one run to the next.
@@ -71,6 +71,8 @@ class _Hook:
             what = f"calls {event}" if self.is_running or not is_own else None
         elif event.startswith(_OTHER_EVENTS) or (self.is_running and event.startswith(_PROCESS_EVENTS)):
             what = f"calls {event}"
+        elif event == "winreg.ConnectRegistry":
+            what = "reaches another computer's registry" if arguments[0] else None
         else:
             what = self._native_code(event, arguments) if self.is_alone else None
         if what and event == "import" and self.compiles and not self.is_running:
@@ -165,7 +167,7 @@ def confine(scratch: str, loaded: list[str], *, compiles: bool) -> None:
     site.main()
     if not is_held:
         for name in set(loaded) & set(_AUDITED_LIBRARIES):
-            with contextlib.suppress(ImportError):
+            with contextlib.suppress(Exception):
                 importlib.import_module(name)  # they use ctypes as they start
         for module in (os, sys.modules[os.name]):
             for name in ("mkfifo", "mknod"):  # these have no audit event
