@@ -6,7 +6,11 @@
 
 #include <stdint.h>
 
+#ifdef _WIN32
+#pragma clang attribute push(__attribute__((dllexport)), apply_to = function)
+#else
 #pragma GCC visibility push(default)
+#endif
 /* cffi: begin */
 
 enum heatline_result {
@@ -81,4 +85,8 @@ void heatline_line_filter_setup(const struct heatline_line_filter_api *functions
 /* A `Py_tracefunc`. */
 int heatline_line_filter(void *unused, void *frame, int event, void *argument);
 
+#ifdef _WIN32
+#pragma clang attribute pop
+#else
 #pragma GCC visibility pop
+#endif

@@ -8,14 +8,20 @@ static struct library libraries[MOST_LIBRARIES];
 static size_t library_count;
 
 bool libraries_add(struct range text, enum library_kind kind, const char *path) {
-    if (library_count == MOST_LIBRARIES) return false;
-    struct library *library = &libraries[library_count];
+    struct library *library = &libraries[library_count % MOST_LIBRARIES];
+    while (library_count == MOST_LIBRARIES && library->text.end != library->text.start)
+        if (++library == libraries + MOST_LIBRARIES) return false;
     size_t length = strlen(path), kept = MIN(length, sizeof library->path - 1);
     memcpy(library->path, path + length - kept, kept + 1);
     library->text = text;
     library->kind = kind;
-    STORE(library_count, library_count + 1);
+    STORE(library_count, MIN(library_count + 1, MOST_LIBRARIES));
     return true;
+}
+
+void libraries_remove(uintptr_t address) {
+    struct library *library = (struct library *)libraries_find(address);
+    if (library) STORE(library->text.end, library->text.start);
 }
 
 void libraries_clear(void) { STORE(library_count, 0); }

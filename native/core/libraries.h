@@ -15,8 +15,9 @@ struct library {
     char path[236]; /* the end of it, if it is longer */
 };
 
-/* Returns false if the list is full. One thread at a time may add or clear. */
+/* Returns false if the list is full. One thread at a time may change it. */
 bool libraries_add(struct range text, enum library_kind kind, const char *path);
+void libraries_remove(uintptr_t address); /* it stays in the count, with no code */
 void libraries_clear(void);
 size_t libraries_count(void);
 const struct library *libraries_at(size_t index);

@@ -15,5 +15,14 @@ struct hook {
 
 #define CALLER ((uintptr_t)__builtin_return_address(0))
 
+/* Zig links slower copying functions of its own into a library for Windows, so there the back end finds the real ones.
+ */
+#ifdef _WIN32
+extern void *(*real_memcpy)(void *, const void *, size_t), *(*real_memmove)(void *, const void *, size_t);
+#define REAL_COPY(name) real_##name
+#else
+#define REAL_COPY(name) name
+#endif
+
 extern const struct hook malloc_hooks[], free_hooks[], copy_hooks[];
 const struct hook *gil_hooks(void);

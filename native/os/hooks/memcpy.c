@@ -32,11 +32,11 @@ static inline void *move_tiny(void *to, const void *from, size_t size) {
 /* The slow paths are functions of their own, so that the fast ones save no registers. */
 #define DEFINE_HOOK(name)                                                                                              \
     static SLOW_PATH void *record_##name(void *to, const void *from, size_t size) {                                    \
-        return name(copy_record(to, size), from, size);                                                                \
+        return REAL_COPY(name)(copy_record(to, size), from, size);                                                     \
     }                                                                                                                  \
     static void *hook_##name(void *to, const void *from, size_t size) {                                                \
         if (UNLIKELY(copy_is_picked(size))) return record_##name(to, from, size);                                      \
-        return size <= LONGEST_TINY ? move_tiny(to, from, size) : name(to, from, size);                                \
+        return size <= LONGEST_TINY ? move_tiny(to, from, size) : REAL_COPY(name)(to, from, size);                     \
     }
 
 DEFINE_HOOK(memcpy)

@@ -1,0 +1,148 @@
+/* Looking at a thread by suspending it for a moment. That ends no wait and runs none of the program's code. Only the
+ * watcher does it, so two threads never suspend each other. */
+#include <string.h>
+
+#include "os/windows/win32.h"
+
+/* Every system call is made by a stub that starts with `mov r10, rcx; mov eax, NUMBER`, and returns within 32 bytes. */
+static const unsigned char stub_start[] = {0x4c, 0x8b, 0xd1, 0xb8};
+#define STUB_BYTES 32
+#define STUB_ALIGNMENT 16
+#define AFTER_SYSTEM_CALL 0x14
+
+const struct instruction os_system_call_instruction = {2, {0x0f, 0x05}};
+
+/* Being looked at costs a blocked thread less than this, and so does not count as a sign that it has woken. */
+#define MOST_DISTURBANCE_NS (100 * MICROSECONDS)
+#define DIGESTED_WORDS 32
+#define UNKNOWN_LOCK 1
+#define WAITERS 4096
+
+/* The calls that do nothing but wait. In others, such as a read, a thread may be working or waiting. */
+static struct wait_call {
+    const char *name;
+    bool is_on_lock;
+    uintptr_t stub;
+} wait_calls[] = {
+    {"NtWaitForSingleObject", true, 0},          {"NtWaitForMultipleObjects", true, 0},
+    {"NtWaitForAlertByThreadId", true, 0},       {"NtWaitForKeyedEvent", true, 0},
+    {"NtSignalAndWaitForSingleObject", true, 0}, {"NtDelayExecution", false, 0},
+    {"NtRemoveIoCompletion", false, 0},          {"NtRemoveIoCompletionEx", false, 0},
+    {"NtWaitForWorkViaWorkerFactory", false, 0},
+};
+
+static struct waiter {
+    os_id id;
+    uintptr_t lock;
+} waiters[WAITERS];
+
+static struct opened_thread suspended_spare, *suspended;
+
+void suspension_prepare(void) {
+    for (struct wait_call *call = wait_calls; call < wait_calls + LENGTH(wait_calls); call++)
+        call->stub = (uintptr_t)system_function(L"ntdll.dll", call->name);
+}
+
+static struct waiter *waiter_of(os_id id) { return &waiters[(uint32_t)id / 4 % WAITERS]; }
+
+void note_waiting_on(uintptr_t lock) {
+    os_id id = os_thread_id();
+    STORE(waiter_of(id)->id, id);
+    STORE(waiter_of(id)->lock, lock);
+}
+
+static const struct wait_call *wait_call_at(uintptr_t address) {
+    for (const struct wait_call *call = wait_calls; call < wait_calls + LENGTH(wait_calls); call++)
+        if (call->stub && address - call->stub < STUB_BYTES) return call;
+    return NULL;
+}
+
+/* The stub whose system call the thread is in, or 0. The thread is suspended there, so its page stays mapped. */
+static uintptr_t stub_at(uintptr_t address) {
+    uintptr_t stub = (address - AFTER_SYSTEM_CALL) / STUB_ALIGNMENT * STUB_ALIGNMENT;
+    if (address - stub >= STUB_BYTES || !os_is_readable(stub)) return 0;
+    return stub / PAGE_BYTES == address / PAGE_BYTES && memcmp((void *)stub, stub_start, sizeof stub_start) == 0 ? stub
+                                                                                                                 : 0;
+}
+
+/* SuspendThread only asks. It is GetThreadContext that waits until the thread has stopped. */
+static enum thread_look stop(HANDLE thread, struct interruption *interruption) {
+    CONTEXT context = {.ContextFlags = CONTEXT_CONTROL};
+    if (thread == GetCurrentThread() || SuspendThread(thread) == (DWORD)-1) return LOOK_FAILED;
+    if (!GetThreadContext(thread, &context)) {
+        ResumeThread(thread);
+        return LOOK_FAILED;
+    }
+    uintptr_t stub = stub_at(context.Rip);
+    /* A stub has more than one way into the kernel, and the rest of the recorder knows the usual one. */
+    interruption->instruction_pointer = stub ? stub + AFTER_SYSTEM_CALL : context.Rip;
+    interruption->stack_pointer = context.Rsp;
+    /* Security software puts a jump at the start of some stubs, so the waits are known by their place. */
+    return wait_call_at(context.Rip) ? LOOK_WAITING : stub ? LOOK_IN_CALL : LOOK_RUNNING;
+}
+
+enum thread_look os_thread_suspend(os_id id, struct interruption *interruption) {
+    if (!(suspended = thread_open(id, &suspended_spare))) return LOOK_FAILED;
+    interruption->times = cpu_times_of(suspended->handle);
+    enum thread_look look = interruption->times.exact < 0 ? LOOK_FAILED : stop(suspended->handle, interruption);
+    if (look == LOOK_FAILED) thread_close(suspended, &suspended_spare);
+    return look;
+}
+
+void os_thread_resume(os_id id) {
+    (void)id;
+    ResumeThread(suspended->handle);
+    thread_close(suspended, &suspended_spare);
+}
+
+static uint64_t digest_of_stack(uintptr_t stack_pointer) {
+    uint64_t words[DIGESTED_WORDS], digest = 0;
+    if (!os_copy_memory(0, words, stack_pointer, sizeof words)) return 0;
+    for (size_t index = 0; index < LENGTH(words); index++) digest = mix(digest ^ words[index]);
+    return digest;
+}
+
+/* A thread that has hardly run, and has the same calls on its stack, is left in peace. */
+static bool is_still_blocked(const struct blocked_look *look, int64_t cpu_ns) {
+    return look->activity.blocked && cpu_ns - look->cpu_ns < MOST_DISTURBANCE_NS && look->stack_digest &&
+           look->stack_digest == digest_of_stack(look->activity.stack_pointer);
+}
+
+static bool look_at(struct opened_thread *thread) {
+    int64_t cpu_ns = cpu_ns_of(thread->handle);
+    if (is_still_blocked(&thread->look, cpu_ns)) return true;
+    thread->look = (struct blocked_look){.cpu_ns = cpu_ns};
+    if (thread->handle == GetCurrentThread() || (os_cpu_clocks_are_exact() && cpu_ns_of(thread->handle) != cpu_ns))
+        return true;
+    struct interruption place;
+    enum thread_look look = stop(thread->handle, &place);
+    if (look == LOOK_FAILED) return false;
+    if (look != LOOK_RUNNING) {
+        const struct wait_call *call = wait_call_at(place.instruction_pointer);
+        thread->look.activity =
+            (struct thread_activity){true, call && call->is_on_lock ? UNKNOWN_LOCK : 0, place.stack_pointer};
+        thread->look.stack_digest = digest_of_stack(place.stack_pointer);
+    }
+    ResumeThread(thread->handle);
+    return true;
+}
+
+bool os_thread_wait(os_id id, struct thread_activity *activity) {
+    struct opened_thread spare, *thread = thread_open(id, &spare);
+    if (!thread) return false;
+    bool has_looked = look_at(thread);
+    *activity = thread->look.activity;
+    uintptr_t lock = LOAD(waiter_of(id)->lock);
+    if (activity->blocked && lock && LOAD(waiter_of(id)->id) == id) activity->lock = lock;
+    thread_close(thread, &spare);
+    return has_looked;
+}
+
+bool os_thread_state(os_id id, struct thread_activity *activity) { return os_thread_wait(id, activity); }
+
+/* Nothing of the program's is taken over to deliver samples, so nothing can be lost or blocked. */
+void os_sampling_start(void) {}
+void os_sampling_stop(void) {}
+bool os_sampling_works(void) { return true; }
+bool os_sampling_was_lost(void) { return false; }
+bool os_blocks_samples(void) { return false; }
