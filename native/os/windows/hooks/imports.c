@@ -5,8 +5,8 @@
 #define MOST_HOOKS 64
 
 /* A function can be exported by more than one of these. NULL is the interpreter. */
-static const wchar_t *const providers[] = {L"vcruntime140.dll", L"ucrtbase.dll", L"kernel32.dll", L"kernelbase.dll",
-                                           NULL};
+static const wchar_t *const providers[] = {L"vcruntime140.dll", L"ucrtbase.dll", L"kernel32.dll",
+                                           L"kernelbase.dll",   L"ntdll.dll",    NULL};
 
 static struct redirection {
     const struct hook *hook;
