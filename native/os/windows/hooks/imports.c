@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "gpu/interposers.h"
+
 #define MOST_HOOKS 64
 
 /* A function can be exported by more than one of these. NULL is the interpreter. */
@@ -14,12 +16,20 @@ static struct redirection {
     void *real[LENGTH(providers)];
 } redirections[MOST_HOOKS];
 static size_t redirection_count;
+static bool has_interposers;
 
 static void *provided_by(size_t provider, const char *name) {
     return providers[provider] ? system_function(providers[provider], name) : os_symbol(NULL, name);
 }
 
-void imports_reset(void) { STORE(redirection_count, 0); }
+void imports_reset(bool with_gpu) {
+    STORE(redirection_count, 0);
+    STORE(has_interposers, with_gpu);
+}
+
+void *imports_interposer(const char *name, void *real) {
+    return LOAD(has_interposers) ? interposers_wrap(name, real) : NULL;
+}
 
 void *imports_real(const char *name) {
     void *real = NULL;
@@ -88,6 +98,8 @@ static bool check_filled(void **slot, const char *name, bool is_filled, void *un
 static bool patch(void **slot, const char *name, bool is_filled, void *importer) {
     (void)is_filled;
     void *replacement = name ? imports_replacement(name, *slot, *(enum importer *)importer) : NULL;
+    if (name && !replacement && *(enum importer *)importer == IMPORTER_OTHER)
+        replacement = imports_interposer(name, *slot);
     return !replacement || write_slot(slot, replacement);
 }
 

@@ -19,7 +19,7 @@ enum importer {
 
 /* These three are BLOCKING, and no module may be being patched. */
 void *imports_real(const char *name);
-void imports_reset(void);
+void imports_reset(bool with_gpu);
 void imports_add(const struct hook *hooks, enum importer importers);
 
 enum patching { PATCH_DONE, PATCH_REFUSED, PATCH_TOO_EARLY /* the loader has yet to fill its table in */ };
@@ -30,3 +30,6 @@ void imports_restore(HMODULE module);
 
 /* The hook that stands for the system's function `name` at `real`, in such a module; or NULL. */
 void *imports_replacement(const char *name, void *real, enum importer importer);
+
+/* The same for the functions of gpu/interposers.h, from whichever library. */
+void *imports_interposer(const char *name, void *real);

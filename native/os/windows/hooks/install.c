@@ -8,7 +8,7 @@ void os_hooks_install(bool with_memory, bool with_gpu) {
     waits_prepare();
     c_runtime_prepare();
     folders_forget();
-    imports_reset();
+    imports_reset(with_gpu);
     imports_add(loader_hooks, IMPORTERS_OF_PROGRAM);
     imports_add(thread_hooks, IMPORTERS_OF_PROGRAM | IMPORTER_CUPTI);
     imports_add(exit_hooks, IMPORTERS_OF_PROGRAM | IMPORTER_C_RUNTIME);

@@ -8,6 +8,7 @@
 #include "cpu/greenlets.h"
 #include "cpu/watcher.h"
 #include "cpython/interpreter.h"
+#include "gpu/interposers.h"
 #include "journal/journal.h"
 #include "os/windows/hooks/hooks.h"
 
@@ -52,6 +53,7 @@ static enum importer importer_of(struct range code, const char *path) {
     if (range_holds(code, python.eval_loop.start)) return IMPORTER_INTERPRETER;
     if (path_has(path, "/ucrtbase.dll")) return IMPORTER_C_RUNTIME;
     if (path_has(path, CUPTI_FILE)) return IMPORTER_CUPTI;
+    if (path_has(path, "/nvcudart")) return IMPORTER_OTHER; /* from CUDA 13, its runtime may come with the driver */
     return path_has(path, system_folder) ? IMPORTER_SYSTEM : IMPORTER_OTHER;
 }
 
@@ -163,6 +165,8 @@ static void *WINAPI hook_GetProcAddress(HMODULE module, const char *name) {
     os_hooks_refresh();
     if (strcmp(name, GREENLET_INITIALIZER) == 0)
         found = greenlets_wrap_initializer(found);
+    else if (interposers_want(name))
+        found = imports_interposer(name, found) ?: found;
     else if (calls_for_python(CALLER))
         found = imports_replacement(name, found, IMPORTER_SYSTEM) ?: found;
     os_restore_errors(saved_errors);
