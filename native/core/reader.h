@@ -30,6 +30,16 @@ struct reader {
 /* Forget the pages seen so far. Call it before each walk. */
 void reader_begin(struct reader *reader, enum read_method method);
 
+/* Read the page of this address afresh, when it is next needed. */
+static inline void reader_forget(struct reader *reader, uintptr_t address) {
+    reader->pages[address / READER_PAGE % READER_SLOTS] = 0;
+}
+
+static inline void reader_keep_only(struct reader *reader, uintptr_t address) {
+    for (size_t slot = 0; slot < READER_SLOTS; slot++)
+        if (reader->pages[slot] != address - address % READER_PAGE) reader->pages[slot] = 0;
+}
+
 bool reader_load(struct reader *reader, uintptr_t page);
 
 /* These change errno. */

@@ -41,6 +41,8 @@ struct sampling {
 struct wait_state {
     bool blocked, on_lock, in_library;
     uint8_t metric;
+    bool is_undecided; /* whether it waits for the GIL, so its time is held back */
+    int64_t undecided_ns;
     uint32_t stack;
     uintptr_t library; /* where the code starts of the one that it waits in or, being a library's thread, idles in */
     int64_t since_ns;

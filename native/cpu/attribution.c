@@ -24,6 +24,7 @@
 #define FEW_COARSE_SAMPLES 10
 
 static int64_t chosen_interval_ns, tick_ns; /* either may be 0 */
+static int64_t opened_ns;
 static size_t early_samples;
 static uint64_t own_samples, *samples_taken = &own_samples;
 
@@ -39,19 +40,21 @@ void cpu_count_afresh(void) {
         counting_process = os_process_id();
     }
     STORE(*samples_taken, 0);
-    tick_ns = MAX(os_tick_ns(), 0);
+    tick_ns = os_cpu_clocks_lag() ? INTERVAL_NS : MAX(os_tick_ns(), 0); /* there, early sweeps stand in for ticks */
 }
 
 void cpu_open(int interval_ms) {
     chosen_interval_ns = interval_ms * MILLISECONDS;
     unclaimed_ns = 0;
+    STORE(opened_ns, journal->started_ns);
     early_samples = 0;
     journal->usage.tick_ns = chosen_interval_ns ? 0 : (uint32_t)tick_ns;
 }
 
 int64_t cpu_interval_ns(void) {
     if (chosen_interval_ns > 0) return chosen_interval_ns;
-    return PEEK(*samples_taken) < PLENTY_OF_SAMPLES ? INTERVAL_NS : LATER_INTERVAL_NS;
+    bool is_young = os_cpu_clocks_lag() && os_now_ns() - PEEK(opened_ns) < EARLY_SAMPLES * INTERVAL_NS;
+    return is_young || PEEK(*samples_taken) < PLENTY_OF_SAMPLES ? INTERVAL_NS : LATER_INTERVAL_NS;
 }
 
 /* A process that lives for a few ticks says little by itself, so its samples are later pooled with its siblings'.
@@ -264,8 +267,11 @@ static void charge_running(struct thread *thread, const struct interruption *int
     int64_t gained_ns = interruption->times.exact - sampling->charged.exact;
     bool has_caught_up = gained_ns > (journal->latest_ns - sampling->held_since_ns) / 2;
     bool is_full = sampling->held_count == LENGTH(sampling->held);
-    if (interruption->times.exact != sampling->seen.exact && (has_caught_up || is_full))
+    bool has_moved = interruption->times.exact != sampling->seen.exact;
+    /* A brief child may be killed at any moment. */
+    if ((has_moved && (has_caught_up || is_full)) || (session.is_child && is_early(thread)))
         charge(thread, interruption->times, 1);
+    if (is_early(thread)) note_early_sample(cost.stack, tick_ns, interruption->times.exact - sampling->seen.exact);
 }
 
 static uint32_t capture(const struct thread *thread, const struct interruption *interruption) {

@@ -55,6 +55,7 @@ void kind_prepare(void) {
     is_prepared = true;
     main_loop_find();
     jit_find();
+    bytecode_prepare();
 }
 
 /* Where the thread is in the trace or, from inside a helper, where it will return to; else 0. */
@@ -107,7 +108,12 @@ struct position kind_read_position(struct reader *reader, const struct interrupt
 }
 
 struct position kind_infer_position(struct walk *walk, uintptr_t state) {
-    return (struct position){.is_without_gil = !running_has_gil(&walk->reader, state)};
+    if (!walk->depth) return (struct position){0};
+    if (jit_has_traces_of(&walk->reader, walk->frames[0].code)) journal_note(PROBLEM_JIT_LINES);
+    /* A thread that is being handed the GIL runs no other code. */
+    bool is_at_jump = bytecode_role(&walk->reader, walk->innermost_instruction) == LOOPS;
+    bool is_without_gil = !is_at_jump && !running_has_gil(&walk->reader, state);
+    return (struct position){.library = running_library(walk), .is_without_gil = is_without_gil, .is_inferred = true};
 }
 
 enum metric kind_of_user_time(struct walk *walk, struct position position) {
@@ -123,7 +129,7 @@ enum metric kind_of_user_time(struct walk *walk, struct position position) {
         return METRIC_PYTHON;
     enum opcode_class call = python.layout.opcodes[opcode];
     if (call != OPCODE_C_CALL && call != OPCODE_ANY_CALL) return METRIC_PYTHON;
-    if (!main_loop_is_known()) journal_note(PROBLEM_UNKNOWN_MAIN_LOOP);
+    if (!main_loop_is_known() && !position.is_inferred) journal_note(PROBLEM_UNKNOWN_MAIN_LOOP);
     if (call == OPCODE_C_CALL) return METRIC_NATIVE;
     uint8_t *credit = credit_of(walk->innermost_instruction);
     if (position.in_unlisted_code || !*credit) return METRIC_NATIVE;

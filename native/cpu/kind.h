@@ -12,7 +12,8 @@ struct position {
     bool in_eval_loop;
     const struct library *library; /* the one being run or, from inside libc, the one that called it; else NULL */
     bool in_unlisted_code;         /* made at run time, as by Numba */
-    bool is_without_gil;           /* only known, and only needed, where there are no registers */
+    bool is_inferred;              /* there were no registers */
+    bool is_without_gil;           /* only asked if it is inferred */
     struct jit_place jit;          /* if CPython's JIT is running the innermost frame */
 };
 

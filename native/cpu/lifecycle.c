@@ -43,7 +43,8 @@ static void add(os_id id, bool predates) {
     slot->sampling.seen = slot->sampling.charged;
     slot->wait = (struct wait_state){0};
     slot->polling = (struct polling){.seen_ns = os_now_ns(), .seen_cpu = slot->sampling.charged.exact};
-    slot->sweeping = (struct sweeping){slot->polling.seen_cpu, slot->polling.seen_ns, true};
+    slot->sweeping =
+        (struct sweeping){.cpu = slot->polling.seen_cpu, .moved_ns = slot->polling.seen_ns, .was_running = true};
     threads_publish(thread);
 }
 

@@ -1,6 +1,7 @@
 #include "cpu/polling.h"
 
 #include "cpu/attribution.h"
+#include "cpu/gil_waits.h"
 #include "cpu/kind.h"
 #include "cpython/interpreter.h"
 #include "journal/timeline.h"
@@ -41,7 +42,7 @@ static void read_activity(const struct thread *thread, const struct tick *tick, 
             (struct thread_activity){.blocked = !running_has_gil(&tick->walk->reader, thread->states->current)};
     }
     bool may_want_gil = tick->thread_count > 1 && python.layout.object_shared_refcount == ABSENT;
-    snapshot->is_coarse = !has_state || may_want_gil;
+    snapshot->is_coarse = !has_state || (may_want_gil && os_has_hooks());
 }
 
 static bool read_stack(const struct thread *thread, const struct tick *tick) {
@@ -67,7 +68,17 @@ static struct snapshot take_snapshot(const struct thread *thread, const struct t
 }
 
 static void add_wait(const struct thread *thread, int64_t weight) {
-    timeline_add((struct cost){thread->wait->stack, thread->record, thread->wait->metric, 0, 1, weight});
+    if (thread->wait->is_undecided)
+        thread->wait->undecided_ns += weight;
+    else
+        timeline_add((struct cost){thread->wait->stack, thread->record, thread->wait->metric, 0, 1, weight});
+}
+
+static void decide_wait(const struct thread *thread, bool is_for_gil) {
+    if (!thread->wait->is_undecided) return;
+    thread->wait->is_undecided = false;
+    thread->wait->metric = is_for_gil ? METRIC_GIL_WAIT : METRIC_WAIT;
+    add_wait(thread, thread->wait->undecided_ns);
 }
 
 /* A tick that finds a thread blocked stands for the time since the last one. The watcher is likelier to get a busy
@@ -79,6 +90,17 @@ static void charge_wait(struct thread *thread, int64_t elapsed) {
     add_wait(thread, weight);
     thread->polling->waited_ns += weight;
     thread->polling->debt.owed_ns -= weight;
+}
+
+/* The standard library's extensions wait for the outside world, and not for threads of their own. */
+static void infer_cause(struct thread *thread, const struct tick *tick) {
+    enum gil_wait judged = gil_waits_judge(thread, tick);
+    const struct library *library = running_library(tick->walk);
+    if (library && strstr(library->path, "/lib-dynload/")) library = NULL;
+    thread->wait->metric = judged == SURELY_FOR_GIL ? METRIC_GIL_WAIT : METRIC_WAIT;
+    thread->wait->is_undecided = judged == PERHAPS_FOR_GIL;
+    thread->wait->in_library = library != NULL;
+    thread->wait->library = library ? library->text.start : 0;
 }
 
 static void note_snapshot(struct thread *thread, const struct tick *tick, struct snapshot snapshot) {
@@ -96,6 +118,7 @@ static void note_snapshot(struct thread *thread, const struct tick *tick, struct
         .stack = stack,
         .since_ns = tick->now_ns,
     };
+    if (thread->wait->blocked && !os_has_hooks()) infer_cause(thread, tick);
 }
 
 static bool enter(const struct thread *thread) {
@@ -153,6 +176,7 @@ static void pay_debt(const struct thread *thread, int64_t uncharged_ns) {
 
 void polling_finish_thread(struct thread *thread) {
     ASSERT_LOCKED();
+    decide_wait(thread, false);
     int64_t cpu = os_cpu_ns(thread->id), now = os_now_ns();
     if (cpu < 0) return;
     /* Only of a brief thread can much be left: ticks have sampled the rest of a longer life. */
@@ -170,6 +194,7 @@ void polling_finish_thread(struct thread *thread) {
 
 static void account_for_waiting(struct thread *thread, const struct tick *tick, struct snapshot snapshot, int64_t cpu,
                                 int64_t elapsed) {
+    decide_wait(thread, gil_waits_confirm(thread));
     /* If it is blocked again, each of the two waits has had half of the time, on average. */
     int64_t rest = rest_of_wait(thread, tick->now_ns, cpu) / (snapshot.has_stack ? 2 : 1);
     charge_wait(thread, rest + thread->wait->withheld_ns);
@@ -190,6 +215,7 @@ static void account_for_waiting(struct thread *thread, const struct tick *tick, 
 
 static void stay_blocked(struct thread *thread, const struct tick *tick, int64_t cpu, int64_t elapsed) {
     ASSERT_LOCKED();
+    decide_wait(thread, false); /* it would have woken to ask for the GIL */
     charge_wait(thread, elapsed);
     thread->polling->debt = (struct wait_claim){0}; /* a wait that is seen twice is timed to its end */
     thread->wait->still_ns = tick->now_ns;

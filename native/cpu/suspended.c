@@ -22,7 +22,7 @@ union entry {
 static struct lock lock;
 static struct map entries; /* by coroutine or frame */
 static struct filter listed;
-static bool is_open;
+static bool is_open, has_seen_greenlets;
 static size_t next_slot;
 static struct map hint; /* a copy of `entries` for those without the lock, who only prefetch from it */
 
@@ -65,6 +65,7 @@ static void add(uintptr_t key, enum kind kind, uintptr_t link) {
 void suspended_add_task(uintptr_t coroutine, uintptr_t delegate) { add(coroutine, TASK, delegate); }
 
 void suspended_add_greenlet(uintptr_t frame, uintptr_t holder) {
+    if (!own.has_greenlets) STORE(has_seen_greenlets, true);
     own.has_greenlets = true;
     add(frame, GREENLET, holder);
 }
@@ -91,8 +92,10 @@ static bool is_own_greenlet(struct map_entry slot) {
 }
 
 void suspended_end_thread(void) {
-    if (!own.has_greenlets || own.session != PEEK(session.number) || !LOAD(session.active) || !lock_acquire(&lock))
-        return;
+    /* On macOS, a thread's own storage has been cleared by now. */
+    bool may_have_some = own.session ? own.has_greenlets && own.session == PEEK(session.number)
+                                     : PEEK(has_seen_greenlets) && own_thread_record() != SHARED_THREAD_RECORD;
+    if (!may_have_some || !LOAD(session.active) || !lock_acquire(&lock)) return;
     for (size_t slot = 0; slot < entries.capacity; slot++)
         while (is_own_greenlet(entries.entries[slot])) remove_locked(entries.entries[slot].key);
     lock_release(&lock);

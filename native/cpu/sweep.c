@@ -5,6 +5,7 @@
 
 #define LEAST_RUN_NS (50 * MICROSECONDS)   /* being suspended uses a little of a thread's CPU time too */
 #define LONGEST_LAG_NS (15 * MILLISECONDS) /* a thread whose clock stands for longer has no core */
+#define STILL_NS (6 * MILLISECONDS)        /* a little over the switch interval */
 #define RECENTLY_NS (100 * MILLISECONDS)
 #define IDLE_SWEEP_NS (10 * MILLISECONDS)
 #define SLEEPERS_PER_SWEEP 64
@@ -57,6 +58,8 @@ static void look_at(struct thread *thread, struct sweep *sweep) {
     int64_t cpu = os_cpu_ns(thread->id), ran = cpu - seen->cpu, elapsed = sweep->now_ns - seen->moved_ns;
     if (cpu < 0) return;
     bool has_moved = ran >= (os_cpu_clocks_lag() ? 1 : LEAST_RUN_NS);
+    if (!has_moved && !seen->was_running && elapsed > STILL_NS && seen->pause == PAUSE_OPEN) seen->pause = PAUSE_LONG;
+    if (has_moved && seen->pause == PAUSE_OPEN) seen->pause = PAUSE_BRIEF;
     if (has_moved) seen->cpu = cpu, seen->moved_ns = sweep->now_ns;
     /* A coarse clock moves long after the work, so there a thread is sampled for as long as it may be running. */
     if (!os_cpu_clocks_are_exact()) {

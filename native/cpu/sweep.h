@@ -9,6 +9,8 @@
 struct sweeping {
     int64_t cpu, moved_ns; /* its clock, and when that was last seen to move */
     bool was_running;
+    /* Once a tick has opened the question: whether the clock stands for longer than Python's switch interval. */
+    enum { PAUSE_BRIEF, PAUSE_LONG, PAUSE_OPEN } pause;
 };
 
 /* `cpu_sample`, or a call that does more around it. */

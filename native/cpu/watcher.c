@@ -45,7 +45,8 @@ uint32_t watcher_metrics(void) {
     int memory = session.can_copy ? -1 : os_memory_file_open();
     if (memory >= 0) os_file_close(memory);
     if (!session.can_copy && memory < 0) return 0;
-    return 1 << METRIC_AWAIT | 1 << METRIC_WAIT | (could_see_waits && python.runtime.start) << METRIC_GIL_WAIT;
+    bool tells_gil_waits = (could_see_waits && python.runtime.start) || !os_has_hooks(); /* see cpu/gil_waits.h */
+    return 1 << METRIC_AWAIT | 1 << METRIC_WAIT | tells_gil_waits << METRIC_GIL_WAIT;
 }
 
 static void add_found(os_id id) {
@@ -146,7 +147,7 @@ static void *watch(void *walk) {
     thread_states_forget();
     if (ticking_session != LOAD(session.number)) {
         until_tick_ns = tick_first_sleep(&tick, session.is_child);
-        until_sweep_ns = tick_around(cpu_interval_ns()) / 2;
+        until_sweep_ns = 1 + (int64_t)(random_word() % cpu_interval_ns()); /* as if they had always gone on */
         if (!os_has_timers()) sweep_open();
     }
     ticking_session = LOAD(session.number);

@@ -30,6 +30,9 @@ struct python_method {
     const char *doc;
 };
 
+/* In PyMethodDescrObject, likewise, the definition follows a type and two names. */
+#define WORDS_BEFORE_DEFINITION 3
+
 /* PyGetSetDef, likewise. */
 struct python_getter {
     const char *name;

@@ -153,7 +153,11 @@ struct jit_place jit_place_of(struct reader *reader, struct jit_trace trace, uin
     return (struct jit_place){0};
 }
 
-bool jit_hides_lines_of(struct reader *reader, uintptr_t code) {
+bool jit_has_traces_of(struct reader *reader, uintptr_t code) {
     int offset = python.layout.code_executors;
-    return !stencil_bytes && offset != ABSENT && reader_word(reader, code + offset);
+    return offset != ABSENT && reader_word(reader, code + offset);
+}
+
+bool jit_hides_lines_of(struct reader *reader, uintptr_t code) {
+    return !stencil_bytes && jit_has_traces_of(reader, code);
 }

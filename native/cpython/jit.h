@@ -25,3 +25,5 @@ struct jit_place jit_place_of(struct reader *reader, struct jit_trace trace, uin
 
 /* Whether the JIT has compiled a part of this code object, and its traces cannot be followed. */
 bool jit_hides_lines_of(struct reader *reader, uintptr_t code);
+
+bool jit_has_traces_of(struct reader *reader, uintptr_t code);

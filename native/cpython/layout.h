@@ -48,6 +48,7 @@ struct layout {
 
     int code_size;
     int code_name, code_file, code_first_line, code_line_table, code_first_traceable;
+    int code_variables;    /* how many slots of a frame come before its value stack */
     int code_instructions; /* inline; where absent, `code_bytes` is a bytes object that has them */
     int code_bytes, code_copies, copies_entries;
     bool has_location_table; /* the format of 3.11 and later */

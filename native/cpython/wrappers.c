@@ -6,9 +6,6 @@
 
 enum { METH_FASTCALL = 0x80, METH_METHOD = 0x200 };
 
-/* In PyMethodDescrObject, which is public, the definition follows a type and two names. */
-#define WORDS_BEFORE_DEFINITION 3
-
 /* In PyTypeObject, likewise, from `tp_descr_set`. */
 #define WORDS_TO_INITIALIZER 2
 

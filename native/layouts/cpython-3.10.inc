@@ -50,6 +50,7 @@
     .has_location_table = 0,
     .code_size = 176,
     .code_name = 112,
+    .code_variables = ABSENT,
     .code_first_traceable = ABSENT,
     .code_instructions = ABSENT,
     .code_bytes = 48,

@@ -52,6 +52,7 @@
     .has_location_table = 1,
     .code_size = 184,
     .code_name = 128,
+    .code_variables = 76,
     .code_first_traceable = 168,
     .code_instructions = 184,
     .code_bytes = ABSENT,

@@ -52,6 +52,7 @@
     .has_location_table = 1,
     .code_size = 192,
     .code_name = 128,
+    .code_variables = 72,
     .code_first_traceable = 176,
     .code_instructions = 192,
     .code_bytes = ABSENT,

@@ -52,6 +52,7 @@
     .has_location_table = 1,
     .code_size = 200,
     .code_name = 128,
+    .code_variables = 72,
     .code_first_traceable = 184,
     .code_instructions = 200,
     .code_bytes = ABSENT,

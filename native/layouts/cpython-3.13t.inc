@@ -52,6 +52,7 @@
     .has_location_table = 1,
     .code_size = 216,
     .code_name = 144,
+    .code_variables = 88,
     .code_first_traceable = 200,
     .code_instructions = 216,
     .code_bytes = ABSENT,

@@ -52,6 +52,7 @@
     .has_location_table = 1,
     .code_size = 232,
     .code_name = 144,
+    .code_variables = 88,
     .code_first_traceable = 208,
     .code_instructions = 232,
     .code_bytes = ABSENT,

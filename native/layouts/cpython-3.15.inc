@@ -52,6 +52,7 @@
     .has_location_table = 1,
     .code_size = 208,
     .code_name = 128,
+    .code_variables = 72,
     .code_first_traceable = 192,
     .code_instructions = 208,
     .code_bytes = ABSENT,

@@ -152,12 +152,14 @@ void probe_code(void) {
 #if SINCE(11)
     FIELD(code_size, PyCodeObject, co_code_adaptive);
     FIELD(code_name, PyCodeObject, co_qualname);
+    FIELD(code_variables, PyCodeObject, co_nlocalsplus);
     FIELD(code_first_traceable, PyCodeObject, _co_firsttraceable);
     FIELD(code_instructions, PyCodeObject, co_code_adaptive);
     NONE(code_bytes);
 #else
     VALUE(code_size, sizeof(PyCodeObject));
     FIELD(code_name, PyCodeObject, co_name);
+    NONE(code_variables);
     NONE(code_first_traceable);
     NONE(code_instructions);
     FIELD(code_bytes, PyCodeObject, co_code);

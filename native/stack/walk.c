@@ -53,8 +53,8 @@ bool walk_frame(struct walk *walk, uintptr_t frame, uintptr_t *caller) {
     return true;
 }
 
-static bool walk_state(struct walk *walk, uintptr_t thread_state) {
-    uintptr_t frame = walk_top_frame(&walk->reader, thread_state), milestone = 0;
+static bool walk_chain(struct walk *walk, uintptr_t frame) {
+    uintptr_t milestone = 0;
     /* Frames beyond the limit are left out: the innermost ones are those that are charged. */
     for (size_t steps = 1; frame && steps <= MOST_FRAMES; steps++) {
         if (frame == milestone) return false; /* a cycle, found by Brent's method */
@@ -68,11 +68,16 @@ static bool is_in_main_interpreter(struct walk *walk, uintptr_t thread_state) {
     return reader_word(&walk->reader, thread_state + python.thread_interpreter) == (uintptr_t)python.state;
 }
 
-bool walk_thread(struct walk *walk, uintptr_t thread_state, uintptr_t main_state) {
-    if (!walk_state(walk, thread_state)) return false;
+bool walk_thread_from(struct walk *walk, uintptr_t top_frame, uintptr_t thread_state, uintptr_t main_state) {
+    walk->top_frame = top_frame;
+    if (!walk_chain(walk, top_frame)) return false;
     bool was_called = thread_state && main_state && main_state != thread_state &&
                       !is_in_main_interpreter(walk, thread_state) && is_in_main_interpreter(walk, main_state);
-    return !was_called || walk->depth == MOST_FRAMES || walk_state(walk, main_state);
+    return !was_called || walk->depth == MOST_FRAMES || walk_chain(walk, walk_top_frame(&walk->reader, main_state));
+}
+
+bool walk_thread(struct walk *walk, uintptr_t thread_state, uintptr_t main_state) {
+    return walk_thread_from(walk, walk_top_frame(&walk->reader, thread_state), thread_state, main_state);
 }
 
 /* In free-threaded builds each thread may run its own copy of the bytecode. */
@@ -139,7 +144,7 @@ static size_t count_known(const struct walk *walk) {
     return count;
 }
 
-static uint32_t intern_as(struct walk *walk, enum stack_use use) {
+uint32_t walk_intern_as(struct walk *walk, enum stack_use use) {
     ASSERT_LOCKED();
     if (!walk->depth) walk->origin = EMPTY_STACK;
     if (!intern_has_room(walk->depth)) return intern_whole(walk);
@@ -162,11 +167,11 @@ static uint32_t intern_as(struct walk *walk, enum stack_use use) {
     return recursion_intern(walk->origin, stack, walk->interned, drop_unstarted(walk, walk->depth - depth));
 }
 
-uint32_t walk_intern(struct walk *walk) { return intern_as(walk, FOR_EVENT); }
+uint32_t walk_intern(struct walk *walk) { return walk_intern_as(walk, FOR_EVENT); }
 
 uint32_t capture_stack_on(uint32_t origin, uintptr_t thread_state, uintptr_t main_state, enum read_method method,
                           enum stack_use use) {
     walk_begin(shared_walk, method);
     shared_walk->origin = origin;
-    return walk_thread(shared_walk, thread_state, main_state) ? intern_as(shared_walk, use) : NO_RECORD;
+    return walk_thread(shared_walk, thread_state, main_state) ? walk_intern_as(shared_walk, use) : NO_RECORD;
 }

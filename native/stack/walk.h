@@ -23,7 +23,8 @@ struct known_frame {
 
 struct walk {
     struct reader reader;
-    uint32_t origin; /* the stack that the frames lie on: see journal/origins.h */
+    uint32_t origin;     /* the stack that the frames lie on: see journal/origins.h */
+    uintptr_t top_frame; /* of a thread */
     size_t depth;
     struct raw_frame frames[MOST_FRAMES]; /* the innermost first */
     uint32_t interned[MOST_FRAMES];
@@ -54,6 +55,7 @@ bool walk_frame(struct walk *walk, uintptr_t frame, uintptr_t *caller);
 /* Add all of a thread's frames. Returns false if the chain is broken, as it is for moments while it changes.
  * In a sub-interpreter they go on with those of `main_state`, the thread's state in the main one, if that is not 0. */
 bool walk_thread(struct walk *walk, uintptr_t thread_state, uintptr_t main_state);
+bool walk_thread_from(struct walk *walk, uintptr_t top_frame, uintptr_t thread_state, uintptr_t main_state);
 
 /* Returns the stack, or NO_RECORD if the frames made no sense. */
 uint32_t walk_intern(struct walk *walk);
@@ -65,6 +67,8 @@ enum stack_use {
     FOR_EVENT, /* what is counted in full needs its very own stack */
     FOR_SAMPLE /* one of many may be charged to a variant of it: see journal/recursion.h */
 };
+
+uint32_t walk_intern_as(struct walk *walk, enum stack_use use);
 
 /* A thread's stack, read into `shared_walk`. */
 uint32_t capture_stack_on(uint32_t origin, uintptr_t thread_state, uintptr_t main_state, enum read_method method,

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from support.running import cpu
-from support.systems import linux_only, needs_posix
+from support.systems import linux_only, needs_c_hooks, needs_posix
 
 pytestmark = pytest.mark.everywhere
 
@@ -102,6 +102,7 @@ def test_waiting_after_the_program_confines_itself(recorder, name):
 
 @pytest.mark.long
 @linux_only
+@needs_c_hooks
 def test_a_queue_for_a_core_beside_brief_waits_is_named(recorder):
     run = recorder.run("""
         import os, time

@@ -238,6 +238,7 @@ def test_python_called_from_a_librarys_thread_is_sampled(recorder):
 
 
 @linux_only
+@needs_c_hooks
 def test_a_thread_that_blocks_signals_is_still_measured_and_the_report_says_how(recorder):
     run = recorder.run("""
         import json, signal, time
@@ -253,6 +254,7 @@ def test_a_thread_that_blocks_signals_is_still_measured_and_the_report_says_how(
 
 
 @pytest.mark.long
+@needs_c_hooks
 def test_samples_thin_out_in_a_long_run_and_the_figures_stay_right(recorder):
     run = recorder.run("""
         import time
@@ -265,6 +267,7 @@ def test_samples_thin_out_in_a_long_run_and_the_figures_stay_right(recorder):
 
 @pytest.mark.long
 @needs_posix
+@needs_c_hooks
 def test_a_fork_goes_on_at_its_parents_rate_and_its_figures_stay_right(recorder):
     run = recorder.run("""
         import os, time

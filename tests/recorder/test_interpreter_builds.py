@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from support.running import cpu
+from support.systems import needs_c_hooks
 
 pytestmark = pytest.mark.everywhere
 
@@ -36,6 +37,7 @@ def test_lines_under_the_jit(recorder):
     assert "JIT" not in run.warnings
 
 
+@needs_c_hooks
 def test_the_interpreters_share_of_a_brief_c_call_is_python_time(recorder):
     """In a tail-calling interpreter that share is spent in a function of its own."""
     run = recorder.run("""

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from support.running import MB, REPOSITORY, cpu
-from support.systems import IS_WINDOWS, KILL_SELF, linux_only, needs_posix, windows_only
+from support.systems import IS_WINDOWS, KILL_SELF, linux_only, needs_c_hooks, needs_posix, windows_only
 
 pytestmark = pytest.mark.everywhere
 
@@ -68,6 +68,7 @@ def test_a_full_disk_stops_the_recording_but_not_the_program(recorder):
 
 @pytest.mark.parametrize("punishment", ["allow", "refuse", "kill"])
 @linux_only
+@needs_c_hooks
 def test_a_sandbox_and_its_answer_to_process_vm_readv(recorder, punishment):
     sandbox = recorder.folder / "sandbox"
     subprocess.run(["cc", "-o", sandbox, REPOSITORY / "tests/native/sandbox.c"], check=True)
@@ -83,6 +84,7 @@ def test_a_sandbox_and_its_answer_to_process_vm_readv(recorder, punishment):
 
 
 @linux_only
+@needs_c_hooks
 def test_a_preloaded_jemalloc(recorder):
     if not (jemalloc := ctypes.util.find_library("jemalloc")):
         pytest.skip("jemalloc is not installed")
@@ -93,6 +95,7 @@ def test_a_preloaded_jemalloc(recorder):
 
 
 @linux_only
+@needs_c_hooks
 def test_a_handler_installed_behind_the_hooks_back_ends_the_signals(recorder):
     recorder.compile_library(
         "thief.so",

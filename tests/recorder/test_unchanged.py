@@ -3,7 +3,7 @@
 import pytest
 
 from support.running import cpu
-from support.systems import LIBC, linux_only, needs_posix
+from support.systems import LIBC, linux_only, needs_c_hooks, needs_posix
 
 pytestmark = pytest.mark.everywhere
 
@@ -141,6 +141,7 @@ def test_a_child_forked_from_a_thread_ends_with_that_thread(recorder):
 
 
 @linux_only
+@needs_c_hooks
 def test_namespaces_that_need_a_single_thread(recorder):
     recorder.assert_unchanged("""
         import ctypes

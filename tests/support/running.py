@@ -56,7 +56,9 @@ class Run:
 
     @property
     def warnings(self):
-        return "\n".join(self.report["warnings"])
+        """Without those that the signal-free recorder gives on every run."""
+        coded = zip(self.report["warning_codes"], self.report["warnings"], strict=True)
+        return "\n".join(text for code, text in coded if code not in ("no-registers", "no-hooks"))
 
     def find(self, label, file=None):
         file = file or self.script

@@ -2,8 +2,15 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "os/linux/linux.h"
+
+struct memory_counts os_memory_counts(void) {
+    struct rusage usage = {0};
+    getrusage(RUSAGE_SELF, &usage);
+    return (struct memory_counts){usage.ru_minflt + usage.ru_majflt, (int64_t)usage.ru_maxrss << 10};
+}
 
 /* Not from getrusage, whose figure survives an exec and so may be that of the program that started this one. */
 int64_t os_resident_peak(void) {

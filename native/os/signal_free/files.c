@@ -5,7 +5,7 @@
 
 #include "os/posix/posix.h"
 
-#define SPARE_DISK_BYTES (16 << 20) /* since nothing keeps others from using the room that was found */
+#define SPARE_DISK_BYTES (256 << 10) /* since nothing keeps others from using the room that was found */
 
 /* The session's lock guards changes. A fork inherits this, but not the mapping. */
 static struct {

@@ -8,6 +8,16 @@
 
 #define THREAD_HEAP_BYTES (64 << 20) /* glibc aligns those that it keeps for threads to their greatest size */
 
+bool os_resident_size(struct resident_size *size) {
+    char text[128], *cursor;
+    if (!procfs_read("statm", text, sizeof text)) return false;
+    strtoll(text, &cursor, 10);
+    int64_t page = (int64_t)os_page_size();
+    int64_t resident = strtoll(cursor, &cursor, 10) * page, files = strtoll(cursor, &cursor, 10) * page;
+    if (resident) *size = (struct resident_size){resident - files, files};
+    return resident;
+}
+
 void *os_uninherited_pages_new(size_t size) {
     void *pages = pages_new(size);
     if (!pages || madvise(pages, size, MADV_WIPEONFORK) == 0) return pages;

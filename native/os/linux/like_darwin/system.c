@@ -3,6 +3,8 @@
 
 #include <link.h>
 #include <malloc.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "core/lock.h"
 #include "os/linux/linux.h"
@@ -62,6 +64,20 @@ enum thread_look os_thread_suspend(os_id thread, struct interruption *interrupti
 void os_thread_resume(os_id thread) { (void)thread; }
 
 const struct instruction os_system_call_instruction; /* there are no registers to find it by */
+
+static int64_t bytes_after(const char *text, const char *field) {
+    const char *line = strstr(text, field);
+    return line ? strtoll(line + strlen(field), NULL, 10) << 10 : 0;
+}
+
+/* To macOS, all that has no file behind it is private, even if it is shared. */
+bool os_resident_size(struct resident_size *size) {
+    char text[2048];
+    if (!procfs_read("status", text, sizeof text)) return false;
+    *size = (struct resident_size){bytes_after(text, "RssAnon:") + bytes_after(text, "RssShmem:"),
+                                   bytes_after(text, "RssFile:")};
+    return size->private;
+}
 
 static int visit_object(struct dl_phdr_info *object, size_t size, void *visit) {
     (void)size;
