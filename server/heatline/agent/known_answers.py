@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 ANSWERS_FILE, REFUSAL_FILE = "answers", "refusal"
 _BLOCK_BYTES, _OBJECTS = 24 << 20, 200_000
 _BRIEF_THREADS = 8
+_EXPONENT = 200_000  # some milliseconds of work, beside which even a slow reading of the clock is nothing
 _OPTIONS = {"with_memory": 1, "with_gpu": 1, "allocation_interval_bytes": 1 << 16}
 
 
@@ -29,8 +30,8 @@ def _compute(seconds: float, base: int = 7) -> "tuple[int, float]":
     began = time.thread_time()
     while time.thread_time() < began + seconds:
         line = _next_line()
-        power = base**30_000
-        if power & 0xFFFF != pow(base, 30_000, 0x10000):
+        power = base**_EXPONENT
+        if power & 0xFFFF != pow(base, _EXPONENT, 0x10000):
             os.abort()
     return line, time.thread_time() - began
 
@@ -130,10 +131,10 @@ def _write(path: str, text: str) -> None:
         file.write(text.encode(errors="replace"))
 
 
-def main(library: str, folder: str, seconds_for_each_line: str, patience_s: str) -> None:
-    seconds = float(seconds_for_each_line)
+def main(library: str, folder: str, *seconds: str) -> None:
+    work_s, wait_s, patience_s = map(float, seconds)
     _keep_crashes_quiet()
-    faulthandler.dump_traceback_later(float(patience_s), exit=True)  # in case the owner is gone by then
+    faulthandler.dump_traceback_later(patience_s, exit=True)  # in case the owner is gone by then
     try:
         native = recorder.Recorder(library)
         native.start(folder, _OPTIONS)
@@ -144,9 +145,9 @@ def main(library: str, folder: str, seconds_for_each_line: str, patience_s: str)
     atexit.register(_allocate_objects)  # once the hooks are out again
     atexit.register(native.stop)
     answers = {
-        "time": _compute(seconds),
-        "wait": _wait(seconds),
-        "thread": _in_thread(seconds),
+        "time": _compute(work_s),
+        "wait": _wait(wait_s),
+        "thread": _in_thread(work_s),
         "block": _allocate_block(),
         "objects": _allocate_objects(),
     }

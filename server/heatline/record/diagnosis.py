@@ -17,11 +17,12 @@ from heatline.record import interpreter, native, self_test
 from heatline.record.targets import recorders
 
 _TRIAL = """
-import asyncio, time
+import asyncio, sys, time
+rest_s = 0.15 if sys.platform == "linux" else 0.6  # the recorder may look less often there
 while time.process_time() < 0.4: pass
 copy = bytes(bytearray(8 << 20))
-time.sleep(0.15)
-async def rest(): await asyncio.sleep(0.15)
+time.sleep(rest_s)
+async def rest(): await asyncio.sleep(rest_s)
 asyncio.run(rest())
 """
 
@@ -94,16 +95,16 @@ def _check_trial(summary: Summary, *, is_portable: bool) -> Iterator[Check]:
     if sys.platform != "linux":  # there, the kernel has been asked
         figures += [("GIL wait", totals.gil_wait_s, False, "no-gil-wait")]
         figures += [("CPU total", summary.kernel.cpu_s, False, "no-cpu-total")]
+    others = [message for code, message in warnings.items() if code not in {code for *_, code in figures}]
     for subject, figure, is_expected, code in figures:
-        reason = (figure is None and lack) or " ".join(summary.warnings) or "a trial run showed none"
+        reason = (figure is None and lack) or " ".join(others) or "a trial run showed none"
         is_measured = bool(figure) if is_expected else figure is not None
         yield _either(is_measured, subject, "measured in a trial run", warnings.get(code, f"not measured: {reason}"))
     yield _either(
         totals.gc_s is not None, "Collector", "garbage collection is timed", lack or "its state was not found"
     )
     if sys.platform != "linux" and not is_portable:
-        told = {code for *_, code in figures}
-        yield from (Check("limited", "Also", message) for code, message in warnings.items() if code not in told)
+        yield from (Check("limited", "Also", message) for message in others)
 
 
 def _either(works: bool, subject: str, how: str, why_not: str) -> Check:

@@ -19,8 +19,9 @@ from heatline.present.units import format_bytes, format_seconds, signal_name
 from heatline.record.pausing import PauseSwitch
 
 PATIENCE_S = 30
-_SECONDS_FOR_EACH_LINE = 0.15
-_LENGTHS = (1, 5)  # a busy machine may give the first attempt too few samples
+# The seconds of each line's work and of the wait, and how many times the patience they get. On a busy machine the
+# recorder looks less often, which may leave the first attempt too few samples.
+_ATTEMPTS = ((0.15, 0.3, 1), (0.5, 3, 3))
 _LEAST_SHARE, _MOST_SHARE = 0.5, 1.6
 _PACKAGE = "_heatline_agent"
 _CALL_MAIN = (
@@ -50,10 +51,10 @@ _QUESTIONS = {
 
 def failure_in(python: str, library: Path) -> str | None:
     """A clause, or None if it passed. Raises OSError if it could not be tried."""
-    for length in _LENGTHS:
+    for work_s, wait_s, patience in _ATTEMPTS:
         folder = temporary.create("self-test")
         try:
-            if mishap := _run(python, library, folder, length * _SECONDS_FOR_EACH_LINE, length * PATIENCE_S):
+            if mishap := _run(python, library, folder, work_s, wait_s, patience * PATIENCE_S):
                 return mishap
             if not (mistake := _first_mistake(folder)):
                 return None
@@ -62,14 +63,14 @@ def failure_in(python: str, library: Path) -> str | None:
     return mistake
 
 
-def _run(python: str, library: Path, folder: Path, seconds: float, patience_s: float) -> str | None:
+def _run(python: str, library: Path, folder: Path, work_s: float, wait_s: float, patience_s: float) -> str | None:
     shipping.copy(["recorder", "known_answers"], folder / _PACKAGE)
     PauseSwitch(folder / "pause").create()
     # None of the user's start-up code runs, nor anything that their variables turn on.
     environment = {name: value for name, value in os.environ.items() if name == "PYTHONHOME" or name[:6] != "PYTHON"}
     command = [os.path.abspath(python), "-S", "-c", _CALL_MAIN, str(library), str(folder)]
     process = subprocess.Popen(
-        [*command, str(seconds), str(2 * patience_s)],
+        [*command, str(work_s), str(wait_s), str(2 * patience_s)],
         cwd=folder,
         env=environment,
         stdin=subprocess.DEVNULL,
