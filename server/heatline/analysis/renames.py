@@ -16,6 +16,7 @@ from heatline.profiles.paths import real_path
 from heatline.source.alignment import LEAST_SHARED_PART, code_lines, is_likeness, shared_part
 from heatline.source.paths import project_folders, shared_ending
 from heatline.source.text import text_on_disk
+from heatline.source.times import changed_at
 
 _MOST_FOLDERS, _MOST_CANDIDATES = 5000, 300
 _LEAST_PART_UNDER_ANOTHER_NAME = 0.75  # two short scripts can share half of their lines by chance
@@ -75,7 +76,5 @@ def _arrivals(roots: Sequence[str], profile: Profile, names: set[str]) -> Iterat
                 with contextlib.suppress(OSError):
                     is_namesake = os.path.basename(file) in names
                     around = [each for each in Path(file).parents if is_namesake and Path(root) in each.parents]
-                    # Windows keeps no time of a rename, so there any likeness counts.
-                    changed_at = max(each.stat().st_ctime for each in (Path(file), *around))
-                    if changed_at > profile.started_at or os.name == "nt":
-                        yield changed_at, file
+                    if (latest := max(map(changed_at, (Path(file), *around)))) > profile.started_at:
+                        yield latest, file

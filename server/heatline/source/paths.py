@@ -33,7 +33,7 @@ def project_folders(root: str) -> Iterator[list[str]]:
             yield []
         else:
             inner[:] = [name for name in inner if not name.startswith(".") and name not in NOT_THE_PROJECTS]
-            yield [os.path.join(folder, name) for name in names]
+            yield [os.path.join(folder, name).replace(os.sep, "/") for name in names]
 
 
 def from_here(file: str) -> str:

@@ -10,6 +10,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from heatline.profiles.findings import FunctionPlace
+from heatline.profiles.paths import real_path
 from heatline.source.outline import MODULE, definitions_around, outline
 from heatline.source.paths import NOT_THE_PROJECTS, is_absolute, project_folders, shared_ending
 from heatline.source.syntax import Source
@@ -23,7 +24,7 @@ _FRAMEWORKS = ("torch/", "torch_npu/", "tensorflow/", "jax/", "mindspore/")
 
 class UserCode:
     def __init__(self, roots: Sequence[str]) -> None:
-        self._roots = [os.path.realpath(root) for root in roots]
+        self._roots = list(map(real_path, roots))
         self._text = cache(lambda path: text_on_disk(path) or "")
         self._source = cache(lambda path: Source(path, self._text(path)))
 
@@ -62,7 +63,7 @@ class UserCode:
         if file.startswith(_FRAMEWORKS) or any(f"/{folder}/" in file for folder in NOT_THE_PROJECTS):
             return []
         namesakes = self._files.get(file.rpartition("/")[2], [])
-        shared = {path: shared_ending(file, Path(path).as_posix()) for path in namesakes}
+        shared = {path: shared_ending(file, path) for path in namesakes}
         # A shortened path must match in full. Of an absolute one, the start may differ on this machine.
         needed = max(shared.values(), default=0) if is_absolute(file) else file.count("/") + 1
         return [path for path, count in shared.items() if count == needed]

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from heatline.profiles.model import Scope
+from heatline.profiles.paths import real_path
 from heatline.source.paths import endings, is_absolute
 from heatline.source.text import read_text
 
@@ -22,7 +23,7 @@ def find_source(name: str, profile_path: Path, fits: Callable[[str], bool]) -> t
     """
     for candidate in _candidates(name, profile_path) if name.endswith(".py") else ():
         with contextlib.suppress(OSError, ValueError):
-            file = os.path.realpath(candidate)
+            file = real_path(candidate)
             if file.endswith(".py") and fits(text := read_text(file)):
                 return file, text
     return None
@@ -41,6 +42,7 @@ def scope_of(own_files: Sequence[str], all_files: Sequence[str]) -> Scope:
     """The first of `own_files` is the script."""
     folders = [os.path.dirname(file) for file in own_files if os.path.isabs(file)]
     shared = os.path.commonpath(folders) if folders and len({Path(each).anchor for each in folders}) == 1 else ""
+    shared = shared.replace(os.sep, "/")
     environments = {match[0] for file in all_files if (match := _ENVIRONMENT.match(file))}
     roots = (*own_files, shared) if os.path.dirname(shared) != shared else tuple(own_files)
     return Scope(roots=roots, environments=tuple(sorted(environments)))
