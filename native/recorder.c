@@ -160,6 +160,7 @@ void heatline_stop(const char *outcome) {
             close_tables();
             STORE(journal->finished, true);
             journal_close();
+            session_close_pause_switch();
         }
         session_leave();
     }

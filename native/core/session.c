@@ -55,6 +55,11 @@ void session_open_pause_switch(const char *folder) {
     char path[OS_LONGEST_PATH];
     snprintf(path, sizeof path, "%s/pause", folder);
     const uint8_t *mapped = os_file_map_first_byte(path);
-    /* An earlier recording's page stays mapped, since another thread may be reading it. */
-    STORE(session.pause_switch, mapped ? mapped : &never_paused);
+    session.pause_switch = mapped ? mapped : &never_paused;
+}
+
+void session_close_pause_switch(void) {
+    ASSERT_LOCKED();
+    if (session.pause_switch != &never_paused) pages_free((void *)session.pause_switch, 1);
+    session.pause_switch = &never_paused;
 }

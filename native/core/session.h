@@ -58,6 +58,8 @@ void session_leave(void);
 
 /* Without the file, recording is never paused. */
 void session_open_pause_switch(const char *folder);
+void session_close_pause_switch(void); /* Windows does not delete a file that is mapped */
 
-/* While it is paused, no cost is charged. Blocks that were sampled earlier are still seen to be freed. */
-static inline bool is_paused(void) { return PEEK(*LOAD(session.pause_switch)); }
+/* While it is paused, no cost is charged. Blocks that were sampled earlier are still seen to be freed.
+ * It needs the lock. */
+static inline bool is_paused(void) { return PEEK(*session.pause_switch); }

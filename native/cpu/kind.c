@@ -23,7 +23,8 @@ static uint8_t *credit_of(uintptr_t instruction) {
 }
 
 static bool is_cpp_runtime(const struct library *library) {
-    return strstr(library->path, "/libstdc++") || strstr(library->path, "/libc++");
+    return strstr(library->path, "/libstdc++") || strstr(library->path, "/libc++") ||
+           strstr(library->path, "/msvcp140") || strstr(library->path, "/MSVCP140");
 }
 
 static const struct library *find_caller(struct reader *reader, uintptr_t stack_pointer, bool skips_cpp_runtime) {

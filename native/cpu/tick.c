@@ -17,7 +17,11 @@
 #define IDLE_TIME_PER_COST 100
 #define RESERVE_NS (10 * MILLISECONDS)
 
-static int64_t calm_ns, reserve_ns;
+/* Between sweeps, which keep the watcher awake anyway, ticks may use a 100th of all time. */
+#define SWEPT_TIME_PER_COST 100
+#define TICKS_AVERAGED 32
+
+static int64_t calm_ns, reserve_ns, usual_cost_ns;
 
 int64_t tick_around(int64_t mean_ns) { return mean_ns * 3 / 5 + (int64_t)(random_word() % (mean_ns * 4 / 5)); }
 
@@ -40,7 +44,16 @@ static int64_t affordable_tick(const struct tick *tick, int64_t cost_ns) {
     return reserve_ns ? 0 : cost_ns * MIN(tick->length_ns / (earned_ns + 1), most_per_cost);
 }
 
+/* Such a system does not count how often a thread blocks, so no calm can be trusted. With a coarse clock, the end of
+ * a wait is known only from the tick that finds it over. */
+static int64_t swept_tick(int64_t cost_ns) {
+    usual_cost_ns += (cost_ns - usual_cost_ns) / TICKS_AVERAGED;
+    int64_t slowest = os_cpu_clocks_are_exact() ? SLOWEST_TICK_NS : 2 * MEAN_TICK_NS;
+    return MAX(MIN(usual_cost_ns * SWEPT_TIME_PER_COST, slowest), MEAN_TICK_NS);
+}
+
 int64_t tick_next_sleep(const struct tick *tick, int64_t cost_ns) {
+    if (!os_has_timers()) return tick_around(tick->is_memory_growing ? MEAN_TICK_NS : swept_tick(cost_ns));
     calm_ns = tick->is_eventful ? 0 : calm_ns + tick->length_ns;
     int64_t calm = calm_tick(tick), affordable = affordable_tick(tick, cost_ns);
     if (tick->is_memory_growing) return tick_around(MEAN_TICK_NS); /* beside the page faults, that costs little */
@@ -48,7 +61,7 @@ int64_t tick_next_sleep(const struct tick *tick, int64_t cost_ns) {
 }
 
 int64_t tick_first_sleep(struct tick *tick, bool is_child) {
-    calm_ns = 0;
+    calm_ns = usual_cost_ns = 0;
     reserve_ns = RESERVE_NS;
     if (!is_child) return tick_around(MEAN_TICK_NS);
     tick->worth_ns = MEAN_TICK_NS;

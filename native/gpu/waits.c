@@ -37,8 +37,8 @@ static struct cost cost_of_wait(uint32_t count, int64_t duration_ns) {
 }
 
 void waits_add(int64_t duration_ns) {
-    if (is_paused() || !session_enter()) return;
-    timeline_add(cost_of_wait(1, duration_ns));
+    if (!session_enter()) return;
+    if (!is_paused()) timeline_add(cost_of_wait(1, duration_ns));
     session_leave();
 }
 
@@ -66,10 +66,10 @@ static void charge(struct slow_call *call, const struct operation *operation) {
 void waits_consider(int64_t duration_ns, uint32_t correlation, void *context, bool is_free) {
     uint64_t left_ns;
     uint32_t device;
-    if (duration_ns < SHORTEST_WAIT_NS || is_paused() || cupti.get_time(&left_ns) != 0) return;
+    if (duration_ns < SHORTEST_WAIT_NS || cupti.get_time(&left_ns) != 0) return;
     if (!is_free || !context || cupti.get_device(context, &device) != 0) device = ANY_DEVICE;
     if (!session_enter()) return;
-    if (calls || (calls = pages_new(MOST_SLOW_CALLS * sizeof *calls))) {
+    if (!is_paused() && (calls || (calls = pages_new(MOST_SLOW_CALLS * sizeof *calls)))) {
         struct slow_call *call = &calls[call_count++ % MOST_SLOW_CALLS];
         uint64_t entered_ns = left_ns - (uint64_t)duration_ns;
         /* It is not counted as a call, since a synchronisation follows such a copy. */

@@ -28,7 +28,7 @@ uint64_t touches_count(void) { return count; }
 
 uint64_t touches_folder_of(const char *path) {
     const char *end = strrchr(path, '/');
-    if (!end || strstr(path, "/lib-dynload/")) return NO_FOLDER;
+    if (!end || strstr(path, "/lib-dynload/") || strstr(path, "/DLLs/")) return NO_FOLDER;
     uint64_t hash = 0;
     while (path < end) hash = mix(hash + (unsigned char)*path++);
     return hash | 2;

@@ -1,7 +1,10 @@
 /* Which of the process's memory is resident, which Windows calls its working set. */
+#include <string.h>
+
 #include "os/windows/win32.h"
 
 #define PAGES_PER_QUERY 256
+#define STRIDE 61 /* a prime, so that it does not fall into step with the rows of an array */
 #define LARGEST_HEAP_SEGMENT (16 << 20)
 
 /* PROCESS_MEMORY_COUNTERS_EX2. Windows has filled in the last two since the updates of September 2023. */
@@ -52,14 +55,33 @@ static bool query(PSAPI_WORKING_SET_EX_INFORMATION *pages, size_t count) {
     return QueryWorkingSetEx(GetCurrentProcess(), pages, (DWORD)(count * sizeof *pages));
 }
 
-bool os_resident_pages(struct range pages, unsigned char *is_resident) {
+/* Of `count` pages that lie `stride` pages apart, at most PAGES_PER_QUERY. The answers lie as far apart. */
+static bool ask(uintptr_t first, size_t count, size_t stride, unsigned char *is_resident) {
     PSAPI_WORKING_SET_EX_INFORMATION batch[PAGES_PER_QUERY];
-    while (pages.start < pages.end) {
-        size_t count = 0;
-        for (; count < LENGTH(batch) && pages.start < pages.end; pages.start += PAGE_BYTES)
-            batch[count++] = (PSAPI_WORKING_SET_EX_INFORMATION){.VirtualAddress = (void *)pages.start};
-        if (!query(batch, count)) return false;
-        for (size_t index = 0; index < count; index++) *is_resident++ = batch[index].VirtualAttributes.Valid;
+    for (size_t index = 0; index < count; index++)
+        batch[index] =
+            (PSAPI_WORKING_SET_EX_INFORMATION){.VirtualAddress = (void *)(first + index * stride * PAGE_BYTES)};
+    if (count && !query(batch, count)) return false;
+    for (size_t index = 0; index < count; index++) is_resident[index * stride] = batch[index].VirtualAttributes.Valid;
+    return true;
+}
+
+/* Windows answers for one page at a time. Memory is mostly filled in runs, so the pages between two that are alike are
+ * taken to be the same. Growth that this misses still shows in the process's resident size. */
+bool os_resident_pages(struct range pages, unsigned char *is_resident) {
+    for (size_t left = (pages.end - pages.start) / PAGE_BYTES, count; left; left -= count, is_resident += count) {
+        uintptr_t first = pages.end - left * PAGE_BYTES;
+        count = MIN(left, PAGES_PER_QUERY * STRIDE);
+        if (!ask(first, (count + STRIDE - 1) / STRIDE, STRIDE, is_resident) ||
+            !ask(first + (count - 1) * PAGE_BYTES, 1, 1, is_resident + count - 1))
+            return false;
+        for (size_t known = 0; known + 1 < count; known += STRIDE) {
+            size_t between = MIN(STRIDE, count - 1 - known) - 1;
+            if (is_resident[known] == is_resident[known + between + 1])
+                memset(is_resident + known + 1, is_resident[known], between);
+            else if (!ask(first + (known + 1) * PAGE_BYTES, between, 1, is_resident + known + 1))
+                return false;
+        }
     }
     return true;
 }

@@ -103,14 +103,14 @@ static uint64_t digest_of_stack(uintptr_t stack_pointer) {
 }
 
 /* A thread that has hardly run, and has the same calls on its stack, is left in peace. */
-static bool is_still_blocked(const struct blocked_look *look, int64_t cpu_ns) {
-    return look->activity.blocked && cpu_ns - look->cpu_ns < MOST_DISTURBANCE_NS && look->stack_digest &&
+static bool is_still_in_call(const struct blocked_look *look, int64_t cpu_ns) {
+    return look->stack_digest && cpu_ns - look->cpu_ns < MOST_DISTURBANCE_NS &&
            look->stack_digest == digest_of_stack(look->activity.stack_pointer);
 }
 
 static bool look_at(struct opened_thread *thread) {
     int64_t cpu_ns = cpu_ns_of(thread->handle);
-    if (is_still_blocked(&thread->look, cpu_ns)) return true;
+    if (is_still_in_call(&thread->look, cpu_ns)) return thread->look.activity.blocked = true;
     thread->look = (struct blocked_look){.cpu_ns = cpu_ns};
     if (thread->handle == GetCurrentThread() || (os_cpu_clocks_are_exact() && cpu_ns_of(thread->handle) != cpu_ns))
         return true;
@@ -119,8 +119,10 @@ static bool look_at(struct opened_thread *thread) {
     if (look == LOOK_FAILED) return false;
     if (look != LOOK_RUNNING) {
         const struct wait_call *call = wait_call_at(place.instruction_pointer);
-        thread->look.activity =
-            (struct thread_activity){true, call && call->is_on_lock ? UNKNOWN_LOCK : 0, place.stack_pointer};
+        /* A coarse clock cannot tell at once whether the thread works in that call. The next look can. */
+        bool is_blocked = call || os_cpu_clocks_are_exact();
+        uintptr_t lock = call && call->is_on_lock ? UNKNOWN_LOCK : 0;
+        thread->look.activity = (struct thread_activity){is_blocked, lock, place.stack_pointer};
         thread->look.stack_digest = digest_of_stack(place.stack_pointer);
     }
     ResumeThread(thread->handle);
