@@ -37,6 +37,12 @@ static long new_faults(struct sweep *sweep) {
     return sweep->new_faults;
 }
 
+/* A coarse clock cannot show that a thread is running now, but it tells where the kernel's last tick found it. */
+static bool was_ticked_in_kernel(const struct thread *thread, struct cpu_times now) {
+    struct cpu_times before = thread->sampling->charged;
+    return now.ticked_total - before.ticked_total > 2 * (now.ticked_user - before.ticked_user);
+}
+
 static void sample(struct thread *thread, struct sweep *sweep, bool works_in_call) {
     long faults = new_faults(sweep);
     if (!session_enter()) return;
@@ -44,6 +50,7 @@ static void sample(struct thread *thread, struct sweep *sweep, bool works_in_cal
     interruption.page_faults = thread->sampling->page_faults + faults;
     bool is_wanted = thread->life == THREAD_ALIVE && cpu_wants_sample(thread);
     enum thread_look look = is_wanted ? os_thread_suspend(thread->id, &interruption) : LOOK_FAILED;
+    if (!os_cpu_clocks_are_exact()) works_in_call = was_ticked_in_kernel(thread, interruption.times);
     bool runs = look == LOOK_RUNNING || (look == LOOK_IN_CALL && works_in_call);
     thread->sweeping->was_running = runs;
     if (runs) sweep->take_sample(thread, &interruption);
@@ -63,7 +70,7 @@ static void look_at(struct thread *thread, struct sweep *sweep) {
     if (has_moved) seen->cpu = cpu, seen->moved_ns = sweep->now_ns;
     /* A coarse clock moves long after the work, so there a thread is sampled for as long as it may be running. */
     if (!os_cpu_clocks_are_exact()) {
-        if (has_moved || elapsed < RECENTLY_NS) sample(thread, sweep, has_moved);
+        if (has_moved || elapsed < RECENTLY_NS) sample(thread, sweep, false);
     } else if (has_moved || (os_cpu_clocks_lag() && seen->was_running && elapsed < LONGEST_LAG_NS)) {
         sample(thread, sweep, ran > elapsed - elapsed / 4 || os_cpu_ns(thread->id) != cpu);
     }
