@@ -89,3 +89,15 @@ use_zig() {
     fi
     export ZIG="'$prefix/bin/python' -m ziglang"
 }
+
+# For a recorder that takes a sample at every kernel tick, every 16 KB and every half millisecond of waiting.
+# shellcheck disable=SC2034
+EAGER_FLAGS=(-DHEATLINE_DEBUG -DINTERVAL_NS=50000 -DALLOCATION_INTERVAL=16384 -DMEAN_TICK_NS=500000)
+
+# Fails if the recording of this profile gave up, or missed a process.
+assert_whole() {
+    local report
+    report=$(.venv/bin/heatline report "$1")
+    grep '^CPU time' <<<"$report"
+    ! grep '^! .*\(stopped early\|not recorded\|left out\)' <<<"$report"
+}

@@ -26,6 +26,21 @@ check_and_package_extension() {
     bash scripts/package.sh
 }
 
+test_clusters_and_viewer() {
+    step "Clusters, and the viewer in a browser"
+    .venv/bin/pytest -q -m 'not long' tests/cluster tests/viewer
+}
+
+# In CI, `prepare` installs Wine.
+can_test_windows() {
+    [ "$(uname -m)" = x86_64 ] && has micromamba && { has wine || [ -n "${CI:-}" ]; }
+}
+
+# It takes only the time that the tests beside it leave.
+prepare_windows() {
+    ! can_test_windows || nice -n 19 bash scripts/windows/test.sh prepare
+}
+
 side_by_side set_up install_tools
 
 step "Python's lint"
@@ -53,6 +68,10 @@ step "All tests, on Heatline's own Python"
 step "Programs with known answers"
 .venv/bin/pytest -q -m 'not long' tests/known_answers
 
-step "Clusters, and the viewer in a browser"
-.venv/bin/pytest -q -m 'not long' tests/cluster tests/viewer
+side_by_side test_clusters_and_viewer prepare_windows
+if can_test_windows; then
+    bash scripts/windows/test.sh smoke
+else
+    step "Skipped: the wheel for Windows needs micromamba, and Wine on x86-64"
+fi
 step "Passed"

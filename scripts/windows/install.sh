@@ -21,7 +21,7 @@ install() {
     [ ! -e "$prefix/has-packages" ] || return 0
     from_conda_forge uv uv
     from_conda_forge "wine/$version" --platform win-64 "$(conda_python "$version")"
-    rm -rf "$prefix/lib" # what Linux's micromamba puts there would hide Lib
+    rm -rf "${prefix:?}/lib" # what Linux's micromamba puts there would hide Lib
 
     step "Installing packages in Python $version for Windows"
     # Unlike pip, uv reads each requirement's conditions as the other system would. It takes only the kind of build
