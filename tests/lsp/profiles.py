@@ -20,6 +20,7 @@ from heatline.profiles.model import (
     Stack,
     Thread,
 )
+from heatline.profiles.paths import real_path
 
 MB = 1 << 20
 BUCKETS = 40
@@ -60,7 +61,7 @@ class ProfileBuilder:
     """A call is a function's name and a line, or for library code its name and a file."""
 
     def __init__(self, file: Path, source: str = SOURCE, wall_s: float = 10, *, memory: bool = True) -> None:
-        self.file = os.path.realpath(file)
+        self.file = real_path(file)
         self.bucket = 0  # of the time and the GPU work that are added next
         self.process = Process(
             host="test",

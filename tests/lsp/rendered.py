@@ -20,7 +20,7 @@ class Rendered:
         shown.index()
         shown.add_detail()
         heatmap = Heatmap(shown, metric)
-        self.document = document = TextDocument(f"file://{builder.file}", SOURCE)
+        self.document = document = TextDocument(Path(builder.file).as_uri(), SOURCE)
         document.attach(builder.profile)
         heat = heatmap.line_heat(document)
         self.labels = {line.line + 1: line.label for line in heat if line.label}

@@ -2,13 +2,13 @@
 
 import copy
 import json
-import os
 import sys
 from pathlib import Path
 
 import msgspec
 
 from heatline.profiles.model import Metric
+from heatline.profiles.paths import real_path
 from lsp.profiles import BUCKETS, MB, SOURCE, ProfileBuilder, in_main
 
 MODEL = """\
@@ -65,7 +65,7 @@ def cluster_job(file):
 
 def speedscope_file(file):
     """As py-spy writes one: 750 ms on line 11, and 250 ms on line 12."""
-    frames = [{"name": "main", "file": os.path.realpath(file), "line": line} for line in (11, 12)]
+    frames = [{"name": "main", "file": real_path(file), "line": line} for line in (11, 12)]
     track = {"type": "sampled", "name": "MainThread", "unit": "seconds", "startValue": 0, "endValue": 1}
     document = {
         "$schema": "https://www.speedscope.app/file-format-schema.json",

@@ -7,6 +7,7 @@ import pytest
 
 from heatline.lsp.messages import Command
 from heatline.profiles import storage
+from heatline.profiles.paths import real_path
 from support.frameworks import SITE, partly_recorded, served, slow_start
 from support.invented import Invented
 
@@ -14,7 +15,7 @@ from support.invented import Invented
 @pytest.fixture
 def show(editor, workspace):
     async def show(invent, **options):
-        profile = invent(root=str(workspace), **options).profile
+        profile = invent(root=real_path(workspace), **options).profile
         for file, text in profile.sources.items():
             Path(file).write_text(text)
         storage.save(profile, saved := workspace / "run.heatline")
@@ -62,8 +63,8 @@ async def test_the_kernels_totals_and_resident_size_are_listed(editor, show):
 async def test_a_librarys_function_is_found_although_only_the_lines_that_ran_were_kept(editor, workspace):
     (library := workspace / "site-packages" / "web.py").parent.mkdir()
     library.write_text("def encode():\n    work()\n")
-    run = Invented({"app.py": "import web"}, root=str(workspace)).spend([(str(library), "encode", 2)], 5)
-    run.profile.excerpts = {str(library): {2: "    work()"}}
+    run = Invented({"app.py": "import web"}, root=real_path(workspace)).spend([(library.as_posix(), "encode", 2)], 5)
+    run.profile.excerpts = {library.as_posix(): {2: "    work()"}}
     storage.save(run.profile, saved := workspace / "run.heatline")
     await editor.show(saved)
     location = await editor.execute(Command.LOCATE, msgspec.to_builtins(editor.entries("libraries")[0].place))

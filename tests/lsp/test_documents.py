@@ -1,6 +1,7 @@
 """Text and line numbers stay true through edits."""
 
 import itertools
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -9,17 +10,18 @@ from lsprotocol import types
 
 from heatline.lsp.documents import TextDocument
 from heatline.profiles.model import Profile, Scope
+from heatline.profiles.paths import real_path
 from heatline.source import linemap
 from heatline.source.alignment import align
 from heatline.source.outline import Block, find_blocks
 from lsp.harness import change
 from lsp.profiles import SOURCE, typical
 
-FILE = "/nowhere/program.py"
+FILE = real_path("/nowhere/program.py")
 
 
 def profiled(source=SOURCE, now=None, encoding="utf-16", **known):
-    document = TextDocument(f"file://{FILE}", source if now is None else now, encoding=encoding)
+    document = TextDocument(Path(FILE).as_uri(), source if now is None else now, encoding=encoding)
     known = known or {"sources": {FILE: source}}
     document.attach(Profile(program=FILE, started_at=0, wall_s=1, exit_code=0, scope=Scope(), **known))
     return document

@@ -8,6 +8,7 @@ from lsprotocol import types
 from heatline.analysis.document import open_in_workspace
 from heatline.analysis.renames import find_renames
 from heatline.lsp.messages import Command, Rename
+from heatline.profiles.paths import real_path
 from lsp.harness import until
 from lsp.profiles import SOURCE, typical
 
@@ -86,7 +87,7 @@ async def test_figures_go_back_from_a_copy_to_a_file_that_returns(editor, script
     script.rename(copy := workspace / "backup.py")
     report_change(editor, script) if is_shown_first else await editor.show(profile)
     await until(lambda: hottest(editor) == "backup.py:6")
-    assert editor.overview.renames == [Rename(str(script.resolve()), str(copy.resolve()))]
+    assert editor.overview.renames == [Rename(real_path(script), real_path(copy))]
     script.write_text(SOURCE)
     report_change(editor, script)
     await until(lambda: hottest(editor) == f"{script.name}:6")
@@ -97,7 +98,7 @@ def test_a_profile_that_is_opened_later_finds_a_moved_folder_and_an_edited_file(
     (script := workspace / "old" / "a.py").parent.mkdir()
     script.write_text(SOURCE)
     builder = typical(script)
-    builder.profile.sources[str(kept := workspace.resolve() / "kept.py")] = "x = 1\n"
+    builder.profile.sources[real_path(kept := workspace / "kept.py")] = "x = 1\n"
     kept.write_text("x = 1\n")
     builder.profile.started_at = time.time()
     saved = builder.save(tmp_path / "a.heatline")
@@ -107,9 +108,9 @@ def test_a_profile_that_is_opened_later_finds_a_moved_folder_and_an_edited_file(
         return {function.file for function in open_in_workspace(saved, [workspace]).functions}
 
     script = script.parent.rename(workspace / "new") / "a.py"
-    assert files() == {str(script.resolve())}
+    assert files() == {real_path(script)}
     (script := script.rename(workspace / "b.py")).write_text(SOURCE + "print('done')\n")
-    assert files() == {str(script.resolve())}
+    assert files() == {real_path(script)}
     script.write_text("import time\nprint('another program')\n")
     assert files() == {builder.file}
 
@@ -119,7 +120,7 @@ def test_every_file_of_a_large_package_is_found_after_a_move(workspace, script):
     (root / "new").mkdir()
     for number in range(700):
         (root / f"new/m{number}.py").write_text(f"value = {number}\n")
-    profile.sources |= {str(root / f"old/m{number}.py"): f"value = {number}\n" for number in range(0, 700, 2)}
+    profile.sources |= {real_path(root / f"old/m{number}.py"): f"value = {number}\n" for number in range(0, 700, 2)}
     profile.started_at = 0
     renames = find_renames(profile, [workspace])
     assert len(renames) == 350 and all(new == old.replace("/old/", "/new/") for old, new in renames.items())

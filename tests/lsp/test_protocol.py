@@ -7,6 +7,7 @@ from lsprotocol import types
 
 from heatline.lsp.messages import Command
 from heatline.profiles.model import Metric
+from heatline.profiles.paths import real_path
 from lsp import typescript
 from lsp.harness import FULL_SUPPORT, until
 from lsp.profiles import MB, SOURCE, ProfileBuilder, in_main, typical
@@ -122,7 +123,7 @@ async def test_a_closed_file_is_read_for_its_findings_and_places(editor, script,
     found = {each.code: each.range.start.line for each in await editor.diagnostics(script)}
     assert found == {"memory-leak": 13, "elementwise-loop": 6}
 
-    place = {"file": os.path.realpath(script), "line": 6}
+    place = {"file": real_path(script), "line": 6}
     assert (await editor.execute(Command.SHOW_PLACE, place))["range"]["start"]["line"] == 7
     script.unlink()
     assert await editor.execute(Command.SHOW_PLACE, place) is None

@@ -1,7 +1,6 @@
 """A real server process looks for rewrites with the real optimiser, for an editor that knows only plain LSP."""
 
 import asyncio
-import os
 import re
 import subprocess
 import sys
@@ -13,6 +12,7 @@ from lsprotocol import types
 from heatline.lsp.documents import TextDocument
 from heatline.lsp.messages import Command
 from heatline.profiles.model import Metric
+from heatline.profiles.paths import real_path
 from lsp.harness import until
 from lsp.profiles import CHECKSUM, ProfileBuilder
 from lsp.scripted_model import ScriptedModel
@@ -81,7 +81,7 @@ def begin(start_editor, script, tmp_path):
 
 async def optimize(editor, script, line, *answers, **more):
     editor.answers += answers
-    await editor.execute(Command.OPTIMIZE, {"place": {"file": os.path.realpath(script), "line": line}, **more})
+    await editor.execute(Command.OPTIMIZE, {"place": {"file": real_path(script), "line": line}, **more})
 
 
 async def search_ends(editor, count=1):

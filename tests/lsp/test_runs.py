@@ -11,6 +11,7 @@ import pytest
 from lsprotocol import types
 
 from heatline.lsp.messages import Command
+from heatline.profiles.paths import real_path
 from heatline.record.handover import Handover
 from heatline.record.options import Program, RunOptions
 from lsp.harness import until
@@ -102,7 +103,7 @@ async def test_scope_and_cpu_only_reach_the_profiler(editor, workspace, script):
     (workspace / "helper.py").write_text(BUSY)
     script.write_text("import helper\nhelper.spin(0.3)\n")
     await editor.profile({"script": script.name, "cpuOnly": True, "profileExclude": ["helper.py"]})
-    assert {entry.place.file for entry in editor.entries("lines")} == {os.path.realpath(script)}
+    assert {entry.place.file for entry in editor.entries("lines")} == {real_path(script)}
     assert not next(metric for metric in editor.overview.metrics if metric.id == "peakMemory").measured
 
 
@@ -183,7 +184,7 @@ async def test_scripts_of_one_name_keep_a_profile_each(editor, workspace):
         (workspace / folder).mkdir(exist_ok=True)
         (workspace / folder / "main.py").write_text("sum(range(3_000_000))\n")
         await editor.profile(str(workspace / folder / "main.py"))
-        assert {entry.place.file for entry in editor.entries("lines")} == {str(workspace / folder / "main.py")}
+        assert {entry.place.file for entry in editor.entries("lines")} == {real_path(workspace / folder / "main.py")}
     assert sorted(path.name for path in workspace.glob(".heatline/*.heatline")) == ["b.main.heatline", "main.heatline"]
 
 

@@ -10,6 +10,7 @@ import uuid
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypeVar
+from urllib.parse import quote
 
 import msgspec
 from lsprotocol import types
@@ -54,10 +55,14 @@ class Client:
         return Path(*self.folders[:1], name).absolute()
 
     def uri_of(self, file: str) -> str:
-        """Spell a real path as the editor does, which may have opened the workspace through a link."""
-        for folder in self.folders:
-            if Path(file).is_relative_to(real := os.path.realpath(folder)):
-                return (folder / Path(file).relative_to(real)).as_uri()
+        """Spell a real path as the editor does, which may have opened the workspace through a link.
+
+        On Windows, editors also differ in how they write the drive.
+        """
+        workspace = self._server.workspace
+        for uri in workspace.folders or filter(None, [workspace.root_uri]):
+            if (folder := to_fs_path(uri)) and Path(file).is_relative_to(real := real_path(folder)):
+                return f"{uri.removesuffix('/')}/{quote(os.fsencode(Path(file).relative_to(real).as_posix()))}"
         return Path(file).absolute().as_uri()
 
     def tell(self, text: str, kind: types.MessageType = types.MessageType.Info, *buttons: Button) -> None:
