@@ -60,7 +60,7 @@ class Client:
         On Windows, editors also differ in how they write the drive.
         """
         workspace = self._server.workspace
-        for uri in workspace.folders or filter(None, [workspace.root_uri]):
+        for uri in filter(None, [folder.uri for folder in workspace.folders.values()] or [workspace.root_uri]):
             if (folder := to_fs_path(uri)) and Path(file).is_relative_to(real := real_path(folder)):
                 return f"{uri.removesuffix('/')}/{quote(os.fsencode(Path(file).relative_to(real).as_posix()))}"
         return Path(file).absolute().as_uri()

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import msgspec
 from lsprotocol import types
@@ -145,6 +145,18 @@ def _profile_to_restore(wanted: bool | str, folders: list[Path]) -> Path | None:
     return Path(wanted)
 
 
+def _take_input() -> BinaryIO:
+    """Move the editor's pipe away from standard input.
+
+    A thread always waits on it, and on Windows every other use of a pipe waits for that read to end. So loading NumPy,
+    whose Fortran runtime looks at standard input, would hang, and so would a child that inherits it.
+    """
+    pipe = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), sys.stdin.fileno())
+    return pipe
+
+
 def main() -> None:
     """Serve on standard input and output until the client leaves."""
     # A profile is many small objects with no cycles, and looking for those took half the time of loading one.
@@ -153,4 +165,4 @@ def main() -> None:
     # A keystroke needs the GIL a dozen times, and would wait 5 ms for it each time while another thread analyses.
     sys.setswitchinterval(0.0003)
     # pygls closes the stream that it is given, and the command line still flushes `sys.stdout`.
-    create_server().start_io(stdout=os.fdopen(os.dup(sys.stdout.fileno()), "wb"))
+    create_server().start_io(_take_input(), os.fdopen(os.dup(sys.stdout.fileno()), "wb"))
