@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from heatline.agent import probe
+from heatline.record import native
 from heatline.rewrite.candidate import Candidate
 from heatline.rewrite.interface import Launch, Supervisor
 from heatline.rewrite.regions import regions_around
@@ -19,7 +20,7 @@ from heatline.rewrite.verify.folder import CheckFolder
 from heatline.rewrite.verify.replay import Replayer
 from heatline.source.syntax import Source
 from support.running import COMMAND, MB, eventually
-from support.systems import IS_WINDOWS, windows_only
+from support.systems import IS_WINDOWS, LIBC, windows_only
 
 SEARCH = """# -*- coding: cp1252 -*-
 def known(names, allowed):
@@ -101,7 +102,7 @@ ATTEMPTS = {
     "copy": "import shutil; shutil.copyfile(FILE, FILE + '2')",
     "process": "import subprocess, sys; subprocess.run([sys.executable, '-c', f'open({FILE!r}, \"w\")'])",
     "connect": "import socket; socket.socket().connect(('127.0.0.1', PORT))",
-    "C library": f"import ctypes; ctypes.CDLL({'ucrtbase' if IS_WINDOWS else None!r}).remove(FILE.encode())",
+    "C library": f"import ctypes; {LIBC}.remove(FILE.encode())",
 }
 WINDOWS_ATTEMPTS = {
     "other spelling": "open('\\\\\\\\?\\\\' + FILE.upper(), 'w')",
@@ -140,6 +141,54 @@ def test_code_that_reaches_outside_is_refused_and_leaves_no_trace(heatline, repl
 
         with pytest.raises(FileNotFoundError):
             winreg.DeleteKey(winreg.HKEY_CURRENT_USER, key)
+
+
+@pytest.mark.long
+def test_native_code_is_replayed_and_its_silent_write_is_noticed(heatline, replay):
+    file = heatline.write("data", "file")
+    check = replay("print(msgspec.json.encode(v))", "import msgspec")
+    answer = check("print(b'1')")
+    assert answer.original.seconds and not answer.failures, answer
+    writing = f"import ctypes; {LIBC}.fopen({bytes(file)!r}, b'w')"
+    (failure,) = check(f"exec({writing!r}, {{}}); print(b'1')").failures
+    assert "its native code reaches outside" in failure.reason and file.read_text() == "data"
+
+
+FILTERED = """
+import json, os, socket, subprocess, sys, winreg
+from heatline.agent.probe import windows
+scratch, file, library, key, idle = sys.argv[1:]
+assert windows.forbid_effects(scratch, library)
+own = os.path.join(scratch, "own")
+attempts = {
+    "read": lambda: open(file).read(), "list": lambda: os.listdir(), "null": lambda: open(os.devnull, "w"),
+    "scratch": lambda: open(own.upper(), "w").close(), "random": lambda: os.urandom(1),
+    "read key": lambda: winreg.CreateKeyEx(winreg.HKEY_CURRENT_USER, "Software", 0, winreg.KEY_READ),
+    "write": lambda: open(file, "r+"), "relative": lambda: open("file", "a"), "create": lambda: open(file + "2", "x"),
+    "up": lambda: open(scratch + "/../file", "w"), "alike": lambda: open(scratch + "2", "w"),
+    "temporary": lambda: os.open(file, os.O_RDONLY | os.O_TEMPORARY), "remove": lambda: os.remove(file),
+    "take": lambda: os.rename(file, own + "2"), "move out": lambda: os.replace(own, file),
+    "link": lambda: os.link(file, own + "3"), "time": lambda: os.utime(file), "folder": lambda: os.mkdir(file + "3"),
+    "network": socket.socket, "process": lambda: subprocess.run("cmd /c exit"),
+    "kill": lambda: os.kill(int(idle), 9), "key": lambda: winreg.CreateKey(winreg.HKEY_CURRENT_USER, key),
+}
+def works(attempt):
+    try: attempt()
+    except OSError: return False
+    return True
+print(json.dumps([name for name, attempt in attempts.items() if works(attempt)]))
+"""
+
+
+@windows_only
+def test_the_filter_alone_lets_nothing_but_reading_through(heatline):
+    file, key = heatline.write("data", "file"), f"Software\\heatline-test-{time.time_ns()}"
+    (scratch := heatline.folder / "scratch").mkdir()
+    with subprocess.Popen([sys._base_executable, "-c", "import sys; sys.stdin.read()"], stdin=subprocess.PIPE) as idle:
+        arguments = [scratch, file, native.library_for_programs(), key, str(idle.pid)]
+        printed = subprocess.check_output([sys.executable, "-B", "-c", FILTERED, *arguments], cwd=heatline.folder)
+    assert json.loads(printed) == ["read", "list", "null", "scratch", "random", "read key"]
+    assert file.read_text() == "data" and idle.returncode == 0
 
 
 @pytest.mark.parametrize("code", ["while True: pass", "time.sleep(600)", "7 ** 10**10"])

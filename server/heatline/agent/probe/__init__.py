@@ -21,6 +21,7 @@ PACKAGES_FOLDER = "site-packages"  # so that no profile takes the probe for the 
 CAPTURES_FOLDER = "captures"
 WATCH_FILE = "watch.json"
 HOT_FILE = "hot.json"
+LIBRARY_FILE = "library"  # the path of the native recorder, if it has passed its self-test on Windows
 
 _OWN_PACKAGE = __name__.partition(".")[0]
 

@@ -60,7 +60,7 @@ def main(job_file: str, answer_file: str) -> None:
 
         tempfile.tempdir = os.getcwd()
         confinement.end_with_heatline(job["lifeline"])
-        confinement.confine(os.getcwd(), job["loaded"], compiles=job["compiles"])
+        confinement.confine(os.getcwd(), job["loaded"], job["library"], compiles=job["compiles"])
         sys.path[:] = job["path"]
         try:
             _work(job, memory, tell)

@@ -1,18 +1,19 @@
 """Keep a replay from leaving any trace, and notice when the code under test tries to.
 
-The kernel is what holds, where it can. An audit hook names what Python code was about to do. Where the hook is all
+The system is what holds, where it can. An audit hook names what Python code was about to do. Where the hook is all
 that there is, no native code is loaded that could go round it.
 """
 
 import contextlib
 import ctypes
+import functools
 import importlib
 import os
 import select
 import signal
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from . import Stopped
@@ -61,6 +62,7 @@ class _Hook:
         self.scratch = ""
         self.is_alone = False
         self.is_running = self.compiles = False
+        self.exit_on_effects: Callable[[], object] | None = None
         self.unconfinable: str | None = None
 
     def __call__(self, event: str, arguments: tuple[Any, ...]) -> None:
@@ -138,34 +140,40 @@ def end_with_heatline(lifeline: int | None) -> None:
             os._exit(1)
 
 
-def _exit_on(number: int) -> None:
+def _exit_on(number: int) -> object:
     """With that number as the status. A handler in Python would wait for the GIL."""
     system = ctypes.CDLL(None)
-    system.signal(number, system._exit)
+    return system.signal(number, system._exit)
 
 
-def _forbid_effects(scratch: str) -> bool:
-    """Returns whether the system will also tell of each attempt, once `end_loading` is called."""
+def _forbid_effects(scratch: str, library_file: str | None) -> Callable[[], object] | None:
+    """If the system can also notice each attempt, it returns what makes that end the process with TRAPPED_STATUS."""
     if sys.platform == "win32":
         windows.restrict(scratch)
-        return False
+        exit_on_effects = windows.forbid_effects(scratch, library_file) if library_file else None
+        return exit_on_effects and functools.partial(exit_on_effects, TRAPPED_STATUS)
     else:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        if sys.platform == "linux":
-            return kernel.forbid_effects(scratch)
-        else:
-            return sys.platform == "darwin" and seatbelt.forbid_effects(scratch)
+        if sys.platform == "linux" and kernel.forbid_effects(scratch):
+            return lambda: (_exit_on(TRAPPED_STATUS), kernel.signal_effects())
+        if sys.platform == "darwin" and seatbelt.forbid_effects(scratch):
+            return lambda: _exit_on(TRAPPED_STATUS)
+        return None
 
 
-def confine(scratch: str, loaded: list[str], *, compiles: bool) -> None:
+def confine(scratch: str, loaded: list[str], library_file: str | None, *, compiles: bool) -> None:
     """Call it before anything of the user's environment is imported. `loaded` are the program's libraries."""
     _hook.scratch, _hook.compiles = _spelling(os.path.realpath(scratch)), compiles
-    is_held = _forbid_effects(scratch)
+    _hook.exit_on_effects = _forbid_effects(scratch, library_file)
     sys.addaudithook(_hook)
     import site
 
     site.main()
-    if not is_held:
+    if sys.platform == "win32":  # the first call would try a process or a pipe, in whatever library asks
+        import platform
+
+        platform.uname()
+    if not _hook.exit_on_effects:
         for name in set(loaded) & set(_AUDITED_LIBRARIES):
             with contextlib.suppress(Exception):
                 importlib.import_module(name)  # they use ctypes as they start
@@ -184,10 +192,8 @@ def unconfinable_need() -> str | None:
 def end_loading() -> None:
     """The libraries are loaded, so any further try to write is one of the code under test."""
     torch = sys.modules.get("torch")
-    if not _hook.is_alone and not (torch and torch.cuda.is_initialized()):  # CUDA keeps opening its devices
-        _exit_on(TRAPPED_STATUS)  # C code may pass over a failure in silence
-        if sys.platform == "linux":
-            kernel.signal_effects()
+    if _hook.exit_on_effects and not (torch and torch.cuda.is_initialized()):  # CUDA keeps opening its devices
+        _hook.exit_on_effects()  # C code may pass over a failure in silence
 
 
 @contextlib.contextmanager

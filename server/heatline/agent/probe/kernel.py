@@ -78,9 +78,9 @@ def forbid_effects(scratch: str) -> bool:
     return _install(_filter(_FAIL | errno.EACCES, with_landlock=_restrict_paths(scratch)))
 
 
-def signal_effects() -> None:
+def signal_effects() -> bool:
     """From now on each such call raises SIGSYS, wherever it writes."""
-    _install(_filter(_TRAP, with_landlock=False))
+    return _install(_filter(_TRAP, with_landlock=False))
 
 
 def _libc() -> ctypes.CDLL:

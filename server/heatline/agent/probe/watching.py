@@ -6,6 +6,7 @@ slows all Python code: less so where the recorder's library can filter the event
 
 import ast
 import atexit
+import contextlib
 import importlib.util
 import io
 import json
@@ -17,7 +18,7 @@ from collections.abc import Callable
 from types import CodeType, FrameType
 from typing import Any
 
-from . import WATCH_FILE, budget, capture, fields, files, opening, pickler, pickling, unpatched
+from . import LIBRARY_FILE, WATCH_FILE, budget, capture, fields, files, opening, pickler, pickling, unpatched
 from .budget import Budget
 from .capture import WatchedRegion
 from .fields import is_own_file
@@ -38,6 +39,9 @@ def start(folder: str, library_file: str | None) -> None:
     """`library_file` is that of the native recorder, if this process may load it."""
     unpatched.detach([sys.modules[__name__], budget, capture, fields, files, opening, pickling, pickler().cloudpickle])
     watcher = _Watcher(folder)
+    if library_file and sys.platform == "win32":
+        with contextlib.suppress(OSError), open(os.path.join(folder, LIBRARY_FILE), "xb") as file:
+            file.write(os.fsencode(library_file))
     atexit.register(watcher.publish)
     # The callbacks must not outlive their own module's globals.
     if sys.version_info >= (3, 12):

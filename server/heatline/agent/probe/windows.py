@@ -1,13 +1,15 @@
-"""What Windows offers to hold a process: jobs, and integrity levels.
+"""What Windows offers to hold a process: jobs and integrity levels, and beside them the recorder's filter.
 
 Every function is looked up as this module loads, since a confined replay may no longer do that.
 """
 
 import contextlib
 import ctypes
+import os
 import sys
 import time
 import types
+from collections.abc import Callable
 from ctypes import byref, c_int, c_size_t, c_uint32, c_uint64, c_void_p, c_wchar_p, sizeof
 from typing import Any
 
@@ -18,6 +20,7 @@ _TOKEN_ADJUST_DEFAULT, _TOKEN_INTEGRITY_LEVEL, _GROUP_INTEGRITY = 0x80, 25, 0x20
 _FILE_OBJECT, _LABEL_INFORMATION = 1, 0x10
 _LOW_LEVEL, _LOW_LABEL_FOR_A_TREE = "S-1-16-4096", "S:(ML;OICI;NW;;;LW)"
 _NO_ERROR_DIALOGS = 0x8003
+_NO_WINDOW = 0x08000000
 _ENDING_S = 5
 THIS_PROCESS = -1
 
@@ -130,6 +133,40 @@ def restrict(scratch: str) -> None:
     with contextlib.suppress(OSError):
         _label_low(scratch)
         _lower_integrity()
+
+
+def forbid_effects(scratch: str, library_file: str) -> Callable[[int], object] | None:
+    """From now on such calls fail, through `native/os/windows/hooks/confinement.c`, except for writes in `scratch`.
+
+    If the filter notices each kind, it returns what makes them end the process with some status.
+    """
+    if sys.platform == "win32":
+        import _overlapped  # noqa: F401 - asyncio needs it, and it makes a socket as it loads
+        import _socket
+        import _winapi
+        import winreg
+
+        try:
+            library = ctypes.CDLL(library_file)
+        except OSError:
+            return None
+        library.heatline_forbid_effects(os.fsencode(scratch))
+        # None does harm if it succeeds. The scratch folder is inside another of Heatline's.
+        attempts: tuple[Callable[[], object], ...] = (
+            lambda: open(f"{scratch}-trial", "w").close(),
+            lambda: _socket.socket().close(),
+            lambda: winreg.DeleteValue(winreg.OpenKey(winreg.HKEY_CURRENT_USER, "Software"), scratch),
+            lambda: _winapi.CreateProcess(sys.executable, "python -V", None, None, False, _NO_WINDOW, None, None, None),
+        )
+        for attempt in attempts:
+            before = library.heatline_refused_effects()
+            with contextlib.suppress(OSError):
+                attempt()
+            if library.heatline_refused_effects() == before:
+                return None
+        return library.heatline_exit_on_effects
+    else:
+        return None
 
 
 def _security(name: str, *arguments: Any) -> int:

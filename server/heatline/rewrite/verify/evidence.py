@@ -39,6 +39,8 @@ def sentences(candidate: Candidate, captured: Captured, answer: Answer, gain: Ga
         yield f"The first run, and the first after each edit of this file, takes {compiling} more to compile."
     if old.peak_bytes is not None and new.peak_bytes is not None:
         yield f"Peak memory added: {format_bytes(old.peak_bytes)} before, {format_bytes(new.peak_bytes)} after."
+    else:
+        yield "Memory was not measured, since this system does not tell a process's peak."
     if not candidate.assumptions:
         yield f"Inputs: {len(captured.captures)} captured from the program, {answer.variants} changed."
         yield f"Branches covered: {_covered(old, 'the original')}, {_covered(new, 'the rewrite')}."

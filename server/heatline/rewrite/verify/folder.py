@@ -1,6 +1,7 @@
 """The private folder that holds the probe and the captured inputs. It is deleted when the search ends."""
 
 import contextlib
+import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -43,6 +44,10 @@ class CheckFolder:
     @property
     def captures(self) -> Path:
         return self.path / probe.CAPTURES_FOLDER
+
+    def library_file(self) -> str | None:
+        file = self.path / probe.LIBRARY_FILE
+        return os.fsdecode(file.read_bytes()) if file.exists() else None
 
     def watch(self, targets: Mapping[str, Iterable[int]] | None, *, with_plain_statements: bool) -> None:
         """`targets` are the main lines of the regions to capture, by file. With None, any may turn out to be hot."""

@@ -151,7 +151,8 @@ class Replayer:
             output, errors = (stack.enter_context((scratch / name).open("w+b")) for name in ("output", "errors"))
             board = stack.enter_context(contextlib.closing(Board.create(scratch)))
             lifeline = stack.enter_context(_lifeline())
-            (scratch / "job").write_bytes(msgspec.json.encode(job | {"path": path, "lifeline": lifeline}))
+            job = job | {"path": path, "lifeline": lifeline, "library": self.folder.library_file()}
+            (scratch / "job").write_bytes(msgspec.json.encode(job))
             starting = processes.started(
                 [self.launch.python, "-S", "-B", "-c", start, str(self.folder.packages)],
                 cwd=scratch,
