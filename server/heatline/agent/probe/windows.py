@@ -141,14 +141,14 @@ def forbid_effects(scratch: str, library_file: str) -> Callable[[int], object] |
     If the filter notices each kind, it returns what makes them end the process with some status.
     """
     if sys.platform == "win32":
-        import _overlapped  # noqa: F401 - asyncio needs it, and it makes a socket as it loads
         import _socket
         import _winapi
         import winreg
 
         try:
+            __import__("_overlapped")  # asyncio needs it, and it makes a socket as it loads
             library = ctypes.CDLL(library_file)
-        except OSError:
+        except (OSError, ImportError):
             return None
         library.heatline_forbid_effects(os.fsencode(scratch))
         # None does harm if it succeeds. The scratch folder is inside another of Heatline's.
@@ -156,7 +156,7 @@ def forbid_effects(scratch: str, library_file: str) -> Callable[[int], object] |
             lambda: open(f"{scratch}-trial", "w").close(),
             lambda: _socket.socket().close(),
             lambda: winreg.DeleteValue(winreg.OpenKey(winreg.HKEY_CURRENT_USER, "Software"), scratch),
-            lambda: _winapi.CreateProcess(sys.executable, "python -V", None, None, False, _NO_WINDOW, None, None, None),
+            lambda: _winapi.CreateProcess(sys.executable, "python -V", None, None, False, _NO_WINDOW, {}, None, None),
         )
         for attempt in attempts:
             before = library.heatline_refused_effects()
