@@ -23,10 +23,18 @@ void sleeps_forget(void) {
 
 void os_nap(void) { Sleep(1); }
 
+static bool wait_coarsely(int *word, int expected, int64_t timeout_ns) {
+    note_waiting_on(RECORDERS_LOCK);
+    bool has_woken =
+        WaitOnAddress(word, &expected, sizeof expected, (DWORD)((timeout_ns + MILLISECONDS - 1) / MILLISECONDS));
+    note_waiting_on(0);
+    return has_woken;
+}
+
 bool os_wait(int *word, int expected, int64_t timeout_ns) {
     LARGE_INTEGER due = {.QuadPart = -MAX(timeout_ns / NS_PER_FILETIME, 1)};
     if (!own_timer || !SetWaitableTimer(own_timer, &due, 0, NULL, NULL, FALSE))
-        return WaitOnAddress(word, &expected, sizeof expected, (DWORD)((timeout_ns + MILLISECONDS - 1) / MILLISECONDS));
+        return wait_coarsely(word, expected, timeout_ns);
     __atomic_store_n(&watchers_word, word, __ATOMIC_SEQ_CST);
     bool has_woken = __atomic_load_n(word, __ATOMIC_SEQ_CST) != expected ||
                      WaitForMultipleObjects(2, (HANDLE[]){wakeup, own_timer}, FALSE, INFINITE) == WAIT_OBJECT_0;

@@ -136,6 +136,7 @@ bool os_thread_wait(os_id id, struct thread_activity *activity) {
     *activity = thread->look.activity;
     uintptr_t lock = LOAD(waiter_of(id)->lock);
     if (activity->blocked && lock && LOAD(waiter_of(id)->id) == id) activity->lock = lock;
+    if (activity->lock == RECORDERS_LOCK) *activity = (struct thread_activity){0};
     thread_close(thread, &spare);
     return has_looked;
 }

@@ -91,3 +91,4 @@ void thread_close(struct opened_thread *thread, const struct opened_thread *spar
 
 /* SAFE. Windows does not tell what a thread waits on, so hooks say it: the address before the wait, and 0 after. */
 void note_waiting_on(uintptr_t lock);
+#define RECORDERS_LOCK 2 /* a wait that is not the program's */
