@@ -20,6 +20,7 @@ from macholib.SymbolTable import SymbolTable
 
 INTERFACE = Path(__file__).resolve().parent.parent / "native" / "heatline.h"
 FUNCTIONS = set(re.findall(r"\b(heatline_\w+)\(", INTERFACE.read_text()))
+ONLY_WITH_FORK = {"heatline_fork_callbacks"}
 # What every Windows 10 has, the Universal C Runtime included.
 WINDOWS_LIBRARY = re.compile(r"(kernel32|kernelbase|ntdll|advapi32|psapi|api-ms-win-[\w-]+)\.dll", re.IGNORECASE)
 MAC_LIBRARIES = {"/usr/lib/libSystem.B.dylib"}
@@ -38,7 +39,7 @@ def faults_of_dll(data: bytes) -> Iterator[str]:
     needed = (entry.dll.decode() for entry in dll.DIRECTORY_ENTRY_IMPORT)
     yield from (f"it needs {name}" for name in needed if not WINDOWS_LIBRARY.fullmatch(name))
     exported = {symbol.name.decode() for symbol in dll.DIRECTORY_ENTRY_EXPORT.symbols}
-    yield from (f"it lacks {name}" for name in sorted(FUNCTIONS - exported))
+    yield from (f"it lacks {name}" for name in sorted(FUNCTIONS - ONLY_WITH_FORK - exported))
 
 
 def faults_of_dylib(data: bytes) -> Iterator[str]:

@@ -8,6 +8,7 @@ import pytest
 pytest.register_assert_rewrite("support.running")
 
 from support.running import Heatline  # noqa: E402
+from support.systems import HOOKS_C  # noqa: E402
 
 # The recorder's tests run once for each of these; scripts/test.sh and .ci/full choose them.
 PYTHONS = os.environ.get("HEATLINE_TEST_PYTHONS", sys.executable).split(os.pathsep)
@@ -40,8 +41,9 @@ def heatline(tmp_path, temporary):
 
 @pytest.fixture
 def recorder(tmp_path, python, temporary):
-    """Runs programs in each interpreter under test."""
-    return Heatline(tmp_path, python, temporary)
+    """Runs programs in each interpreter under test. Where a self-test can fail, no other recorder steps in."""
+    has_self_test = sys.platform != "linux" or not HOOKS_C
+    return Heatline(tmp_path, python, temporary, ("--recorder", "native") if has_self_test else ())
 
 
 @pytest.fixture(scope="session")

@@ -82,12 +82,12 @@ class Run:
 
 
 class Heatline:
-    def __init__(self, folder, python, temporary=None):
+    def __init__(self, folder, python, temporary=None, options=()):
         self.folder = folder.resolve() / "work"
         self.temporary = (temporary or folder / "tmp").resolve()
         self.folder.mkdir()
         self.temporary.mkdir(exist_ok=True)
-        self.python = python
+        self.python, self._options = python, options
         self.output = folder.resolve() / "out.heatline"
         self.environment = {**os.environ, **dict.fromkeys(("TMPDIR", "HEATLINE_TMPDIR"), str(self.temporary))}
         for variable in ("VIRTUAL_ENV", "CONDA_PREFIX", "COLUMNS", "FORCE_COLOR", "NO_COLOR"):
@@ -103,7 +103,8 @@ class Heatline:
         return self._execute([*COMMAND, *map(str, arguments)], **options)
 
     def run_command(self, *arguments):
-        return [*COMMAND, "run", "-q", "--python", self.python, "-o", str(self.output), *map(str, arguments)]
+        options = "-q", "--python", self.python, "-o", str(self.output), *self._options
+        return [*COMMAND, "run", *options, *map(str, arguments)]
 
     def start(self, *arguments, **options):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
