@@ -117,7 +117,7 @@ EXPORTED void heatline_forbid_effects(const char *folder) {
     wcscat(wcscat(wcscpy(scratch, is_shared ? L"\\??\\UNC" : L"\\??\\"), wide + is_shared), L"\\");
     LoadLibraryExW(L"mswsock.dll", NULL,
                    LOAD_LIBRARY_SEARCH_SYSTEM32); /* or the first socket would load it unpatched */
-    imports_reset();
+    imports_reset(false);
     imports_add(hooks, IMPORTER_SYSTEM);
     patch_all();
 }
