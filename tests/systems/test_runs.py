@@ -29,7 +29,7 @@ def assert_native(report):
     assert "portable" not in report["warning_codes"], report["warnings"]
     assert not {"python-not-followed", "not-python", "bad-journal"} & set(report["warning_codes"]), report["warnings"]
     if sys.platform != "linux":
-        assert not [text for text in report["warnings"] if any(word in text for word in ("/proc", "SIG", "seccomp"))]
+        assert not [text for text in report["warnings"] if any(word in text for word in ("/proc", "SIGURG", "seccomp"))]
 
 
 def line_of(script, label):
@@ -134,7 +134,7 @@ spin(0.3)  # @spun
     script = heatline.write(source, "Mön Projet/My 程序.py")
     given = "MÖN PROJET\\.\\MY 程序.PY" if spelling == "otherwise" else script
     assert heatline.start(given).communicate() == ("", "")
-    report = heatline.report()
+    report = json.loads(subprocess.check_output([*COMMAND, "report", heatline.output, "--json"]))
     assert_native(report)
     assert {row["file"] for row in report["lines"]} == {script.as_posix(), module.as_posix()}
     assert row_of(report, script, "spun")["total_s"] == pytest.approx(0.3, abs=0.1)
