@@ -196,7 +196,7 @@ def test_the_briefest_threads_have_names(recorder):
 
 def test_a_name_for_each_request_does_not_fill_the_journal(recorder):
     run = recorder.run(BURN + "for n in range(100_000): threading.main_thread().name = f'{n:>100}'\nburn()")
-    assert (thread_names(run), run.warnings) == ({f"{99_999:>100}"}, "")
+    assert (thread_names(run), run.unusual_warnings) == ({f"{99_999:>100}"}, [])
 
 
 def test_a_block_knows_the_threads_that_are_older_than_it(heatline):

@@ -32,7 +32,7 @@ def test_pool_workers(recorder, method):
     assert cpu(run["work"]) == pytest.approx(run.truth, rel=0.15, abs=0.03)
     assert run["blob"]["peak_bytes"] == pytest.approx(32 * MB, abs=MB)
     assert run["waits"]["waits_for_workers"]
-    assert run.warnings == ""
+    assert run.unusual_warnings == []
 
 
 @needs_posix

@@ -13,6 +13,7 @@ from pathlib import Path
 from heatline.profiles import storage
 from heatline.profiles.summary import Summary
 from heatline.report import json_report
+from support.systems import USUAL_WARNINGS
 
 MB = 1 << 20
 REPOSITORY = Path(__file__).resolve().parents[2]
@@ -59,6 +60,11 @@ class Run:
         """Without those that the signal-free recorder gives on every run."""
         coded = zip(self.report["warning_codes"], self.report["warnings"], strict=True)
         return "\n".join(text for code, text in coded if code not in ("no-registers", "no-hooks"))
+
+    @property
+    def unusual_warnings(self):
+        coded = zip(self.report["warning_codes"], self.report["warnings"], strict=True)
+        return [text for code, text in coded if code not in USUAL_WARNINGS]
 
     def find(self, label, file=None):
         file = file or self.script
