@@ -62,7 +62,7 @@ static struct snapshot take_snapshot(const struct thread *thread, const struct t
         bool on_lock = snapshot.has_stack && snapshot.activity.lock;
         snapshot.library = on_lock ? kind_waiting_library(&tick->walk->reader, snapshot.activity.stack_pointer) : NULL;
         int64_t before = cpu;
-        if ((cpu = os_cpu_ns(thread->id)) == before) return snapshot;
+        if ((cpu = os_cpu_ns(thread->id)) == before || snapshot.activity.is_disturbed) return snapshot;
     }
     return (struct snapshot){0};
 }

@@ -90,6 +90,7 @@ struct thread_activity {
     bool blocked;
     uintptr_t lock;          /* the address that it waits on, or 0 */
     uintptr_t stack_pointer; /* 0 if unknown */
+    bool is_disturbed;       /* by being looked at, so that its clock may move though it stays blocked */
 };
 
 /* Looking at any of the process's threads, without disturbing it: SAFE, but the last four are not for a signal

@@ -12,8 +12,9 @@ static const unsigned char stub_start[] = {0x4c, 0x8b, 0xd1, 0xb8};
 
 const struct instruction os_system_call_instruction = {2, {0x0f, 0x05}};
 
-/* Being looked at costs a blocked thread less than this, and so does not count as a sign that it has woken. */
-#define MOST_DISTURBANCE_NS (100 * MICROSECONDS)
+/* A blocked thread wakes in the kernel to be suspended, and again to be resumed. That moves its clock, by less than
+ * this. */
+#define MOST_DISTURBANCE_NS MILLISECONDS
 #define DIGESTED_WORDS 32
 #define UNKNOWN_LOCK 1
 #define WAITERS 4096
@@ -36,7 +37,7 @@ static struct waiter {
     uintptr_t lock;
 } waiters[WAITERS];
 
-static struct opened_thread suspended_spare, *suspended;
+static struct opened_thread suspended_spare, *suspended; /* NULL if the latest look had no need to suspend */
 
 void suspension_prepare(void) {
     for (struct wait_call *call = wait_calls; call < wait_calls + LENGTH(wait_calls); call++)
@@ -65,36 +66,6 @@ static uintptr_t stub_at(uintptr_t address) {
                                                                                                                  : 0;
 }
 
-/* SuspendThread only asks. It is GetThreadContext that waits until the thread has stopped. */
-static enum thread_look stop(HANDLE thread, struct interruption *interruption) {
-    CONTEXT context = {.ContextFlags = CONTEXT_CONTROL};
-    if (thread == GetCurrentThread() || SuspendThread(thread) == (DWORD)-1) return LOOK_FAILED;
-    if (!GetThreadContext(thread, &context)) {
-        ResumeThread(thread);
-        return LOOK_FAILED;
-    }
-    uintptr_t stub = stub_at(context.Rip);
-    /* A stub has more than one way into the kernel, and the rest of the recorder knows the usual one. */
-    interruption->instruction_pointer = stub ? stub + AFTER_SYSTEM_CALL : context.Rip;
-    interruption->stack_pointer = context.Rsp;
-    /* Security software puts a jump at the start of some stubs, so the waits are known by their place. */
-    return wait_call_at(context.Rip) ? LOOK_WAITING : stub ? LOOK_IN_CALL : LOOK_RUNNING;
-}
-
-enum thread_look os_thread_suspend(os_id id, struct interruption *interruption) {
-    if (!(suspended = thread_open(id, &suspended_spare))) return LOOK_FAILED;
-    interruption->times = cpu_times_of(suspended->handle);
-    enum thread_look look = interruption->times.exact < 0 ? LOOK_FAILED : stop(suspended->handle, interruption);
-    if (look == LOOK_FAILED) thread_close(suspended, &suspended_spare);
-    return look;
-}
-
-void os_thread_resume(os_id id) {
-    (void)id;
-    ResumeThread(suspended->handle);
-    thread_close(suspended, &suspended_spare);
-}
-
 static uint64_t digest_of_stack(uintptr_t stack_pointer) {
     uint64_t words[DIGESTED_WORDS], digest = 0;
     if (!os_copy_memory(0, words, stack_pointer, sizeof words)) return 0;
@@ -102,38 +73,90 @@ static uint64_t digest_of_stack(uintptr_t stack_pointer) {
     return digest;
 }
 
-/* A thread that has hardly run, and has the same calls on its stack, is left in peace. */
-static bool is_still_in_call(const struct blocked_look *look, int64_t cpu_ns) {
-    return look->stack_digest && cpu_ns - look->cpu_ns < MOST_DISTURBANCE_NS &&
-           look->stack_digest == digest_of_stack(look->activity.stack_pointer);
+static void note_call(struct last_look *look, const struct wait_call *call, uintptr_t stack_pointer) {
+    /* A coarse clock cannot tell at once whether the thread works in a call that may not wait. The next look can. */
+    bool is_blocked = call || os_cpu_clocks_are_exact();
+    look->activity =
+        (struct thread_activity){is_blocked, call && call->is_on_lock ? UNKNOWN_LOCK : 0, stack_pointer, true};
+    look->stack_digest = digest_of_stack(stack_pointer);
 }
 
-static bool look_at(struct opened_thread *thread) {
-    int64_t cpu_ns = cpu_ns_of(thread->handle);
-    if (is_still_in_call(&thread->look, cpu_ns)) return thread->look.activity.blocked = true;
-    thread->look = (struct blocked_look){.cpu_ns = cpu_ns};
-    if (thread->handle == GetCurrentThread() || (os_cpu_clocks_are_exact() && cpu_ns_of(thread->handle) != cpu_ns))
-        return true;
-    struct interruption place;
-    enum thread_look look = stop(thread->handle, &place);
-    if (look == LOOK_FAILED) return false;
-    if (look != LOOK_RUNNING) {
-        const struct wait_call *call = wait_call_at(place.instruction_pointer);
-        /* A coarse clock cannot tell at once whether the thread works in that call. The next look can. */
-        bool is_blocked = call || os_cpu_clocks_are_exact();
-        uintptr_t lock = call && call->is_on_lock ? UNKNOWN_LOCK : 0;
-        thread->look.activity = (struct thread_activity){is_blocked, lock, place.stack_pointer};
-        thread->look.stack_digest = digest_of_stack(place.stack_pointer);
+/* SuspendThread only asks. It is GetThreadContext that waits until the thread has stopped. */
+static enum thread_look stop(struct opened_thread *thread, int64_t cpu_ns, struct interruption *interruption) {
+    thread->look = (struct last_look){.cpu_ns = cpu_ns, .most_cpu_ns = cpu_ns + MOST_DISTURBANCE_NS};
+    CONTEXT context = {.ContextFlags = CONTEXT_CONTROL};
+    if (thread->handle == GetCurrentThread() || SuspendThread(thread->handle) == (DWORD)-1) return LOOK_FAILED;
+    if (!GetThreadContext(thread->handle, &context)) {
+        ResumeThread(thread->handle);
+        return LOOK_FAILED;
     }
+    /* Security software puts a jump at the start of some stubs, so the waits are known by their place. */
+    const struct wait_call *call = wait_call_at(context.Rip);
+    uintptr_t stub = stub_at(context.Rip);
+    /* A stub has more than one way into the kernel, and the rest of the recorder knows the usual one. */
+    interruption->instruction_pointer = stub ? stub + AFTER_SYSTEM_CALL : context.Rip;
+    interruption->stack_pointer = context.Rsp;
+    if (call || stub) note_call(&thread->look, call, context.Rsp);
+    return call ? LOOK_WAITING : stub ? LOOK_IN_CALL : LOOK_RUNNING;
+}
+
+static bool is_on_a_core(const struct opened_thread *thread, int64_t cpu_ns) {
+    return os_cpu_clocks_are_exact() && cpu_ns_of(thread->handle) != cpu_ns;
+}
+
+/* A thread that has run no more than the last look made it, and has the same calls on its stack, is left in peace. */
+static bool is_still_in_call(struct last_look *look, int64_t cpu_ns) {
+    if (!look->stack_digest || cpu_ns > look->most_cpu_ns ||
+        look->stack_digest != digest_of_stack(look->activity.stack_pointer))
+        return false;
+    if (cpu_ns == look->seen_cpu_ns && cpu_ns != look->cpu_ns) look->most_cpu_ns = cpu_ns; /* it has settled */
+    look->seen_cpu_ns = cpu_ns;
+    return true;
+}
+
+enum thread_look os_thread_suspend(os_id id, struct interruption *interruption) {
+    struct opened_thread *thread = thread_open(id, &suspended_spare);
+    suspended = NULL;
+    if (!thread) return LOOK_FAILED;
+    int64_t cpu_ns = (interruption->times = cpu_times_of(thread->handle)).exact;
+    enum thread_look look = cpu_ns < 0 ? LOOK_FAILED : LOOK_WAITING;
+    bool is_known =
+        os_cpu_clocks_are_exact() && !is_on_a_core(thread, cpu_ns) && is_still_in_call(&thread->look, cpu_ns);
+    if (cpu_ns >= 0 && !is_known && (look = stop(thread, cpu_ns, interruption)) != LOOK_FAILED)
+        suspended = thread;
+    else
+        thread_close(thread, &suspended_spare);
+    return look;
+}
+
+void os_thread_resume(os_id id) {
+    (void)id;
+    if (!suspended) return;
+    ResumeThread(suspended->handle);
+    thread_close(suspended, &suspended_spare);
+}
+
+static bool look_at(struct opened_thread *thread, struct thread_activity *activity) {
+    int64_t cpu_ns = cpu_ns_of(thread->handle);
+    struct last_look *look = &thread->look;
+    *activity = (struct thread_activity){0};
+    if (thread->handle == GetCurrentThread() || is_on_a_core(thread, cpu_ns)) return true;
+    if (is_still_in_call(look, cpu_ns)) {
+        *activity = look->activity;
+        activity->blocked = true;
+        activity->is_disturbed = cpu_ns != look->most_cpu_ns;
+        return true;
+    }
+    if (stop(thread, cpu_ns, &(struct interruption){0}) == LOOK_FAILED) return false;
     ResumeThread(thread->handle);
+    *activity = look->activity;
     return true;
 }
 
 bool os_thread_wait(os_id id, struct thread_activity *activity) {
     struct opened_thread spare, *thread = thread_open(id, &spare);
     if (!thread) return false;
-    bool has_looked = look_at(thread);
-    *activity = thread->look.activity;
+    bool has_looked = look_at(thread, activity);
     uintptr_t lock = LOAD(waiter_of(id)->lock);
     if (activity->blocked && lock && LOAD(waiter_of(id)->id) == id) activity->lock = lock;
     if (activity->lock == RECORDERS_LOCK) *activity = (struct thread_activity){0};
