@@ -96,6 +96,19 @@ def test_pandas_loads_in_a_replay(replay):
     assert answer.original.seconds and not answer.failures, answer
 
 
+@pytest.mark.long
+def test_saving_a_long_chain_does_not_overflow_the_programs_stack(replay):
+    chain = """
+import sys
+sys.setrecursionlimit(15_000)
+class Link:
+    def __init__(self, rest): self.rest = rest
+chain = None
+for _ in range(20_000): chain = Link(chain)"""
+    answer = replay("print(chain.rest is None)", chain)("print(False)")
+    assert answer.original.seconds and not answer.failures, answer
+
+
 ATTEMPTS = {
     "append": "open(FILE, 'a').write('.')",
     "remove": "os.remove(FILE)",

@@ -51,8 +51,10 @@ _INSPECTION_REST, _SAVING_REST, _COLD_SAVING_REST = 30, 5, 50
 _TOO_BRIEF = {True: (100_000, 5e-6), False: (2000, 2e-4)}
 _FREQUENT_ENTRIES = 10_000
 _MOST_NESTED_ENTRIES = 100_000
+_PORTABLE_RECORDER = "_heatline_agent.portable"  # its thread never goes deep
 _NEAR_CALLERS = 3  # a function may call itself through a comprehension, a cache or a second function
-_SAFE_DEPTH = 5000
+# How deep pickling may go, and the highest recursion limit that is safe as it is. Windows gives a stack only 2 MB.
+_SAFE_DEPTH, _SAFE_LIMIT = (2500, 5000) if sys.platform == "win32" else (5000, 15_000)
 
 
 @dataclass
@@ -284,8 +286,9 @@ def _kind_of(value: Any) -> object:
 def _bounded_recursion() -> Iterator[None]:
     """Before 3.12, a program that has raised the limit would let the pickling of a long chain overflow the C stack."""
     limit = bound = sys.getrecursionlimit()
-    if sys.version_info < (3, 12) and limit > 3 * _SAFE_DEPTH:
-        if len(sys._current_frames()) > 1:
+    if sys.version_info < (3, 12) and limit > _SAFE_LIMIT:
+        threads = (each.f_globals.get("__name__") for each in sys._current_frames().values())
+        if sum(not str(module).startswith(_PORTABLE_RECORDER) for module in threads) > 1:
             raise snapshots.CannotSave("the program has threads and a very high recursion limit; use Python 3.12")
         frame, bound = sys._getframe(), _SAFE_DEPTH
         while frame.f_back:

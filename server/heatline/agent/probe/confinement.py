@@ -9,7 +9,6 @@ import ctypes
 import functools
 import importlib
 import os
-import select
 import signal
 import sys
 import traceback
@@ -134,10 +133,10 @@ def end_with_heatline(lifeline: int | None) -> None:
     if sys.platform != "win32" and lifeline is not None:
         _exit_on(signal.SIGIO)
         fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
-        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
-        (closing := select.poll()).register(lifeline)
-        if any(events & select.POLLHUP for _, events in closing.poll(0)):
-            os._exit(1)
+        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC | os.O_NONBLOCK)
+        with contextlib.suppress(BlockingIOError):
+            os.read(lifeline, 1)
+            os._exit(1)  # it was closed already
 
 
 def _exit_on(number: int) -> object:

@@ -71,7 +71,10 @@ class CheckFolder:
 
     def _fill(self) -> None:
         self.captures.mkdir()
-        shutil.copytree(import_module("cloudpickle").__path__[0], self.packages / probe.PICKLER_PACKAGE)
+        # Without their modes, since Windows deletes no file that is read-only.
+        (pickler := self.packages / probe.PICKLER_PACKAGE).joinpath("__pycache__").mkdir(parents=True)
+        for file in Path(import_module("cloudpickle").__path__[0]).glob("*.py"):
+            shipping.copy_module(str(file), str(pickler / file.name))
         shipping.copy(["probe"], self.packages / probe.PACKAGE)
 
 
