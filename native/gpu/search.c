@@ -58,7 +58,8 @@ static bool find_version(int major, const char *runtime, const char *any_package
 
 /* On Windows, CUDA 11's name has a minor version too, as in cudart64_110.dll. */
 static int major_of(const char *runtime) {
-    int number = atoi(strstr(runtime, places->runtime) + strlen(places->runtime));
+    const char *name = strrchr(runtime, '/');
+    int number = atoi(name + MIN(strlen(places->runtime), strlen(name)));
     return number < 100 ? number : number / 10;
 }
 

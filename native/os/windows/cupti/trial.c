@@ -8,7 +8,7 @@
 
 #include "cpython/interpreter.h"
 #include "gpu/trial_process.h"
-#include "os/windows/cupti/files.h"
+#include "os/windows/cupti/variables.h"
 
 /* No quotation mark can be in a path. */
 #define COMMAND                                                                                                        \
@@ -25,7 +25,7 @@ static bool is_told_to_stop;
 
 static bool path_in_run_folder(const char *file_name, wchar_t *wide) {
     char path[OS_LONGEST_PATH];
-    return snprintf(path, sizeof path, "%s/%s", run_folder, file_name) < (int)sizeof path && to_wide_path(path, wide);
+    return snprintf(path, sizeof path, "%s/%s", run_folder, file_name) < (int)sizeof path && wide_path(path, wide);
 }
 
 static HANDLE open_shared(const wchar_t *path, DWORD flags) {
@@ -59,6 +59,11 @@ static bool take_file(void) {
 
 static void release_file(void) { UnlockFileEx(file, 0, 1, 0, LOCKED_BYTE); }
 
+static bool module_path(HMODULE module, char *path) {
+    wchar_t wide[OS_LONGEST_PATH];
+    return narrow_path(wide, GetModuleFileNameW(module, wide, LENGTH(wide)), path);
+}
+
 static bool path_of_code(uintptr_t address, char *path) {
     HMODULE module;
     DWORD flags = GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT;
@@ -69,10 +74,10 @@ static bool path_of_code(uintptr_t address, char *path) {
 static bool find_python(wchar_t *wide) {
     char path[OS_LONGEST_PATH + sizeof "python.exe"];
     if (module_path(NULL, path) && _strnicmp(strrchr(path, '/'), "/python", strlen("/python")) == 0)
-        return to_wide_path(path, wide);
+        return wide_path(path, wide);
     if (!path_of_code(python.eval_loop.start, path)) return false;
     strcpy(strrchr(path, '/'), "/python.exe");
-    return to_wide_path(path, wide);
+    return wide_path(path, wide);
 }
 
 /* Closing it ends the trial, even if the program is killed. A crash in it shows no dialog. */
@@ -97,7 +102,7 @@ static void set_apart(DWORD id) {
 static bool start(void) {
     static wchar_t program[OS_LONGEST_PATH], recorder[OS_LONGEST_PATH], command[4 * OS_LONGEST_PATH];
     static char path[OS_LONGEST_PATH];
-    if (!find_python(program) || !path_of_code((uintptr_t)start, path) || !to_wide_path(path, recorder)) return false;
+    if (!find_python(program) || !path_of_code((uintptr_t)start, path) || !wide_path(path, recorder)) return false;
     swprintf(command, LENGTH(command), COMMAND, program, recorder, file_path);
     STARTUPINFOW startup = {.cb = sizeof startup, .dwFlags = STARTF_USESTDHANDLES | STARTF_FORCEOFFFEEDBACK};
     PROCESS_INFORMATION made;
@@ -137,7 +142,7 @@ static BOOL WINAPI note_console_event(DWORD event) {
 static uint64_t stamp_of(const char *path) {
     wchar_t wide[OS_LONGEST_PATH];
     WIN32_FILE_ATTRIBUTE_DATA found;
-    if (!to_wide_path(path, wide) || !GetFileAttributesExW(wide, GetFileExInfoStandard, &found)) return 0;
+    if (!wide_path(path, wide) || !GetFileAttributesExW(wide, GetFileExInfoStandard, &found)) return 0;
     FILETIME written = found.ftLastWriteTime;
     return mix(mix(found.nFileSizeLow) ^ ((uint64_t)written.dwHighDateTime << 32 | written.dwLowDateTime));
 }
@@ -147,7 +152,7 @@ static bool find_pass_mark(wchar_t *wide) {
     static char cache[OS_LONGEST_PATH], path[OS_LONGEST_PATH];
     return (path_in_variable(L"XDG_CACHE_HOME", cache) || path_in_variable(L"LOCALAPPDATA", cache)) &&
            os_path_normalise(cache) && snprintf(path, sizeof path, "%s/heatline/%s", cache, name) < (int)sizeof path &&
-           to_wide_path(path, wide);
+           wide_path(path, wide);
 }
 
 static void make_pass_mark(wchar_t *path) {
@@ -160,7 +165,7 @@ static void make_pass_mark(wchar_t *path) {
 
 bool os_trial_has_passed(struct trial *pair) {
     static wchar_t mark[OS_LONGEST_PATH];
-    find_loaded("/nvcuda.dll", pair->driver);
+    loaded_path_with(DRIVER_FILE, pair->driver);
     trial_name(pair, stamp_of, name);
     return find_pass_mark(mark) && GetFileAttributesW(mark) != INVALID_FILE_ATTRIBUTES;
 }
