@@ -30,7 +30,8 @@ static uint32_t stack_of_client(void) {
     int64_t cpu_ns = client.id ? os_cpu_ns(client.id) : -1;
     if (cpu_ns < 0) return NO_RECORD;
     if (!session.can_copy) return last_known_stack();
-    if (cpu_ns != client.cpu_ns) {
+    /* A clock that moves only at the kernel's ticks can stand still for many lines. */
+    if (cpu_ns != client.cpu_ns || !os_cpu_clocks_are_exact()) {
         uint32_t stack = capture_thread(client.thread, client.state, READ_COPIED, FOR_EVENT);
         if (stack != NO_RECORD) client.stack = stack;
         client.cpu_ns = cpu_ns;
