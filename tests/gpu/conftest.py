@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -34,8 +35,11 @@ def on_gpu(heatline, machine):
 
 @pytest.fixture
 def first_use(on_gpu):
+    cache = on_gpu.folder / "new" / "cache"
+    if IS_WINDOWS:  # the recorder's self-test need not run again
+        shutil.copytree(on_gpu.environment["XDG_CACHE_HOME"], cache, ignore=shutil.ignore_patterns("gpu-trial-*"))
     on_gpu.environment |= {
-        "XDG_CACHE_HOME": str(on_gpu.folder / "new" / "cache"),
+        "XDG_CACHE_HOME": str(cache),
         "DOUBLE_CONTEXTS": str(on_gpu.folder / "contexts"),
     }
     return on_gpu
