@@ -12,7 +12,7 @@ from heatline.agent.journal.enums import Metric
 from heatline.record import live, native
 from heatline.record.runfolder import RunFolder
 from support.running import MB, REPOSITORY, eventually
-from support.systems import KILL_SELF, LIBC, linux_only, needs_posix
+from support.systems import IS_WINDOWS, KILL_SELF, LIBC, linux_only, needs_posix
 
 MANGLED = "_ZN2at6native29vectorized_elementwise_kernelILi4ENS0_11FillFunctorIfEEEEviT0_"
 PROGRAM = f"""
@@ -75,7 +75,8 @@ def test_each_kind_of_work(on_gpu):
         return [(each["name"], each["count"]) for each in run[label]["gpu_kernels"]]
 
     assert kernels("graph") == [("first", 1), ("second", 1)]
-    assert kernels("mangled") == [("vectorized_elementwise_kernel<4, FillFunctor<float> >", 1)]
+    functor = "FillFunctor" if IS_WINDOWS else "FillFunctor<float> "
+    assert kernels("mangled") == [(f"vectorized_elementwise_kernel<4, {functor}>", 1)]
     assert kernels("peer") == [("copy between devices", 1)]
     assert run.report["gpu"]["kernels"][0] == {"name": "long", "count": 1, "gpu_s": 0.5}
 

@@ -89,7 +89,9 @@ def test_the_real_runtime_looks_up_the_driver_through_the_recorder(on_gpu, machi
     on_gpu.environment |= {"DOUBLE_TELLS_LOOKUPS": "1", "DOUBLE_DRIVER_VERSION": "13050"}
     runtime = machine.real("cudart", major)
     run = on_gpu.run(f"import ctypes, toy; toy.driver(); ctypes.CDLL({str(runtime)!r}).cudaFree(None)")
-    assert {"cuDevicePrimaryCtxRetain libheatline.dll", "cuMemAlloc libheatline.dll"} <= set(run.stdout.splitlines())
+    # That of CUDA 13 only asks the driver for the runtime that comes with it, which the double lacks.
+    names = ["cuGetExportTable"] if major >= 13 else ["cuDevicePrimaryCtxRetain", "cuMemAlloc"]
+    assert {f"{name} libheatline.dll" for name in names} <= set(run.stdout.splitlines())
 
 
 def test_a_cupti_that_was_not_downloaded_whole(bare, machine):

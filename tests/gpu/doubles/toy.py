@@ -16,6 +16,7 @@ IS_WINDOWS = os.name == "nt"
 if IS_WINDOWS:
     for _folder in glob.glob(os.path.join(glob.escape(HERE), "nvidia", "*", "bin")):
         os.add_dll_directory(_folder)
+    os.add_dll_directory(os.path.join(HERE, os.pardir, "System32"))
 
 
 def load(name):
