@@ -3,6 +3,8 @@
 import functools
 from collections.abc import Callable
 
+from heatline.record.journal.outline import outline
+
 _LONGEST = 240
 _NOISE = ("(anonymous namespace)::", "at::native::")
 
@@ -29,13 +31,13 @@ def _without_parameters(signature: str) -> str:
 
 @functools.cache
 def _demangler() -> Callable[[str], str]:
-    """Where there is no C++ library, names stay as they are."""
+    """Where there is no C++ library, as on Windows, names are only outlined."""
     import ctypes
 
     try:
         library = ctypes.CDLL("libstdc++.so.6")
     except OSError:
-        return str
+        return outline
     call = library["__cxa_demangle"]
     call.restype = ctypes.c_void_p
 
