@@ -44,6 +44,13 @@ stress() {
     in_windows "$1" python tests/recorder/stress.py $((STRESS_SECONDS / 5)) --blocks
 }
 
+gpu() {
+    step "GPU time, memory and gauges in Python $SMOKE_VERSION for Windows, against the doubles as DLLs"
+    use_zig
+    PYTHONPATH=tests .venv/bin/python -m gpu.windows_machine build/windows/gpu
+    HEATLINE_TEST_GPU_DOUBLES=build/windows/gpu pytest_in "$SMOKE_VERSION" -m 'not long' tests/gpu
+}
+
 extension() {
     step "The extension's unit tests in Node for Windows"
     from_conda_forge wine/node --platform win-64 nodejs=20
@@ -67,6 +74,7 @@ full() {
     done
     step "Programs in a conda Python, which has no launcher"
     HEATLINE_TEST_PYTHONS=Z:$PWD/.tools/wine/$SMOKE_VERSION/python.exe smoke
+    gpu
     extension
 }
 
