@@ -294,6 +294,12 @@ void cpu_sample(struct thread *thread, const struct interruption *interruption) 
     bool is_stopped = interruption->instruction_pointer;
     struct position position = is_stopped ? kind_read_position(&shared_walk->reader, interruption)
                                           : kind_infer_position(shared_walk, interruption->python_state);
+    /* It has been woken and waits for a core, so its time was used before this place. */
+    bool is_at_wait = position.is_without_gil && kind_is_at_wait(shared_walk);
+    if (is_at_wait && interruption->is_queued) {
+        if (sampling->count) charge(thread, interruption->times, 0);
+        return;
+    }
     stack = kind_correct_line(shared_walk, stack, position);
     struct cost cost = {stack, thread->record, kind_of_user_time(shared_walk, position), 0, 1, 0};
     if (position.library) cost.stack = intern_library(stack, position.library->path);
@@ -302,7 +308,7 @@ void cpu_sample(struct thread *thread, const struct interruption *interruption) 
     else
         charge_running(thread, interruption, position, cost);
 
-    sampling->in_library = position.library || position.is_without_gil;
+    sampling->in_library = (position.library || position.is_without_gil) && !is_at_wait;
     if (sampling->in_library) {
         sampling->library_stack = stack;
         sampling->library = position.library ? position.library->text.start : 0;

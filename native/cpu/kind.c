@@ -18,8 +18,27 @@
 
 static uint8_t python_call_credit[1 << CREDIT_BITS];
 
-static uint8_t *credit_of(uintptr_t instruction) {
-    return &python_call_credit[scramble(instruction) >> (64 - CREDIT_BITS)];
+/* The instructions at which threads have lately been seen to wait. */
+#define CREDIT_PER_WAIT 32
+static uint8_t wait_credit[1 << CREDIT_BITS];
+
+static size_t place_of(uintptr_t instruction) { return scramble(instruction) >> (64 - CREDIT_BITS); }
+
+static uint8_t *credit_of(uintptr_t instruction) { return &python_call_credit[place_of(instruction)]; }
+
+bool kind_is_third_party(const struct library *library) { return library && !strstr(library->path, "/lib-dynload/"); }
+
+void kind_note_wait(const struct walk *walk) {
+    uint8_t *credit = &wait_credit[place_of(walk->innermost_instruction)];
+    *credit = MIN(*credit + CREDIT_PER_WAIT, UINT8_MAX);
+}
+
+/* On a busy machine the watcher may never get a core during a brief wait, so the commonest are known by name. */
+bool kind_is_at_wait(struct walk *walk) {
+    static const char *const waits[] = {"sleep", "acquire", "select", "poll", "control", "waitpid", NULL};
+    if (!kind_is_third_party(running_library(walk)) && running_calls_one_of(walk, waits)) return true;
+    uint8_t *credit = &wait_credit[place_of(walk->innermost_instruction)];
+    return *credit && (*credit)--;
 }
 
 static bool is_cpp_runtime(const struct library *library) {

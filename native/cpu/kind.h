@@ -33,3 +33,11 @@ const struct library *kind_waiting_library(struct reader *reader, uintptr_t stac
 
 /* METRIC_PYTHON or METRIC_NATIVE, for a walk that was just interned. Needs the session's lock. */
 enum metric kind_of_user_time(struct walk *walk, struct position position);
+
+/* Learn and ask where threads wait, for a walk that was just interned. Each yes uses up some of what was learnt. Both
+ * need the session's lock. */
+void kind_note_wait(const struct walk *walk);
+bool kind_is_at_wait(struct walk *walk);
+
+/* False for an extension of the standard library, and for NULL. */
+bool kind_is_third_party(const struct library *library);

@@ -96,10 +96,11 @@ static void charge_wait(struct thread *thread, int64_t elapsed) {
 static void infer_cause(struct thread *thread, const struct tick *tick) {
     enum gil_wait judged = gil_waits_judge(thread, tick);
     const struct library *library = running_library(tick->walk);
-    if (library && strstr(library->path, "/lib-dynload/")) library = NULL;
+    if (!kind_is_third_party(library)) library = NULL;
     thread->wait->metric = judged == SURELY_FOR_GIL ? METRIC_GIL_WAIT : METRIC_WAIT;
     thread->wait->is_undecided = judged == PERHAPS_FOR_GIL;
     thread->wait->in_library = library != NULL;
+    if (!library) kind_note_wait(tick->walk);
     thread->wait->library = library ? library->text.start : 0;
 }
 

@@ -3,9 +3,8 @@
 #include "cpu/attribution.h"
 #include "stack/thread_states.h"
 
-#define LEAST_RUN_NS (50 * MICROSECONDS)   /* being suspended uses a little of a thread's CPU time too */
-#define LONGEST_LAG_NS (15 * MILLISECONDS) /* a thread whose clock stands for longer has no core */
-#define STILL_NS (6 * MILLISECONDS)        /* a little over the switch interval */
+#define LEAST_RUN_NS (50 * MICROSECONDS) /* being suspended uses a little of a thread's CPU time too */
+#define STILL_NS (6 * MILLISECONDS)      /* a little over the switch interval */
 #define RECENTLY_NS (100 * MILLISECONDS)
 #define IDLE_SWEEP_NS (10 * MILLISECONDS)
 #define SLEEPERS_PER_SWEEP 64

@@ -5,6 +5,8 @@
 #include "cpu/activity.h"
 #include "cpu/tick.h"
 
+#define LONGEST_LAG_NS (15 * MILLISECONDS) /* a thread whose clock stands for longer has no core */
+
 /* Only the watcher uses this. */
 struct sweeping {
     int64_t cpu, moved_ns; /* its clock, and when that was last seen to move */

@@ -123,13 +123,19 @@ size_t bytecode_operands(struct reader *reader, struct frame_place place, uintpt
     return 1;
 }
 
+uintptr_t bytecode_c_function(struct reader *reader, uintptr_t object) {
+    const struct layout *layout = &python.layout;
+    uintptr_t type = reader_word(reader, object + layout->object_type);
+    if (type == python.builtin_type) return reader_word(reader, object + layout->builtin_method);
+    if (type != python.method_descriptor_type) return 0;
+    return reader_word(reader, object + layout->object_size + WORDS_BEFORE_DEFINITION * sizeof object);
+}
+
 uintptr_t bytecode_machine_code(struct reader *reader, uintptr_t object) {
     const struct layout *layout = &python.layout;
-    uintptr_t type = reader_word(reader, object + layout->object_type), definition = 0;
-    if (type == python.builtin_type) definition = reader_word(reader, object + layout->builtin_method);
-    if (type == python.method_descriptor_type)
-        definition = reader_word(reader, object + layout->object_size + WORDS_BEFORE_DEFINITION * sizeof object);
+    uintptr_t definition = bytecode_c_function(reader, object);
     if (definition) return reader_word(reader, definition + offsetof(struct python_method, call));
+    uintptr_t type = reader_word(reader, object + layout->object_type);
     bool is_class = type == reader_word(reader, type + layout->object_type);
     return reader_word(reader, (is_class ? object : type) + layout->type_dealloc);
 }

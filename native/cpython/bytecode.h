@@ -29,5 +29,8 @@ struct frame_place {
 #define MOST_OPERANDS 3
 size_t bytecode_operands(struct reader *reader, struct frame_place place, uintptr_t objects[MOST_OPERANDS]);
 
+/* The `struct python_method` of a function or a method that is written in C, else 0. */
+uintptr_t bytecode_c_function(struct reader *reader, uintptr_t object);
+
 /* An address in the machine code that comes with an object: a C function's own, or else that of its type. */
 uintptr_t bytecode_machine_code(struct reader *reader, uintptr_t object);

@@ -4,6 +4,7 @@
 
 #include "memory/budget.h"
 #include "memory/caller.h"
+#include "memory/fault_watch.h"
 #include "memory/ledger.h"
 #include "memory/pool_calls.h"
 #include "memory/remainder.h"
@@ -20,7 +21,8 @@
 static struct looks {
     int64_t reserve_ns;
     size_t library_count;
-    bool is_in_round, was_growing, was_unhooked;
+    bool is_in_round, was_growing, was_unhooked, should_watch;
+    bool has_seen_faults; /* of a library that is not hooked, since growth was last charged */
     int64_t before_round; /* the difference that the round is to explain */
 } looks;
 
@@ -53,6 +55,7 @@ static void charge_unexplained(int64_t bytes) {
     if (bytes > 0) {
         /* The system also fills gaps with huge pages of its own accord. */
         looks.was_unhooked = bytes > heap_slack() && (looks.was_unhooked || touches_count() > ledger.private.since);
+        looks.was_unhooked |= looks.has_seen_faults;
         if (looks.was_unhooked && !ledger_has_regions()) journal_note(PROBLEM_NO_RESIDENT_PAGES);
         remainder_grow(looks.was_unhooked ? REMAINDER_UNHOOKED : REMAINDER_HEAP, bytes, ledger.private.since);
         return;
@@ -76,6 +79,7 @@ static void follow_private(bool has_looked) {
     ledger.private.since = touches_count();
     ledger.kept = MIN(ledger.kept, ledger.private.released);
     looks.was_unhooked &= is_due;
+    looks.has_seen_faults = false;
 }
 
 static int64_t size_of_new_libraries(void) {
@@ -148,7 +152,9 @@ static bool may_have_read_untouched(void) {
 }
 
 void reconcile_at_tick(struct tick *tick) {
+    bool has_seen_faults = looks.should_watch && fault_watch_run();
     if (!enter_for_memory()) return;
+    looks.has_seen_faults |= has_seen_faults;
     touches_note_library_threads();
     pool_calls_allow(tick->length_ns);
     int64_t private = ledger.private.seen, files = ledger.files.seen;
@@ -157,7 +163,8 @@ void reconcile_at_tick(struct tick *tick) {
         int64_t earned_ns = tick->length_ns / TIME_PER_COST + change / BYTES_PER_NS_OF_COST;
         looks.reserve_ns = MIN(looks.reserve_ns + earned_ns, RESERVE_NS);
         tick->is_memory_growing = change >= LEAST_UNEXPLAINED;
-        bool is_growing = ledger.private.seen + ledger.files.seen - private - files >= LEAST_CHANGE;
+        bool is_growing = ledger.private.seen + ledger.files.seen - private - files >=
+                          (os_has_hooks() ? LEAST_CHANGE : LEAST_UNEXPLAINED);
         if (is_growing && !looks.was_growing && tick->has_runner) touches_note_running();
         looks.was_growing = is_growing;
         bool is_open = looks.is_in_round || ledger.private.released || ledger.files.released || !ledger.is_measured;
@@ -165,6 +172,8 @@ void reconcile_at_tick(struct tick *tick) {
             reconcile(LONGEST_ROUND_NS);
         else
             stand_still();
+        bool is_unexplained = looks.was_unhooked || ledger.private.seen - ledger_private() > LEAST_CHANGE / 4;
+        looks.should_watch = !os_has_hooks() && session.can_copy && ledger.private.seen > private && is_unexplained;
     }
     session_leave();
 }

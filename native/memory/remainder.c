@@ -103,7 +103,8 @@ int64_t remainder_shrink(enum remainder_kind kind, int64_t bytes) { return shrin
 
 void remainder_grow(enum remainder_kind kind, int64_t bytes, uint64_t since) {
     static struct touch shares[MOST_TOUCHES];
-    size_t count = touches_divide((struct clue){since, ANY_FOLDER, NULL, kind == REMAINDER_FILES}, bytes, shares);
+    struct clue clue = {since, ANY_FOLDER, NULL, kind == REMAINDER_FILES};
+    size_t count = touches_divide(kind == REMAINDER_UNHOOKED ? touches_clue_to_unhooked(since) : clue, bytes, shares);
     for (const struct touch *share = shares; share < shares + count; share++) {
         grow(kind, share->stack, share->weight);
         uint32_t samples = (uint32_t)(share->weight / BYTES_PER_SAMPLE);

@@ -7,10 +7,15 @@
 #include "journal/intern.h"
 
 #define BURST_BYTES (3 << 20) /* more than one huge page */
+#define MANY_FAULTS 128
+#define UNHOOKED_MEMORY_NS (5 * SECONDS) /* for how long a line that ran a library is suspected */
+#define UNKNOWN_FOLDER 2                 /* only touches with ANY_FOLDER fit it */
 #define BURST_GAP_NS (50 * MILLISECONDS)
 
 static struct touch ring[MOST_TOUCHES];
 static uint64_t count;
+static struct touch latest_unhooked;
+static uintptr_t hooked_library;
 static uint64_t pool_folders[16]; /* they hold for the child of a fork too */
 static size_t pool_count;
 static struct {
@@ -20,6 +25,7 @@ static struct {
 
 void touches_open(void) {
     count = 0;
+    latest_unhooked.weight = 0;
     library_threads.cpu_ns = -1;
     library_threads.client = EMPTY_STACK;
 }
@@ -56,7 +62,30 @@ static uint64_t folder_of_stack(uint32_t stack) {
 void touches_add(struct touch touch) {
     ASSERT_LOCKED();
     touch.ns = journal->latest_ns;
-    if (touch.stack != NO_RECORD && touch.weight > 0) ring[count++ % MOST_TOUCHES] = touch;
+    if (touch.stack == NO_RECORD || touch.weight <= 0) return;
+    ring[count++ % MOST_TOUCHES] = touch;
+    bool is_stale = touch.ns - latest_unhooked.ns > UNHOOKED_MEMORY_NS;
+    if (touch.folder == ANY_FOLDER && touch.weight > 1 &&
+        (touch.is_in_fault || !latest_unhooked.is_in_fault || is_stale))
+        latest_unhooked = touch;
+}
+
+void touches_note_hooked_library(uintptr_t address) { STORE(hooked_library, address); }
+
+bool touches_is_hooked_library(uintptr_t address) {
+    return address && libraries_find(address) == libraries_find(LOAD(hooked_library));
+}
+
+struct clue touches_clue_to_unhooked(uint64_t since) {
+    if (os_has_hooks()) return (struct clue){since, ANY_FOLDER, NULL, false};
+    bool is_known = latest_unhooked.weight && journal->latest_ns - latest_unhooked.ns <= UNHOOKED_MEMORY_NS;
+    return (struct clue){since, UNKNOWN_FOLDER, is_known ? &latest_unhooked : NULL, false};
+}
+
+/* Without hooks, it matters only whether the code can have had memory that the allocators' wrappers do not see. */
+static uint64_t folder_of_sample(const struct sampling *sampling) {
+    if (os_has_hooks()) return folder_of_stack(sampling->stack);
+    return sampling->in_library && !touches_is_hooked_library(sampling->library) ? ANY_FOLDER : NO_FOLDER;
 }
 
 void touches_take_sample(struct thread *thread, const struct interruption *interruption) {
@@ -68,11 +97,13 @@ void touches_take_sample(struct thread *thread, const struct interruption *inter
     struct cpu_times earlier = is_stopped ? before.charged : before.seen;
     int64_t user_ns = interruption->times.ticked_user - earlier.ticked_user;
     int64_t system_ns = interruption->times.ticked_total - earlier.ticked_total - user_ns;
-    /* Without registers, its own system time is all that ties a thread to the faults of the whole process. */
-    bool is_in_fault = system_ns > 0 && (user_ns <= 0 || interruption->has_faulted || !is_stopped);
     uint32_t stack = thread->sampling->stack;
+    uint64_t folder = folder_of_sample(thread->sampling);
+    /* Without registers, only many faults and much system time say that the thread is still at it. */
+    bool is_in_fault = is_stopped ? system_ns > 0 && (user_ns <= 0 || interruption->has_faulted)
+                                  : system_ns > user_ns / 2 && page_faults >= MANY_FAULTS;
     int64_t weight = is_in_fault ? system_ns : page_faults * MICROSECONDS;
-    touches_add((struct touch){stack, thread->record, is_in_fault, folder_of_stack(stack), weight, 0});
+    touches_add((struct touch){stack, thread->record, is_in_fault, folder, weight, 0});
 }
 
 void touches_note_library_threads(void) {
@@ -124,7 +155,8 @@ static size_t gather(uint64_t since, bool is_in_fault, uint64_t folder, struct t
  * is still a fair sample for a trickle, and the right one for the end of a burst. It says nothing of a new burst. */
 static size_t choose(struct clue clue, int64_t bytes, struct touch *found) {
     uint64_t folder = clue.folder;
-    bool is_old = !clue.last || journal->latest_ns - clue.last->ns > BURST_GAP_NS;
+    bool is_trickle = folder == UNKNOWN_FOLDER && bytes < 2 * BURST_BYTES; /* there it is charged in larger steps */
+    bool is_old = !clue.last || (!is_trickle && journal->latest_ns - clue.last->ns > BURST_GAP_NS);
     bool is_weak = !clue.last || !clue.last->is_in_fault;
     size_t length = gather(clue.since, true, folder, found);
     if (clue.is_cached) {

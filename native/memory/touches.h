@@ -47,5 +47,12 @@ bool touches_has_pool(uint64_t folder);
 
 uint64_t touches_count(void);
 
+/* Where malloc is not hooked: the library at this address has an allocator that is. Neither call needs the lock. */
+void touches_note_hooked_library(uintptr_t address);
+bool touches_is_hooked_library(uintptr_t address);
+
+/* For growth that the hooked allocators cannot explain. */
+struct clue touches_clue_to_unhooked(uint64_t since);
+
 /* Divide `bytes` among those that likely touched them, as their weights, the earliest first. Returns how many. */
 size_t touches_divide(struct clue clue, int64_t bytes, struct touch shares[MOST_TOUCHES]);

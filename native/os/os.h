@@ -123,6 +123,7 @@ struct interruption {
     struct cpu_times times;  /* these three count from the thread's start */
     long page_faults, voluntary_switches;
     bool has_faulted; /* the processor says that the instruction made a page fault */
+    bool is_queued;   /* it was not stopped, and is known to have no core */
 };
 
 #define NOT_COUNTED (-1) /* for `voluntary_switches` */

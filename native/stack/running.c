@@ -9,10 +9,13 @@
 #include "stack/codes.h"
 
 #define MOST_ATTEMPTS 4
-#define LOOKS 12         /* at the top and at the frame, to tell the odds */
+#define LEAST_LOOKS 12 /* at the top and at the frame, to tell the odds */
+#define MOST_LOOKS 32
+#define LEAST_TIMES_ON_TOP 3
 #define LOOKS_IF_STILL 3 /* if all of them agree */
 #define MOST_REREADS 32
 #define DEEPEST_REWALK 64
+#define LONGEST_NAME 16
 
 /* Any instruction can run Python code, so those that do are learnt. */
 #define SCORE_BITS 12
@@ -82,16 +85,17 @@ static uintptr_t read_top(struct reader *reader, uintptr_t state) {
 /* A frame that is on top for a part P of the time, and at work for a part W, is at work W/P of its time on top. The
  * first look has had the chance W of finding that, and failed, so the chance that is left is W(1-P) / P(1-W). */
 static enum frame_state choose_state(struct walk *walk, uintptr_t state, uintptr_t frame, enum frame_state first) {
-    int on_top = 0, found[AT_WORK + 1] = {0};
-    for (int look = 1; look <= LOOKS; look++) {
+    int looks = 0, on_top = 0, found[AT_WORK + 1] = {0};
+    while (looks < LEAST_LOOKS || (looks < MOST_LOOKS && on_top < LEAST_TIMES_ON_TOP)) {
+        looks++;
         on_top += read_top(&walk->reader, state) == frame;
         found[look_at(walk, frame)]++;
-        if (look == LOOKS_IF_STILL && on_top == look && found[first] == look) return first;
+        if (looks == LOOKS_IF_STILL && on_top == looks && found[first] == looks) return first;
     }
     if (!found[AT_WORK]) return found[AT_CALL] ? AT_CALL : first;
     if (!found[AT_CALL] && first != AT_CALL) return AT_WORK;
-    int chances = (on_top + 1) * (LOOKS - found[AT_WORK] + 1);
-    return (int)(random_word() % chances) < found[AT_WORK] * (LOOKS - on_top) ? AT_WORK : AT_CALL;
+    int chances = (on_top + 1) * (looks - found[AT_WORK] + 1);
+    return (int)(random_word() % chances) < found[AT_WORK] * (looks - on_top) ? AT_WORK : AT_CALL;
 }
 
 static uint32_t try_capture(const struct thread *thread, uintptr_t state, bool takes_any) {
@@ -124,15 +128,29 @@ uint32_t running_capture(const struct thread *thread, uintptr_t state) {
     return stack;
 }
 
-const struct library *running_library(struct walk *walk) {
+static size_t read_operands(struct walk *walk, uintptr_t objects[MOST_OPERANDS]) {
     ASSERT_LOCKED();
     const struct code *code = walk->depth ? codes_find(&walk->reader, walk->frames[0].code) : NULL;
-    if (!code) return NULL;
+    if (!code) return 0;
     struct frame_place place = {walk->top_frame, code->address, code->instructions, walk->innermost_instruction};
+    return bytecode_operands(&walk->reader, place, objects);
+}
+
+const struct library *running_library(struct walk *walk) {
     uintptr_t objects[MOST_OPERANDS];
-    for (size_t index = bytecode_operands(&walk->reader, place, objects); index--;) {
+    for (size_t index = read_operands(walk, objects); index--;) {
         const struct library *library = libraries_find(bytecode_machine_code(&walk->reader, objects[index]));
         if (library && library->kind == LIBRARY_OTHER) return library;
     }
     return NULL;
+}
+
+bool running_calls_one_of(struct walk *walk, const char *const *names) {
+    uintptr_t objects[MOST_OPERANDS];
+    uintptr_t definition = read_operands(walk, objects) == 1 ? bytecode_c_function(&walk->reader, objects[0]) : 0;
+    char name[LONGEST_NAME];
+    if (!reader_copy(&walk->reader, reader_word(&walk->reader, definition), name, sizeof name)) return false;
+    for (; *names; names++)
+        if (strncmp(name, *names, sizeof name) == 0) return true;
+    return false;
 }

@@ -14,3 +14,6 @@ uint32_t running_capture(const struct thread *thread, uintptr_t state);
 /* For a walk of a thread that was just interned: the library whose function the innermost instruction calls, or whose
  * object it operates on; else NULL. Needs the lock. */
 const struct library *running_library(struct walk *walk);
+
+/* Likewise, whether it calls a C function with one of these names. The list ends with NULL. */
+bool running_calls_one_of(struct walk *walk, const char *const *names);

@@ -113,6 +113,22 @@ def test_a_wait_for_the_gil_after_a_call_is_told_from_a_sleep(signal_free):
     assert run["sleep"]["wait_s"] > 5 * run["sleep"]["gil_wait_s"]
 
 
+@pytest.mark.long
+def test_a_slow_native_leak_is_on_its_line_and_a_brief_sleep_gets_no_cpu_time(signal_free):
+    run = signal_free.run("""
+        import ctypes, hashlib, time
+        libc = ctypes.CDLL(None)
+        libc.malloc.restype = ctypes.c_void_p
+        data = bytes(300_000)
+        for _ in range(3000):
+            ctypes.memset(libc.malloc(50_000), 1, 50_000)  # @leak
+            hashlib.md5(data).digest()  # @hash
+            time.sleep(0.0002)  # @sleep
+    """)
+    assert run["leak"]["peak_bytes"] > 75 * MB
+    assert cpu(run["sleep"]) < 0.15 * cpu(run["hash"])
+
+
 @pytest.mark.smoke
 def test_the_table_of_instructions_matches_the_interpreter(python):
     assert subprocess.call([python, REPOSITORY / "native/layouts/bytecode.py", "--check"]) == 0

@@ -5,6 +5,7 @@
 #include <mach-o/nlist.h>
 #include <string.h>
 
+#include "os/darwin/darwin.h"
 #include "os/signal_free/system.h"
 
 static os_library_visitor *visit_library;
@@ -67,6 +68,7 @@ struct range os_symbol_range(const char *name) {
 }
 
 void os_each_private_symbol(uintptr_t address, const char *prefix, os_symbol_visitor *visit) {
+    if (!may_suspend) return; /* they only serve to make sense of registers, and each takes a pass over the table */
     struct symbols symbols = symbols_around((const void *)address);
     for (const struct nlist_64 *symbol = symbols.first; symbol < symbols.end; symbol++) {
         const char *name = symbols.names + symbol->n_un.n_strx; /* with an underscore before the name in C */

@@ -21,7 +21,7 @@ enum { FLAVOR = ARM_THREAD_STATE64, FLAVOR_COUNT = ARM_THREAD_STATE64_COUNT };
 
 #define ADDRESS_BITS ((UINT64_C(1) << 47) - 1) /* the system's libraries keep a signature above them */
 
-static bool may_suspend;
+bool may_suspend;
 static thread_act_t suspended;
 
 /* Not later, when another thread may be changing the environment. */
@@ -47,12 +47,15 @@ static void read_registers(struct interruption *interruption) {
 }
 
 enum thread_look os_thread_suspend(os_id thread, struct interruption *interruption) {
-    struct thread_activity activity;
-    if (!os_thread_state(thread, &activity)) return LOOK_FAILED;
-    if (may_suspend && !activity.blocked) each_thread_port(suspend_if_wanted, &thread);
+    struct proc_threadinfo info;
+    if (!read_thread(thread, &info)) return LOOK_FAILED;
+    bool is_running = info.pth_run_state == TH_STATE_RUNNING;
+    /* It has given up its kernel stack, as most threads do that leave a core. */
+    interruption->is_queued = info.pth_flags & TH_FLAGS_SWAPPED;
+    if (may_suspend && is_running && !interruption->is_queued) each_thread_port(suspend_if_wanted, &thread);
     if (suspended) read_registers(interruption);
     interruption->times = os_cpu_times(thread);
-    return activity.blocked ? LOOK_WAITING : LOOK_RUNNING;
+    return is_running ? LOOK_RUNNING : LOOK_WAITING;
 }
 
 void os_thread_resume(os_id thread) {

@@ -7,8 +7,6 @@
 
 #include "os/darwin/darwin.h"
 
-#include <libproc.h> /* last, since it defines MIN and MAX unless they are there */
-
 #define EXIT_TIMEOUT_NS (100 * MILLISECONDS)
 
 static uint64_t own_whole_id(void) {
@@ -20,7 +18,7 @@ static uint64_t own_whole_id(void) {
 os_id os_thread_id(void) { return (os_id)own_whole_id(); }
 
 /* Ids count upwards over the whole system, so those of one process lie close together. */
-static bool read_thread(os_id thread, struct proc_threadinfo *info) {
+bool read_thread(os_id thread, struct proc_threadinfo *info) {
     uint64_t own = own_whole_id(), id = own + (uint64_t)(int64_t)(int32_t)((uint32_t)thread - (uint32_t)own);
     return proc_pidinfo(getpid(), PROC_PIDTHREADID64INFO, id, info, sizeof *info) == (int)sizeof *info;
 }

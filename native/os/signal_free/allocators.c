@@ -106,6 +106,7 @@ void numpy_allocator_hook(void) {
     for (int index = RELEASE; index >= ALLOCATE; index--)
         slot_hook(&numpy[index], (uintptr_t)&handler->functions[index], wrappers[index]);
     session_leave();
+    touches_note_hooked_library((uintptr_t)numpy[ALLOCATE].original);
 }
 
 void allocators_unhook(void) {

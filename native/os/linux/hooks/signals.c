@@ -53,9 +53,13 @@ static void sample_own_thread(const ucontext_t *context) {
     if (!thread || !cpu_wants_sample(thread)) return;
     struct rusage usage = {0};
     getrusage(RUSAGE_THREAD, &usage);
-    struct interruption interruption = {
-        REGISTERS(context->uc_mcontext),   own_thread_state(), os_cpu_times(thread->id),
-        usage.ru_minflt + usage.ru_majflt, usage.ru_nvcsw,     HAS_FAULTED(context->uc_mcontext)};
+    struct interruption interruption = {REGISTERS(context->uc_mcontext),
+                                        own_thread_state(),
+                                        os_cpu_times(thread->id),
+                                        usage.ru_minflt + usage.ru_majflt,
+                                        usage.ru_nvcsw,
+                                        HAS_FAULTED(context->uc_mcontext),
+                                        false};
     touches_take_sample(thread, &interruption);
 }
 

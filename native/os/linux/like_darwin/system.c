@@ -39,10 +39,15 @@ static struct cpu_times with_lag(os_id thread, struct cpu_times now, bool is_on_
     return last->times;
 }
 
+static bool has_core(os_id thread) {
+    int64_t before = clock_ns(thread_clock(thread, CLOCK_EXACT));
+    return clock_ns(thread_clock(thread, CLOCK_EXACT)) != before;
+}
+
 struct cpu_times os_cpu_times(os_id thread) {
     struct cpu_times now = thread_times(thread);
     if (now.exact < 0) return now;
-    bool is_on_core = thread != os_thread_id() && clock_ns(thread_clock(thread, CLOCK_EXACT)) != now.exact;
+    bool is_on_core = thread != os_thread_id() && has_core(thread);
     os_id process = os_process_id();
     if (__atomic_exchange_n(&telling_process, process, __ATOMIC_ACQ_REL) != process)
         lock_release(&telling); /* a fork */
@@ -58,6 +63,7 @@ enum thread_look os_thread_suspend(os_id thread, struct interruption *interrupti
     struct thread_activity activity;
     interruption->times = os_cpu_times(thread);
     if (interruption->times.exact < 0 || !os_thread_state(thread, &activity)) return LOOK_FAILED;
+    interruption->is_queued = !has_core(thread);
     return activity.blocked ? LOOK_WAITING : LOOK_RUNNING;
 }
 
