@@ -17,8 +17,9 @@ struct sampling {
     int64_t interval_ns;
     bool armed; /* its timer runs or, without timers, the sweeps take it in */
     bool blocks_samples;
-    struct cpu_times charged; /* how far its CPU time is in the journal */
-    int64_t rest_until;       /* CPU time before which ticks are skipped, after a costly sample */
+    struct cpu_times charged;          /* how far its CPU time is in the journal */
+    double system_share, ticked_share; /* of its latest stopped sample, and by the latest of the kernel's ticks */
+    int64_t rest_until;                /* CPU time before which ticks are skipped, after a costly sample */
     int64_t taken_ns;
     int64_t preempted_ns; /* in all, of the time between samples in which it never blocked */
     long page_faults, voluntary_switches;

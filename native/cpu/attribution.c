@@ -111,7 +111,9 @@ static struct usage take_usage(struct thread *thread, struct cpu_times now) {
     struct cpu_times *charged = &thread->sampling->charged;
     if (now.exact < 0) return (struct usage){0};
     int64_t total = now.ticked_total - charged->ticked_total, user = now.ticked_user - charged->ticked_user;
-    struct usage usage = {now.exact - charged->exact, total > 0 && user >= 0 ? 1 - MIN((double)user / total, 1) : 0};
+    struct usage usage = {now.exact - charged->exact, thread->sampling->system_share}; /* until a tick tells more */
+    if (total > 0)
+        usage.system_share = thread->sampling->ticked_share = user >= 0 ? 1 - MIN((double)user / total, 1) : 0;
     charged->ticked_total = now.ticked_total;
     charged->ticked_user = now.ticked_user;
     STORE(charged->exact, now.exact);
@@ -233,11 +235,12 @@ static void charge_stopped(struct thread *thread, const struct interruption *int
     int64_t ticked_ns = interruption->times.ticked_total - sampling->charged.ticked_total;
     struct usage usage = take_usage(thread, interruption->times);
 
-    /* Away from a system call, kernel time is this line's only if it is all there was, or came from page faults. */
-    if (position.at_system_call)
-        usage.system_share = 1;
-    else if (usage.system_share < 1 && interruption->page_faults == sampling->page_faults)
-        usage.system_share = 0;
+    /* Away from a system call, kernel time is this line's only if it is all there was, or came from page faults. Where
+     * samples come oftener than the kernel's ticks, the latest tick stands for those until the next. */
+    bool is_all_kernel = ticked_ns > 0 && sampling->ticked_share == 1;
+    bool has_faulted = interruption->page_faults != sampling->page_faults;
+    usage.system_share = position.at_system_call ? 1 : is_all_kernel || has_faulted ? sampling->ticked_share : 0;
+    sampling->system_share = usage.system_share;
 
     int64_t off_cpu = journal->latest_ns - sampling->taken_ns - usage.cpu_ns;
     bool has_blocked = interruption->voluntary_switches != sampling->voluntary_switches ||
