@@ -146,7 +146,6 @@ def test_a_profiler_that_came_first_keeps_its_buffers(on_gpu):
     assert_not_timed(run, "a profiler of its own")
 
 
-@linux_only
 def test_a_context_that_was_made_out_of_sight(on_gpu):
     on_gpu.environment["DOUBLE_STARTS_WHILE_LOADING"] = "1"
     assert_not_timed(on_gpu.run("import toy; toy.load('direct'); print('done')"), "while it was being loaded")

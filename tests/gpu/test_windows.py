@@ -129,3 +129,19 @@ def test_the_trial_ends_with_a_killed_program(first_use):
         owner.communicate("")
     assert any("had not finished when the program was" in each for each in first_use.report()["warnings"])
     eventually(lambda: trial not in psutil.pids(), "its end")
+
+
+def test_ctrl_c_ends_the_trial(first_use):
+    first_use.environment["DOUBLE_cuptiActivityFlushAll"] = "-1"
+    script = first_use.write("""
+        import ctypes, os, threading, toy
+        def interrupt():
+            toy.wait_until(lambda: os.path.exists("contexts"))
+            ctypes.windll.kernel32.GenerateConsoleCtrlEvent(0, 0)
+        threading.Thread(target=interrupt).start()
+        toy.set_device()
+    """)
+    # In a console of its own, so that the event reaches nothing else.
+    with first_use.start(script, stdin=subprocess.DEVNULL, creationflags=subprocess.CREATE_NO_WINDOW) as owner:
+        assert "KeyboardInterrupt" in owner.communicate()[1]
+    assert any("had not finished when the program was" in each for each in first_use.report()["warnings"])

@@ -16,6 +16,7 @@
     L"\"%ls\""
 #define APART_SUFFIX ".apart" /* by which record/process/monitor.py leaves a process out */
 #define LEAST_EXCEPTION 0x80000000
+#define LOADER_LOCK_OFFSET 0x110 /* in the PEB, where it has been in every version for x64 */
 
 static const char *run_folder;
 static char name[TRIAL_NAME_BYTES];
@@ -163,16 +164,28 @@ static void make_pass_mark(wchar_t *path) {
     close_if_open(&(HANDLE){open_shared(path, FILE_ATTRIBUTE_NORMAL)});
 }
 
+/* No new thread runs until a library's initialiser has returned, so there CUPTI could wait for its own for ever. No
+ * trial vouches for that. */
+static bool is_in_initializer(void) {
+    const char *process_block = (const char *)NtCurrentTeb()->ProcessEnvironmentBlock;
+    const CRITICAL_SECTION *lock = (const void *)word_at(process_block, LOADER_LOCK_OFFSET);
+    return lock && (uintptr_t)PEEK(lock->OwningThread) == GetCurrentThreadId();
+}
+
 bool os_trial_has_passed(struct trial *pair) {
     static wchar_t mark[OS_LONGEST_PATH];
     loaded_path_with(DRIVER_FILE, pair->driver);
     trial_name(pair, stamp_of, name);
-    return find_pass_mark(mark) && GetFileAttributesW(mark) != INVALID_FILE_ATTRIBUTES;
+    return !is_in_initializer() && find_pass_mark(mark) && GetFileAttributesW(mark) != INVALID_FILE_ATTRIBUTES;
 }
 
 void os_trial_run(struct trial *trial, const char *its_run_folder) {
     static wchar_t mark[OS_LONGEST_PATH];
     run_folder = its_run_folder;
+    if (is_in_initializer()) {
+        trial->status = GPU_UNSEEN;
+        return;
+    }
     if (!path_in_run_folder(name, file_path) || !(file = open_shared(file_path, FILE_ATTRIBUTE_NORMAL))) {
         trial->status = GPU_TRIAL_NOT_RUN;
         return;
