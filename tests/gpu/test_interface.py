@@ -27,13 +27,17 @@ def test_layouts_and_constants(tmp_path, major, for_windows):
     cuda.compile("layout.c", "-c", "-o", tmp_path / "layout.o", f"-I{tmp_path}", f"-I{NATIVE}")
 
 
-SYSTEM = ("system.c", "residency.c", "procfs.c")
+PAGES = """
+#include <stdlib.h>
+void *pages_new(size_t size) { return calloc(1, size); }
+void pages_free(void *pages, size_t size) { free(pages); }
+"""
 
 
 def load_alone(tmp_path, source):
-    library, sources = tmp_path / "part.so", [NATIVE / "gpu" / source, *(NATIVE / "os/linux" / name for name in SYSTEM)]
-    command = ["cc", "-shared", "-fPIC", "-D_GNU_SOURCE", f"-I{NATIVE}", *sources, "-o", library]
-    subprocess.run(command, check=True)
+    library = tmp_path / "part.so"
+    command = ["cc", "-shared", "-fPIC", f"-I{NATIVE}", NATIVE / "gpu" / source, "-xc", "-", "-o", library]
+    subprocess.run(command, input=PAGES, text=True, check=True)
     return ctypes.CDLL(str(library))
 
 
