@@ -4,7 +4,7 @@
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/../common.sh"
 
-TEST_PACKAGES=(pandas pytest pytest-lsp hypothesis jsonschema ipykernel)
+TEST_PACKAGES=(pip pandas pytest pytest-lsp hypothesis jsonschema ipykernel)
 
 # These change only the copy of Python that Wine runs. Heatline itself knows nothing of Wine.
 avoid_what_wine_lacks() {
