@@ -192,9 +192,10 @@ def options_in(settings: "dict[str, str]") -> "dict[str, int]":
 
 def record_until_exit(settings: "dict[str, str]") -> None:
     run_folder, options = settings["run_folder"], options_in(settings)
-    # On Windows, a virtual environment's launcher stands between the owner and the program.
-    is_first = sys.platform == "win32" and not _has_journal(run_folder)
-    options["is_child"] = not is_first and str(os.getppid()) != settings.get("owner_pid")
+    if sys.platform == "win32":  # a virtual environment's launcher may be its parent, and asking for that is slow
+        options["is_child"] = _has_journal(run_folder)
+    else:
+        options["is_child"] = str(os.getppid()) != settings.get("owner_pid")
     try:
         if seccomp_state() not in (settings["seccomp"], ""):
             # A filter cannot be read once it applies. One that the program gave its child may kill for any call.
