@@ -2,10 +2,8 @@
 
 import ctypes
 import sys
-
-assert sys.platform == "win32"
-
-from ctypes import wintypes  # noqa: E402
+from ctypes import wintypes
+from typing import Any
 
 CREATE_SUSPENDED = 0x4
 _BASIC_ACCOUNTING, _EXTENDED_LIMITS = 1, 9
@@ -35,6 +33,14 @@ class _Limits(ctypes.Structure):
     )
 
 
+def _load_kernel() -> Any:
+    if sys.platform == "win32":
+        kernel = ctypes.WinDLL("kernel32")
+        kernel.CreateJobObjectW.restype = kernel.OpenProcess.restype = wintypes.HANDLE
+        return kernel
+    raise NotImplementedError("only Windows has job objects")
+
+
 class Job:
     """It has no limits, and its end ends no process. If it cannot be had, it counts nothing."""
 
@@ -44,8 +50,7 @@ class Job:
         The owner stays outside. Its children would else be held in any job around it, and that of a virtual
         environment's launcher kills them when the owner ends.
         """
-        self._kernel = kernel = ctypes.WinDLL("kernel32")
-        kernel.CreateJobObjectW.restype = kernel.OpenProcess.restype = wintypes.HANDLE
+        self._kernel = kernel = _load_kernel()
         self._handle = wintypes.HANDLE(kernel.CreateJobObjectW(None, None))
         limits = _Limits(flags=_BREAKAWAY_OK)  # or a child that asks to leave its job could not be started
         if self._handle and kernel.SetInformationJobObject(
