@@ -79,7 +79,8 @@ _PROBLEMS = {
     ),
     Problem.UNHOOKED_LIBRARY: "a library could not be hooked, so its allocations and copies were not measured",
     Problem.NO_RESIDENT_SIZE: (
-        f"resident size could not be read{_on_linux(' from /proc')}, so its growth by line and its parts were not measured"
+        f"resident size could not be read{_on_linux(' from /proc')}, "
+        "so its growth by line and its parts were not measured"
     ),
     Problem.NO_RESIDENT_PAGES: (
         f"{_on_linux('a sandbox', 'the system')} does not tell which pages are resident, so memory in libraries' own "
