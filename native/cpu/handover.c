@@ -33,6 +33,7 @@ enum {
     COPY_CONTEXT,
     RUN,
     WRITE,
+    WRITE_FILE,
     READ,
     DUMP,
     LOADS,
@@ -179,16 +180,20 @@ static void detach_origin(const unsigned char *bytes, size_t size) {
 }
 
 /* `submit` queues its task in Python, and then writes to wake the thread that sends it. */
-static void *give_then_write(CALL_PARAMETERS) {
+static void *give_then_send(int hook, struct call call) {
     if (find_caller(CALLER_TRANSPORT, 1)) {
         uintptr_t submit = find_caller(CALLER_SUBMITS, NEARBY);
         if (submit)
             give(caller_variable(submit, KWARGS_VARIABLE));
         else if (find_caller(CALLER_RELAYS, NEARBY))
-            object_visit_bytes(wrapper_argument(&hooks[WRITE], THIS_CALL, 1), attach_origin);
+            object_visit_bytes(wrapper_argument(&hooks[hook], call, 1), attach_origin);
     }
-    return wrapper_call_original(&hooks[WRITE], THIS_CALL);
+    return wrapper_call_original(&hooks[hook], call);
 }
+
+static void *give_then_write(CALL_PARAMETERS) { return give_then_send(WRITE, THIS_CALL); }
+/* The pipes of Windows keep messages apart, so no length comes first. */
+static void *give_then_write_file(CALL_PARAMETERS) { return give_then_send(WRITE_FILE, THIS_CALL); }
 
 static bool is_relaying(void) { return find_caller(CALLER_TRANSPORT, 1) && find_caller(CALLER_RELAYS, NEARBY); }
 
@@ -232,6 +237,7 @@ static struct wrapper hooks[HOOKS] = {
     [COPY_CONTEXT] = {"_contextvars", NULL, "copy_context", .call = copy_context_then_give},
     [RUN] = {"_contextvars", "Context", "run", .call = borrow_while_running},
     [WRITE] = {"os", NULL, "write", .call = give_then_write},
+    [WRITE_FILE] = {"_winapi", NULL, "WriteFile", .call = give_then_write_file},
     [READ] = {"os", NULL, "read", .call = read_then_take},
     [DUMP] = {"_pickle", "Pickler", "dump", .call = take_then_dump},
     [LOADS] = {"_pickle", NULL, "loads", .call = take_then_load},

@@ -1,6 +1,8 @@
 """Runs that are still going: find one, and read its profile so far."""
 
+import contextlib
 import os
+import sys
 from pathlib import Path
 
 from heatline.agent.journal import reader as journals
@@ -32,12 +34,28 @@ def enclosing_run() -> RunFolder | None:
     return next((folder for folder in folders if os.getpid() in map(journals.pid_of, folder.journals())), None)
 
 
+def _with_launched(pid: int) -> set[int]:
+    """On Windows, `heatline.exe` and an environment's `python.exe` only pass their arguments on to a child."""
+    found = {pid}
+    if sys.platform == "win32":
+        import psutil
+
+        with contextlib.suppress(psutil.Error, ValueError):
+            launcher = psutil.Process(pid)
+            arguments = launcher.cmdline()[1:]
+            for child in launcher.children(recursive=True):
+                if arguments and child.cmdline()[-len(arguments) :] == arguments:
+                    found.add(child.pid)
+    return found
+
+
 def find_run(pid: int) -> RunFolder:
     """The run that a process belongs to: as `heatline run` itself, as the program, or as one of its children."""
+    pids = _with_launched(pid)
     for folder in RunFolder.existing():
         status = folder.read_status()
         is_running = status is not None and status.state == "running" and folder.has_owner()
-        if status and is_running and pid in (status.owner_pid, *map(journals.pid_of, folder.journals())):
+        if status and is_running and pids & {status.owner_pid, *map(journals.pid_of, folder.journals())}:
             return folder
     raise HeatlineError(
         "not-recording", f"process {pid} is not in a run of yours", "give the id of `heatline run` or its program"
