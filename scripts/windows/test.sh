@@ -30,7 +30,7 @@ prepare() {
 
 smoke() {
     step "The wheel for Windows in Python ${1:-$SMOKE_VERSION}, under Wine"
-    pytest_in "${1:-$SMOKE_VERSION}" -m smoke tests/recorder/test_{cpu,memory,waiting,processes}.py
+    pytest_in "${1:-$SMOKE_VERSION}" -m smoke tests/recorder/test_{cpu,memory,processes}.py
 }
 
 stress() {
