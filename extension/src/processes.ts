@@ -70,11 +70,15 @@ export function windowsProgram(name: string): string {
 
 /** On Windows a program cannot handle its end, and so would leave its children running. */
 function killTree(child: ChildProcess): void {
-  if (process.platform === "win32") {
-    execFile(windowsProgram("taskkill"), ["/pid", `${child.pid}`, "/t", "/f"], { windowsHide: true }, () =>
-      child.kill(),
-    );
-  } else {
+  const kill = () => {
     child.kill();
+    // A descendant that lives on would keep these open, and the wait would last as long.
+    child.stdout?.destroy();
+    child.stderr?.destroy();
+  };
+  if (process.platform === "win32") {
+    execFile(windowsProgram("taskkill"), ["/pid", `${child.pid}`, "/t", "/f"], { windowsHide: true }, kill);
+  } else {
+    kill();
   }
 }

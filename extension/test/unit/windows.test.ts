@@ -9,7 +9,7 @@ import { afterRename } from "../../src/history";
 import { Installer } from "../../src/installer";
 import { findInterpreter, pythonsOnPath } from "../../src/interpreter";
 import { isSamePath } from "../../src/paths";
-import { run } from "../../src/processes";
+import { run, windowsProgram } from "../../src/processes";
 import { folderWith } from "./folders";
 import { quietWork } from "./systems";
 
@@ -65,11 +65,14 @@ test("a variable is replaced or taken away, however it is spelled", onWindows, a
   assert.equal((await run(python(), ["-c", show], undefined, { env })).output, "c:\\mine False");
 });
 
-test("cancelling ends a program's children too", onWindows, async (t) => {
+test("cancelling ends a program's children too", { ...onWindows, timeout: 45_000 }, async (t) => {
+  if (!/\/t\b/i.test((await run(windowsProgram("taskkill"), ["/?"])).output)) {
+    return t.skip("this taskkill cannot end a tree, as Wine's cannot");
+  }
   const note = path.join(folderWith(t), "pid");
   const parent = `import pathlib, subprocess, sys, time
-child = subprocess.Popen([sys._base_executable, "-c", "import time; time.sleep(90)"], stdout=-3, stderr=-3)
-pathlib.Path(sys.argv[1]).write_text(str(child.pid)); time.sleep(90)`;
+child = subprocess.Popen([sys._base_executable, "-c", "import time; time.sleep(120)"], stdout=-3, stderr=-3)
+pathlib.Path(sys.argv[1]).write_text(str(child.pid)); time.sleep(120)`;
   const controller = new AbortController();
   const running = run(python(), ["-c", parent, note], quietWork(controller.signal));
   await until(() => existsSync(note) && readFileSync(note).length > 0);
