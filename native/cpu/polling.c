@@ -57,12 +57,14 @@ static struct snapshot take_snapshot(const struct thread *thread, const struct t
     /* If the thread ran while it was being read, what was read may be a mix of two moments. */
     for (int attempt = 0; attempt < 3; attempt++) {
         read_activity(thread, tick, &snapshot);
-        if (!snapshot.activity.blocked || LOAD(thread->waits_for_recorder)) break;
-        snapshot.has_stack = read_stack(thread, tick);
+        bool is_waiting = snapshot.activity.blocked && !LOAD(thread->waits_for_recorder);
+        snapshot.has_stack = is_waiting && read_stack(thread, tick);
         bool on_lock = snapshot.has_stack && snapshot.activity.lock;
         snapshot.library = on_lock ? kind_waiting_library(&tick->walk->reader, snapshot.activity.stack_pointer) : NULL;
+        if (snapshot.activity.is_held) os_thread_resume(thread->id);
+        if (!is_waiting) break;
         int64_t before = cpu;
-        if ((cpu = os_cpu_ns(thread->id)) == before || snapshot.activity.is_disturbed) return snapshot;
+        if (snapshot.activity.is_held || (cpu = os_cpu_ns(thread->id)) == before) return snapshot;
     }
     return (struct snapshot){0};
 }
@@ -139,6 +141,7 @@ static void find_employer(struct thread *thread, const struct tick *tick, int64_
     if (!os_thread_wait(thread->id, &activity) || !activity.stack_pointer) return;
     walk_begin(tick->walk, tick->method);
     const struct library *library = kind_waiting_library(&tick->walk->reader, activity.stack_pointer);
+    if (activity.is_held) os_thread_resume(thread->id);
     if (!library || !enter(thread)) return;
     thread->wait->library = library->text.start;
     session_leave();

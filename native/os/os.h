@@ -90,7 +90,7 @@ struct thread_activity {
     bool blocked;
     uintptr_t lock;          /* the address that it waits on, or 0 */
     uintptr_t stack_pointer; /* 0 if unknown */
-    bool is_disturbed;       /* by being looked at, so that its clock may move though it stays blocked */
+    bool is_held;            /* it is suspended, and stays so until the caller's `os_thread_resume` */
 };
 
 /* Looking at any of the process's threads, without disturbing it: SAFE, but the last four are not for a signal
@@ -146,7 +146,7 @@ enum thread_look { LOOK_FAILED, LOOK_RUNNING, LOOK_IN_CALL /* working or waiting
  * times, and unless it fails the second must follow. A back end that may not suspend threads leaves the registers 0,
  * and the thread running. */
 enum thread_look os_thread_suspend(os_id thread, struct interruption *interruption);
-void os_thread_resume(os_id thread);
+void os_thread_resume(os_id thread); /* SAFE */
 
 /* Whatever delivers the samples: LOCKED. */
 void os_sampling_start(void);

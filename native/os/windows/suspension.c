@@ -15,6 +15,7 @@ const struct instruction os_system_call_instruction = {2, {0x0f, 0x05}};
 /* A blocked thread wakes in the kernel to be suspended, and again to be resumed. That moves its clock, by less than
  * this. */
 #define MOST_DISTURBANCE_NS MILLISECONDS
+#define LONG_WAIT_NS (200 * MILLISECONDS)
 #define DIGESTED_WORDS 32
 #define UNKNOWN_LOCK 1
 #define WAITERS 4096
@@ -37,7 +38,7 @@ static struct waiter {
     uintptr_t lock;
 } waiters[WAITERS];
 
-static struct opened_thread suspended_spare, *suspended; /* NULL if the latest look had no need to suspend */
+static struct opened_thread suspended_spare, *suspended;
 
 void suspension_prepare(void) {
     for (struct wait_call *call = wait_calls; call < wait_calls + LENGTH(wait_calls); call++)
@@ -73,14 +74,6 @@ static uint64_t digest_of_stack(uintptr_t stack_pointer) {
     return digest;
 }
 
-static void note_call(struct last_look *look, const struct wait_call *call, uintptr_t stack_pointer) {
-    /* A coarse clock cannot tell at once whether the thread works in a call that may not wait. The next look can. */
-    bool is_blocked = call || os_cpu_clocks_are_exact();
-    look->activity =
-        (struct thread_activity){is_blocked, call && call->is_on_lock ? UNKNOWN_LOCK : 0, stack_pointer, true};
-    look->stack_digest = digest_of_stack(stack_pointer);
-}
-
 /* SuspendThread only asks. It is GetThreadContext that waits until the thread has stopped. */
 static enum thread_look stop(struct opened_thread *thread, int64_t cpu_ns, struct interruption *interruption) {
     thread->look = (struct last_look){.cpu_ns = cpu_ns, .most_cpu_ns = cpu_ns + MOST_DISTURBANCE_NS};
@@ -96,7 +89,9 @@ static enum thread_look stop(struct opened_thread *thread, int64_t cpu_ns, struc
     /* A stub has more than one way into the kernel, and the rest of the recorder knows the usual one. */
     interruption->instruction_pointer = stub ? stub + AFTER_SYSTEM_CALL : context.Rip;
     interruption->stack_pointer = context.Rsp;
-    if (call || stub) note_call(&thread->look, call, context.Rsp);
+    thread->look.is_on_lock = call && call->is_on_lock;
+    thread->look.stack_pointer = context.Rsp;
+    if (call || stub) thread->look.stack_digest = digest_of_stack(context.Rsp);
     return call ? LOOK_WAITING : stub ? LOOK_IN_CALL : LOOK_RUNNING;
 }
 
@@ -106,8 +101,7 @@ static bool is_on_a_core(const struct opened_thread *thread, int64_t cpu_ns) {
 
 /* A thread that has run no more than the last look made it, and has the same calls on its stack, is left in peace. */
 static bool is_still_in_call(struct last_look *look, int64_t cpu_ns) {
-    if (!look->stack_digest || cpu_ns > look->most_cpu_ns ||
-        look->stack_digest != digest_of_stack(look->activity.stack_pointer))
+    if (!look->stack_digest || cpu_ns > look->most_cpu_ns || look->stack_digest != digest_of_stack(look->stack_pointer))
         return false;
     if (cpu_ns == look->seen_cpu_ns && cpu_ns != look->cpu_ns) look->most_cpu_ns = cpu_ns; /* it has settled */
     look->seen_cpu_ns = cpu_ns;
@@ -116,7 +110,6 @@ static bool is_still_in_call(struct last_look *look, int64_t cpu_ns) {
 
 enum thread_look os_thread_suspend(os_id id, struct interruption *interruption) {
     struct opened_thread *thread = thread_open(id, &suspended_spare);
-    suspended = NULL;
     if (!thread) return LOOK_FAILED;
     int64_t cpu_ns = (interruption->times = cpu_times_of(thread->handle)).exact;
     enum thread_look look = cpu_ns < 0 ? LOOK_FAILED : LOOK_WAITING;
@@ -134,33 +127,42 @@ void os_thread_resume(os_id id) {
     if (!suspended) return;
     ResumeThread(suspended->handle);
     thread_close(suspended, &suspended_spare);
+    suspended = NULL;
 }
 
+/* Returns false if it could not look. Only a thread that is blocked is left suspended. */
 static bool look_at(struct opened_thread *thread, struct thread_activity *activity) {
-    int64_t cpu_ns = cpu_ns_of(thread->handle);
+    int64_t cpu_ns = cpu_ns_of(thread->handle), now_ns = os_now_ns();
     struct last_look *look = &thread->look;
-    *activity = (struct thread_activity){0};
-    if (thread->handle == GetCurrentThread() || is_on_a_core(thread, cpu_ns)) return true;
-    if (is_still_in_call(look, cpu_ns)) {
-        *activity = look->activity;
-        activity->blocked = true;
-        activity->is_disturbed = cpu_ns != look->most_cpu_ns;
-        return true;
-    }
-    if (stop(thread, cpu_ns, &(struct interruption){0}) == LOOK_FAILED) return false;
-    ResumeThread(thread->handle);
-    *activity = look->activity;
+    if (is_on_a_core(thread, cpu_ns)) return true;
+    bool is_same = is_still_in_call(look, cpu_ns);
+    if (!is_same) thread->in_call_since_ns = now_ns;
+    /* Under a coarse clock, a thread that has just woken looks the same. That matters little after a long wait. */
+    bool is_sure = is_same && (os_cpu_clocks_are_exact() || now_ns - thread->in_call_since_ns > LONG_WAIT_NS);
+    enum thread_look found = is_sure ? LOOK_WAITING : stop(thread, cpu_ns, &(struct interruption){0});
+    if (found == LOOK_FAILED) return false;
+    /* Nor can it tell at once whether the thread works in a call that need not wait. A second look can. */
+    bool is_blocked = found == LOOK_WAITING || (found == LOOK_IN_CALL && (is_same || os_cpu_clocks_are_exact()));
+    struct waiter *waiter = waiter_of(thread->id);
+    uintptr_t lock = LOAD(waiter->id) == thread->id ? LOAD(waiter->lock) : 0;
+    if (is_blocked && lock != RECORDERS_LOCK)
+        *activity =
+            (struct thread_activity){true, lock ?: look->is_on_lock * UNKNOWN_LOCK, look->stack_pointer, !is_sure};
+    else if (!is_sure)
+        ResumeThread(thread->handle);
     return true;
 }
 
 bool os_thread_wait(os_id id, struct thread_activity *activity) {
-    struct opened_thread spare, *thread = thread_open(id, &spare);
+    *activity = (struct thread_activity){0};
+    if (id == os_thread_id()) return true;
+    struct opened_thread *thread = thread_open(id, &suspended_spare);
     if (!thread) return false;
     bool has_looked = look_at(thread, activity);
-    uintptr_t lock = LOAD(waiter_of(id)->lock);
-    if (activity->blocked && lock && LOAD(waiter_of(id)->id) == id) activity->lock = lock;
-    if (activity->lock == RECORDERS_LOCK) *activity = (struct thread_activity){0};
-    thread_close(thread, &spare);
+    if (activity->is_held)
+        suspended = thread;
+    else
+        thread_close(thread, &suspended_spare);
     return has_looked;
 }
 

@@ -77,12 +77,13 @@ struct cpu_times cpu_times_of(HANDLE thread);
 struct opened_thread {
     os_id id;
     HANDLE handle;
-    int64_t cpu_ns;
+    int64_t cpu_ns, in_call_since_ns;
     struct last_look {
         int64_t cpu_ns, seen_cpu_ns; /* its clock before it was last suspended, and when it was last read since */
         int64_t most_cpu_ns;         /* beyond which it has surely woken */
         uint64_t stack_digest;       /* 0 unless it was in a system call */
-        struct thread_activity activity;
+        uintptr_t stack_pointer;
+        bool is_on_lock;
     } look;
 };
 
