@@ -20,17 +20,30 @@ const struct instruction os_system_call_instruction = {2, {0x0f, 0x05}};
 #define UNKNOWN_LOCK 1
 #define WAITERS 4096
 
-/* The calls that do nothing but wait. In others, such as a read, a thread may be working or waiting. */
-static struct wait_call {
+/* In any call that is not listed, such as a read, a thread may be working or waiting. */
+static struct known_call {
     const char *name;
-    bool is_on_lock;
+    enum system_call kind;
     uintptr_t stub;
-} wait_calls[] = {
-    {"NtWaitForSingleObject", true, 0},          {"NtWaitForMultipleObjects", true, 0},
-    {"NtWaitForAlertByThreadId", true, 0},       {"NtWaitForKeyedEvent", true, 0},
-    {"NtSignalAndWaitForSingleObject", true, 0}, {"NtDelayExecution", false, 0},
-    {"NtRemoveIoCompletion", false, 0},          {"NtRemoveIoCompletionEx", false, 0},
-    {"NtWaitForWorkViaWorkerFactory", false, 0},
+} known_calls[] = {
+    {"NtWaitForSingleObject", WAITS_ON_LOCK, 0},
+    {"NtWaitForMultipleObjects", WAITS_ON_LOCK, 0},
+    {"NtWaitForAlertByThreadId", WAITS_ON_LOCK, 0},
+    {"NtWaitForKeyedEvent", WAITS_ON_LOCK, 0},
+    {"NtSignalAndWaitForSingleObject", WAITS_ON_LOCK, 0},
+    {"NtDelayExecution", ONLY_WAITS, 0},
+    {"NtRemoveIoCompletion", ONLY_WAITS, 0},
+    {"NtRemoveIoCompletionEx", ONLY_WAITS, 0},
+    {"NtWaitForWorkViaWorkerFactory", ONLY_WAITS, 0},
+    /* A thread often loses its core in the first three, to the one that it has woken. */
+    {"NtAlertThreadByThreadId", NEVER_WAITS, 0},
+    {"NtReleaseSemaphore", NEVER_WAITS, 0},
+    {"NtSetEvent", NEVER_WAITS, 0},
+    {"NtAllocateVirtualMemory", NEVER_WAITS, 0},
+    {"NtFreeVirtualMemory", NEVER_WAITS, 0},
+    {"NtQueryVirtualMemory", NEVER_WAITS, 0},
+    {"NtReadVirtualMemory", NEVER_WAITS, 0},
+    {"NtQueryInformationThread", NEVER_WAITS, 0},
 };
 
 static struct waiter {
@@ -41,7 +54,7 @@ static struct waiter {
 static struct opened_thread suspended_spare, *suspended;
 
 void suspension_prepare(void) {
-    for (struct wait_call *call = wait_calls; call < wait_calls + LENGTH(wait_calls); call++)
+    for (struct known_call *call = known_calls; call < known_calls + LENGTH(known_calls); call++)
         call->stub = (uintptr_t)system_function(L"ntdll.dll", call->name);
 }
 
@@ -53,10 +66,10 @@ void note_waiting_on(uintptr_t lock) {
     STORE(waiter_of(id)->lock, lock);
 }
 
-static const struct wait_call *wait_call_at(uintptr_t address) {
-    for (const struct wait_call *call = wait_calls; call < wait_calls + LENGTH(wait_calls); call++)
-        if (call->stub && address - call->stub < STUB_BYTES) return call;
-    return NULL;
+static enum system_call kind_of_call_at(uintptr_t address) {
+    for (const struct known_call *call = known_calls; call < known_calls + LENGTH(known_calls); call++)
+        if (call->stub && address - call->stub < STUB_BYTES) return call->kind;
+    return MAY_WAIT;
 }
 
 /* The stub whose system call the thread is in, or 0. The thread is suspended there, so its page stays mapped. */
@@ -76,7 +89,7 @@ static uint64_t digest_of_stack(uintptr_t stack_pointer) {
 
 /* SuspendThread only asks. It is GetThreadContext that waits until the thread has stopped. */
 static enum thread_look stop(struct opened_thread *thread, int64_t cpu_ns, struct interruption *interruption) {
-    thread->look = (struct last_look){.cpu_ns = cpu_ns, .most_cpu_ns = cpu_ns + MOST_DISTURBANCE_NS};
+    thread->look = (struct last_look){.most_cpu_ns = cpu_ns + MOST_DISTURBANCE_NS};
     CONTEXT context = {.ContextFlags = CONTEXT_CONTROL};
     if (thread->handle == GetCurrentThread() || SuspendThread(thread->handle) == (DWORD)-1) return LOOK_FAILED;
     if (!GetThreadContext(thread->handle, &context)) {
@@ -84,15 +97,15 @@ static enum thread_look stop(struct opened_thread *thread, int64_t cpu_ns, struc
         return LOOK_FAILED;
     }
     /* Security software puts a jump at the start of some stubs, so the waits are known by their place. */
-    const struct wait_call *call = wait_call_at(context.Rip);
+    thread->look.call = kind_of_call_at(context.Rip);
+    bool waits = thread->look.call >= ONLY_WAITS;
     uintptr_t stub = stub_at(context.Rip);
     /* A stub has more than one way into the kernel, and the rest of the recorder knows the usual one. */
     interruption->instruction_pointer = stub ? stub + AFTER_SYSTEM_CALL : context.Rip;
     interruption->stack_pointer = context.Rsp;
-    thread->look.is_on_lock = call && call->is_on_lock;
     thread->look.stack_pointer = context.Rsp;
-    if (call || stub) thread->look.stack_digest = digest_of_stack(context.Rsp);
-    return call ? LOOK_WAITING : stub ? LOOK_IN_CALL : LOOK_RUNNING;
+    if (waits || (stub && thread->look.call != NEVER_WAITS)) thread->look.stack_digest = digest_of_stack(context.Rsp);
+    return waits ? LOOK_WAITING : stub ? LOOK_IN_CALL : LOOK_RUNNING;
 }
 
 static bool is_on_a_core(const struct opened_thread *thread, int64_t cpu_ns) {
@@ -103,8 +116,7 @@ static bool is_on_a_core(const struct opened_thread *thread, int64_t cpu_ns) {
 static bool is_still_in_call(struct last_look *look, int64_t cpu_ns) {
     if (!look->stack_digest || cpu_ns > look->most_cpu_ns || look->stack_digest != digest_of_stack(look->stack_pointer))
         return false;
-    if (cpu_ns == look->seen_cpu_ns && cpu_ns != look->cpu_ns) look->most_cpu_ns = cpu_ns; /* it has settled */
-    look->seen_cpu_ns = cpu_ns;
+    look->most_cpu_ns = cpu_ns; /* the disturbance is over */
     return true;
 }
 
@@ -142,12 +154,15 @@ static bool look_at(struct opened_thread *thread, struct thread_activity *activi
     enum thread_look found = is_sure ? LOOK_WAITING : stop(thread, cpu_ns, &(struct interruption){0});
     if (found == LOOK_FAILED) return false;
     /* Nor can it tell at once whether the thread works in a call that need not wait. A second look can. */
-    bool is_blocked = found == LOOK_WAITING || (found == LOOK_IN_CALL && (is_same || os_cpu_clocks_are_exact()));
+    bool is_blocked = found == LOOK_WAITING || (look->stack_digest && (is_same || os_cpu_clocks_are_exact()));
     struct waiter *waiter = waiter_of(thread->id);
     uintptr_t lock = LOAD(waiter->id) == thread->id ? LOAD(waiter->lock) : 0;
     if (is_blocked && lock != RECORDERS_LOCK)
-        *activity =
-            (struct thread_activity){true, lock ?: look->is_on_lock * UNKNOWN_LOCK, look->stack_pointer, !is_sure};
+        *activity = (struct thread_activity){true,
+                                             lock
+                                                 ?: look->call == WAITS_ON_LOCK ? UNKNOWN_LOCK
+                                                                                     : 0,
+                                             look->stack_pointer, !is_sure};
     else if (!is_sure)
         ResumeThread(thread->handle);
     return true;

@@ -73,17 +73,18 @@ void sleeps_forget(void);
 int64_t cpu_ns_of(HANDLE thread);
 struct cpu_times cpu_times_of(HANDLE thread);
 
+enum system_call { MAY_WAIT, NEVER_WAITS, ONLY_WAITS, WAITS_ON_LOCK };
+
 /* A thread of this process, and what was last learnt of it. */
 struct opened_thread {
     os_id id;
     HANDLE handle;
     int64_t cpu_ns, in_call_since_ns;
     struct last_look {
-        int64_t cpu_ns, seen_cpu_ns; /* its clock before it was last suspended, and when it was last read since */
-        int64_t most_cpu_ns;         /* beyond which it has surely woken */
-        uint64_t stack_digest;       /* 0 unless it was in a system call */
+        int64_t most_cpu_ns;   /* beyond which it has surely woken */
+        uint64_t stack_digest; /* 0 unless it was in a system call that can wait */
         uintptr_t stack_pointer;
-        bool is_on_lock;
+        enum system_call call;
     } look;
 };
 

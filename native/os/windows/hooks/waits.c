@@ -46,4 +46,23 @@ static BOOL WINAPI hook_SleepConditionVariableSRW(CONDITION_VARIABLE *condition,
     return has_woken;
 }
 
-const struct hook wait_hooks[] = {HOOK(WaitForSingleObjectEx), HOOK(SleepConditionVariableSRW), {0}};
+/* The GIL's mutex, among others. */
+static void WINAPI hook_AcquireSRWLockExclusive(SRWLOCK *lock) {
+    if (TryAcquireSRWLockExclusive(lock)) return;
+    note_waiting_on((uintptr_t)lock);
+    AcquireSRWLockExclusive(lock);
+    note_waiting_on(0);
+}
+
+static void WINAPI hook_EnterCriticalSection(CRITICAL_SECTION *lock) {
+    if (TryEnterCriticalSection(lock)) return;
+    note_waiting_on((uintptr_t)lock);
+    EnterCriticalSection(lock);
+    note_waiting_on(0);
+}
+
+const struct hook wait_hooks[] = {HOOK(WaitForSingleObjectEx),
+                                  HOOK(SleepConditionVariableSRW),
+                                  HOOK(AcquireSRWLockExclusive),
+                                  HOOK(EnterCriticalSection),
+                                  {0}};
