@@ -19,6 +19,8 @@
 #define REST_PER_FRAME_NS (2 * MICROSECONDS)  /* on very deep stacks, samples thin out to keep their cost low */
 #define LEAST_PREEMPTION_NS (200 * MICROSECONDS)
 #define MOST_UNCLAIMED_NS (20 * MILLISECONDS)
+#define MOST_UNSWEPT_NS (500 * MILLISECONDS) /* a timer hits each thread that meets a tick, and a sweep far fewer */
+#define COARSE_STEP_NS (16 * MILLISECONDS)
 
 /* Libraries block all signals around a spawn, and in their housekeeping threads. That deserves no warning. */
 #define FEW_COARSE_SAMPLES 10
@@ -31,6 +33,7 @@ static uint64_t own_samples, *samples_taken = &own_samples;
 /* CPU time of threads that ended before, or soon after, their first sample. The next new thread to be sampled stands
  * for them: among many short threads, the few that a tick hits are a fair sample of all. */
 static int64_t unclaimed_ns;
+static int64_t all_taken_ns, watchers_ns; /* what the threads' clocks explain of the process's */
 
 void cpu_count_afresh(void) {
     static os_id counting_process; /* a child that starts a recording of its own leaves its parent's count alone */
@@ -45,7 +48,8 @@ void cpu_count_afresh(void) {
 
 void cpu_open(int interval_ms) {
     chosen_interval_ns = interval_ms * MILLISECONDS;
-    unclaimed_ns = 0;
+    unclaimed_ns = all_taken_ns = 0;
+    STORE(watchers_ns, 0);
     STORE(opened_ns, journal->started_ns);
     early_samples = 0;
     journal->usage.tick_ns = chosen_interval_ns ? 0 : (uint32_t)tick_ns;
@@ -116,6 +120,7 @@ static struct usage take_usage(struct thread *thread, struct cpu_times now) {
         usage.system_share = thread->sampling->ticked_share = user >= 0 ? 1 - MIN((double)user / total, 1) : 0;
     charged->ticked_total = now.ticked_total;
     charged->ticked_user = now.ticked_user;
+    all_taken_ns += now.exact - charged->exact;
     STORE(charged->exact, now.exact);
     return usage;
 }
@@ -175,15 +180,28 @@ void cpu_disown_since(int64_t cpu_ns) {
     session_leave();
 }
 
+void cpu_note_watchers_time(int64_t cpu_ns) { STORE(watchers_ns, cpu_ns); }
+
+/* A coarse clock that rounds down takes up to a step with it as its thread ends. The process's clock keeps that. */
+static int64_t lost_by_rounding(void) {
+    int64_t unexplained_ns = os_process_cpu_ns() - journal->usage.cpu_before_ns - LOAD(watchers_ns) - all_taken_ns;
+    int64_t lost_ns = MIN(MAX(unexplained_ns - (int64_t)(thread_counts.alive + 1) * COARSE_STEP_NS, 0), COARSE_STEP_NS);
+    all_taken_ns += lost_ns;
+    return lost_ns;
+}
+
 void cpu_finish_thread(struct thread *thread) {
     struct sampling *sampling = thread->sampling;
     if (sampling->timer >= 0) os_timer_free(sampling->timer);
     sampling->timer = -1;
     STORE(sampling->armed, false);
-    if (thread->role == ROLE_PYTHON && sampling->count < 2 && !sampling->held_count && unclaimed_ns < MOST_UNCLAIMED_NS)
+    bool can_pass_on =
+        thread->role == ROLE_PYTHON && unclaimed_ns < (os_has_timers() ? MOST_UNCLAIMED_NS : MOST_UNSWEPT_NS);
+    if (can_pass_on && sampling->count < 2 && !sampling->held_count)
         unclaimed_ns += take_usage(thread, os_cpu_times(thread->id)).cpu_ns;
     else
         cpu_charge_rest(thread);
+    if (can_pass_on && !os_cpu_clocks_are_exact()) unclaimed_ns += lost_by_rounding();
 }
 
 /* Without the interrupted address, the kind of time can only be judged from the instruction. */

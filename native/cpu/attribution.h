@@ -33,6 +33,9 @@ void cpu_set_blocks_samples(struct thread *thread, bool blocks);
 /* Charge its CPU time since its last sample to that sample's stack. */
 void cpu_charge_rest(struct thread *thread);
 
+/* All that the watcher has used so far. Needs no lock. */
+void cpu_note_watchers_time(int64_t cpu_ns);
+
 /* Charge what is left, and delete the timer. */
 void cpu_finish_thread(struct thread *thread);
 

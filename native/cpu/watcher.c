@@ -161,7 +161,7 @@ static void *watch(void *walk) {
             *memory = -1;
         }
         int64_t before_ns = used_ns;
-        used_ns = os_cpu_ns(watcher_id);
+        cpu_note_watchers_time(used_ns = os_cpu_ns(watcher_id));
         until_tick_ns = tick_next_sleep(&tick, used_ns - before_ns);
         if (!goes_on) break;
     }

@@ -8,6 +8,37 @@ enum { METH_FASTCALL = 0x80, METH_METHOD = 0x200 };
 
 /* In PyTypeObject, likewise, from `tp_descr_set`. */
 #define WORDS_TO_INITIALIZER 2
+#define WORDS_TO_HASH 5 /* from `tp_as_async` */
+#define LARGEST_FUNCTION_WORDS 16
+
+static struct wrapper *ever_installed;
+static struct slot_hook hash_hook;
+
+/* A built-in function's hash comes from its C function. It may be in a set already, such as `os.supports_fd`, so the
+ * hash is taken of a copy that has the original. This hook stays, and does nothing for a function that is not wrapped.
+ */
+static intptr_t hash_as_before(void *function) {
+    intptr_t (*hash)(void *) = hash_hook.original;
+    size_t place = (size_t)python.layout.builtin_method;
+    struct python_method *definition = (void *)word_at(function, (int)place);
+    const struct wrapper *hook = LOAD(ever_installed);
+    while (hook && (void *)hook->call != (void *)definition->call) hook = hook->earlier;
+    if (!hook) return hash(function);
+    struct python_method original = *definition;
+    original.call = hook->slot.original;
+    void *copy[LARGEST_FUNCTION_WORDS];
+    memcpy(copy, function, place + 2 * sizeof *copy); /* up to `m_self` */
+    copy[place / sizeof *copy] = &original;
+    return hash(copy);
+}
+
+static void keep_hash(struct wrapper *hook) {
+    slot_hook(&hash_hook, python.builtin_type + python.layout.type_as_async + WORDS_TO_HASH * sizeof hook,
+              hash_as_before);
+    if (hook->slot.wrapper) return; /* it is listed already */
+    hook->earlier = ever_installed;
+    STORE(ever_installed, hook);
+}
 
 /* NULL if the program has put something else in its place. */
 static struct python_method *definition_of(void *function) {
@@ -27,6 +58,7 @@ void wrapper_install(struct wrapper *hook) {
     /* Without a GIL, two threads may be here at once. */
     if (definition && strcmp(definition->name, hook->name) == 0 && session_enter()) {
         hook->flags = definition->flags;
+        keep_hash(hook);
         slot_hook(&hook->slot, (uintptr_t)&definition->call, hook->call);
         session_leave();
     }

@@ -16,6 +16,7 @@ struct wrapper {
     void *(*call)(CALL_PARAMETERS);
     int flags; /* its calling convention */
     struct slot_hook slot;
+    struct wrapper *earlier; /* in the list of all that have been installed */
 };
 
 /* It does nothing if the module has not been imported. It needs the GIL, and not the session's lock. */

@@ -44,6 +44,15 @@ stress() {
     in_windows "$1" python tests/recorder/stress.py $((STRESS_SECONDS / 5)) --blocks
 }
 
+exact_clocks() {
+    step "Time and waiting with a stand-in for the cycle counts of real Windows"
+    use_zig
+    .venv/bin/python native/build.py --target windows-x86_64 "$BUILD/cycles.dll" -DHEATLINE_DEBUG \
+        -DQueryThreadCycleTime=count_cycles tests/systems/cycle_counts.c
+    HEATLINE_LIBRARY=$BUILD/cycles.dll pytest_in "$SMOKE_VERSION" tests/known_answers/test_figures.py \
+        tests/recorder/test_waiting.py tests/systems/test_windows_recorder.py
+}
+
 gpu() {
     step "GPU time, memory and gauges in Python $SMOKE_VERSION for Windows, against the doubles as DLLs"
     use_zig
@@ -74,6 +83,7 @@ full() {
     done
     step "Programs in a conda Python, which has no launcher"
     HEATLINE_TEST_PYTHONS=Z:$PWD/.tools/wine/$SMOKE_VERSION/python.exe smoke
+    exact_clocks
     gpu
     extension
 }

@@ -256,3 +256,19 @@ def test_a_thread_that_is_older_than_the_block_is_named_after_its_function(heatl
     """,
     )
     assert max(run.report["processes"][0]["threads"], key=lambda thread: thread["cpu_s"])["name"] == "serve"
+
+
+def test_functions_that_the_recorder_wraps_stay_in_their_sets(heatline):
+    results(
+        heatline,
+        """
+    import pickle
+    known = {pickle.loads, pickle.dumps, os.chdir, len}
+    with heatline.profile(quiet=True):
+        assert all(function in known for function in list(known))
+        assert all(function in os.supports_fd for function in list(os.supports_fd))
+        later = {pickle.loads, os.chdir}
+    assert later < known and pickle.loads in later
+    print([])
+    """,
+    )

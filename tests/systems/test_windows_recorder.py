@@ -1,12 +1,11 @@
 """What is particular to the recorder's back end for Windows."""
 
-import sys
-
 import pytest
 
-from support.running import MB
+from support.running import MB, cpu
+from support.systems import windows_only
 
-pytestmark = pytest.mark.skipif(sys.platform != "win32", reason="it is about Windows")
+pytestmark = windows_only
 
 C_RUNTIME = """
 import ctypes
@@ -93,3 +92,21 @@ def test_waits_with_a_timeout_are_not_cut_short_and_no_fault_is_reported(recorde
             print(name, wait(), time.perf_counter() - began > 0.18)
     """)
     assert run.stdout.count("True") == 3
+
+
+def test_threads_that_are_briefer_than_the_kernels_tick_lose_no_time(recorder):
+    run = recorder.run("""
+        import json, threading, time
+        took = []
+        def work():
+            began = time.perf_counter()
+            for i in range(100_000): i & 3  # @work
+            took.append(time.perf_counter() - began)
+        for _ in range(400):
+            thread = threading.Thread(target=work)
+            thread.start()
+            thread.join()
+        print(json.dumps([min(took) * len(took), time.process_time()]))
+    """)
+    least, most = run.truth
+    assert 0.8 * least < cpu(run["work"]) < most
