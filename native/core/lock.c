@@ -6,9 +6,13 @@ enum { FREE, HELD, CONTENDED };
 #define MOST_WAITS 20
 #define WAIT_NS (100 * MILLISECONDS)
 
-bool lock_acquire(struct lock *lock) {
+bool lock_try(struct lock *lock) {
     int seen = FREE;
-    if (__atomic_compare_exchange_n(&lock->state, &seen, HELD, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) return true;
+    return __atomic_compare_exchange_n(&lock->state, &seen, HELD, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
+}
+
+bool lock_acquire(struct lock *lock) {
+    if (lock_try(lock)) return true;
     int64_t saved_errors = os_save_errors();
     int timeouts = 0;
     while (timeouts < MOST_WAITS && __atomic_exchange_n(&lock->state, CONTENDED, __ATOMIC_ACQUIRE) != FREE)

@@ -9,4 +9,5 @@ struct lock {
 
 /* Returns false after about two seconds. */
 bool lock_acquire(struct lock *lock);
+bool lock_try(struct lock *lock); /* without waiting */
 void lock_release(struct lock *lock);

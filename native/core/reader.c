@@ -13,6 +13,11 @@ void reader_begin(struct reader *reader, enum read_method method) {
     memset(reader->pages, 0, sizeof reader->pages);
 }
 
+void reader_adopt(struct reader *reader, const struct reader *other) {
+    for (size_t slot = 0; slot < READER_SLOTS; slot++)
+        if ((reader->pages[slot] = other->pages[slot])) memcpy(reader->copies[slot], other->copies[slot], READER_PAGE);
+}
+
 bool reader_load(struct reader *reader, uintptr_t page) {
     size_t slot = page / READER_PAGE % READER_SLOTS;
     unsigned char *copy = reader->copies[slot];

@@ -40,6 +40,9 @@ static inline void reader_keep_only(struct reader *reader, uintptr_t address) {
         if (reader->pages[slot] != address - address % READER_PAGE) reader->pages[slot] = 0;
 }
 
+/* Take over the pages that another reader has copied. */
+void reader_adopt(struct reader *reader, const struct reader *other);
+
 bool reader_load(struct reader *reader, uintptr_t page);
 
 /* These change errno. */

@@ -33,6 +33,13 @@ static bool stay_if_active(void) {
 
 bool session_enter(void) { return LOAD(session.active) && session_enter_to_close() && stay_if_active(); }
 
+bool session_try_enter(void) {
+    local.saved_errors = os_save_errors();
+    if (!lock_try(&session.lock)) return false;
+    set_in_recorder(true);
+    return true;
+}
+
 bool session_enter_from_python(void) {
     static bool *was_ours, has_tried; /* a fork clears the first, and the lock guards changes to both */
     bool *known = LOAD(was_ours);

@@ -53,6 +53,9 @@ bool session_enter_from_python(void);
 /* As `session_enter`, but also after recording has been turned off. */
 bool session_enter_to_close(void);
 
+/* The same for the watcher, which must not wait while it has a thread suspended. */
+bool session_try_enter(void);
+
 /* Release the lock and restore errno. */
 void session_leave(void);
 

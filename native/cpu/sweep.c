@@ -1,7 +1,7 @@
 #include "cpu/sweep.h"
 
 #include "cpu/attribution.h"
-#include "stack/thread_states.h"
+#include "stack/running.h"
 
 #define LEAST_RUN_NS (50 * MICROSECONDS) /* being suspended uses a little of a thread's CPU time too */
 #define STILL_NS (6 * MILLISECONDS)      /* a little over the switch interval */
@@ -42,20 +42,37 @@ static bool was_ticked_in_kernel(const struct thread *thread, struct cpu_times n
     return now.ticked_total - before.ticked_total > 2 * (now.ticked_user - before.ticked_user);
 }
 
+static bool is_running(const struct thread *thread, enum thread_look look, struct cpu_times times, bool works_in_call) {
+    if (look != LOOK_IN_CALL) return look == LOOK_RUNNING;
+    return os_cpu_clocks_are_exact() ? works_in_call : was_ticked_in_kernel(thread, times);
+}
+
+/* The look comes before the lock. Otherwise the thread would meanwhile run on to its next large allocation, and wait
+ * for the lock there. If it has the lock itself, it is at such a place anyway. */
+static enum thread_look look_and_enter(const struct thread *thread, struct interruption *interruption) {
+    enum thread_look look = os_thread_suspend(thread->id, interruption);
+    if (look == LOOK_FAILED) return look;
+    if (look == LOOK_RUNNING && !interruption->instruction_pointer) running_glimpse(interruption->python_state);
+    if (session_try_enter()) return look;
+    os_thread_resume(thread->id);
+    if (!session_enter()) return LOOK_FAILED;
+    if (!interruption->instruction_pointer) return look;
+    if ((look = os_thread_suspend(thread->id, interruption)) == LOOK_FAILED) session_leave();
+    return look;
+}
+
 static void sample(struct thread *thread, struct sweep *sweep, bool works_in_call) {
-    long faults = new_faults(sweep);
-    if (!session_enter()) return;
     struct interruption interruption = {.python_state = thread->states->current, .voluntary_switches = NOT_COUNTED};
-    interruption.page_faults = thread->sampling->page_faults + faults;
-    bool is_wanted = thread->life == THREAD_ALIVE && cpu_wants_sample(thread);
-    enum thread_look look = is_wanted ? os_thread_suspend(thread->id, &interruption) : LOOK_FAILED;
-    if (!os_cpu_clocks_are_exact()) works_in_call = was_ticked_in_kernel(thread, interruption.times);
-    bool runs = look == LOOK_RUNNING || (look == LOOK_IN_CALL && works_in_call);
-    thread->sweeping->was_running = runs;
-    if (runs) sweep->take_sample(thread, &interruption);
-    if (look != LOOK_FAILED) os_thread_resume(thread->id);
+    interruption.page_faults = thread->sampling->page_faults + new_faults(sweep);
+    thread->sweeping->was_running = false;
+    enum thread_look look = cpu_wants_sample(thread) ? look_and_enter(thread, &interruption) : LOOK_FAILED;
+    if (look == LOOK_FAILED) return;
+    bool is_charged = session.active && thread->life == THREAD_ALIVE;
+    bool runs = thread->sweeping->was_running = is_running(thread, look, interruption.times, works_in_call);
+    if (is_charged && runs) sweep->take_sample(thread, &interruption);
+    os_thread_resume(thread->id);
     /* Samples find it running at fair moments, so the latest stands for the work before this wait too. */
-    if (look != LOOK_FAILED && !runs && thread->sampling->count) cpu_charge_rest(thread);
+    if (is_charged && !runs && thread->sampling->count) cpu_charge_rest(thread);
     session_leave();
 }
 

@@ -11,6 +11,7 @@
 #include "memory/reuse.h"
 
 #define LEAST_UNEXPLAINED (4 << 20) /* sampled blocks alone can leave less than this */
+#define LONGEST_PAUSE_NS (200 * MILLISECONDS)
 
 /* Rounds of the regions may use a 400th of the time, a small part of what the growth itself took, and a reserve. */
 #define TIME_PER_COST 400
@@ -19,7 +20,7 @@
 #define LONGEST_ROUND_NS (3 * MILLISECONDS) /* at a time, since it holds the lock */
 
 static struct looks {
-    int64_t reserve_ns;
+    int64_t reserve_ns, changed_ns;
     size_t library_count;
     bool is_in_round, was_growing, was_unhooked, should_watch;
     bool has_seen_faults; /* of a library that is not hooked, since growth was last charged */
@@ -141,7 +142,9 @@ static void reconcile(int64_t longest_ns) {
 static void stand_still(void) {
     regions_pass_touches(true);
     ledger.files.since = touches_count();
-    if (ledger.private.seen - ledger_private() < LEAST_CHANGE) ledger.private.since = touches_count();
+    /* A small difference may wait for more of the same growth, but not for that of a later part of the program. */
+    int64_t pending = journal->latest_ns - looks.changed_ns < LONGEST_PAUSE_NS ? LEAST_CHANGE : LEAST_UNEXPLAINED;
+    if (ledger.private.seen - ledger_private() < pending) ledger.private.since = touches_count();
 }
 
 /* Reading untouched memory changes no size, but its pages must not be taken for growth later. */
@@ -162,6 +165,7 @@ void reconcile_at_tick(struct tick *tick) {
         int64_t change = llabs(ledger.private.seen - private) + llabs(ledger.files.seen - files);
         int64_t earned_ns = tick->length_ns / TIME_PER_COST + change / BYTES_PER_NS_OF_COST;
         looks.reserve_ns = MIN(looks.reserve_ns + earned_ns, RESERVE_NS);
+        if (change) looks.changed_ns = journal->latest_ns;
         tick->is_memory_growing = change >= LEAST_UNEXPLAINED;
         bool is_growing = ledger.private.seen + ledger.files.seen - private - files >=
                           (os_has_hooks() ? LEAST_CHANGE : LEAST_UNEXPLAINED);

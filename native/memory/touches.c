@@ -103,6 +103,8 @@ void touches_take_sample(struct thread *thread, const struct interruption *inter
     bool is_in_fault = is_stopped ? system_ns > 0 && (user_ns <= 0 || interruption->has_faulted)
                                   : system_ns > user_ns / 2 && page_faults >= MANY_FAULTS;
     int64_t weight = is_in_fault ? system_ns : page_faults * MICROSECONDS;
+    /* Few of a sweep's samples meet one of the kernel's ticks, but its count of faults is that of the last moments. */
+    if (is_stopped && !os_has_timers()) is_in_fault = page_faults >= MANY_FAULTS, weight = page_faults * MICROSECONDS;
     touches_add((struct touch){stack, thread->record, is_in_fault, folder, weight, 0});
 }
 

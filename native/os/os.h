@@ -142,11 +142,11 @@ bool os_timer_free(int timer);
 
 enum thread_look { LOOK_FAILED, LOOK_RUNNING, LOOK_IN_CALL /* working or waiting in the kernel */, LOOK_WAITING };
 
-/* Without timers, the watcher takes the samples (cpu/sweep.h): LOCKED. The first call fills in the registers and the
+/* Without timers, the watcher takes the samples (cpu/sweep.h): SAFE. The first call fills in the registers and the
  * times, and unless it fails the second must follow. A back end that may not suspend threads leaves the registers 0,
  * and the thread running. */
 enum thread_look os_thread_suspend(os_id thread, struct interruption *interruption);
-void os_thread_resume(os_id thread); /* SAFE */
+void os_thread_resume(os_id thread);
 
 /* Whatever delivers the samples: LOCKED. */
 void os_sampling_start(void);

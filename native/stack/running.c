@@ -52,11 +52,9 @@ bool running_has_gil(struct reader *reader, uintptr_t state) {
 enum frame_state { FINISHED, AT_CALL, AT_WORK };
 
 /* The frame's page stays in the reader. */
-static enum frame_state look_at(struct walk *walk, uintptr_t frame) {
+static enum frame_state judge(struct walk *walk, uintptr_t frame) {
     const struct layout *layout = &python.layout;
     uintptr_t caller;
-    reader_forget(&walk->reader, frame);
-    reader_forget(&walk->reader, frame + layout->frame_size - 1);
     walk->depth = 0;
     if (!walk_frame(walk, frame, &caller) || !walk->depth) return FINISHED;
     const struct raw_frame *found = &walk->frames[0];
@@ -72,6 +70,12 @@ static enum frame_state look_at(struct walk *walk, uintptr_t frame) {
     bool has_begun = found->bytecode_copy > 0 || found->is_generator ||
                      range_holds((struct range){code->first_traceable, code->size}, instruction - code->instructions);
     return has_begun && bytecode_role(&walk->reader, instruction) != RETURNS ? AT_WORK : FINISHED;
+}
+
+static enum frame_state look_at(struct walk *walk, uintptr_t frame) {
+    reader_forget(&walk->reader, frame);
+    reader_forget(&walk->reader, frame + python.layout.frame_size - 1);
+    return judge(walk, frame);
 }
 
 static uintptr_t read_top(struct reader *reader, uintptr_t state) {
@@ -98,11 +102,25 @@ static enum frame_state choose_state(struct walk *walk, uintptr_t state, uintptr
     return (int)(random_word() % chances) < found[AT_WORK] * (looks - on_top) ? AT_WORK : AT_CALL;
 }
 
+static struct reader glimpse;
+static uintptr_t glimpsed_state;
+
+void running_glimpse(uintptr_t state) {
+    glimpse.pid = session.pid;
+    reader_begin(&glimpse, READ_COPIED);
+    uintptr_t frame = walk_top_frame(&glimpse, state);
+    reader_word(&glimpse, frame);
+    reader_word(&glimpse, (frame + python.layout.frame_size - 1) / sizeof frame * sizeof frame);
+    glimpsed_state = state;
+}
+
 static uint32_t try_capture(const struct thread *thread, uintptr_t state, bool takes_any) {
     struct walk *walk = shared_walk;
     walk_begin(walk, READ_COPIED);
+    if (glimpsed_state == state) reader_adopt(&walk->reader, &glimpse);
+    glimpsed_state = 0;
     uintptr_t frame = walk_top_frame(&walk->reader, state);
-    enum frame_state found = frame ? look_at(walk, frame) : AT_WORK;
+    enum frame_state found = frame ? judge(walk, frame) : AT_WORK;
     if (found != AT_WORK) {
         enum frame_state wanted = choose_state(walk, state, frame, found);
         for (int look = 0; look < MOST_REREADS && (found = look_at(walk, frame)) != wanted;) look++;

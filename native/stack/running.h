@@ -8,6 +8,9 @@
 /* Whether a state has the GIL or, in a free-threaded build, may run Python code. An unreadable one is taken to. */
 bool running_has_gil(struct reader *reader, uintptr_t state);
 
+/* For the watcher, without the lock: copy the top frame now, for the next `running_capture`. */
+void running_glimpse(uintptr_t state);
+
 /* As `capture_thread`, for a sample. Needs the session's lock. */
 uint32_t running_capture(const struct thread *thread, uintptr_t state);
 

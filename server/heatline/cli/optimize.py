@@ -68,7 +68,7 @@ def execute(options: argparse.Namespace) -> int:
     interpreter.check_for_rewrites(python)
     summary = Summary(storage.load(options.profile)) if options.profile else None
     # So that the captured inputs are deleted.
-    for number in (signal.SIGTERM, signal.SIGBREAK if sys.platform == "win32" else signal.SIGHUP):
+    for number in (signal.SIGTERM, signal.Signals["SIGBREAK" if sys.platform == "win32" else "SIGHUP"]):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, lambda number, _: sys.exit(128 + number))
     failures: list[str | None] = []
