@@ -253,9 +253,9 @@ static void charge_stopped(struct thread *thread, const struct interruption *int
     int64_t ticked_ns = interruption->times.ticked_total - sampling->charged.ticked_total;
     struct usage usage = take_usage(thread, interruption->times);
 
-    /* Away from a system call, kernel time is this line's only if it is all there was, or came from page faults. Where
+    /* Away from a system call, kernel time is this line's only if it set off the timer, or came from page faults. Where
      * samples come oftener than the kernel's ticks, the latest tick stands for those until the next. */
-    bool is_all_kernel = ticked_ns > 0 && sampling->ticked_share == 1;
+    bool is_all_kernel = os_has_timers() && ticked_ns > 0 && sampling->ticked_share == 1;
     bool has_faulted = interruption->page_faults != sampling->page_faults;
     usage.system_share = position.at_system_call ? 1 : is_all_kernel || has_faulted ? sampling->ticked_share : 0;
     sampling->system_share = usage.system_share;

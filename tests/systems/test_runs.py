@@ -10,7 +10,7 @@ import pytest
 
 from heatline.record.process.processes import is_alive
 from heatline.record.runfolder import RunFolder
-from support.running import COMMAND, MB, eventually
+from support.running import COMMAND, MB, assert_refused, eventually
 from support.systems import IS_WINDOWS, KILL_SELF, windows_only
 
 pytestmark = [pytest.mark.long] if sys.platform == "linux" else []  # other tests cover it there
@@ -342,3 +342,11 @@ def test_a_closed_pipe_ends_a_report_quietly(heatline):
     done = subprocess.run([*COMMAND, "report", heatline.output], stdout=writing, stderr=subprocess.PIPE)
     os.close(writing)
     assert done.stderr == b""
+
+
+@windows_only
+@pytest.mark.parametrize(
+    ("output", "reason"), [("what?.heatline", "cannot have"), ("B:/out/x.heatline", "no drive B:")]
+)
+def test_an_output_that_windows_cannot_write_is_refused_before_the_run(heatline, output, reason):
+    assert_refused(heatline.call("run", "-o", output, "-c", "print('it ran')"), "cannot write", reason)

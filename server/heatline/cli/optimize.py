@@ -10,7 +10,7 @@ from pathlib import Path
 
 from heatline.errors import HeatlineError
 from heatline.present.rewrites import ordered, with_needs
-from heatline.present.words import how_it_ended
+from heatline.present.words import command_line, how_it_ended
 from heatline.profiles import storage
 from heatline.profiles.paths import real_path
 from heatline.profiles.summary import Summary
@@ -24,7 +24,6 @@ from heatline.rewrite.applying import apply_rewrites
 from heatline.rewrite.interface import Launch, Ran, Spot, Supervisor
 from heatline.rewrite.llm.endpoint import take_endpoint
 from heatline.rewrite.optimizer import optimize
-from heatline.rewrite.overlay import command_line
 from heatline.rewrite.spots import figures_by_file, hot_spots, run_seconds, unless_silenced
 from heatline.source.paths import from_here
 from heatline.source.syntax import Source

@@ -1,5 +1,7 @@
 """Small pieces of English. Like `units`, this imports only the standard library, so any layer may use it."""
 
+import shlex
+import sys
 from collections.abc import Iterable, Sequence
 
 SEPARATOR = " · "
@@ -51,3 +53,12 @@ def how_it_ended(exit_code: int | None, signal: str | None = None, uncaught_erro
     if uncaught_error:
         return f"ended with an uncaught {uncaught_error}"
     return "was not seen to end" if exit_code is None else f"ended with exit status {exit_code}"
+
+
+def command_line(words: Sequence[str]) -> str:
+    """Quoted for this system's shell."""
+    if sys.platform != "win32":
+        return shlex.join(words)
+    import subprocess
+
+    return subprocess.list2cmdline(words)

@@ -4,6 +4,7 @@ import itertools
 import operator
 import os
 import struct
+import sys
 import zlib
 from collections.abc import Iterable, Sized
 from pathlib import Path
@@ -43,7 +44,10 @@ def check_writable(path: Path) -> None:
             raise _unwritable(path, "it is a folder")
         if target.exists() and not _is_replaceable(target):
             raise _unwritable(path, "it exists and is not a Heatline profile")
-        folder = next(parent for parent in target.parents if parent.exists())
+        if sys.platform == "win32" and set('<>:"|?*') & set(str(target)[len(target.drive) :]):
+            raise _unwritable(path, 'a name on Windows cannot have any of <>:"|?*')
+        if not (folder := next((parent for parent in target.parents if parent.exists()), None)):
+            raise _unwritable(path, f"there is no drive {target.drive}")
         if not folder.is_dir():
             raise _unwritable(path, f"{folder} is not a folder")
         trial = folder / f".heatline-{os.getpid()}.tmp"

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import os
-import shlex
 import subprocess
 import threading
 import time
@@ -13,6 +12,7 @@ from pathlib import Path
 import msgspec
 
 from heatline.errors import HeatlineError
+from heatline.present.words import command_line
 from heatline.profiles import files
 from heatline.profiles.model import Profile, Scope
 from heatline.profiles.paths import real_path
@@ -163,6 +163,6 @@ class BackgroundRun:
             raise HeatlineError(
                 "profiler-killed",
                 f"the profiler was killed, and {self.title} is still running",
-                f"when it has ended, `heatline report {shlex.quote(str(self.profile_path))}` recovers its profile",
+                f"when it has ended, `heatline report {command_line([str(self.profile_path)])}` recovers its profile",
             )
         return True

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shlex
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -13,7 +12,7 @@ from heatline import temporary
 from heatline.agent import shipping
 from heatline.errors import HeatlineError
 from heatline.present.units import printable
-from heatline.present.words import joined
+from heatline.present.words import command_line, joined
 from heatline.profiles import storage
 from heatline.profiles.model import COMMAND_FILE, Profile, Scope
 from heatline.profiles.paths import real_path
@@ -136,7 +135,7 @@ class Session:
             error = HeatlineError("run-failed", f"there is no profile, because of {error!r}")
         if not self._keeps_journals:
             return error
-        recover = f"the journals are kept, and `heatline report {shlex.quote(str(self._output))}` recovers the run"
+        recover = f"the journals are kept, and `heatline report {command_line([str(self._output)])}` recovers the run"
         return HeatlineError(error.code, error.problem, joined([error.remedy, recover], "; "))
 
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 
 from heatline import extras
 from heatline.errors import HeatlineError
+from heatline.present.words import command_line
 from heatline.profiles.paths import real_path
 from heatline.rewrite import importers, overlay
 from heatline.rewrite.interface import Cancelled, Consent, Launch, Outcome, Refusal, RunProgram, Spot, Supervisor
@@ -65,7 +66,7 @@ def optimize(
     if endpoint and not use_rules:
         _allow_sending(endpoint, supervisor)
     if not supervisor.allows(
-        Consent.RUN_PROGRAM, overlay.command_line([launch.python, *launch.python_options, *launch.arguments])
+        Consent.RUN_PROGRAM, command_line([launch.python, *launch.python_options, *launch.arguments])
     ):
         raise Cancelled
     with CheckFolder.create() as folder:

@@ -3,8 +3,6 @@
 import dataclasses
 import importlib.util
 import os
-import shlex
-import subprocess
 import sys
 import tempfile
 import time
@@ -13,6 +11,7 @@ from pathlib import Path
 
 from heatline.agent.probe import PACKAGES_FOLDER
 from heatline.errors import HeatlineError
+from heatline.present.words import command_line
 from heatline.rewrite.interface import Launch, Overlay, Supervisor
 from heatline.rewrite.verify import processes
 
@@ -84,11 +83,6 @@ def install_command(python: str, libraries: Sequence[str]) -> str:
     else:
         words = [python, "-m", "pip", "install"]
     return command_line([*words, *libraries])
-
-
-def command_line(words: Sequence[str]) -> str:
-    """Quoted for this system's shell."""
-    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
 
 
 def _own_pip() -> list[str]:
