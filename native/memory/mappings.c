@@ -51,7 +51,10 @@ void mappings_commit(struct range range, uintptr_t caller) {
     if (range.end - range.start < SMALLEST_MAPPING || !enter()) return;
     for (const struct region *region; range.start < range.end && (region = regions_find(range));) {
         struct range part = {MAX(range.start, region->range.start), MIN(range.end, region->range.end)};
-        if (region->kind == REGION_RESERVED) add(part, REGION_POOL, caller);
+        if (region->kind == REGION_RESERVED)
+            add(part, REGION_POOL, caller);
+        else if (region->kind == REGION_POOL && ledger_has_regions())
+            regions_expect_growth(part, ledger_allows_without_size);
         range.start = part.end;
     }
     session_leave();

@@ -131,6 +131,18 @@ void regions_add(struct range range, enum region_kind kind, const struct library
     make_latest(region);
 }
 
+void regions_expect_growth(struct range range, allowance *allows) {
+    struct region *region = find(range);
+    if (!region || !is_followed(region)) return;
+    if (budget_left_ns() > 0) {
+        struct look look = {false, 1, os_now_ns() + LONGEST_LOOK_NS, 0};
+        look_at(region, (struct range){region->frontier, UINTPTR_MAX}, look, allows);
+        budget_spend();
+    }
+    region->frontier = MAX(range.start, region->range.start);
+    make_latest(region);
+}
+
 void regions_adopt(struct range range) {
     if (find(range) || range.end - range.start > LARGEST_POOL) return;
     begin_change();

@@ -13,6 +13,9 @@ void regions_close(void);
 /* It replaces what overlaps. What is resident of a block already is not charged. */
 void regions_add(struct range range, enum region_kind kind, const struct library *mapper, struct touch caller);
 
+/* An allocator is about to use this part of a region, so the next look begins there. */
+void regions_expect_growth(struct range range, allowance *allows);
+
 /* Follow private memory from before the recording as a pool. What is resident already is not charged. */
 void regions_adopt(struct range range);
 

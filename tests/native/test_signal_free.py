@@ -132,3 +132,16 @@ def test_a_slow_native_leak_is_on_its_line_and_a_brief_sleep_gets_no_cpu_time(si
 @pytest.mark.smoke
 def test_the_table_of_instructions_matches_the_interpreter(python):
     assert subprocess.call([python, REPOSITORY / "native/layouts/bytecode.py", "--check"]) == 0
+
+
+@pytest.mark.usefixtures("with_numpy")
+def test_samples_do_not_gather_where_large_blocks_are_freed(signal_free):
+    run = signal_free.run("""
+        import numpy as np
+        def main(array):
+            for _ in range(10_000):
+                result = -array  # @operator
+                del result  # @free
+        main(np.ones(100_000))
+    """)
+    assert run["operator"]["native_s"] > 0.6 * (cpu(run["operator"]) + run.figure("free", "python_s"))

@@ -110,3 +110,19 @@ def test_threads_that_are_briefer_than_the_kernels_tick_lose_no_time(recorder):
     """)
     least, most = run.truth
     assert 0.8 * least < cpu(run["work"]) < most
+
+
+def test_a_pool_that_commits_parts_far_apart_counts_on_the_lines_that_fill_them(recorder):
+    run = recorder.run("""
+        import ctypes, time
+        from ctypes import c_size_t, c_ulong, c_void_p
+        kind = ctypes.WINFUNCTYPE(c_void_p, c_void_p, c_size_t, c_ulong, c_ulong)
+        allocate = kind(("VirtualAlloc", ctypes.windll.kernel32))
+        RESERVE, COMMIT, WRITABLE, SIZE = 0x2000, 0x1000, 4, 60 << 20
+        pool = allocate(None, 1 << 30, RESERVE, WRITABLE)
+        def fill(offset):
+            ctypes.memset(allocate(pool + offset, SIZE, COMMIT, WRITABLE), 1, SIZE)  # @fill
+            time.sleep(0.2)
+        for offset in (100, 500, 900): fill(offset << 20)
+    """)
+    assert run["fill"]["peak_bytes"] == pytest.approx(180 * MB, rel=0.1)

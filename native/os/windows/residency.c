@@ -66,9 +66,30 @@ static bool ask(uintptr_t first, size_t count, size_t stride, unsigned char *is_
     return true;
 }
 
+/* Most of a pool is only reserved. It is asked about piece by piece, so the answer is kept for a moment. The session's
+ * lock guards that. */
+static bool is_only_reserved(struct range pages) {
+    static struct {
+        struct range range;
+        bool is_reserved;
+        int64_t until_ns;
+    } known;
+    int64_t now_ns = os_now_ns();
+    MEMORY_BASIC_INFORMATION region;
+    if ((now_ns > known.until_ns || !range_holds(known.range, pages.start)) &&
+        VirtualQuery((void *)pages.start, &region, sizeof region)) {
+        known.range = (struct range){pages.start, pages.start + region.RegionSize};
+        known.is_reserved = region.State != MEM_COMMIT;
+        /* The call takes time in proportion to what is committed, and to mistake that costs only a query. */
+        known.until_ns = now_ns + (known.is_reserved ? MILLISECONDS : SECONDS);
+    }
+    return known.is_reserved && range_holds(known.range, pages.start) && pages.end <= known.range.end;
+}
+
 /* Windows answers for one page at a time. Memory is mostly filled in runs, so the pages between two that are alike are
  * taken to be the same. Growth that this misses still shows in the process's resident size. */
 bool os_resident_pages(struct range pages, unsigned char *is_resident) {
+    if (is_only_reserved(pages)) return memset(is_resident, 0, (pages.end - pages.start) / PAGE_BYTES);
     for (size_t left = (pages.end - pages.start) / PAGE_BYTES, count; left; left -= count, is_resident += count) {
         uintptr_t first = pages.end - left * PAGE_BYTES;
         count = MIN(left, PAGES_PER_QUERY * STRIDE);

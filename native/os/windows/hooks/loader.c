@@ -168,7 +168,7 @@ static void *WINAPI hook_GetProcAddress(HMODULE module, const char *name) {
     else if (interposers_want(name))
         found = imports_interposer(name, found) ?: found;
     else if (calls_for_python(CALLER))
-        found = imports_replacement(name, found, IMPORTER_SYSTEM) ?: found;
+        found = imports_replacement(name, found, IMPORTER_OTHER) ?: found;
     os_restore_errors(saved_errors);
     return found;
 }
