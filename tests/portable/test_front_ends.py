@@ -5,7 +5,6 @@ import sys
 
 import pytest
 
-from heatline.agent.probe import alarm
 from heatline.lsp.messages import Command
 from heatline.record.runfolder import RunFolder
 from lsp.harness import FULL_SUPPORT, Editor, until
@@ -83,11 +82,11 @@ def test_a_rewrite_is_found_and_checked(heatline):
 
 
 def test_a_replay_is_interrupted_when_its_time_is_up(heatline):
-    script = heatline.write(f"""
-        import runpy, signal, sys
-        alarm = runpy.run_path({alarm.__file__!r})
-        signal.signal(alarm["SIGNAL"], lambda *_: sys.exit(7))
-        with alarm["after"](0.05):
+    script = heatline.write("""
+        import sys
+        from heatline.agent.probe import alarm
+        alarm.handle_with(lambda: sys.exit(7))
+        with alarm.after(0.05):
             while True: pass
     """)
     assert heatline.run_plainly(script).returncode == 7

@@ -105,7 +105,8 @@ static enum thread_look stop(struct opened_thread *thread, int64_t cpu_ns, struc
     interruption->stack_pointer = context.Rsp;
     thread->look.stack_pointer = context.Rsp;
     if (waits || (stub && thread->look.call != NEVER_WAITS)) thread->look.stack_digest = digest_of_stack(context.Rsp);
-    return waits ? LOOK_WAITING : stub ? LOOK_IN_CALL : LOOK_RUNNING;
+    bool is_at_work = !stub || (thread->look.call == NEVER_WAITS && os_cpu_clocks_are_exact());
+    return waits ? LOOK_WAITING : is_at_work ? LOOK_RUNNING : LOOK_IN_CALL;
 }
 
 static bool is_on_a_core(const struct opened_thread *thread, int64_t cpu_ns) {
