@@ -6,7 +6,7 @@ import pytest
 
 from gpu.machine import Cuda, Machine, pass_trial
 from gpu.windows_machine import WindowsMachine
-from support.systems import IS_WINDOWS
+from support.running import IS_WINDOWS
 
 # These need a compiler, or check what is the same on every system.
 ON_LINUX = ["test_findings.py", "test_interface.py", "test_real_device.py"]

@@ -11,8 +11,8 @@ from heatline.agent.journal import reader
 from heatline.agent.journal.enums import Metric
 from heatline.record import live, native
 from heatline.record.runfolder import RunFolder
-from support.running import MB, REPOSITORY, eventually
-from support.systems import IS_WINDOWS, KILL_SELF, LIBC, linux_only, needs_posix
+from support.running import IS_WINDOWS, MB, REPOSITORY, eventually
+from support.systems import KILL_SELF, LIBC, linux_only, needs_posix
 
 MANGLED = "_ZN2at6native29vectorized_elementwise_kernelILi4ENS0_11FillFunctorIfEEEEviT0_"
 PROGRAM = f"""

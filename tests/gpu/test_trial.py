@@ -12,8 +12,8 @@ from pytest import approx
 
 from gpu.test_fallback import PROGRAM, assert_not_timed
 from heatline.record import native
-from support.running import REPOSITORY, eventually
-from support.systems import IS_WINDOWS, linux_only
+from support.running import IS_WINDOWS, REPOSITORY, eventually
+from support.systems import linux_only
 
 
 def trials(first_use):

@@ -8,8 +8,8 @@ import subprocess
 import pytest
 
 from known_answers.catalogue import programs
-from support.running import REPOSITORY
-from support.systems import IS_WINDOWS, linux_only, needs_posix, windows_only
+from support.running import IS_WINDOWS, REPOSITORY
+from support.systems import linux_only, needs_posix, windows_only
 
 pytestmark = pytest.mark.everywhere
 

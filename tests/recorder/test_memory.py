@@ -2,8 +2,8 @@
 
 import pytest
 
-from support.running import MB
-from support.systems import HOOKS_C, IS_WINDOWS, LIBC, needs_c_hooks, needs_posix
+from support.running import HOOKS_C, IS_WINDOWS, MB
+from support.systems import LIBC, needs_c_hooks, needs_posix
 
 pytestmark = pytest.mark.everywhere
 

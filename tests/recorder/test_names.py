@@ -9,8 +9,8 @@ import pytest
 from heatline.analysis.selection import select
 from heatline.profiles import storage
 from heatline.profiles.costs import seconds_by_thread
-from support.running import assert_refused
-from support.systems import IS_WINDOWS, KILL_SELF, START_METHODS, needs_posix
+from support.running import IS_WINDOWS, assert_refused
+from support.systems import KILL_SELF, START_METHODS, needs_posix
 
 pytestmark = pytest.mark.everywhere
 

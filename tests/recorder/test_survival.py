@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from support.running import MB, REPOSITORY, cpu
-from support.systems import IS_WINDOWS, KILL_SELF, linux_only, needs_c_hooks, needs_posix, windows_only
+from support.running import IS_WINDOWS, MB, REPOSITORY, cpu
+from support.systems import KILL_SELF, linux_only, needs_c_hooks, needs_posix, windows_only
 
 pytestmark = pytest.mark.everywhere
 

@@ -1,5 +1,6 @@
 """Run the real command on small programs whose lines are marked with `# @label`."""
 
+import ctypes
 import json
 import os
 import re
@@ -13,12 +14,18 @@ from pathlib import Path
 from heatline.profiles import storage
 from heatline.profiles.summary import Summary
 from heatline.report import json_report
-from support.systems import USUAL_WARNINGS
 
 MB = 1 << 20
 REPOSITORY = Path(__file__).resolve().parents[2]
 COMMAND = [sys.executable, *(["-P"] if sys.version_info >= (3, 11) else []), "-m", "heatline"]
 TIMEOUT_S = 240
+
+IS_WINDOWS = sys.platform == "win32"
+# On Linux the variable says that HEATLINE_LIBRARY names the signal-free build, which works as that of macOS does.
+HOOKS_C = sys.platform != "darwin" and not os.environ.get("HEATLINE_TEST_SIGNAL_FREE")
+IS_WINE = IS_WINDOWS and hasattr(ctypes.windll.ntdll, "wine_get_version")
+# The codes of the warnings that every profile has here.
+USUAL_WARNINGS = {"no-cpu-total"} if IS_WINE else set() if HOOKS_C else {"no-registers", "no-hooks"}
 
 
 def cpu(row):

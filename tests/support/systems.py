@@ -1,17 +1,10 @@
 """What a system lacks, for tests that are marked `everywhere`."""
 
-import ctypes
-import os
 import sys
 
 import pytest
 
-IS_WINDOWS = sys.platform == "win32"
-# On Linux the variable says that HEATLINE_LIBRARY names the signal-free build, which works as that of macOS does.
-HOOKS_C = sys.platform != "darwin" and not os.environ.get("HEATLINE_TEST_SIGNAL_FREE")
-IS_WINE = IS_WINDOWS and hasattr(ctypes.windll.ntdll, "wine_get_version")
-# The codes of the warnings that every profile has here.
-USUAL_WARNINGS = {"no-cpu-total"} if IS_WINE else set() if HOOKS_C else {"no-registers", "no-hooks"}
+from support.running import HOOKS_C, IS_WINDOWS
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="it uses what only Linux has")
 windows_only = pytest.mark.skipif(not IS_WINDOWS, reason="it uses what only Windows has")

@@ -19,8 +19,8 @@ from heatline.rewrite.verify.captures import captures_of
 from heatline.rewrite.verify.folder import CheckFolder
 from heatline.rewrite.verify.replay import Replayer
 from heatline.source.syntax import Source
-from support.running import COMMAND, MB, eventually
-from support.systems import IS_WINDOWS, LIBC, windows_only
+from support.running import COMMAND, IS_WINDOWS, MB, eventually
+from support.systems import LIBC, windows_only
 
 SEARCH = """# -*- coding: cp1252 -*-
 def known(names, allowed):

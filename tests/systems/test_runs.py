@@ -10,8 +10,8 @@ import pytest
 
 from heatline.record.process.processes import is_alive
 from heatline.record.runfolder import RunFolder
-from support.running import COMMAND, MB, assert_refused, eventually
-from support.systems import IS_WINDOWS, KILL_SELF, windows_only
+from support.running import COMMAND, IS_WINDOWS, MB, assert_refused, eventually
+from support.systems import KILL_SELF, windows_only
 
 pytestmark = [pytest.mark.long] if sys.platform == "linux" else []  # other tests cover it there
 

@@ -45,7 +45,6 @@ PROBLEM_SAMPLER_FAILED = 262144
 PROBLEM_SUBINTERPRETERS = 524288
 ROLE_MAIN = 0
 ROLE_PYTHON = 1
-ROLE_LIBRARY = 2
 ROLE_MANY = 3
 
 # Each struct's size, and each field's offset and type. An array has the type of its elements.
