@@ -7,6 +7,7 @@
 #define STILL_NS (6 * MILLISECONDS)      /* a little over the switch interval */
 #define RECENTLY_NS (100 * MILLISECONDS)
 #define IDLE_SWEEP_NS (10 * MILLISECONDS)
+#define SLOW_STOP_NS (5 * MILLISECONDS)
 #define SLEEPERS_PER_SWEEP 64
 #define SLEEP_PER_COST 4
 
@@ -65,14 +66,17 @@ static void sample(struct thread *thread, struct sweep *sweep, bool works_in_cal
     struct interruption interruption = {.python_state = thread->states->current, .voluntary_switches = NOT_COUNTED};
     interruption.page_faults = thread->sampling->page_faults + new_faults(sweep);
     thread->sweeping->was_running = false;
+    int64_t start_ns = os_now_ns();
     enum thread_look look = cpu_wants_sample(thread) ? look_and_enter(thread, &interruption) : LOOK_FAILED;
     if (look == LOOK_FAILED) return;
     bool is_charged = session.active && thread->life == THREAD_ALIVE;
-    bool runs = thread->sweeping->was_running = is_running(thread, look, interruption.times, works_in_call);
+    /* A thread that works in a long system call stops only as that ends, after its clock was read. */
+    bool was_slow = look == LOOK_IN_CALL && os_now_ns() - start_ns > SLOW_STOP_NS;
+    bool runs = thread->sweeping->was_running = was_slow || is_running(thread, look, interruption.times, works_in_call);
     if (is_charged && runs) sweep->take_sample(thread, &interruption);
     os_thread_resume(thread->id);
     /* Samples find it running at fair moments, so the latest stands for the work before this wait too. */
-    if (is_charged && !runs && thread->sampling->count) cpu_charge_rest(thread);
+    if (is_charged && (was_slow || !runs) && thread->sampling->count) cpu_charge_rest(thread);
     session_leave();
 }
 

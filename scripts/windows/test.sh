@@ -49,7 +49,7 @@ exact_clocks() {
     use_zig
     .venv/bin/python native/build.py --target windows-x86_64 "$BUILD/cycles.dll" -DHEATLINE_DEBUG \
         -DQueryThreadCycleTime=count_cycles tests/systems/cycle_counts.c
-    HEATLINE_LIBRARY=$BUILD/cycles.dll pytest_in "$SMOKE_VERSION" tests/known_answers/test_figures.py \
+    HEATLINE_LIBRARY=Z:$PWD/$BUILD/cycles.dll pytest_in "$SMOKE_VERSION" tests/known_answers/test_figures.py \
         tests/recorder/test_waiting.py tests/systems/test_windows_recorder.py
 }
 
