@@ -130,9 +130,11 @@ static bool sleep_until_tick(const struct tick *tick) {
         until_sweep_ns = MAX(until_sweep_ns - (now - start), 1);
         start = now;
         if (LOAD(should_stop)) return false;
-        if (!is_for_sweep || python.is_finalizing()) return true;
+        /* Under a coarse clock a tick suspends working threads too, and would let a long system call end unsampled. */
+        bool must_sweep = is_for_sweep || (sweeps && !os_cpu_clocks_are_exact());
+        if (!must_sweep || python.is_finalizing()) return true;
         until_sweep_ns = sweep_threads(tick, take_sample);
-        if (until_tick_ns == 1) return true;
+        if (!is_for_sweep || until_tick_ns == 1) return true;
     }
 }
 

@@ -148,7 +148,8 @@ static bool look_at(struct opened_thread *thread, struct thread_activity *activi
     int64_t cpu_ns = cpu_ns_of(thread->handle), now_ns = os_now_ns();
     struct last_look *look = &thread->look;
     if (is_on_a_core(thread, cpu_ns)) return true;
-    bool is_same = is_still_in_call(look, cpu_ns);
+    bool is_same = is_still_in_call(look, cpu_ns) && (os_cpu_clocks_are_exact() || cpu_ns == thread->polled_cpu_ns);
+    thread->polled_cpu_ns = cpu_ns; /* a sweep may have looked only a moment ago */
     if (!is_same) thread->in_call_since_ns = now_ns;
     /* Under a coarse clock, a thread that has just woken looks the same. That matters little after a long wait. */
     bool is_sure = is_same && (os_cpu_clocks_are_exact() || now_ns - thread->in_call_since_ns > LONG_WAIT_NS);
@@ -162,7 +163,7 @@ static bool look_at(struct opened_thread *thread, struct thread_activity *activi
         *activity = (struct thread_activity){true,
                                              lock
                                                  ?: look->call == WAITS_ON_LOCK ? UNKNOWN_LOCK
-                                                                                     : 0,
+                                                                                : 0,
                                              look->stack_pointer, !is_sure};
     else if (!is_sure)
         ResumeThread(thread->handle);

@@ -79,7 +79,7 @@ enum system_call { MAY_WAIT, NEVER_WAITS, ONLY_WAITS, WAITS_ON_LOCK };
 struct opened_thread {
     os_id id;
     HANDLE handle;
-    int64_t cpu_ns, in_call_since_ns;
+    int64_t cpu_ns, polled_cpu_ns, in_call_since_ns;
     struct last_look {
         int64_t most_cpu_ns;   /* beyond which it has surely woken */
         uint64_t stack_digest; /* 0 unless it was in a system call that can wait */
