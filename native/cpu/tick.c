@@ -27,8 +27,6 @@ int64_t tick_around(int64_t mean_ns) { return mean_ns * 3 / 5 + (int64_t)(random
 
 /* A process that gets only part of a core, as each of a large pool's workers does, moves slower by as much. */
 static int64_t calm_tick(const struct tick *tick) {
-    if (!os_has_timers())
-        return MIN(calm_ns / CALM_PER_TICK, SLOWEST_CALM_TICK_NS / 2); /* it wakes for sweeps anyway */
     double slowness = tick->has_runner ? MAX((double)tick->length_ns / (double)(tick->ran_ns + 1), 1) : 1;
     double stretched = (double)MIN(calm_ns / CALM_PER_TICK, SLOWEST_CALM_TICK_NS) * MIN(slowness, MOST_SLOWNESS);
     return (int64_t)MIN(stretched, (double)calm_ns);
@@ -40,7 +38,7 @@ static int64_t affordable_tick(const struct tick *tick, int64_t cost_ns) {
     int64_t earned_ns = tick->ran_ns / BUSY_TIME_PER_COST + idle_ns / IDLE_TIME_PER_COST;
     reserve_ns = MAX(MIN(reserve_ns + earned_ns, RESERVE_NS) - cost_ns, 0);
     /* One that keeps blocking only happened to be running, and is not short of a core. */
-    int64_t most_per_cost = tick->is_eventful || !os_has_timers() ? BUSY_TIME_PER_COST : SLOWEST_TICK_NS;
+    int64_t most_per_cost = tick->is_eventful ? BUSY_TIME_PER_COST : SLOWEST_TICK_NS;
     return reserve_ns ? 0 : cost_ns * MIN(tick->length_ns / (earned_ns + 1), most_per_cost);
 }
 
